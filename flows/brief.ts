@@ -1,0 +1,108 @@
+import type { Brief } from "../run/brief.ts";
+import { milliseconds, showDuration } from "../run/duration.ts";
+import { OWNER } from "../run/fold/shared.ts";
+import { isGated } from "../run/settings.ts";
+import { activeIntegration, type Lane, missionOf, type Note, type Session, type State } from "../run/state.ts";
+import { leaderboard } from "../run/status.ts";
+import { clip } from "../run/text.ts";
+import { flowOf } from "./flows.ts";
+import { lanesOf } from "./lanes.ts";
+import { needsEvaluator } from "./sessions.ts";
+import auditSkill from "./skills/audit.md";
+import planSkill from "./skills/plan.md";
+
+// These keep a prompt the same size however long the run.
+const REPORTS = 24;
+const REPORT_LENGTH = 1200;
+const TRIED = 20;
+const GAINS = 10;
+const SHARES = 3;
+
+/** When there are too many notes, the owner's come first, then those for this lane, then deliverables. */
+function urgency({ from, to, deliverable }: Note): number {
+  return from === OWNER ? 3 : to ? 2 : deliverable ? 1 : 0;
+}
+
+function unseenReports(state: State, lane: Lane | undefined): Pick<Brief, "reports" | "reports_omitted"> {
+  const unseen = state.notes.filter(({ seq, from, to }) => !lane || (seq > lane.seen && from !== lane.name && (!to || to === lane.name)));
+  const chosen = unseen.toSorted((one, other) => urgency(other) - urgency(one) || other.seq - one.seq).slice(0, REPORTS);
+  const reports = chosen
+    .sort((one, other) => one.seq - other.seq)
+    .map((note) => {
+      const { from, turn, status, summary, share, deliverable } = note;
+      return {
+        lane: from,
+        turn,
+        status,
+        summary: urgency(note) >= 2 ? summary : clip(summary, REPORT_LENGTH),
+        // Rounds has its own, smaller ration of shared lines.
+        share: state.round ? undefined : share,
+        deliverable: deliverable && { ...deliverable, integration_notes: clip(deliverable.integration_notes, REPORT_LENGTH), artifacts: deliverable.artifacts.slice(0, 8) },
+      };
+    });
+  return { reports, reports_omitted: unseen.length - reports.length };
+}
+
+function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
+  const { duration, cost, turns } = state.settings.budget;
+  return {
+    turn_timeout: state.settings.turn_timeout,
+    time_left: duration && showDuration(Math.max(0, milliseconds(duration) - state.elapsed)),
+    usd_left: cost && Number(Math.max(0, cost - state.cost).toFixed(2)),
+    turns_left: turns && lane && turns - lane.turns - 1,
+  };
+}
+
+function roundOf({ round, notes, settings }: State, { lane, turn = 1 }: Session): Brief["round"] {
+  if (!round || !lane) return undefined;
+  const shares = notes.filter(({ from, turn: of, share }) => share && from !== lane && of === round.turnsBefore.get(from));
+  const stance = turn % 2 === 1 ? "builder" : "skeptic";
+  return { number: round.number, of: settings.rounds, stance, shares: shares.slice(-SHARES).map(({ from, share }) => `${from}: ${share}`) };
+}
+
+function auditOf({ audit }: State): Brief["audit"] {
+  if (!audit) return undefined;
+  const { id, revision, targets, causes } = audit;
+  const reasons = causes.slice(-REPORTS).map(({ reason }) => clip(reason, 600));
+  return { id, revision, targets, triggers: [...new Set(causes.map(({ trigger }) => trigger))], reasons };
+}
+
+export function briefOf(state: State, session: Session): Brief {
+  const { purpose, role, turn } = session;
+  const lane = state.lanes.get(session.lane ?? "");
+  return {
+    purpose,
+    flow: state.settings.flow,
+    gated: isGated(state.settings),
+    task: state.task,
+    lanes: [...state.lanes.keys()],
+    role,
+    lane: lane?.name,
+    turn,
+    mission: (lane && missionOf(state, lane)) ?? null,
+    missions: lanesOf(state).flatMap((other) => {
+      const title = missionOf(state, other)?.title;
+      return title && other !== lane ? [{ lane: other.name, title }] : [];
+    }),
+    policy: state.policy,
+    needs_evaluator: needsEvaluator(state),
+    noisy: state.noise === "noisy",
+    baseline: { commit: state.baseline.commit, score: state.baseline.measurement?.score ?? null },
+    main: { commit: state.main.commit, score: state.main.score },
+    submodules: state.workspace.submodules,
+    leaderboard: leaderboard(state).slice(0, GAINS),
+    partner_report: lane?.report,
+    previous_error: (lane ?? (purpose === "plan" ? state.plan : state.audit))?.error,
+    ...unseenReports(state, lane),
+    tried: state.decided.slice(-TRIED).map(({ id, lane: by, title, hypothesis, state: end, reason }) => ({ pr: id, lane: by, title, hypothesis: clip(hypothesis, 300), state: end, reason: clip(reason ?? "", 300) })),
+    gains: state.moves.slice(-GAINS).map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by })),
+    budget: budgetLeft(state, lane),
+    integration: lane?.name === "lane-1" ? activeIntegration(state)?.deliverable : undefined,
+    round: roundOf(state, session),
+    audit: purpose === "audit" ? auditOf(state) : undefined,
+  };
+}
+
+export function skillOf(state: State, { purpose }: Session): string {
+  return purpose === "turn" ? flowOf(state).skill(state) : purpose === "plan" ? planSkill : auditSkill;
+}

@@ -1,0 +1,48 @@
+import type { Draft } from "../run/events.ts";
+import { FAILURES_TO_HOLD } from "../run/fold/shared.ts";
+import { isGated } from "../run/settings.ts";
+import type { Lane, State } from "../run/state.ts";
+
+// Rules about lanes that several flows share.
+
+export function lanesOf(state: State): Lane[] {
+  return [...state.lanes.values()];
+}
+
+export function hasTurnsLeft(state: State, lane: Lane): boolean {
+  return lane.turns < (state.settings.budget.turns ?? Number.POSITIVE_INFINITY);
+}
+
+export function isActive(state: State, lane: Lane): boolean {
+  return lane.held === undefined && hasTurnsLeft(state, lane);
+}
+
+export function worksInWorkspace({ settings }: State, lane: string | undefined): boolean {
+  return lane === "lane-1" && settings.flow !== "rounds" && !isGated(settings);
+}
+
+/** Why a lane cannot go on by itself, if it cannot. */
+export function troubleOf(lane: Lane): string | undefined {
+  if (lane.held !== undefined || lane.session) return undefined;
+  if (lane.failures >= FAILURES_TO_HOLD) return `${lane.failures} turns in a row failed. The last: ${lane.error}`;
+  return lane.status === "blocked" ? `it reported that it is blocked: ${lane.report?.summary}` : undefined;
+}
+
+export function holdTroubled(lanes: Lane[]): Draft[] {
+  return lanes.flatMap((lane): Draft[] => {
+    const reason = troubleOf(lane);
+    return reason ? [{ type: "lane_held", lane: lane.name, reason }] : [];
+  });
+}
+
+/** Asks for the score of the first of `lanes` whose saved files have none yet. */
+export function scoreNext(state: State, lanes: Lane[]): Draft[] {
+  const lane = lanes.find(({ saved, scored }) => saved && saved.tree !== scored);
+  if (!state.policy || !lane?.saved) return [];
+  const { commit, tree } = lane.saved;
+  return [{ type: "evaluation_requested", evaluation: state.lastEvaluation + 1, purpose: "score", commit, tree, lane: lane.name }];
+}
+
+export function isScoring(state: State): boolean {
+  return [...state.evaluations.values()].some(({ purpose }) => purpose === "score");
+}

@@ -1,0 +1,48 @@
+import type { Deliverable, Draft } from "../../run/events.ts";
+import type { AuditAnswer, Verdict } from "../../run/replies.ts";
+import { isGated } from "../../run/settings.ts";
+import { type Audit, activeIntegration, type State } from "../../run/state.ts";
+
+const USUAL_PRIORITY = 50;
+
+/** Why each deliverable that no longer matches its hashes is damaged, by id. */
+export type Damage = Map<string, string>;
+
+export function answerProblem(audit: Audit, answer: AuditAnswer): string | undefined {
+  if (answer.audit_id !== audit.id || answer.revision !== audit.revision) {
+    return `the answer must name audit_id "${audit.id}" and revision ${audit.revision}`;
+  }
+  const named = answer.lanes.map(({ lane }) => lane);
+  const exact = named.length === audit.targets.length && audit.targets.every((lane) => named.includes(lane));
+  return exact ? undefined : `the answer must give exactly one verdict for each of ${audit.targets.join(", ")}, and for no other lane`;
+}
+
+function queue(deliverable: Deliverable, { integration }: Extract<Verdict, { verdict: "accept" }>, damage: Damage): Draft {
+  const { id, lane, title } = deliverable;
+  const reason = damage.get(id);
+  if (reason) return { type: "deliverable_refused", lane, deliverable: id, reason };
+  const mission = {
+    title: `Integrate "${title}" from ${lane}`,
+    objective: integration?.objective ?? `Bring deliverable ${id} into the workspace, keeping what already works.`,
+    success_criteria: integration?.success_criteria ?? ["The workspace has the deliverable's result, and its checks pass."],
+  };
+  return { type: "integration_queued", lane, deliverable, priority: integration?.priority ?? USUAL_PRIORITY, mission };
+}
+
+function consequences(state: State, verdict: Verdict, damage: Damage): Draft[] {
+  if (isGated(state.settings) || verdict.verdict === "continue") return [];
+  if (verdict.lane === "lane-1") {
+    const item = activeIntegration(state)?.deliverable;
+    const result = verdict.verdict === "accept" ? "integrated" : "rejected";
+    // An item that lane 1 has not yet had a turn on cannot have been integrated.
+    const worked = state.lanes.get("lane-1")?.turns !== activeIntegration(state)?.turnsBefore;
+    return item && worked ? [{ type: "integration_ended", deliverable: item.id, lane: item.lane, result, reason: verdict.reason }] : [];
+  }
+  const deliverable = state.lanes.get(verdict.lane)?.deliverable;
+  return verdict.verdict === "accept" && deliverable ? [queue(deliverable, verdict, damage)] : [];
+}
+
+/** The events of a valid answer. They are journalled together, so a crash cannot part a verdict from its effect. */
+export function decideAudit(state: State, { audit_id, revision, lanes }: AuditAnswer, damage: Damage): Draft[] {
+  return [{ type: "audit_decided", audit: audit_id, revision, lanes }, ...lanes.flatMap((verdict) => consequences(state, verdict, damage))];
+}

@@ -1,0 +1,118 @@
+import type { Draft } from "../run/events.ts";
+import type { Evaluation, Session, State } from "../run/state.ts";
+import { endingOf } from "./ending.ts";
+import { Clock, type Job } from "./flow.ts";
+import { flowOf } from "./flows.ts";
+import { isActive, isScoring, lanesOf, worksInWorkspace } from "./lanes.ts";
+
+/** Sessions that are spending are cut off once the run has cost this many times its budget. */
+export const COST_CEILING = 1.1;
+
+const WRAP_UP = "The run's budget is used up. Start nothing new: submit what is ready, and end your turn with your report now.";
+
+export interface Decision {
+  /** To be journalled first, after which the decision is made again. */
+  events: Draft[];
+  /** Every job that should be running or waiting for a worker. */
+  jobs: Job[];
+  /** Nothing is left to wait for, so the run can end. */
+  over: boolean;
+  wakeAt: number;
+}
+
+function isUnderWay({ plan, policy, baseline }: State): boolean {
+  return plan.done && (!policy || baseline.measurement !== undefined);
+}
+
+function baselineEvents(state: State): Draft[] {
+  const { baseline, policy, noise, evaluations, lastEvaluation } = state;
+  if (!policy || state.stopping) return [];
+  if (baseline.error !== undefined) {
+    // An evaluator that the orchestrator named goes back to it; the user's own ends the run.
+    return state.settings.eval === undefined ? [{ type: "plan_rejected", reason: `the evaluator \`${policy.eval}\` could not measure the baseline: ${baseline.error}` }] : [];
+  }
+  const purpose = !baseline.measurement ? "baseline" : noise === "unknown" ? "calibration" : undefined;
+  if (!purpose || [...evaluations.values()].some((one) => one.purpose === purpose)) return [];
+  return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose, commit: baseline.commit, tree: baseline.tree }];
+}
+
+function stoppingEvents(state: State, clock: Clock): Draft[] {
+  if (!state.stopping) {
+    const ending = endingOf(state, clock);
+    return ending ? [{ type: "run_stopping", ...ending, now: ending.reason === "error" }] : [];
+  }
+  if (state.stopping.reason !== "budget") return [];
+  return [...state.sessions.values()]
+    .filter(({ purpose, interjectedAt }) => purpose === "turn" && interjectedAt === undefined)
+    .map(({ id }) => ({ type: "interjected", session: id, text: WRAP_UP }));
+}
+
+function nextEvents(state: State, clock: Clock): Draft[] {
+  if (state.stopping?.now) return [];
+  const steps = [
+    (): Draft[] => baselineEvents(state),
+    (): Draft[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
+    (): Draft[] => stoppingEvents(state, clock),
+  ];
+  for (const step of steps) {
+    const events = step();
+    if (events.length > 0) return events;
+  }
+  return [];
+}
+
+function sessionJob(state: State, { id, purpose, lane }: Pick<Session, "id" | "purpose" | "lane">): Job {
+  return { id, kind: "session", purpose, lane, queue: worksInWorkspace(state, lane) ? "workspace" : "turn", priority: 2 };
+}
+
+function isStillWanted(state: State, session: Session, clock: Clock): boolean {
+  if (state.stopping && session.purpose === "plan") return false;
+  const ceiling = (state.settings.budget.cost ?? Number.POSITIVE_INFINITY) * COST_CEILING;
+  if (session.usd > 0 && state.cost >= ceiling) return false;
+  return flowOf(state).mayGoOn?.(state, session, clock) ?? true;
+}
+
+function newSessions(state: State, clock: Clock): Job[] {
+  const { plan, policy, baseline } = state;
+  const flow = flowOf(state);
+  // No agent is paid for before the evaluator has shown that it works.
+  if (state.stopping || (policy && !baseline.measurement)) return [];
+  if (!plan.done) {
+    return plan.session || !clock.reached(plan.notBefore) ? [] : [sessionJob(state, { id: `plan.${plan.started + 1}`, purpose: "plan" })];
+  }
+  const turns = lanesOf(state)
+    .filter((lane) => !lane.session && isActive(state, lane) && clock.reached(lane.notBefore) && (flow.mayStart?.(state, lane, clock) ?? true))
+    .map(({ name, started }) => sessionJob(state, { id: `${name}.${started + 1}`, purpose: "turn", lane: name }));
+  return [...turns, ...(flow.jobs?.(state, clock) ?? [])];
+}
+
+export function evaluationJobId(evaluation: number): string {
+  return `evaluation.${evaluation}`;
+}
+
+export function evaluationJobs(state: State, clock: Clock): Job[] {
+  // Until the baseline has been measured again, nobody knows how to judge a lane's tree.
+  const calibrating = [...state.evaluations.values()].some(({ purpose }) => purpose === "calibration");
+  const mayRun = ({ purpose, notBefore, running }: Evaluation): boolean => running || ((!calibrating || purpose === "calibration") && clock.reached(notBefore));
+  return [...state.evaluations.values()]
+    .filter(mayRun)
+    .map(({ id, place }) => ({ id: evaluationJobId(id), kind: "evaluation", evaluation: id, queue: "evaluate", priority: place }));
+}
+
+/** The whole of pfc's scheduling: what should happen, given the state and the time. */
+export function schedule(state: State, now: number): Decision {
+  const clock = new Clock(now);
+  const events = nextEvents(state, clock);
+  const settled = state.sessions.size === 0 && state.ready.size === 0 && !isScoring(state);
+  const over = events.length === 0 && state.stopping !== undefined && (state.stopping.now || settled);
+  if (events.length > 0 || over) return { events, jobs: [], over, wakeAt: clock.next };
+  const running = [...state.sessions.values()].filter((session) => isStillWanted(state, session, clock));
+  const merging = state.ready.size > 0 && state.baseline.measurement !== undefined;
+  const jobs: Job[] = [
+    ...running.map((session) => sessionJob(state, session)),
+    ...newSessions(state, clock),
+    ...evaluationJobs(state, clock),
+    ...(merging ? [{ id: "integration", kind: "integration", queue: "integrate", priority: 1 } as const] : []),
+  ];
+  return { events, jobs, over, wakeAt: clock.next };
+}

@@ -1,0 +1,26 @@
+import { readFileSync } from "node:fs";
+import { request } from "node:http";
+import { json } from "node:stream/consumers";
+import * as z from "zod/mini";
+import { readPush } from "./push.ts";
+
+const Address = z.object({ url: z.string(), token: z.string() });
+const Answer = z.object({ messages: z.array(z.string()) });
+
+/** Tells the server what was pushed, and returns what it has to say to the pusher. */
+async function announce(): Promise<string[]> {
+  const { updates, options } = readPush(readFileSync(0, "utf8"), process.env);
+  const { url, token } = Address.parse(JSON.parse(readFileSync("../private/server.json", "utf8")));
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+  const answer = await new Promise<unknown>((resolve, reject) => {
+    request(`${url}/api/v1/pushes`, { method: "POST", headers, agent: false }, (response) => resolve(json(response)))
+      .on("error", reject)
+      .end(JSON.stringify({ refs: updates.map(({ ref }) => ref), options }));
+  });
+  return Answer.parse(answer).messages;
+}
+
+announce().then(
+  (messages) => messages.forEach((message) => void console.error(`pfc: ${message}`)),
+  () => console.error("pfc: the push is stored, but the server did not confirm it. Check with: pfc pr list"),
+);

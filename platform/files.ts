@@ -1,0 +1,27 @@
+import { execFile } from "node:child_process";
+import { renameSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { isAbsolute, relative } from "node:path";
+import { promisify } from "node:util";
+
+/** Readers see the old content or the new, whenever the writer dies. */
+export function writeAtomically(path: string, content: string | Buffer, mode = 0o644): void {
+  const draft = `${path}.${process.pid}.draft`;
+  writeFileSync(draft, content, { mode, flush: true });
+  renameSync(draft, path);
+}
+
+/** Also removes the read-only folders that Go's module cache and some evaluators leave. */
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    await promisify(execFile)("chmod", ["-R", "u+rwX", path]);
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith("../") && !isAbsolute(way);
+}

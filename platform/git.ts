@@ -1,0 +1,163 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { Readable } from "node:stream";
+
+export type Env = Record<string, string | undefined>;
+export type GitConfig = Record<string, string>;
+export type GitInput = string | Buffer | Readable;
+
+export interface GitSetup {
+  env?: Env;
+  config?: GitConfig;
+  /** Words that go before `git`: the sandbox, for a repository that a lane can write. */
+  jail?: string[];
+  /** Reads the user's own Git settings, which every other call ignores. */
+  asUser?: boolean;
+}
+
+export interface GitResult {
+  code: number | null;
+  stdout: Buffer;
+  stderr: string;
+}
+
+export class GitError extends Error {}
+
+const REPOSITORY_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)$/;
+
+/** `env` without the variables that would point Git at another repository. */
+export function outsideAnyRepository(env: Env): Env {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.test(name)));
+}
+
+export function identity(name: string): Env {
+  const email = `${name}@pfc.invalid`;
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
+
+const OWN_SETTINGS: Env = {
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_CONFIG_PARAMETERS: undefined,
+  GIT_ATTR_NOSYSTEM: "1",
+  GIT_TEMPLATE_DIR: "",
+  GIT_NO_REPLACE_OBJECTS: "1",
+  // Git reads the user's ignore and attribute files from here even with no global config.
+  XDG_CONFIG_HOME: "/dev/null",
+  ...identity("pfc"),
+};
+
+function environment(setup: GitSetup): Env {
+  const config = Object.entries(setup.config ?? {});
+  return {
+    ...outsideAnyRepository(process.env),
+    ...(setup.asUser ? { GIT_OPTIONAL_LOCKS: "0" } : OWN_SETTINGS),
+    GIT_TERMINAL_PROMPT: "0",
+    LC_ALL: "C",
+    ...((config.length > 0 || !setup.asUser) && { GIT_CONFIG_COUNT: String(config.length) }),
+    ...Object.fromEntries(
+      config.flatMap(([key, value], index) => [
+        [`GIT_CONFIG_KEY_${index}`, key],
+        [`GIT_CONFIG_VALUE_${index}`, value],
+      ]),
+    ),
+    ...setup.env,
+  };
+}
+
+/** The `git` program, in one directory. */
+export class Git {
+  private readonly env: Env;
+
+  constructor(
+    readonly dir: string,
+    private readonly setup: GitSetup = {},
+  ) {
+    this.env = environment(setup);
+  }
+
+  with(more: GitSetup): Git {
+    const { env, config } = this.setup;
+    return new Git(this.dir, { ...this.setup, ...more, env: { ...env, ...more.env }, config: { ...config, ...more.config } });
+  }
+
+  spawn(args: string[]): ChildProcessWithoutNullStreams {
+    const [program = "git", ...rest] = [...(this.setup.jail ?? []), "git", ...args];
+    // Its own process group, so that the Ctrl-C of a graceful stop does not reach it.
+    const child = spawn(program, rest, { cwd: this.dir, env: this.env, detached: true });
+    child.stdin.on("error", () => {});
+    return child;
+  }
+
+  /** Runs Git and reports its status instead of throwing. */
+  attempt(args: string[], input: GitInput = ""): Promise<GitResult> {
+    return new Promise((resolve, reject) => {
+      const child = this.spawn(args);
+      const stdout: Buffer[] = [];
+      const stderr: Buffer[] = [];
+      child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
+      child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
+      child.on("error", reject);
+      child.on("close", (code) =>
+        resolve({ code, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString().trim() }),
+      );
+      if (input instanceof Readable) input.on("error", () => child.stdin.end()).pipe(child.stdin);
+      else child.stdin.end(input);
+    });
+  }
+
+  async bytes(args: string[], input?: GitInput): Promise<Buffer> {
+    const { code, stdout, stderr } = await this.attempt(args, input);
+    if (code !== 0) throw new GitError(`git ${args[0]} failed: ${stderr || `status ${code ?? "killed"}`}`);
+    return stdout;
+  }
+
+  async run(args: string[], input?: GitInput): Promise<string> {
+    return (await this.bytes(args, input)).toString().replace(/\n$/, "");
+  }
+
+  /** Output as a list: split at NULs for commands given `-z`, otherwise at line ends. */
+  async list(args: string[], input?: GitInput): Promise<string[]> {
+    return (await this.run(args, input)).split(args.includes("-z") ? "\0" : "\n").filter(Boolean);
+  }
+
+  /** The output of a question that Git answers with a failure when there is nothing to say. */
+  async ask(args: string[]): Promise<string | undefined> {
+    const { code, stdout } = await this.attempt(args);
+    return code === 0 ? stdout.toString().replace(/\n$/, "") : undefined;
+  }
+
+  resolve(revision: string): Promise<string | undefined> {
+    return this.ask(["rev-parse", "--verify", "--quiet", "--end-of-options", revision]);
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return this.run(["rev-parse", "--verify", `${commit}^{tree}`]);
+  }
+
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return (await this.ask(["merge-base", "--is-ancestor", older, newer])) !== undefined;
+  }
+
+  commitTree(tree: string, parents: string[], message: string): Promise<string> {
+    return this.run(["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])], message);
+  }
+
+  async refs(...prefixes: string[]): Promise<Map<string, string>> {
+    const rows = await this.list(["for-each-ref", "--format=%(refname) %(objectname)", ...prefixes]);
+    return new Map(rows.map((row) => row.split(" ") as [string, string]));
+  }
+
+  /** The contents of many objects in one call; undefined for each that is missing. */
+  async objects(names: string[]): Promise<(Buffer | undefined)[]> {
+    if (names.length === 0) return [];
+    const output = await this.bytes(["cat-file", "--batch"], `${names.join("\n")}\n`);
+    let at = 0;
+    return names.map(() => {
+      const start = output.indexOf("\n", at) + 1;
+      const size = / (\d+)\n$/.exec(output.toString("utf8", at, start))?.[1];
+      at = size === undefined ? start : start + Number(size) + 1;
+      return size === undefined ? undefined : output.subarray(start, at - 1);
+    });
+  }
+}

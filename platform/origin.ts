@@ -1,0 +1,91 @@
+import { existsSync } from "node:fs";
+import { mkdir, readdir, realpath, rm, symlink } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Readable } from "node:stream";
+import { isWithin } from "./files.ts";
+import type { Git, GitConfig } from "./git.ts";
+import { GITLINK, listTree } from "./trees.ts";
+
+/** The central repository, as a worker or a clone reaches it. */
+export interface Origin {
+  url: string;
+  token: string;
+  /** Adds a pack's objects to it, without moving any ref. */
+  upload(pack: Readable): Promise<void>;
+}
+
+export const LFS_CONFIG: GitConfig = {
+  "filter.lfs.process": "git-lfs filter-process",
+  "filter.lfs.required": "true",
+  "lfs.locksverify": "false",
+};
+
+/** A proxy from the user's environment cannot reach this machine's loopback. */
+export function directConfig(url: string): GitConfig {
+  return /^https?:\/\/(127\.|localhost[:/]|\[::1\])/.test(url) ? { [`http.${url}.proxy`]: "" } : {};
+}
+
+export function originConfig({ url, token }: Pick<Origin, "url" | "token">, lfs: boolean): GitConfig {
+  return {
+    [`http.${url}.extraHeader`]: `Authorization: Bearer ${token}`,
+    ...directConfig(url),
+    ...(lfs && { ...LFS_CONFIG, "lfs.url": `${url}/info/lfs` }),
+  };
+}
+
+export async function fetchCommit(git: Git, url: string, commit: string): Promise<void> {
+  // The ref tells the next fetch what is here already.
+  const refspec = `+${commit}:refs/pfc/fetched`;
+  if ((await git.ask(["rev-list", "--quiet", "--objects", commit, "--not", "--all"])) !== undefined) return;
+  await git.run(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--update-shallow", url, refspec]);
+}
+
+/** Sends what `commit` needs beyond the commits that the server is known to have. */
+export async function sendCommit(git: Git, origin: Origin, commit: string, known: string[], lfs: boolean): Promise<void> {
+  if (known.includes(commit)) return;
+  const present = await git.list(["rev-list", "--no-walk", "--ignore-missing", ...known, "--"]);
+  if (lfs) await git.with({ config: originConfig(origin, lfs) }).run(["lfs", "push", origin.url, commit]);
+  const pack = git.spawn(["pack-objects", "--revs", "--stdout", "--thin", "--quiet"]);
+  pack.on("error", (error) => pack.stdout.destroy(error));
+  pack.stderr.resume();
+  pack.stdin.end(`${[commit, ...present.map((id) => `^${id}`)].join("\n")}\n`);
+  try {
+    await origin.upload(pack.stdout);
+  } finally {
+    pack.kill();
+  }
+}
+
+/** Writes each submodule's files into its empty folder. Git then sees it as not checked out, and clean. */
+export async function fillSubmodules(git: Git, url: string, commit: string, root: string, index: string): Promise<void> {
+  for (const { mode, id, path } of await listTree(git, commit)) {
+    const folder = join(root, path);
+    if (mode !== GITLINK || !existsSync(folder) || (await readdir(folder)).length > 0) continue;
+    const known = await git.ask(["ls-remote", "--exit-code", url, `refs/pfc/submodules/${id}`]);
+    if (known === undefined) continue;
+    await fetchCommit(git, url, id);
+    const inner = git.with({ env: { GIT_INDEX_FILE: index, GIT_WORK_TREE: folder } });
+    await rm(index, { force: true });
+    await inner.run(["read-tree", "--reset", "-u", id]);
+    await fillSubmodules(git, url, id, folder, index);
+  }
+}
+
+/** Shows the workspace's linked paths in a checkout. */
+export async function placeLinks(links: string[], from: string, to: string): Promise<void> {
+  for (const link of links) {
+    const place = join(to, link);
+    let parent = dirname(place);
+    while (!existsSync(parent)) parent = dirname(parent);
+    // A lane can turn a parent folder into a symlink, which must not lead this write elsewhere.
+    if (existsSync(place) || !isWithin(await realpath(to), await realpath(parent))) continue;
+    await mkdir(dirname(place), { recursive: true });
+    await rm(place, { force: true });
+    await symlink(join(from, link), place);
+  }
+}
+
+/** A line for an ignore file that matches exactly this path. */
+export function excludeLine(path: string): string {
+  return `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`;
+}

@@ -1,0 +1,83 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { UsageError } from "./errors.ts";
+import type { Env } from "./git.ts";
+
+export type Sandbox = "bwrap" | "none";
+
+export interface Walls {
+  /** Stands in for /tmp. */
+  temp: string;
+  /** Writable, unless they lie in something hidden. */
+  shared: string[];
+  hidden: string[];
+  /** Writable, even inside something hidden. */
+  own: string[];
+  readOnly: string[];
+  /** Commands, paths and variables. What they name under the real /tmp stays readable. */
+  mentions: (string | undefined)[];
+}
+
+const BASE = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"];
+const ACCELERATORS = /^(nvidia.*|dri|kfd|dxg|accel.*|infiniband)$/;
+
+/** Why bubblewrap cannot be used here, if it cannot. */
+export function sandboxProblem(): string | undefined {
+  if (process.platform !== "linux") return "bubblewrap runs only on Linux";
+  const probe = spawnSync("bwrap", [...BASE, "true"], { encoding: "utf8" });
+  if (probe.error) return "bubblewrap (bwrap) is not installed";
+  return probe.status === 0 ? undefined : `bubblewrap does not work here (${probe.stderr.trim()})`;
+}
+
+export function chooseSandbox(setting: Sandbox | "auto"): { sandbox: Sandbox; why?: string } {
+  const why = setting === "none" ? "the setting sandbox is none" : sandboxProblem();
+  if (why && setting === "bwrap") {
+    throw new UsageError(`sandbox is bwrap, but ${why}. Install it, or set sandbox to auto to run without.`);
+  }
+  return why ? { sandbox: "none", why } : { sandbox: "bwrap" };
+}
+
+function existing(paths: string[]): string[] {
+  return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path)))];
+}
+
+function namedInTemp(mentions: Walls["mentions"]): string[] {
+  const text = mentions.join("\n");
+  if (!text.includes("/tmp/")) return [];
+  return readdirSync("/tmp").map((name) => `/tmp/${name}`).filter((path) => text.includes(path));
+}
+
+/** The words that put a command inside the walls. */
+export function jailFor(sandbox: Sandbox, walls: Walls): string[] {
+  if (sandbox === "none") return [];
+  const mount = (flag: string, paths: string[]): string[] => paths.flatMap((path) => [flag, path, path]);
+  const devices = readdirSync("/dev").filter((name) => ACCELERATORS.test(name));
+  return [
+    "bwrap",
+    ...BASE,
+    ...mount("--dev-bind", devices.map((name) => `/dev/${name}`)),
+    ...["--bind", walls.temp, "/tmp"],
+    ...mount("--ro-bind-try", namedInTemp([...walls.mentions, ...walls.hidden])),
+    ...mount("--bind", existing(walls.shared)),
+    ...existing(walls.hidden).flatMap((path) => ["--tmpfs", path]),
+    ...mount("--bind", existing([walls.temp, ...walls.own])),
+    ...mount("--ro-bind", existing(walls.readOnly)),
+    "--",
+  ];
+}
+
+/** Points temporary files, and in the sandbox the usual caches too, at a private folder. */
+export function privateTempEnv(sandbox: Sandbox, temp: string): Env {
+  if (sandbox === "none") return { TMPDIR: temp };
+  const cache = process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache");
+  return {
+    TMPDIR: "/tmp",
+    XDG_CACHE_HOME: "/tmp/.cache",
+    npm_config_cache: "/tmp/.cache/npm",
+    // Downloaded models are large and only read, so they stay where they are.
+    HF_HOME: process.env.HF_HOME ?? join(cache, "huggingface"),
+    TORCH_HOME: process.env.TORCH_HOME ?? join(cache, "torch"),
+  };
+}

@@ -1,0 +1,44 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+
+/** Every process that pfc starts inherits this variable, so that one that left its group can be found. */
+export const MARK = "PFC_MARK";
+
+export function withMark(mark: string): string {
+  return `${process.env[MARK] ?? ""}<${mark}>`;
+}
+
+function environmentOf(pid: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/environ`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
+function marked(mark: string): number[] {
+  const carries = (text: string): boolean => text.includes(`<${mark}>`);
+  if (process.platform === "linux") {
+    return readdirSync("/proc")
+      .filter((name) => /^\d+$/.test(name) && carries(environmentOf(name)))
+      .map(Number);
+  }
+  const table = execFileSync("ps", ["-axEww", "-o", "pid=,command="], { encoding: "latin1", maxBuffer: 1 << 28 });
+  return table.split("\n").filter(carries).map((row) => Number.parseInt(row, 10));
+}
+
+/** Kills a process, or a group when `pid` is negative. One that is gone already is fine. */
+export function killNow(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {}
+}
+
+export function killStrays(mark: string): void {
+  // A stray can fork between the look and the kill.
+  for (let round = 0; round < 20; round++) {
+    const strays = marked(mark).filter((pid) => pid !== process.pid);
+    if (strays.length === 0) return;
+    strays.forEach(killNow);
+  }
+}

@@ -1,0 +1,52 @@
+import type { Git } from "./git.ts";
+
+export const SYMLINK = "120000";
+export const GITLINK = "160000";
+export const ABSENT = "000000";
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+  path: string;
+}
+
+/** One path that differs between two trees. A rename is a deletion and an addition. */
+export interface Change extends TreeEntry {
+  oldMode: string;
+  oldId: string;
+}
+
+export async function listTree(git: Git, tree: string, ...flags: string[]): Promise<TreeEntry[]> {
+  const rows = await git.list(["ls-tree", "-r", "-z", "--full-tree", ...flags, tree]);
+  return rows.map((row) => {
+    const tab = row.indexOf("\t");
+    const [mode = "", , id = ""] = row.slice(0, tab).split(" ");
+    return { mode, id, path: row.slice(tab + 1) };
+  });
+}
+
+export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
+  const fields = await git.list(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]);
+  const changes: Change[] = [];
+  for (let at = 0; at < fields.length; at += 2) {
+    const [oldMode = "", mode = "", oldId = "", id = ""] = (fields[at] ?? "").slice(1).split(" ");
+    changes.push({ oldMode, mode, oldId, id, path: fields[at + 1] ?? "" });
+  }
+  return changes;
+}
+
+/** Records `paths` in the index as the work tree has them now: changed, added or gone. */
+export async function stage(git: Git, paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  await git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], `${paths.join("\0")}\0`);
+}
+
+/**
+ * The tree of everything in the work tree that is tracked or not ignored.
+ * `git add` will not do: it runs Git inside nested repositories, with their config.
+ */
+export async function snapshotTree(git: Git): Promise<string> {
+  const paths = await git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
+  await stage(git, paths.filter((path) => !path.endsWith("/")));
+  return git.run(["write-tree"]);
+}

@@ -1,0 +1,36 @@
+import { type KeyObject, verify } from "node:crypto";
+import * as z from "zod";
+import { sha256 } from "./policy.ts";
+
+export const PAYLOAD_TYPE = "application/vnd.in-toto+json";
+
+const Envelope = z.object({
+  payloadType: z.literal(PAYLOAD_TYPE),
+  payload: z.base64(),
+  signatures: z.array(z.object({ sig: z.base64() })),
+});
+
+/** The bytes that DSSE signs: its pre-authentication encoding. */
+export function signedBytes(payload: Buffer): Buffer {
+  return Buffer.concat([Buffer.from(`DSSEv1 ${PAYLOAD_TYPE.length} ${PAYLOAD_TYPE} ${payload.length} `), payload]);
+}
+
+export function fingerprint(publicKey: KeyObject): string {
+  return sha256(publicKey.export({ type: "spki", format: "der" }));
+}
+
+export type Opened<T> = { id: string; statement: T } | { error: string };
+
+export function openEnvelope<T>(file: Buffer, key: KeyObject, schema: z.ZodType<T>): Opened<T> {
+  try {
+    const envelope = Envelope.parse(JSON.parse(file.toString()));
+    const payload = Buffer.from(envelope.payload, "base64");
+    const bytes = signedBytes(payload);
+    if (!envelope.signatures.some(({ sig }) => verify(null, bytes, key, Buffer.from(sig, "base64")))) {
+      return { error: "is not signed by the run's key" };
+    }
+    return { id: sha256(payload), statement: schema.parse(JSON.parse(payload.toString())) };
+  } catch {
+    return { error: "is not a well-formed signed statement" };
+  }
+}

@@ -1,0 +1,70 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import type { Git } from "../platform/git.ts";
+import { listSome } from "../platform/text.ts";
+import { changesBetween, GITLINK, SYMLINK } from "../platform/trees.ts";
+import type { Policy } from "./policy.ts";
+
+export type PathRules = Pick<Policy, "paths" | "protect" | "link" | "dir">;
+
+export interface PathChange {
+  path: string;
+  /** Where the path points, when it becomes a symlink. */
+  target?: string;
+  submodule?: boolean;
+}
+
+const ALWAYS_PROTECTED = ["pfc.yaml", "TASK.md"];
+
+function literal(path: string): string {
+  return path.replace(/[\\*?[\]{}()!+@|]/g, "\\$&");
+}
+
+/** Matches paths of the tree against globs that start at `dir`. A folder's name covers all that is in it. */
+export function globMatcher(globs: string[], dir: string, wide: boolean): (path: string) => boolean {
+  const patterns = globs.flatMap((glob) => {
+    const bare = glob.normalize().replace(/\/+$/, "");
+    const anywhere = wide && !bare.includes("/") ? "**" : "";
+    // The literal form is for names such as app/[id] or "data (old)".
+    return [bare, literal(bare)].map((form) => posix.join(literal(dir.normalize()), anywhere, form.replace(/^\//, "")));
+  });
+  const all = patterns.flatMap((pattern) => (pattern === "." ? ["**"] : [pattern, `${pattern}/**`]));
+  const matches = picomatch(all, { dot: true, nocase: wide, nonegate: true, flags: wide ? "is" : "s" });
+  return (path) => matches(path.normalize());
+}
+
+function leavesTree({ path, target }: PathChange): boolean {
+  if (target === undefined) return false;
+  // Going up after going down could pass through another symlink, so it counts as leaving.
+  const upAfterDown = /(^|\/)\.\.(\/|$)/.test(target.replace(/^(\.\.?(\/+|$))*/, ""));
+  const destination = posix.join(posix.dirname(path), target);
+  return posix.isAbsolute(target) || upAfterDown || /^\.\.(\/|$)|(^|\/)\.git(\/|$)/i.test(destination);
+}
+
+/** Why these changes may not land, if they may not. */
+export function pathViolation(rules: PathRules, changes: PathChange[]): string | undefined {
+  const fixed = [...ALWAYS_PROTECTED, ...rules.link].map((path) => `./${path}`);
+  const guarded = globMatcher([...fixed, ...rules.protect], rules.dir, true);
+  // Attributes change what a checkout writes into a protected file.
+  const attributes = globMatcher(rules.protect.length > 0 ? [".gitattributes"] : [], "", true);
+  const allowed = globMatcher(rules.paths, rules.dir, false);
+  const checks: [string, (change: PathChange) => boolean][] = [
+    ["changes protected paths", ({ path }) => guarded(path) || attributes(path)],
+    [`changes files outside the allowed paths (${listSome(rules.paths)})`, ({ path }) => rules.paths.length > 0 && !allowed(path)],
+    ["has symlinks that lead out of the tree", leavesTree],
+    ["adds or moves submodules", ({ submodule }) => submodule === true],
+  ];
+  for (const [what, broken] of checks) {
+    const paths = changes.filter(broken).map(({ path }) => path);
+    if (paths.length > 0) return `${what}: ${listSome(paths)}`;
+  }
+  return undefined;
+}
+
+export async function violationBetween(git: Git, rules: PathRules, from: string, to: string): Promise<string | undefined> {
+  const changes = await changesBetween(git, from, to);
+  const links = changes.filter(({ mode }) => mode === SYMLINK);
+  const contents = await git.objects(links.map(({ id }) => id));
+  const targets = new Map(links.map(({ path }, index) => [path, contents[index]?.toString()]));
+  return pathViolation(rules, changes.map(({ path, mode }) => ({ path, target: targets.get(path), submodule: mode === GITLINK })));
+}

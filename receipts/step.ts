@@ -1,0 +1,63 @@
+import { short } from "../platform/text.ts";
+import { beats } from "./gain.ts";
+import { type Entry, entriesFor, type Ledger, validReceipts } from "./ledger.ts";
+import { violationBetween } from "./path-rules.ts";
+import type { Policy } from "./policy.ts";
+import type { Receipt, Revision } from "./statement.ts";
+
+/** One move of main. The gate and `pfc verify` judge it with the same rule. */
+export interface StepFacts {
+  policy: Policy;
+  old: Revision;
+  tree: string;
+  entries: Entry[];
+  violation?: string;
+}
+
+export type StepVerdict = { receipt: Receipt } | { cause: string };
+
+export function judgeStep({ policy, old, tree, entries, violation }: StepFacts): StepVerdict {
+  const refuse = (why: string): StepVerdict => ({ cause: `tree ${short(tree)} ${why}` });
+  const receipts = validReceipts(entries).filter((receipt) => receipt.tree === tree);
+  // An adoption names the very commit it replaces, so it cannot be used a second time.
+  const adoption = receipts.find(({ kind, main, score }) => kind === "adoption" && main?.commit === old.commit && score !== null);
+  if (adoption) return { receipt: adoption };
+  if (tree === old.tree) return refuse("is main's own tree, which is no improvement");
+  if (violation) return refuse(violation);
+
+  const invalid = entries.find((entry) => "error" in entry);
+  if (receipts.length === 0) return refuse(invalid ? `has a receipt that ${invalid.error}` : "has no receipt");
+  const measured = receipts.filter(({ kind, score }) => kind !== "custom" && score !== null);
+  if (measured.length === 0) {
+    const failed = receipts.some(({ kind }) => kind !== "custom");
+    return refuse(failed ? "failed its evaluation" : "has no receipt from the run's evaluator, only from another command");
+  }
+  const judged = measured.filter(({ kind, verdict }) => kind === "measurement" && verdict);
+  const current = judged.filter(({ main }) => main?.tree === old.tree);
+  if (current.length === 0) {
+    return refuse(judged.length > 0 ? "has a receipt against an older main" : "has been measured, but not compared with main");
+  }
+  const receipt = current.find(({ verdict, score, main }) => verdict?.improves && main && score !== null && beats(policy, score, main.score));
+  return receipt ? { receipt } : refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
+}
+
+export async function checkStep(ledger: Ledger, old: Revision, tree: string): Promise<StepVerdict> {
+  const [entries, violation] = await Promise.all([
+    entriesFor(ledger, tree),
+    violationBetween(ledger.git, ledger.policy, old.tree, tree),
+  ]);
+  return judgeStep({ policy: ledger.policy, old, tree, entries, violation });
+}
+
+export interface Step extends Revision {
+  parents: string[];
+}
+
+/** The commits of `tip`'s first-parent line that came after `since`, oldest first. */
+export async function stepsSince(git: Ledger["git"], since: string, tip: string): Promise<Step[]> {
+  const rows = await git.list(["rev-list", "--first-parent", "--reverse", "--no-commit-header", "--format=%H %T %P", tip, `^${since}`, "--"]);
+  return rows.map((row) => {
+    const [commit = "", tree = "", ...parents] = row.trim().split(" ");
+    return { commit, tree, parents };
+  });
+}

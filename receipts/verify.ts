@@ -1,0 +1,42 @@
+import { Refusal } from "../platform/errors.ts";
+import { short } from "../platform/text.ts";
+import { allEntries, type Entry, type Ledger, validReceipts } from "./ledger.ts";
+import type { Receipt, Revision } from "./statement.ts";
+import { checkStep, stepsSince } from "./step.ts";
+
+export interface Proof {
+  receipts: number;
+  /** The baseline, then each move of main. */
+  steps: { commit: string; receipt: Receipt }[];
+}
+
+function requireAllValid(entries: Entry[]): void {
+  const broken = entries.find((entry) => "error" in entry);
+  if (broken) throw new Refusal(`receipts/${broken.path} ${broken.error}`);
+}
+
+async function requireBaseline(ledger: Ledger, entries: Entry[], main: string): Promise<Receipt> {
+  const { commit, tree } = ledger.baseline;
+  if (!(await ledger.git.isAncestor(commit, main))) {
+    throw new Refusal(`the baseline ${short(commit)} is not in main's history. In a shallow clone, run git fetch --unshallow first`);
+  }
+  const receipt = validReceipts(entries).find((one) => one.kind === "baseline" && one.tree === tree && one.score !== null);
+  if (!receipt) throw new Refusal(`the baseline ${short(commit)} has no receipt`);
+  return receipt;
+}
+
+/** Checks every signature, then that each step of `main` follows from the one before. Throws a Refusal if not. */
+export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof> {
+  const entries = await allEntries(ledger);
+  requireAllValid(entries);
+  const steps = [{ commit: ledger.baseline.commit, receipt: await requireBaseline(ledger, entries, main) }];
+  let old: Revision = ledger.baseline;
+  for (const step of await stepsSince(ledger.git, old.commit, main)) {
+    if (step.parents[0] !== old.commit) throw new Refusal(`commit ${short(step.commit)} does not follow ${short(old.commit)}`);
+    const verdict = await checkStep(ledger, old, step.tree);
+    if ("cause" in verdict) throw new Refusal(`commit ${short(step.commit)}: ${verdict.cause}`);
+    steps.push({ commit: step.commit, receipt: verdict.receipt });
+    old = step;
+  }
+  return { receipts: entries.length, steps };
+}

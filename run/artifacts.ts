@@ -1,0 +1,24 @@
+import { mkdirSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { NotFound, Refusal } from "../platform/errors.ts";
+import { writeAtomically } from "../platform/files.ts";
+import { oneLine } from "../platform/text.ts";
+import { sha256 } from "../receipts/policy.ts";
+import type { RunFolder } from "./folder.ts";
+
+/** Stores a file under its SHA-256, which is its id. */
+export function putArtifact(folder: RunFolder, content: Buffer): string {
+  const id = sha256(content);
+  mkdirSync(folder.artifacts, { recursive: true });
+  writeAtomically(join(folder.artifacts, id), content);
+  return id;
+}
+
+/** Reads an artifact, and hashes it again. */
+export async function getArtifact(folder: RunFolder, id: string): Promise<Buffer> {
+  const content = /^[0-9a-f]{64}$/.test(id) ? await readFile(join(folder.artifacts, id)).catch(() => undefined) : undefined;
+  if (!content) throw new NotFound(`There is no artifact ${oneLine(id, 80)}. An id is what pfc artifact put printed.`);
+  if (sha256(content) !== id) throw new Refusal(`The hash of artifact ${id} has changed since it was stored. Put the file again.`);
+  return content;
+}

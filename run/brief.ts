@@ -1,0 +1,56 @@
+import * as z from "zod";
+import { Policy } from "../receipts/policy.ts";
+import { Deliverable, Trigger } from "./events.ts";
+import { Mission, Purpose, Report } from "./replies.ts";
+import { FLOWS } from "./settings.ts";
+
+const score = z.number().nullable();
+
+export const Standing = z.object({ lane: z.string(), score: z.number(), commit: z.string(), receipt: z.string() });
+export type Standing = z.infer<typeof Standing>;
+
+/** The facts of one session's prompt. A `cmd` agent gets them as JSON, in `PFC_CONTEXT`. */
+export const Brief = z.object({
+  purpose: Purpose,
+  flow: z.enum(FLOWS),
+  gated: z.boolean(),
+  task: z.string(),
+  lanes: z.array(z.string()),
+  role: z.string(),
+  lane: z.string().optional(),
+  turn: z.int().optional(),
+  mission: Mission.nullable(),
+  /** What the other lanes are on, so that this one does not repeat it. */
+  missions: z.array(z.object({ lane: z.string(), title: z.string() })),
+  policy: Policy.optional(),
+  needs_evaluator: z.boolean(),
+  noisy: z.boolean(),
+  baseline: z.object({ commit: z.string(), score }),
+  main: z.object({ commit: z.string(), score }),
+  submodules: z.array(z.string()),
+  leaderboard: z.array(Standing),
+  partner_report: Report.optional(),
+  /** Why the session before this one gave no valid reply. */
+  previous_error: z.string().optional(),
+  reports: z.array(
+    z.object({
+      lane: z.string(),
+      turn: z.int().optional(),
+      status: Report.shape.status.optional(),
+      summary: z.string(),
+      share: z.string().optional(),
+      deliverable: Deliverable.optional(),
+    }),
+  ),
+  reports_omitted: z.int(),
+  tried: z.array(z.object({ pr: z.int(), lane: z.string(), title: z.string(), hypothesis: z.string(), state: z.string(), reason: z.string() })),
+  /** The latest moves of main. */
+  gains: z.array(z.object({ commit: z.string(), title: z.string(), score: z.number(), lane: z.string().optional() })),
+  budget: z.object({ turn_timeout: z.string(), time_left: z.string().optional(), usd_left: z.number().optional(), turns_left: z.int().optional() }),
+  integration: Deliverable.optional(),
+  round: z.object({ number: z.int(), of: z.int(), stance: z.enum(["builder", "skeptic"]), shares: z.array(z.string()) }).optional(),
+  audit: z
+    .object({ id: z.string(), revision: z.int(), triggers: z.array(Trigger), targets: z.array(z.string()), reasons: z.array(z.string()) })
+    .optional(),
+});
+export type Brief = z.infer<typeof Brief>;

@@ -1,0 +1,22 @@
+import parseDuration from "parse-duration";
+
+export const HOUR = 3_600_000;
+
+// The library skips what it cannot read, so the form is checked first.
+const FORM = /^(\d+(\.\d+)?\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)\s*)+$/i;
+
+export function milliseconds(duration: string): number {
+  return parseDuration(duration) ?? Number.NaN;
+}
+
+export function isDuration(text: string): boolean {
+  return text.length < 100 && FORM.test(text) && milliseconds(text) > 0;
+}
+
+export function showDuration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  const pad = (value: number): string => String(value % 60).padStart(2, "0");
+  if (minutes === 0) return `${seconds}s`;
+  return minutes < 60 ? `${minutes}m${pad(seconds)}s` : `${Math.floor(minutes / 60)}h${pad(minutes)}m`;
+}

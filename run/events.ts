@@ -1,0 +1,170 @@
+import * as z from "zod";
+import { Policy } from "../receipts/policy.ts";
+import { Comparison, ObjectId, ReceiptKind, Revision, ScoreFormat, Stage } from "../receipts/statement.ts";
+import { Agent } from "./agents.ts";
+import { Mission, Report, Verdict } from "./replies.ts";
+import { FLOWS, Settings } from "./settings.ts";
+
+export const Workspace = z.object({
+  /** Where the run was started. */
+  dir: z.string(),
+  /** The top of the repository, or `dir` for a plain folder. */
+  root: z.string(),
+  subdir: z.string(),
+  git: z.boolean(),
+  /** The user's own ignore rules, which every checkout follows too. */
+  excludes: z.string(),
+  lfs: z.boolean(),
+  submodules: z.array(z.string()),
+});
+export type Workspace = z.infer<typeof Workspace>;
+
+/** A lane's files after a turn. `commit` is `head`, or a child of it that holds the uncommitted rest. */
+export const Saved = Revision.extend({ head: ObjectId, branch: z.string().optional() });
+export type Saved = z.infer<typeof Saved>;
+
+export const Outcome = z.enum(["ok", "failed", "login_failed", "rate_limited", "interrupted"]);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Trigger = z.enum(["outcome", "deadline", "stall", "failure", "objective", "review", "periodic"]);
+export type Trigger = z.infer<typeof Trigger>;
+
+/** One reason for an audit. Its key keeps the same reason from being raised twice. */
+export const Cause = z.object({ key: z.string(), trigger: Trigger, targets: z.array(z.string()), reason: z.string() });
+export type Cause = z.infer<typeof Cause>;
+
+export const EvaluationPurpose = z.enum(["baseline", "calibration", "lane", "merge", "score", "adoption", "custom"]);
+export type EvaluationPurpose = z.infer<typeof EvaluationPurpose>;
+
+export const EvaluationRequest = Revision.extend({
+  purpose: EvaluationPurpose,
+  lane: z.string().optional(),
+  command: z.string().optional(),
+  /** The main to measure it against, in turns, or that an adoption replaces. */
+  against: Revision.optional(),
+});
+export type EvaluationRequest = z.infer<typeof EvaluationRequest>;
+
+export const Deliverable = z.object({
+  id: z.string(),
+  lane: z.string(),
+  commit: ObjectId,
+  title: z.string(),
+  integration_notes: z.string(),
+  artifacts: z.array(z.string()),
+});
+export type Deliverable = z.infer<typeof Deliverable>;
+
+export const EndReason = z.enum(["budget", "finished", "user", "held", "error"]);
+export type EndReason = z.infer<typeof EndReason>;
+
+export const StreamPosition = z.object({ offset: z.int(), print: z.string(), skipping: z.boolean() });
+export type StreamPosition = z.infer<typeof StreamPosition>;
+
+function event<T extends string, S extends z.ZodRawShape>(type: T, shape: S): z.ZodObject<{ type: z.ZodLiteral<T> } & S> {
+  return z.object({ type: z.literal(type), ...shape });
+}
+
+const lane = z.string();
+const session = z.string();
+const pr = z.int();
+const evaluation = z.int();
+const reason = z.string();
+const start = { task: z.string(), settings: Settings, cast: z.record(z.string(), Agent) };
+const sessionStart = { session, role: z.string(), agent: z.string(), worker: z.string() };
+const sessionEnd = { session, role: z.string(), outcome: Outcome, error: z.string().optional() };
+const audit = { audit: z.string(), revision: z.int() };
+const auditScope = { ...audit, triggers: z.array(Trigger), targets: z.array(lane), causes: z.array(Cause) };
+const description = { title: z.string(), hypothesis: z.string() };
+
+export const Draft = z.discriminatedUnion("type", [
+  event("run_started", { run_id: z.string(), flow: z.enum(FLOWS), ...start, workspace: Workspace, baseline: Revision, ledger: ObjectId }),
+  event("run_resumed", start),
+  event("run_stopping", { reason: EndReason, message: z.string(), now: z.boolean() }),
+  event("run_ended", { reason: EndReason, message: z.string() }),
+
+  event("session_started", { ...sessionStart, purpose: z.enum(["plan", "audit"]) }),
+  event("session_ended", sessionEnd),
+  event("planned", { lanes: z.array(z.object({ lane, mission: Mission })), policy: Policy.optional() }),
+  event("plan_rejected", { reason }),
+  event("turn_started", { ...sessionStart, lane, turn: z.int() }),
+  event("turn_ended", { ...sessionEnd, lane, turn: z.int(), report: Report.optional(), saved: Saved.optional(), deliverable: Deliverable.optional() }),
+  event("checkpoint_saved", { lane, report: Report }),
+  event("spent", { session, payer: z.string(), model: z.string(), usd: z.number() }),
+  event("interjected", { session, text: z.string() }),
+  event("steered", { lane: lane.optional(), text: z.string() }),
+  event("lane_held", { lane, reason }),
+  event("lane_released", { lane }),
+  event("artifact_stored", { id: z.string(), lane, name: z.string(), bytes: z.int() }),
+
+  event("evaluation_requested", { evaluation, ...EvaluationRequest.shape }),
+  event("evaluation_hurried", { evaluation }),
+  event("evaluation_started", { evaluation, worker: z.string() }),
+  event("evaluation_retried", { evaluation, reason }),
+  event("evaluation_dropped", { evaluation, reason }),
+  event("receipt_issued", {
+    receipt: z.string(),
+    ...Revision.shape,
+    score: z.number().nullable(),
+    kind: ReceiptKind,
+    evaluation,
+    lane: lane.optional(),
+    samples: z.array(z.number()),
+    format: ScoreFormat.optional(),
+    failure: z.object({ stage: Stage, detail: z.string() }).optional(),
+    against: ObjectId.optional(),
+    verdict: Comparison.optional(),
+    reuses: z.string().optional(),
+    ledger: ObjectId,
+  }),
+  event("tree_refused", { lane, tree: ObjectId, reason }),
+
+  event("pr_opened", { pr, lane, branch: z.string(), ...Revision.shape, ...description }),
+  event("pr_updated", { pr, ...Revision.shape, ...description }),
+  event("pr_ready", { pr }),
+  event("pr_merged", { pr, commit: ObjectId, score: z.number(), receipt: z.string(), reason }),
+  event("pr_refused", { pr, reason, score: z.number().nullable(), receipt: z.string().optional() }),
+  event("pr_replaced", { pr, reason }),
+  event("pr_closed", { pr, reason }),
+  event("branch_deleted", { branch: z.string() }),
+  event("main_moved", {
+    ...Revision.shape,
+    score: z.number(),
+    receipt: z.string(),
+    how: z.enum(["merge", "push", "adoption"]),
+    lane: lane.optional(),
+    pr: pr.optional(),
+    title: z.string(),
+    verdict: Comparison.optional(),
+    files: z.array(z.string()),
+    evaluator_files: z.array(z.string()),
+    displaced: z.array(ObjectId),
+  }),
+
+  event("review_requested", { targets: z.array(lane), reason }),
+  event("external_event", { id: z.string(), kind: z.string(), summary: z.string(), evidence: z.array(z.string()), lanes: z.array(lane) }),
+  event("external_skipped", { reason, malformed: z.boolean() }),
+  event("external_read", { path: z.string(), position: StreamPosition }),
+  event("audit_opened", auditScope),
+  event("audit_revised", auditScope),
+  event("audit_decided", { ...audit, lanes: z.array(Verdict) }),
+  event("audit_abandoned", { ...audit, reason }),
+  event("deliverable_refused", { lane, deliverable: z.string(), reason }),
+  event("integration_queued", { lane, deliverable: Deliverable, priority: z.int(), mission: Mission }),
+  event("integration_started", { deliverable: z.string() }),
+  event("integration_ended", { deliverable: z.string(), lane, result: z.enum(["integrated", "rejected"]), reason }),
+
+  event("round_started", { round: z.int(), lanes: z.array(lane) }),
+]);
+
+/** An event before the journal has numbered it. */
+export type Draft = z.infer<typeof Draft>;
+
+/** `elapsed_ms` is the run's own clock. It stands still while no server runs, and ignores the wall clock's jumps. */
+export const Stamp = z.object({ seq: z.int(), at: z.string(), elapsed_ms: z.number() });
+export type Stamp = z.infer<typeof Stamp>;
+
+export type RunEvent = Stamp & Draft;
+export type EventOf<T extends Draft["type"]> = Extract<RunEvent, { type: T }>;
+
+export const RunEvent: z.ZodType<RunEvent> = z.unknown().transform((json) => ({ ...Stamp.parse(json), ...Draft.parse(json) }));

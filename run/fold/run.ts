@@ -1,0 +1,37 @@
+import { noAttempts } from "../state.ts";
+import { type Reducers, release } from "./shared.ts";
+
+export const runReducers: Reducers = {
+  run_resumed(state, { task, settings, cast, seq }) {
+    const replan = task !== state.task;
+    Object.assign(state, { task, settings, cast, stopping: undefined, ended: undefined, loginFailure: undefined });
+    state.baseline.error = undefined;
+    state.plan = { ...noAttempts(), started: state.plan.started, done: state.plan.done && (!replan || state.lanes.size === 0) };
+    if (replan && settings.flow === "mission") {
+      state.requests.push({ key: `objective:${seq}`, trigger: "objective", targets: [...state.lanes.keys()], reason: "The task has changed." });
+    }
+    for (const evaluation of state.evaluations.values()) evaluation.running = false;
+    for (const lane of state.lanes.values()) {
+      release(state, lane);
+      lane.notBefore = 0;
+      if (replan) lane.status = undefined;
+    }
+  },
+
+  run_stopping(state, { reason, message, now }) {
+    state.stopping = { reason, message, ...state.stopping, now };
+  },
+
+  run_ended(state, { reason, message }) {
+    state.ended = { reason, message };
+    state.evaluations.clear();
+  },
+
+  artifact_stored(state, { id }) {
+    state.artifacts.add(id);
+  },
+
+  round_started(state, { round, lanes }) {
+    state.round = { number: round, turnsBefore: new Map(lanes.map((name) => [name, state.lanes.get(name)?.turns ?? 0])) };
+  },
+};

@@ -1,0 +1,125 @@
+import { ORCHESTRATOR } from "../agents.ts";
+import type { EventOf } from "../events.ts";
+import { boundedMission, boundedReport } from "../replies.ts";
+import type { Attempts, Lane, Session, State } from "../state.ts";
+import { addNote, backoff, OWNER, type Reducers, release, withLane } from "./shared.ts";
+
+/** A coordinator's answer and its two repairs. */
+export const TRIES_PER_COORDINATOR = 3;
+
+function open(state: State, attempts: Attempts | undefined, session: Omit<Session, "seq" | "usd">): void {
+  state.sessions.set(session.id, { ...session, seq: state.seq, usd: 0 });
+  if (!attempts) return;
+  attempts.session = session.id;
+  attempts.started++;
+}
+
+function close(state: State, attempts: Attempts | undefined, event: EventOf<"turn_ended" | "session_ended">): void {
+  const { outcome, error } = event;
+  const agent = state.sessions.get(event.session)?.agent ?? "";
+  state.sessions.delete(event.session);
+  if (outcome === "ok") state.proven.add(agent);
+  if (outcome === "login_failed" && !state.proven.has(agent)) state.loginFailure = `${agent} could not log in: ${error}`;
+  if (attempts?.session !== event.session) return;
+  attempts.session = undefined;
+  attempts.rateLimits = outcome === "rate_limited" ? attempts.rateLimits + 1 : 0;
+  if (outcome === "rate_limited") attempts.notBefore = state.elapsed + backoff(attempts.rateLimits, 5000, 15 * 60_000);
+  if (outcome === "failed" || outcome === "login_failed") attempts.failures++;
+  if (outcome !== "rate_limited") attempts.error = error;
+}
+
+function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): void {
+  const report = event.report ? boundedReport(event.report) : lane.checkpoint;
+  lane.checkpoint = undefined;
+  lane.status = event.report?.status;
+  if (event.deliverable) {
+    lane.deliverable = event.deliverable;
+    state.deliverables.set(event.deliverable.id, event.deliverable);
+  }
+  if (!report) return;
+  lane.report = report;
+  const summary = event.report ? report.summary : `(checkpoint of a turn that did not finish) ${report.summary}`;
+  addNote(state, { from: lane.name, turn: event.turn, status: report.status, summary, share: report.share, deliverable: event.deliverable });
+}
+
+export const sessionReducers: Reducers = {
+  session_started(state, { session, purpose, agent }) {
+    const revision = purpose === "audit" ? state.audit?.revision : undefined;
+    open(state, purpose === "plan" ? state.plan : state.audit, { id: session, purpose, role: ORCHESTRATOR, agent, revision });
+  },
+
+  session_ended(state, event) {
+    const audit = state.sessions.get(event.session)?.purpose === "audit";
+    const attempts = audit ? state.audit : state.plan;
+    const before = attempts?.failures;
+    close(state, attempts, event);
+    if (audit && attempts && attempts.failures !== before && attempts.failures % TRIES_PER_COORDINATOR === 0) {
+      attempts.notBefore = state.elapsed + backoff(attempts.failures / TRIES_PER_COORDINATOR, 5000, 60_000);
+      attempts.error = undefined;
+    }
+  },
+
+  planned(state, { lanes, policy }) {
+    state.plan.done = true;
+    state.policy = policy ?? state.policy;
+    state.portfolioAt = state.elapsed;
+    for (const { lane: name, mission } of lanes) {
+      withLane(state, name, (lane) => Object.assign(lane, { mission: boundedMission(mission), missionSince: state.elapsed, quietTurns: 0 }));
+    }
+  },
+
+  plan_rejected(state, { reason }) {
+    Object.assign(state.plan, { done: false, failures: state.plan.failures + 1, error: reason });
+    state.policy = undefined;
+    state.baseline.error = undefined;
+  },
+
+  turn_started(state, { session, lane, role, agent, turn }) {
+    open(state, state.lanes.get(lane), { id: session, purpose: "turn", role, agent, lane, turn });
+  },
+
+  turn_ended(state, event) {
+    const session = state.sessions.get(event.session);
+    withLane(state, event.lane, (lane) => {
+      close(state, lane, event);
+      takeReport(state, lane, event);
+      lane.saved = event.saved ?? lane.saved;
+      if (event.outcome === "rate_limited") return;
+      lane.turns = event.turn;
+      lane.notBefore = state.elapsed + state.settings.rest_seconds * 1000;
+      if (event.outcome !== "ok" || !session) return;
+      Object.assign(lane, { failures: 0, failureAudits: 0, seen: session.seq });
+      const merged = state.moves.findLast((move) => move.lane === lane.name);
+      if (lane.status === "progress" && (merged?.seq ?? 0) < session.seq) lane.quietTurns++;
+    });
+  },
+
+  checkpoint_saved(state, { lane: name, report }) {
+    withLane(state, name, (lane) => Object.assign(lane, { checkpoint: boundedReport(report) }));
+  },
+
+  spent(state, { session: id, payer, model, usd }) {
+    const key = `${payer} ${model}`;
+    const session = state.sessions.get(id);
+    if (session) session.usd += usd;
+    state.cost += usd;
+    state.spending.set(key, { payer, model, usd: (state.spending.get(key)?.usd ?? 0) + usd });
+  },
+
+  interjected(state, { session: id }) {
+    const session = state.sessions.get(id);
+    if (session) session.interjectedAt ??= state.elapsed;
+  },
+
+  steered(state, { lane, text }) {
+    addNote(state, { from: OWNER, to: lane, summary: text });
+  },
+
+  lane_held(state, { lane: name, reason }) {
+    withLane(state, name, (lane) => Object.assign(lane, { held: reason }));
+  },
+
+  lane_released(state, { lane: name }) {
+    withLane(state, name, (lane) => release(state, lane));
+  },
+};

@@ -1,0 +1,13 @@
+const MIB = 1024 * 1024;
+
+export const LIMITS = {
+  push: 2048 * MIB,
+  artifact: 64 * MIB,
+  reply: MIB,
+  eventLine: 64 * 1024,
+  webhook: 25 * MIB,
+  task: 256 * 1024,
+  settingsFile: MIB,
+  /** Evaluations that one lane may have waiting. */
+  queuedEvaluations: 64,
+} as const;

@@ -1,0 +1,80 @@
+import * as z from "zod";
+import { Policy } from "../receipts/policy.ts";
+import { Execution, ObjectId, ScoreFormat, Stage } from "../receipts/statement.ts";
+import { Agent } from "./agents.ts";
+import { Brief } from "./brief.ts";
+import { Outcome, Saved, Workspace } from "./events.ts";
+import { Settings } from "./settings.ts";
+
+// What a worker is told when it claims a job, and what it answers.
+
+const common = { job: z.string(), settings: Settings, workspace: Workspace };
+
+export const SessionOrder = z.object({
+  kind: z.literal("session"),
+  ...common,
+  agent: Agent,
+  brief: Brief,
+  skill: z.string(),
+  /** The agent's own token, good for this session only. */
+  token: z.string(),
+  timeout_ms: z.number(),
+  /** The most that this session may spend. */
+  allowance_usd: z.number().optional(),
+  place: z.discriminatedUnion("kind", [
+    z.object({ kind: z.literal("clone"), saved: Saved.optional(), follow_main: z.boolean(), commit_work: z.boolean() }),
+    z.object({ kind: z.literal("workspace"), saved: Saved.optional() }),
+    z.object({ kind: z.literal("packet"), files: z.record(z.string().regex(/^[\w][\w.-]*$/), z.string()) }),
+  ]),
+});
+export type SessionOrder = z.infer<typeof SessionOrder>;
+
+export const Sampling = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("repeat"), times: z.int() }),
+  /** Once, and once more if that beats `main`. */
+  z.object({ kind: z.literal("confirm"), main: z.number() }),
+  z.object({ kind: z.literal("compare"), main: ObjectId }),
+]);
+export type Sampling = z.infer<typeof Sampling>;
+
+export const EvaluationOrder = z.object({
+  kind: z.literal("evaluation"),
+  ...common,
+  commit: ObjectId,
+  policy: Policy,
+  /** Runs in place of the policy's check and evaluator. */
+  command: z.string().optional(),
+  format: ScoreFormat.optional(),
+  sampling: Sampling,
+});
+export type EvaluationOrder = z.infer<typeof EvaluationOrder>;
+
+export const Order = z.discriminatedUnion("kind", [SessionOrder, EvaluationOrder]);
+export type Order = z.infer<typeof Order>;
+
+export const SessionResult = z.object({
+  kind: z.literal("session"),
+  outcome: Outcome,
+  /** JSON text, which the server checks. */
+  reply: z.string().optional(),
+  error: z.string().optional(),
+  saved: Saved.optional(),
+});
+export type SessionResult = z.infer<typeof SessionResult>;
+
+export const Measured = z.object({
+  kind: z.literal("measured"),
+  sandbox: z.enum(["bwrap", "none"]),
+  executions: z.array(Execution),
+  format: ScoreFormat.optional(),
+  failure: z.object({ stage: Stage, detail: z.string() }).optional(),
+});
+export type Measured = z.infer<typeof Measured>;
+
+/** `broken` is the machine's failure, and says nothing of the candidate. */
+export const Result = z.discriminatedUnion("kind", [SessionResult, Measured, z.object({ kind: z.literal("broken"), error: z.string() })]);
+export type Result = z.infer<typeof Result>;
+
+export function samplesOf(executions: Execution[], side: Execution["side"]): number[] {
+  return executions.flatMap((one) => (one.side === side && one.score !== undefined ? [one.score] : []));
+}

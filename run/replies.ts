@@ -1,0 +1,123 @@
+import * as z from "zod";
+import { clip } from "../platform/text.ts";
+import { pattern } from "./setting-types.ts";
+
+const said = z.string().trim().min(1);
+const points = z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(z.string()));
+
+export const Mission = z.object({
+  title: said,
+  objective: said.describe("What to try and why it should work, for a reader who knows only the task."),
+  success_criteria: points.describe("Observable results that end the mission."),
+  approach_class: z.string().optional().describe("The kind of approach, in a few words."),
+  // An unusable limit gives way to the run's setting.
+  deadline_hours: z.number().positive().max(168).optional().catch(undefined),
+  max_turns_without_outcome: z.int().min(1).max(50).optional().catch(undefined),
+});
+export type Mission = z.infer<typeof Mission>;
+
+export const Plan = z.object({
+  lanes: z.array(z.object({ lane: z.string(), mission: Mission })),
+  evaluator: z
+    .object({
+      eval: said.describe("Shell command that measures a clean checkout and exits 0."),
+      goal: z.enum(["min", "max"]),
+      metric: pattern.optional().describe("Regular expression whose first group is the score."),
+      protect: points.optional().describe("Globs of the files that lanes must not change."),
+    })
+    .optional(),
+});
+export type Plan = z.infer<typeof Plan>;
+
+export const Report = z.object({
+  status: z.enum(["progress", "deliverable_ready", "no_result", "blocked", "done"]),
+  summary: z.string().describe("What you did and found, with the numbers."),
+  changes: points.optional(),
+  evidence: points.optional().describe("Measurements, with the commands that gave them."),
+  risks: points.optional(),
+  next_step: z.string().optional().describe("What the lane's next turn should do first."),
+  share: z.string().optional().describe("One finding that the other lanes can use."),
+  cost_usd: z.number().nonnegative().optional(),
+  deliverable: z
+    .object({
+      title: said,
+      integration_notes: z.string().describe("How to rebuild and check the result elsewhere."),
+      artifacts: z.array(z.string()).optional().describe("Ids from pfc artifact put."),
+    })
+    .optional(),
+});
+export type Report = z.infer<typeof Report>;
+
+const target = { lane: z.string(), reason: said };
+
+export const Verdict = z.discriminatedUnion("verdict", [
+  z.object({ ...target, verdict: z.literal("continue") }),
+  z.object({ ...target, verdict: z.literal("redirect"), replacement: Mission }),
+  z.object({
+    ...target,
+    verdict: z.literal("accept"),
+    next_mission: Mission.optional(),
+    integration: z
+      .object({ priority: z.int().min(1).max(100).optional().describe("Lower goes first; 50 if left out."), objective: said, success_criteria: points })
+      .optional(),
+  }),
+]);
+export type Verdict = z.infer<typeof Verdict>;
+
+export const AuditAnswer = z.object({ audit_id: z.string(), revision: z.int(), lanes: z.array(Verdict) });
+export type AuditAnswer = z.infer<typeof AuditAnswer>;
+
+export const Purpose = z.enum(["plan", "turn", "audit"]);
+export type Purpose = z.infer<typeof Purpose>;
+
+export const REPLIES = { plan: Plan, turn: Report, audit: AuditAnswer };
+
+export function describeIssues(error: z.ZodError): string {
+  return clip(error.issues.slice(0, 8).map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message)).join("; "), 1500);
+}
+
+/** Reads an agent's JSON. A null counts as left out, which is how strict schemas make models say it. */
+export function parseReply<T>(schema: z.ZodType<T>, text: string): { reply: T } | { error: string } {
+  let json: unknown;
+  try {
+    json = JSON.parse(text.trim(), (_key, value) => value ?? undefined);
+  } catch {
+    return { error: `the reply is not JSON: ${JSON.stringify(clip(text, 200))}` };
+  }
+  const parsed = schema.safeParse(json);
+  return parsed.success ? { reply: parsed.data } : { error: `the reply does not fit its schema: ${describeIssues(parsed.error)}` };
+}
+
+function clipAll(items: string[] | undefined, length: number): string[] | undefined {
+  return items?.slice(0, 8).map((item) => clip(item, length));
+}
+
+/** A report at the size that prompts carry. The journal keeps all of it. */
+export function boundedReport(report: Report): Report {
+  const { status, summary, changes, evidence, risks, next_step, share, deliverable } = report;
+  return {
+    status,
+    summary: clip(summary, 3000),
+    changes: clipAll(changes, 300),
+    evidence: clipAll(evidence, 300),
+    risks: clipAll(risks, 300),
+    next_step: next_step && clip(next_step, 1500),
+    share: share && clip(share, 600),
+    deliverable: deliverable && {
+      title: clip(deliverable.title, 200),
+      integration_notes: clip(deliverable.integration_notes, 3000),
+      artifacts: clipAll(deliverable.artifacts, 64),
+    },
+  };
+}
+
+export function boundedMission(mission: Mission): Mission {
+  const { title, objective, success_criteria, approach_class } = mission;
+  return {
+    ...mission,
+    title: clip(title, 200),
+    objective: clip(objective, 6000),
+    success_criteria: clipAll(success_criteria, 500) ?? [],
+    approach_class: approach_class && clip(approach_class, 200),
+  };
+}
