@@ -24,8 +24,12 @@ function urgency({ from, to, deliverable }: Note): number {
 }
 
 function unseenReports(state: State, lane: Lane | undefined): Pick<Brief, "reports" | "reports_omitted"> {
-  const unseen = state.notes.filter(({ seq, from, to }) => !lane || (seq > lane.seen && from !== lane.name && (!to || to === lane.name)));
-  const chosen = unseen.toSorted((one, other) => urgency(other) - urgency(one) || other.seq - one.seq).slice(0, REPORTS);
+  const unseen = state.notes.filter(
+    ({ seq, from, to }) => !lane || (seq > lane.seen && from !== lane.name && (!to || to === lane.name)),
+  );
+  const chosen = unseen
+    .toSorted((one, other) => urgency(other) - urgency(one) || other.seq - one.seq)
+    .slice(0, REPORTS);
   const reports = chosen
     .sort((one, other) => one.seq - other.seq)
     .map((note) => {
@@ -37,7 +41,11 @@ function unseenReports(state: State, lane: Lane | undefined): Pick<Brief, "repor
         summary: urgency(note) >= 2 ? summary : clip(summary, REPORT_LENGTH),
         // Rounds has its own, smaller ration of shared lines.
         share: state.round ? undefined : share,
-        deliverable: deliverable && { ...deliverable, integration_notes: clip(deliverable.integration_notes, REPORT_LENGTH), artifacts: deliverable.artifacts.slice(0, 8) },
+        deliverable: deliverable && {
+          ...deliverable,
+          integration_notes: clip(deliverable.integration_notes, REPORT_LENGTH),
+          artifacts: deliverable.artifacts.slice(0, 8),
+        },
       };
     });
   return { reports, reports_omitted: unseen.length - reports.length };
@@ -55,9 +63,16 @@ function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
 
 function roundOf({ round, notes, settings }: State, { lane, turn = 1 }: Session): Brief["round"] {
   if (!round || !lane) return undefined;
-  const shares = notes.filter(({ from, turn: of, share }) => share && from !== lane && of === round.turnsBefore.get(from));
+  const shares = notes.filter(
+    ({ from, turn: of, share }) => share && from !== lane && of === round.turnsBefore.get(from),
+  );
   const stance = turn % 2 === 1 ? "builder" : "skeptic";
-  return { number: round.number, of: settings.rounds, stance, shares: shares.slice(-SHARES).map(({ from, share }) => `${from}: ${share}`) };
+  return {
+    number: round.number,
+    of: settings.rounds,
+    stance,
+    shares: shares.slice(-SHARES).map(({ from, share }) => `${from}: ${share}`),
+  };
 }
 
 function auditOf({ audit }: State): Brief["audit"] {
@@ -94,7 +109,16 @@ export function briefOf(state: State, session: Session): Brief {
     partner_report: lane?.report,
     previous_error: (lane ?? (purpose === "plan" ? state.plan : state.audit))?.error,
     ...unseenReports(state, lane),
-    tried: state.decided.slice(-TRIED).map(({ id, lane: by, title, hypothesis, state: end, reason }) => ({ pr: id, lane: by, title, hypothesis: clip(hypothesis, 300), state: end, reason: clip(reason ?? "", 300) })),
+    tried: state.decided
+      .slice(-TRIED)
+      .map(({ id, lane: by, title, hypothesis, state: end, reason }) => ({
+        pr: id,
+        lane: by,
+        title,
+        hypothesis: clip(hypothesis, 300),
+        state: end,
+        reason: clip(reason ?? "", 300),
+      })),
     gains: state.moves.slice(-GAINS).map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by })),
     budget: budgetLeft(state, lane),
     integration: lane?.name === "lane-1" ? activeIntegration(state)?.deliverable : undefined,

@@ -40,7 +40,16 @@ export function scoreNext(state: State, lanes: Lane[]): Draft[] {
   const lane = lanes.find(({ saved, scored }) => saved && saved.tree !== scored);
   if (!state.policy || !lane?.saved) return [];
   const { commit, tree } = lane.saved;
-  return [{ type: "evaluation_requested", evaluation: state.lastEvaluation + 1, purpose: "score", commit, tree, lane: lane.name }];
+  return [
+    {
+      type: "evaluation_requested",
+      evaluation: state.lastEvaluation + 1,
+      purpose: "score",
+      commit,
+      tree,
+      lane: lane.name,
+    },
+  ];
 }
 
 export function isScoring(state: State): boolean {

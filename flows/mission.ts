@@ -14,13 +14,25 @@ import missionSkill from "./skills/mission.md";
 const FAILURE_AUDITS = 2;
 
 function isPaused(state: State, lane: Lane, clock: Clock): boolean {
-  return [...(state.audit?.causes ?? []), ...dueCauses(state, clock)].some(({ targets }) => targets.includes(lane.name));
+  return [...(state.audit?.causes ?? []), ...dueCauses(state, clock)].some(({ targets }) =>
+    targets.includes(lane.name),
+  );
 }
 
 function nextIntegration(state: State, clock: Clock): Draft[] {
   const lane = state.lanes.get("lane-1");
-  const [item] = state.integrations.filter((one) => one.state === "queued").sort((one, other) => one.priority - other.priority);
-  if (!item || !lane || lane.session || activeIntegration(state) || !isActive(state, lane) || isPaused(state, lane, clock)) return [];
+  const [item] = state.integrations
+    .filter((one) => one.state === "queued")
+    .sort((one, other) => one.priority - other.priority);
+  if (
+    !item ||
+    !lane ||
+    lane.session ||
+    activeIntegration(state) ||
+    !isActive(state, lane) ||
+    isPaused(state, lane, clock)
+  )
+    return [];
   return [{ type: "integration_started", deliverable: item.deliverable.id }];
 }
 
@@ -28,7 +40,9 @@ function events(state: State, clock: Clock): Draft[] {
   const lanes = lanesOf(state);
   const scoring = isGated(state.settings) ? [] : scoreNext(state, lanes);
   if (scoring.length > 0 || state.stopping) return scoring;
-  const holds = holdTroubled(lanes.filter((lane) => lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS));
+  const holds = holdTroubled(
+    lanes.filter((lane) => lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS),
+  );
   if (holds.length > 0) return holds;
   const audit = auditEvents(state, clock);
   return audit.length > 0 ? audit : nextIntegration(state, clock);
@@ -42,7 +56,13 @@ function mayGoOn({ audit, settings }: State, session: Session, clock: Clock): bo
 
 /** The coordinator starts once every target is between turns. */
 function jobs({ audit, lanes }: State, clock: Clock): Job[] {
-  if (!audit || audit.session || audit.targets.some((name) => lanes.get(name)?.session) || !clock.reached(audit.notBefore)) return [];
+  if (
+    !audit ||
+    audit.session ||
+    audit.targets.some((name) => lanes.get(name)?.session) ||
+    !clock.reached(audit.notBefore)
+  )
+    return [];
   return [{ id: `${audit.id}.${audit.started + 1}`, kind: "session", purpose: "audit", queue: "turn", priority: 1 }];
 }
 

@@ -18,7 +18,8 @@ function ending(state: State, clock: Clock): Ending | undefined {
   const { rounds, minutes, early_stop } = state.settings;
   const played = state.round?.number ?? 0;
   const active = lanesOf(state).filter((lane) => lane.held === undefined);
-  if (minutes && played > 0 && clock.reached(minutes * 60_000)) return { reason: "budget", message: `Its ${count(minutes, "minute")} are used up.` };
+  if (minutes && played > 0 && clock.reached(minutes * 60_000))
+    return { reason: "budget", message: `Its ${count(minutes, "minute")} are used up.` };
   if (active.length === 0 || !turnsAreOver(state)) return undefined;
   if (played >= rounds) return { reason: "finished", message: `It has played its ${count(played, "round")}.` };
   const allDone = active.every(({ status }) => status === "done" || status === "deliverable_ready");

@@ -8,7 +8,8 @@ import { isActive, isScoring, lanesOf, worksInWorkspace } from "./lanes.ts";
 /** Sessions that are spending are cut off once the run has cost this many times its budget. */
 export const COST_CEILING = 1.1;
 
-const WRAP_UP = "The run's budget is used up. Start nothing new: submit what is ready, and end your turn with your report now.";
+const WRAP_UP =
+  "The run's budget is used up. Start nothing new: submit what is ready, and end your turn with your report now.";
 
 export interface Decision {
   /** To be journalled first, after which the decision is made again. */
@@ -29,11 +30,26 @@ function baselineEvents(state: State): Draft[] {
   if (!policy || state.stopping) return [];
   if (baseline.error !== undefined) {
     // An evaluator that the orchestrator named goes back to it; the user's own ends the run.
-    return state.settings.eval === undefined ? [{ type: "plan_rejected", reason: `the evaluator \`${policy.eval}\` could not measure the baseline: ${baseline.error}` }] : [];
+    return state.settings.eval === undefined
+      ? [
+          {
+            type: "plan_rejected",
+            reason: `the evaluator \`${policy.eval}\` could not measure the baseline: ${baseline.error}`,
+          },
+        ]
+      : [];
   }
   const purpose = !baseline.measurement ? "baseline" : noise === "unknown" ? "calibration" : undefined;
   if (!purpose || [...evaluations.values()].some((one) => one.purpose === purpose)) return [];
-  return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose, commit: baseline.commit, tree: baseline.tree }];
+  return [
+    {
+      type: "evaluation_requested",
+      evaluation: lastEvaluation + 1,
+      purpose,
+      commit: baseline.commit,
+      tree: baseline.tree,
+    },
+  ];
 }
 
 function stoppingEvents(state: State, clock: Clock): Draft[] {
@@ -62,7 +78,14 @@ function nextEvents(state: State, clock: Clock): Draft[] {
 }
 
 function sessionJob(state: State, { id, purpose, lane }: Pick<Session, "id" | "purpose" | "lane">): Job {
-  return { id, kind: "session", purpose, lane, queue: worksInWorkspace(state, lane) ? "workspace" : "turn", priority: 2 };
+  return {
+    id,
+    kind: "session",
+    purpose,
+    lane,
+    queue: worksInWorkspace(state, lane) ? "workspace" : "turn",
+    priority: 2,
+  };
 }
 
 function isStillWanted(state: State, session: Session, clock: Clock): boolean {
@@ -78,10 +101,18 @@ function newSessions(state: State, clock: Clock): Job[] {
   // No agent is paid for before the evaluator has shown that it works.
   if (state.stopping || (policy && !baseline.measurement)) return [];
   if (!plan.done) {
-    return plan.session || !clock.reached(plan.notBefore) ? [] : [sessionJob(state, { id: `plan.${plan.started + 1}`, purpose: "plan" })];
+    return plan.session || !clock.reached(plan.notBefore)
+      ? []
+      : [sessionJob(state, { id: `plan.${plan.started + 1}`, purpose: "plan" })];
   }
   const turns = lanesOf(state)
-    .filter((lane) => !lane.session && isActive(state, lane) && clock.reached(lane.notBefore) && (flow.mayStart?.(state, lane, clock) ?? true))
+    .filter(
+      (lane) =>
+        !lane.session &&
+        isActive(state, lane) &&
+        clock.reached(lane.notBefore) &&
+        (flow.mayStart?.(state, lane, clock) ?? true),
+    )
     .map(({ name, started }) => sessionJob(state, { id: `${name}.${started + 1}`, purpose: "turn", lane: name }));
   return [...turns, ...(flow.jobs?.(state, clock) ?? [])];
 }
@@ -93,10 +124,17 @@ export function evaluationJobId(evaluation: number): string {
 export function evaluationJobs(state: State, clock: Clock): Job[] {
   // Until the baseline has been measured again, nobody knows how to judge a lane's tree.
   const calibrating = [...state.evaluations.values()].some(({ purpose }) => purpose === "calibration");
-  const mayRun = ({ purpose, notBefore, running }: Evaluation): boolean => running || ((!calibrating || purpose === "calibration") && clock.reached(notBefore));
+  const mayRun = ({ purpose, notBefore, running }: Evaluation): boolean =>
+    running || ((!calibrating || purpose === "calibration") && clock.reached(notBefore));
   return [...state.evaluations.values()]
     .filter(mayRun)
-    .map(({ id, place }) => ({ id: evaluationJobId(id), kind: "evaluation", evaluation: id, queue: "evaluate", priority: place }));
+    .map(({ id, place }) => ({
+      id: evaluationJobId(id),
+      kind: "evaluation",
+      evaluation: id,
+      queue: "evaluate",
+      priority: place,
+    }));
 }
 
 /** The whole of pfc's scheduling: what should happen, given the state and the time. */

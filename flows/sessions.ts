@@ -18,11 +18,17 @@ export function agentOf(state: State, role: string): Agent {
   return agent;
 }
 
-export function startEvent(state: State, { id, purpose, lane = "" }: Extract<Job, { kind: "session" }>, worker: string): Draft {
+export function startEvent(
+  state: State,
+  { id, purpose, lane = "" }: Extract<Job, { kind: "session" }>,
+  worker: string,
+): Draft {
   const turn = (state.lanes.get(lane)?.turns ?? 0) + 1;
   const role = purpose === "turn" ? roleOf(lane, turn) : ORCHESTRATOR;
   const start = { session: id, role, agent: showAgent(agentOf(state, role)), worker };
-  return purpose === "turn" ? { type: "turn_started", lane, turn, ...start } : { type: "session_started", purpose, ...start };
+  return purpose === "turn"
+    ? { type: "turn_started", lane, turn, ...start }
+    : { type: "session_started", purpose, ...start };
 }
 
 export function needsEvaluator(state: State): boolean {
@@ -38,25 +44,51 @@ function planProblem(state: State, { lanes, evaluator }: Plan): string | undefin
   const distinct = new Set(lanes.map(({ mission }) => `${mission.title}\n${mission.objective}`.toLowerCase()));
   // Lanes that share a mission are a poor run, but still better than none.
   const lastTry = state.plan.failures === PLAN_TRIES - 1;
-  return distinct.size < names.length && !lastTry ? "two lanes have the same mission, and each needs a really different one" : undefined;
+  return distinct.size < names.length && !lastTry
+    ? "two lanes have the same mission, and each needs a really different one"
+    : undefined;
 }
 
 function planned(state: State, { lanes, evaluator }: Plan): Draft {
   if (!evaluator || !needsEvaluator(state)) return { type: "planned", lanes };
   const { settings } = state;
   const protect = [...settings.protect, ...(evaluator.protect ?? []).filter((glob) => glob.trim() !== "")];
-  const named = { ...settings, eval: evaluator.eval, goal: settings.goal ?? evaluator.goal, metric: settings.metric ?? evaluator.metric, protect };
+  const named = {
+    ...settings,
+    eval: evaluator.eval,
+    goal: settings.goal ?? evaluator.goal,
+    metric: settings.metric ?? evaluator.metric,
+    protect,
+  };
   return { type: "planned", lanes, policy: policyOf(named, state.workspace.subdir) };
 }
 
-function deliverableOf(state: State, { lane = "", turn }: Session, report: Report, saved: Saved | undefined): Deliverable | undefined {
-  const offered = report.deliverable ?? (report.status === "deliverable_ready" ? { title: report.summary, integration_notes: "" } : undefined);
+function deliverableOf(
+  state: State,
+  { lane = "", turn }: Session,
+  report: Report,
+  saved: Saved | undefined,
+): Deliverable | undefined {
+  const offered =
+    report.deliverable ??
+    (report.status === "deliverable_ready" ? { title: report.summary, integration_notes: "" } : undefined);
   if (!offered || !saved || isGated(state.settings) || worksInWorkspace(state, lane)) return undefined;
   const artifacts = [...new Set(report.deliverable?.artifacts)];
-  return { id: `${lane}-turn-${turn}`, lane, commit: saved.commit, title: clip(offered.title, 200), integration_notes: clip(offered.integration_notes, 6000), artifacts };
+  return {
+    id: `${lane}-turn-${turn}`,
+    lane,
+    commit: saved.commit,
+    title: clip(offered.title, 200),
+    integration_notes: clip(offered.integration_notes, 6000),
+    artifacts,
+  };
 }
 
-function endEvent(session: Session, { outcome, error, saved }: Omit<SessionResult, "kind">, more: { report?: Report; deliverable?: Deliverable } = {}): Draft {
+function endEvent(
+  session: Session,
+  { outcome, error, saved }: Omit<SessionResult, "kind">,
+  more: { report?: Report; deliverable?: Deliverable } = {},
+): Draft {
   const end = { session: session.id, role: session.role, outcome, error: error && clip(error, 3000) };
   const { lane, turn } = session;
   return lane && turn ? { type: "turn_ended", lane, turn, ...end, saved, ...more } : { type: "session_ended", ...end };
@@ -69,24 +101,39 @@ function accept(state: State, session: Session, result: SessionResult, damage: D
     const read = parseReply(Report, text);
     if ("error" in read) return read.error;
     const unknown = read.reply.deliverable?.artifacts?.filter((id) => !state.artifacts.has(id)) ?? [];
-    if (unknown.length > 0) return `the deliverable names artifacts that pfc artifact put never stored: ${listSome(unknown)}`;
-    return [endEvent(session, result, { report: read.reply, deliverable: deliverableOf(state, session, read.reply, result.saved) })];
+    if (unknown.length > 0)
+      return `the deliverable names artifacts that pfc artifact put never stored: ${listSome(unknown)}`;
+    return [
+      endEvent(session, result, {
+        report: read.reply,
+        deliverable: deliverableOf(state, session, read.reply, result.saved),
+      }),
+    ];
   }
   if (session.purpose === "plan") {
     const read = parseReply(Plan, text);
-    return "error" in read ? read.error : (planProblem(state, read.reply) ?? [endEvent(session, result), planned(state, read.reply)]);
+    return "error" in read
+      ? read.error
+      : (planProblem(state, read.reply) ?? [endEvent(session, result), planned(state, read.reply)]);
   }
   if (!state.audit || state.audit.revision !== session.revision) {
     return [endEvent(session, { outcome: "interrupted", error: "new evidence made its answer stale" })];
   }
   const read = parseReply(AuditAnswer, text);
-  return "error" in read ? read.error : (answerProblem(state.audit, read.reply) ?? [endEvent(session, result), ...decideAudit(state, read.reply, damage)]);
+  return "error" in read
+    ? read.error
+    : (answerProblem(state.audit, read.reply) ?? [
+        endEvent(session, result),
+        ...decideAudit(state, read.reply, damage),
+      ]);
 }
 
 export function endEvents(state: State, session: Session, result: SessionResult, damage: Damage = new Map()): Draft[] {
   if (result.outcome !== "ok") return [endEvent(session, result)];
   const accepted = accept(state, session, result, damage);
-  return typeof accepted === "string" ? [endEvent(session, { ...result, outcome: "failed", error: accepted })] : accepted;
+  return typeof accepted === "string"
+    ? [endEvent(session, { ...result, outcome: "failed", error: accepted })]
+    : accepted;
 }
 
 /** Ends a session whose worker or server is gone. */

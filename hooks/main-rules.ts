@@ -6,8 +6,15 @@ import { NO_OBJECT, type RefUpdate } from "./push.ts";
 import { MAIN, type Objection, submitCommand } from "./ref-rules.ts";
 
 /** The gate: main takes one step, onto a tree whose receipt says it improves on the old one. */
-export async function judgeMain(git: Git, update: RefUpdate, pusher: string | undefined): Promise<Objection | undefined> {
-  const refuse = (cause: string): Objection => ({ cause, next: `To have work measured and merged: ${submitCommand(pusher)}` });
+export async function judgeMain(
+  git: Git,
+  update: RefUpdate,
+  pusher: string | undefined,
+): Promise<Objection | undefined> {
+  const refuse = (cause: string): Objection => ({
+    cause,
+    next: `To have work measured and merged: ${submitCommand(pusher)}`,
+  });
   if (update.new === NO_OBJECT) return refuse("main is never deleted");
   // The old value in a push is only the client's claim, so main is read from the repository.
   const [revisions, [commit], ledger] = await Promise.all([
@@ -21,7 +28,11 @@ export async function judgeMain(git: Git, update: RefUpdate, pusher: string | un
   if (update.old !== main) return refuse(`main has moved on to ${short(main)} during this push`);
   if (firstParent !== main) {
     const rewind = await git.isAncestor(update.new, main);
-    return refuse(rewind ? "main is never rewound" : `the first parent of ${short(update.new)} is not the current main, ${short(main)}`);
+    return refuse(
+      rewind
+        ? "main is never rewound"
+        : `the first parent of ${short(update.new)} is not the current main, ${short(main)}`,
+    );
   }
   const verdict = await checkStep(ledger, { commit: main, tree: mainTree }, tree);
   return "cause" in verdict ? refuse(verdict.cause) : undefined;

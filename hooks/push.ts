@@ -43,11 +43,14 @@ function readOptions(env: Env): PushOptions {
 
 /** Reads what Git hands a receive hook, on stdin and in its environment. */
 export function readPush(input: string, env: Env): Push {
-  const updates = input.split("\n").filter(Boolean).map((line) => {
-    const fields = Line.safeParse(line.split(" "));
-    if (!fields.success) throw new Error("Git described the push in a form that the hook cannot read");
-    const [old, next, ref] = fields.data;
-    return { old, new: next, ref };
-  });
+  const updates = input
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => {
+      const fields = Line.safeParse(line.split(" "));
+      if (!fields.success) throw new Error("Git described the push in a form that the hook cannot read");
+      const [old, next, ref] = fields.data;
+      return { old, new: next, ref };
+    });
   return { pusher: env.PFC_PUSHER || undefined, updates, options: readOptions(env) };
 }

@@ -13,22 +13,35 @@ export function submitCommand(pusher: string | undefined, topic = "my-change"): 
 }
 
 /** The rule for every ref but main. `marks` holds the ready marks that exist. */
-export function judgeRef({ ref, new: next }: RefUpdate, pusher: string | undefined, marks: Set<string>): Objection | undefined {
+export function judgeRef(
+  { ref, new: next }: RefUpdate,
+  pusher: string | undefined,
+  marks: Set<string>,
+): Objection | undefined {
   const own = `Push to a branch of your own: ${submitCommand(pusher)}`;
   if (ref === "refs/heads/receipts") {
-    return { cause: "only the server appends to receipts, and it is never deleted or rewound", next: "To get a receipt: pfc evaluate" };
+    return {
+      cause: "only the server appends to receipts, and it is never deleted or rewound",
+      next: "To get a receipt: pfc evaluate",
+    };
   }
   if (ref.startsWith("refs/pfc/")) return { cause: "refs/pfc/ belongs to the server", next: own };
   if (!ref.startsWith("refs/heads/")) return { cause: "only branches can be pushed", next: own };
   if (!pusher) {
-    return { cause: "a push by file path has no lane's name, so it owns no branch", next: "Get a token with pfc token add NAME, and push to the git_url of pfc status --json" };
+    return {
+      cause: "a push by file path has no lane's name, so it owns no branch",
+      next: "Get a token with pfc token add NAME, and push to the git_url of pfc status --json",
+    };
   }
   const branch = ref.slice("refs/heads/".length);
   if (!branch.startsWith(`${pusher}/`)) return { cause: `${pusher} may write only ${pusher}/*`, next: own };
   if (marks.has(READY_MARKS + branch)) {
     return {
       cause: "its pull request is ready, so the branch is frozen until that is decided",
-      next: next === NO_OBJECT ? "To withdraw it: pfc pr close ID" : `To replace it, push another branch: ${submitCommand(pusher, "another-topic")}`,
+      next:
+        next === NO_OBJECT
+          ? "To withdraw it: pfc pr close ID"
+          : `To replace it, push another branch: ${submitCommand(pusher, "another-topic")}`,
     };
   }
   return undefined;

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { renameSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { isAbsolute, relative } from "node:path";
 import { promisify } from "node:util";
@@ -24,4 +24,15 @@ export async function removeTree(path: string): Promise<void> {
 export function isWithin(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== ".." && !way.startsWith("../") && !isAbsolute(way);
+}
+
+/** Up to `length` bytes of a file, from `offset`. */
+export function readRange(path: string, offset: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(Math.max(0, length));
+  const file = openSync(path, "r");
+  try {
+    return buffer.subarray(0, readSync(file, buffer, 0, buffer.length, offset));
+  } finally {
+    closeSync(file);
+  }
 }

@@ -78,7 +78,12 @@ export class Git {
 
   with(more: GitSetup): Git {
     const { env, config } = this.setup;
-    return new Git(this.dir, { ...this.setup, ...more, env: { ...env, ...more.env }, config: { ...config, ...more.config } });
+    return new Git(this.dir, {
+      ...this.setup,
+      ...more,
+      env: { ...env, ...more.env },
+      config: { ...config, ...more.config },
+    });
   }
 
   spawn(args: string[]): ChildProcessWithoutNullStreams {

@@ -29,7 +29,7 @@ export function originConfig({ url, token }: Pick<Origin, "url" | "token">, lfs:
   return {
     [`http.${url}.extraHeader`]: `Authorization: Bearer ${token}`,
     ...directConfig(url),
-    ...(lfs && { ...LFS_CONFIG, "lfs.url": `${url}/info/lfs` }),
+    ...(lfs && { ...LFS_CONFIG, "lfs.url": url.startsWith("/") ? `file://${url}` : `${url}/info/lfs` }),
   };
 }
 
@@ -37,11 +37,26 @@ export async function fetchCommit(git: Git, url: string, commit: string): Promis
   // The ref tells the next fetch what is here already.
   const refspec = `+${commit}:refs/pfc/fetched`;
   if ((await git.ask(["rev-list", "--quiet", "--objects", commit, "--not", "--all"])) !== undefined) return;
-  await git.run(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--update-shallow", url, refspec]);
+  await git.run([
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-recurse-submodules",
+    "--no-auto-gc",
+    "--update-shallow",
+    url,
+    refspec,
+  ]);
 }
 
 /** Sends what `commit` needs beyond the commits that the server is known to have. */
-export async function sendCommit(git: Git, origin: Origin, commit: string, known: string[], lfs: boolean): Promise<void> {
+export async function sendCommit(
+  git: Git,
+  origin: Origin,
+  commit: string,
+  known: string[],
+  lfs: boolean,
+): Promise<void> {
   if (known.includes(commit)) return;
   const present = await git.list(["rev-list", "--no-walk", "--ignore-missing", ...known, "--"]);
   if (lfs) await git.with({ config: originConfig(origin, lfs) }).run(["lfs", "push", origin.url, commit]);
@@ -57,7 +72,13 @@ export async function sendCommit(git: Git, origin: Origin, commit: string, known
 }
 
 /** Writes each submodule's files into its empty folder. Git then sees it as not checked out, and clean. */
-export async function fillSubmodules(git: Git, url: string, commit: string, root: string, index: string): Promise<void> {
+export async function fillSubmodules(
+  git: Git,
+  url: string,
+  commit: string,
+  root: string,
+  index: string,
+): Promise<void> {
   for (const { mode, id, path } of await listTree(git, commit)) {
     const folder = join(root, path);
     if (mode !== GITLINK || !existsSync(folder) || (await readdir(folder)).length > 0) continue;

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "./errors.ts";
@@ -20,7 +20,20 @@ export interface Walls {
   mentions: (string | undefined)[];
 }
 
-const BASE = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"];
+const BASE = [
+  "--ro-bind",
+  "/",
+  "/",
+  "--dev",
+  "/dev",
+  "--proc",
+  "/proc",
+  "--unshare-pid",
+  "--unshare-ipc",
+  "--die-with-parent",
+  "--cap-drop",
+  "ALL",
+];
 const ACCELERATORS = /^(nvidia.*|dri|kfd|dxg|accel.*|infiniband)$/;
 
 /** Why bubblewrap cannot be used here, if it cannot. */
@@ -46,7 +59,9 @@ function existing(paths: string[]): string[] {
 function namedInTemp(mentions: Walls["mentions"]): string[] {
   const text = mentions.join("\n");
   if (!text.includes("/tmp/")) return [];
-  return readdirSync("/tmp").map((name) => `/tmp/${name}`).filter((path) => text.includes(path));
+  return readdirSync("/tmp")
+    .map((name) => `/tmp/${name}`)
+    .filter((path) => text.includes(path));
 }
 
 /** The words that put a command inside the walls. */
@@ -57,11 +72,16 @@ export function jailFor(sandbox: Sandbox, walls: Walls): string[] {
   return [
     "bwrap",
     ...BASE,
-    ...mount("--dev-bind", devices.map((name) => `/dev/${name}`)),
+    ...mount(
+      "--dev-bind",
+      devices.map((name) => `/dev/${name}`),
+    ),
     ...["--bind", walls.temp, "/tmp"],
     ...mount("--ro-bind-try", namedInTemp([...walls.mentions, ...walls.hidden])),
     ...mount("--bind", existing(walls.shared)),
-    ...existing(walls.hidden).flatMap((path) => ["--tmpfs", path]),
+    ...existing(walls.hidden).flatMap((path) =>
+      statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path],
+    ),
     ...mount("--bind", existing([walls.temp, ...walls.own])),
     ...mount("--ro-bind", existing(walls.readOnly)),
     "--",

@@ -24,7 +24,10 @@ function marked(mark: string): number[] {
       .map(Number);
   }
   const table = execFileSync("ps", ["-axEww", "-o", "pid=,command="], { encoding: "latin1", maxBuffer: 1 << 28 });
-  return table.split("\n").filter(carries).map((row) => Number.parseInt(row, 10));
+  return table
+    .split("\n")
+    .filter(carries)
+    .map((row) => Number.parseInt(row, 10));
 }
 
 /** Kills a process, or a group when `pid` is negative. One that is gone already is fine. */

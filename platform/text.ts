@@ -10,7 +10,12 @@ export function clip(text: string, length: number): string {
 }
 
 export function oneLine(text: string, length = 200): string {
-  return clip(printable(text.slice(0, length * 8)).replace(/\s+/g, " ").trim(), length);
+  return clip(
+    printable(text.slice(0, length * 8))
+      .replace(/\s+/g, " ")
+      .trim(),
+    length,
+  );
 }
 
 /** The end of a log, short enough for a message. */
@@ -20,7 +25,12 @@ export function tail(text: string, lines = 20): string {
 
 export function listSome(items: readonly string[], most = 8): string {
   const more = items.length > most ? ` and ${items.length - most} more` : "";
-  return items.slice(0, most).map((item) => oneLine(item)).join(", ") + more;
+  return (
+    items
+      .slice(0, most)
+      .map((item) => oneLine(item))
+      .join(", ") + more
+  );
 }
 
 export function count(amount: number, noun: string): string {

@@ -47,6 +47,9 @@ export async function stage(git: Git, paths: string[]): Promise<void> {
  */
 export async function snapshotTree(git: Git): Promise<string> {
   const paths = await git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
-  await stage(git, paths.filter((path) => !path.endsWith("/")));
+  await stage(
+    git,
+    paths.filter((path) => !path.endsWith("/")),
+  );
   return git.run(["write-tree"]);
 }

@@ -34,6 +34,7 @@ export function showScore(score: number | null | undefined): string {
 export function showGain(goal: Goal, score: number, other: number): string {
   const gained = gain(goal, score, other);
   if (gained === 0) return "no change";
-  const size = other === 0 ? showScore(Math.abs(gained)) : `${Number(Math.abs((100 * gained) / other).toPrecision(3))}%`;
+  const size =
+    other === 0 ? showScore(Math.abs(gained)) : `${Number(Math.abs((100 * gained) / other).toPrecision(3))}%`;
   return `${size} ${gained > 0 ? "better" : "worse"}`;
 }

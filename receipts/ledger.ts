@@ -65,7 +65,12 @@ export function validReceipts(entries: Entry[]): Receipt[] {
 }
 
 /** Adds files in one commit on `parent`. Git refuses it unless `parent` is still the branch's tip. */
-export async function appendToLedger(git: Git, parent: string | undefined, message: string, files: Record<string, string>): Promise<string> {
+export async function appendToLedger(
+  git: Git,
+  parent: string | undefined,
+  message: string,
+  files: Record<string, string>,
+): Promise<string> {
   const data = (text: string): string => `data ${Buffer.byteLength(text)}\n${text}`;
   const commands = [
     `commit ${LEDGER_REF}`,

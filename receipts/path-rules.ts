@@ -50,7 +50,10 @@ export function pathViolation(rules: PathRules, changes: PathChange[]): string |
   const allowed = globMatcher(rules.paths, rules.dir, false);
   const checks: [string, (change: PathChange) => boolean][] = [
     ["changes protected paths", ({ path }) => guarded(path) || attributes(path)],
-    [`changes files outside the allowed paths (${listSome(rules.paths)})`, ({ path }) => rules.paths.length > 0 && !allowed(path)],
+    [
+      `changes files outside the allowed paths (${listSome(rules.paths)})`,
+      ({ path }) => rules.paths.length > 0 && !allowed(path),
+    ],
     ["has symlinks that lead out of the tree", leavesTree],
     ["adds or moves submodules", ({ submodule }) => submodule === true],
   ];
@@ -61,10 +64,18 @@ export function pathViolation(rules: PathRules, changes: PathChange[]): string |
   return undefined;
 }
 
-export async function violationBetween(git: Git, rules: PathRules, from: string, to: string): Promise<string | undefined> {
+export async function violationBetween(
+  git: Git,
+  rules: PathRules,
+  from: string,
+  to: string,
+): Promise<string | undefined> {
   const changes = await changesBetween(git, from, to);
   const links = changes.filter(({ mode }) => mode === SYMLINK);
   const contents = await git.objects(links.map(({ id }) => id));
   const targets = new Map(links.map(({ path }, index) => [path, contents[index]?.toString()]));
-  return pathViolation(rules, changes.map(({ path, mode }) => ({ path, target: targets.get(path), submodule: mode === GITLINK })));
+  return pathViolation(
+    rules,
+    changes.map(({ path, mode }) => ({ path, target: targets.get(path), submodule: mode === GITLINK })),
+  );
 }

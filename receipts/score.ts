@@ -38,9 +38,11 @@ function onLastLine(lines: string[]): Found | string {
   if (!first || NOT_FINITE.test(line)) {
     return `there is no finite number on the last line, ${quote(line)}. Print the score last, or set --metric.`;
   }
-  if (others.length > 0) return `there are ${others.length + 1} numbers on the last line, ${quote(line)}. ${USE_METRIC}`;
+  if (others.length > 0)
+    return `there are ${others.length + 1} numbers on the last line, ${quote(line)}. ${USE_METRIC}`;
   const after = line.slice(first.index + first[0].length);
-  if (/^[\p{L}_']*[.,]?\d/u.test(after)) return `${quote(line)} is not one plain number. Print it as one, in a single unit.`;
+  if (/^[\p{L}_']*[.,]?\d/u.test(after))
+    return `${quote(line)} is not one plain number. Print it as one, in a single unit.`;
   return { text: first[0], before: line.slice(0, first.index), after };
 }
 
@@ -51,7 +53,11 @@ function byMetric(lines: string[], metric: string): Found | string {
   const span = last?.indices?.[1];
   if (!span) return `the metric /${metric}/ matches nothing on stdout.`;
   const text = output.slice(...span);
-  const before = output.slice(Math.max(0, span[0] - 200), span[0]).split("\n").at(-1) ?? "";
+  const before =
+    output
+      .slice(Math.max(0, span[0] - 200), span[0])
+      .split("\n")
+      .at(-1) ?? "";
   const after = output.slice(span[1], span[1] + 200).split("\n")[0] ?? "";
   const cutLeft = /^[\d.]/.test(text) && /(\d[.,]?|(^|[\s:=(])[-−.])$/.test(before);
   const cutRight = /\d$/.test(text) && /^([.,_]?\d|e[-+]?\d)/i.test(after);
@@ -66,9 +72,11 @@ function toNumber(written: string, comma: ScoreRules["comma"]): number | string 
   if (text.includes(",") && !comma) {
     return `the comma in ${quote(written)} is ambiguous. Set comma to thousands or decimal (-p comma=thousands).`;
   }
-  if (comma === "thousands" && /^[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?$/.test(text)) text = text.replaceAll(",", "");
+  if (comma === "thousands" && /^[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?$/.test(text))
+    text = text.replaceAll(",", "");
   if (comma === "decimal") {
-    if (/^[-+]?[1-9]\d{0,2}\.\d{3}$/.test(text)) return `the point in ${quote(written)} is ambiguous when comma is decimal.`;
+    if (/^[-+]?[1-9]\d{0,2}\.\d{3}$/.test(text))
+      return `the point in ${quote(written)} is ambiguous when comma is decimal.`;
     if (/^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/.test(text)) text = text.replaceAll(".", "");
     text = text.replace(",", ".");
   }
@@ -101,7 +109,9 @@ export function readScore(stdout: string, rules: ScoreRules, baseline?: ScoreFor
   const format = formatOf(found, rules);
   const differs = (["label", "unit"] as const).find((part) => baseline && baseline[part] !== format[part]);
   if (baseline && differs) {
-    return { error: `the ${differs} differs from the baseline's: ${quote(format.line)} against ${quote(baseline.line)}.` };
+    return {
+      error: `the ${differs} differs from the baseline's: ${quote(format.line)} against ${quote(baseline.line)}.`,
+    };
   }
   return { score, format };
 }

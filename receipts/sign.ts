@@ -18,7 +18,10 @@ export function newKeyPair(): { publicKey: string; privateKey: string } {
 function seal(key: KeyObject, tree: string, predicateType: string, predicate: object): Sealed {
   const subject = [{ name: "tree", digest: { gitTree: tree } }];
   const payload = Buffer.from(JSON.stringify({ _type: STATEMENT_TYPE, subject, predicateType, predicate }));
-  const signature = { keyid: fingerprint(createPublicKey(key)), sig: sign(null, signedBytes(payload), key).toString("base64") };
+  const signature = {
+    keyid: fingerprint(createPublicKey(key)),
+    sig: sign(null, signedBytes(payload), key).toString("base64"),
+  };
   const envelope = { payloadType: PAYLOAD_TYPE, payload: payload.toString("base64"), signatures: [signature] };
   return { id: sha256(payload), file: `${JSON.stringify(envelope, null, 2)}\n` };
 }

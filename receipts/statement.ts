@@ -22,7 +22,7 @@ export const Comparison = z.object({
 });
 export type Comparison = z.infer<typeof Comparison>;
 
-export const Stage = z.enum(["checkout", "setup", "check", "eval", "score"]);
+export const Stage = z.enum(["setup", "check", "eval", "score"]);
 export type Stage = z.infer<typeof Stage>;
 
 /** One command that a worker ran. */

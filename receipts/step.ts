@@ -20,7 +20,9 @@ export function judgeStep({ policy, old, tree, entries, violation }: StepFacts):
   const refuse = (why: string): StepVerdict => ({ cause: `tree ${short(tree)} ${why}` });
   const receipts = validReceipts(entries).filter((receipt) => receipt.tree === tree);
   // An adoption names the very commit it replaces, so it cannot be used a second time.
-  const adoption = receipts.find(({ kind, main, score }) => kind === "adoption" && main?.commit === old.commit && score !== null);
+  const adoption = receipts.find(
+    ({ kind, main, score }) => kind === "adoption" && main?.commit === old.commit && score !== null,
+  );
   if (adoption) return { receipt: adoption };
   if (tree === old.tree) return refuse("is main's own tree, which is no improvement");
   if (violation) return refuse(violation);
@@ -30,14 +32,20 @@ export function judgeStep({ policy, old, tree, entries, violation }: StepFacts):
   const measured = receipts.filter(({ kind, score }) => kind !== "custom" && score !== null);
   if (measured.length === 0) {
     const failed = receipts.some(({ kind }) => kind !== "custom");
-    return refuse(failed ? "failed its evaluation" : "has no receipt from the run's evaluator, only from another command");
+    return refuse(
+      failed ? "failed its evaluation" : "has no receipt from the run's evaluator, only from another command",
+    );
   }
   const judged = measured.filter(({ kind, verdict }) => kind === "measurement" && verdict);
   const current = judged.filter(({ main }) => main?.tree === old.tree);
   if (current.length === 0) {
-    return refuse(judged.length > 0 ? "has a receipt against an older main" : "has been measured, but not compared with main");
+    return refuse(
+      judged.length > 0 ? "has a receipt against an older main" : "has been measured, but not compared with main",
+    );
   }
-  const receipt = current.find(({ verdict, score, main }) => verdict?.improves && main && score !== null && beats(policy, score, main.score));
+  const receipt = current.find(
+    ({ verdict, score, main }) => verdict?.improves && main && score !== null && beats(policy, score, main.score),
+  );
   return receipt ? { receipt } : refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
 }
 
@@ -55,7 +63,16 @@ export interface Step extends Revision {
 
 /** The commits of `tip`'s first-parent line that came after `since`, oldest first. */
 export async function stepsSince(git: Ledger["git"], since: string, tip: string): Promise<Step[]> {
-  const rows = await git.list(["rev-list", "--first-parent", "--reverse", "--no-commit-header", "--format=%H %T %P", tip, `^${since}`, "--"]);
+  const rows = await git.list([
+    "rev-list",
+    "--first-parent",
+    "--reverse",
+    "--no-commit-header",
+    "--format=%H %T %P",
+    tip,
+    `^${since}`,
+    "--",
+  ]);
   return rows.map((row) => {
     const [commit = "", tree = "", ...parents] = row.trim().split(" ");
     return { commit, tree, parents };

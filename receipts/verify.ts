@@ -18,9 +18,13 @@ function requireAllValid(entries: Entry[]): void {
 async function requireBaseline(ledger: Ledger, entries: Entry[], main: string): Promise<Receipt> {
   const { commit, tree } = ledger.baseline;
   if (!(await ledger.git.isAncestor(commit, main))) {
-    throw new Refusal(`the baseline ${short(commit)} is not in main's history. In a shallow clone, run git fetch --unshallow first`);
+    throw new Refusal(
+      `the baseline ${short(commit)} is not in main's history. In a shallow clone, run git fetch --unshallow first`,
+    );
   }
-  const receipt = validReceipts(entries).find((one) => one.kind === "baseline" && one.tree === tree && one.score !== null);
+  const receipt = validReceipts(entries).find(
+    (one) => one.kind === "baseline" && one.tree === tree && one.score !== null,
+  );
   if (!receipt) throw new Refusal(`the baseline ${short(commit)} has no receipt`);
   return receipt;
 }
@@ -32,7 +36,8 @@ export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof
   const steps = [{ commit: ledger.baseline.commit, receipt: await requireBaseline(ledger, entries, main) }];
   let old: Revision = ledger.baseline;
   for (const step of await stepsSince(ledger.git, old.commit, main)) {
-    if (step.parents[0] !== old.commit) throw new Refusal(`commit ${short(step.commit)} does not follow ${short(old.commit)}`);
+    if (step.parents[0] !== old.commit)
+      throw new Refusal(`commit ${short(step.commit)} does not follow ${short(old.commit)}`);
     const verdict = await checkStep(ledger, old, step.tree);
     if ("cause" in verdict) throw new Refusal(`commit ${short(step.commit)}: ${verdict.cause}`);
     steps.push({ commit: step.commit, receipt: verdict.receipt });

@@ -43,14 +43,36 @@ export const Brief = z.object({
     }),
   ),
   reports_omitted: z.int(),
-  tried: z.array(z.object({ pr: z.int(), lane: z.string(), title: z.string(), hypothesis: z.string(), state: z.string(), reason: z.string() })),
+  tried: z.array(
+    z.object({
+      pr: z.int(),
+      lane: z.string(),
+      title: z.string(),
+      hypothesis: z.string(),
+      state: z.string(),
+      reason: z.string(),
+    }),
+  ),
   /** The latest moves of main. */
   gains: z.array(z.object({ commit: z.string(), title: z.string(), score: z.number(), lane: z.string().optional() })),
-  budget: z.object({ turn_timeout: z.string(), time_left: z.string().optional(), usd_left: z.number().optional(), turns_left: z.int().optional() }),
+  budget: z.object({
+    turn_timeout: z.string(),
+    time_left: z.string().optional(),
+    usd_left: z.number().optional(),
+    turns_left: z.int().optional(),
+  }),
   integration: Deliverable.optional(),
-  round: z.object({ number: z.int(), of: z.int(), stance: z.enum(["builder", "skeptic"]), shares: z.array(z.string()) }).optional(),
+  round: z
+    .object({ number: z.int(), of: z.int(), stance: z.enum(["builder", "skeptic"]), shares: z.array(z.string()) })
+    .optional(),
   audit: z
-    .object({ id: z.string(), revision: z.int(), triggers: z.array(Trigger), targets: z.array(z.string()), reasons: z.array(z.string()) })
+    .object({
+      id: z.string(),
+      revision: z.int(),
+      triggers: z.array(Trigger),
+      targets: z.array(z.string()),
+      reasons: z.array(z.string()),
+    })
     .optional(),
 });
 export type Brief = z.infer<typeof Brief>;

@@ -54,7 +54,19 @@ async function fill(folder: RunFolder, workspace: Workspace, start: Start): Prom
   const at = new Date().toISOString();
   const settings = withoutSecrets(start.settings);
   new Journal(folder.journal).append([
-    { seq: 1, at, elapsed_ms: 0, type: "run_started", run_id: folder.id, flow: settings.flow, ...start, settings, workspace: { ...workspace, submodules }, baseline, ledger },
+    {
+      seq: 1,
+      at,
+      elapsed_ms: 0,
+      type: "run_started",
+      run_id: folder.id,
+      flow: settings.flow,
+      ...start,
+      settings,
+      workspace: { ...workspace, submodules },
+      baseline,
+      ledger,
+    },
   ]);
   const card: RunCard = { format: FORMAT, id: folder.id, workspace: workspace.dir, created: at };
   writeAtomically(folder.card, `${JSON.stringify(card, null, 2)}\n`);

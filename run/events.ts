@@ -12,6 +12,8 @@ export const Workspace = z.object({
   root: z.string(),
   subdir: z.string(),
   git: z.boolean(),
+  /** The repository's own folder, which for a linked worktree lies elsewhere. */
+  git_dir: z.string().optional(),
   /** The user's own ignore rules, which every checkout follows too. */
   excludes: z.string(),
   lfs: z.boolean(),
@@ -61,7 +63,10 @@ export type EndReason = z.infer<typeof EndReason>;
 export const StreamPosition = z.object({ offset: z.int(), print: z.string(), skipping: z.boolean() });
 export type StreamPosition = z.infer<typeof StreamPosition>;
 
-function event<T extends string, S extends z.ZodRawShape>(type: T, shape: S): z.ZodObject<{ type: z.ZodLiteral<T> } & S> {
+function event<T extends string, S extends z.ZodRawShape>(
+  type: T,
+  shape: S,
+): z.ZodObject<{ type: z.ZodLiteral<T> } & S> {
   return z.object({ type: z.literal(type), ...shape });
 }
 
@@ -78,7 +83,14 @@ const auditScope = { ...audit, triggers: z.array(Trigger), targets: z.array(lane
 const description = { title: z.string(), hypothesis: z.string() };
 
 export const Draft = z.discriminatedUnion("type", [
-  event("run_started", { run_id: z.string(), flow: z.enum(FLOWS), ...start, workspace: Workspace, baseline: Revision, ledger: ObjectId }),
+  event("run_started", {
+    run_id: z.string(),
+    flow: z.enum(FLOWS),
+    ...start,
+    workspace: Workspace,
+    baseline: Revision,
+    ledger: ObjectId,
+  }),
   event("run_resumed", start),
   event("run_stopping", { reason: EndReason, message: z.string(), now: z.boolean() }),
   event("run_ended", { reason: EndReason, message: z.string() }),
@@ -88,7 +100,14 @@ export const Draft = z.discriminatedUnion("type", [
   event("planned", { lanes: z.array(z.object({ lane, mission: Mission })), policy: Policy.optional() }),
   event("plan_rejected", { reason }),
   event("turn_started", { ...sessionStart, lane, turn: z.int() }),
-  event("turn_ended", { ...sessionEnd, lane, turn: z.int(), report: Report.optional(), saved: Saved.optional(), deliverable: Deliverable.optional() }),
+  event("turn_ended", {
+    ...sessionEnd,
+    lane,
+    turn: z.int(),
+    report: Report.optional(),
+    saved: Saved.optional(),
+    deliverable: Deliverable.optional(),
+  }),
   event("checkpoint_saved", { lane, report: Report }),
   event("spent", { session, payer: z.string(), model: z.string(), usd: z.number() }),
   event("interjected", { session, text: z.string() }),
@@ -142,7 +161,13 @@ export const Draft = z.discriminatedUnion("type", [
   }),
 
   event("review_requested", { targets: z.array(lane), reason }),
-  event("external_event", { id: z.string(), kind: z.string(), summary: z.string(), evidence: z.array(z.string()), lanes: z.array(lane) }),
+  event("external_event", {
+    id: z.string(),
+    kind: z.string(),
+    summary: z.string(),
+    evidence: z.array(z.string()),
+    lanes: z.array(lane),
+  }),
   event("external_skipped", { reason, malformed: z.boolean() }),
   event("external_read", { path: z.string(), position: StreamPosition }),
   event("audit_opened", auditScope),
@@ -167,4 +192,6 @@ export type Stamp = z.infer<typeof Stamp>;
 export type RunEvent = Stamp & Draft;
 export type EventOf<T extends Draft["type"]> = Extract<RunEvent, { type: T }>;
 
-export const RunEvent: z.ZodType<RunEvent> = z.unknown().transform((json) => ({ ...Stamp.parse(json), ...Draft.parse(json) }));
+export const RunEvent: z.ZodType<RunEvent> = z
+  .unknown()
+  .transform((json) => ({ ...Stamp.parse(json), ...Draft.parse(json) }));

@@ -7,7 +7,13 @@ import { sessionReducers } from "./fold/sessions.ts";
 import type { Reducers } from "./fold/shared.ts";
 import { initialState, type State } from "./state.ts";
 
-const REDUCERS: Reducers = { ...runReducers, ...sessionReducers, ...evaluationReducers, ...pullReducers, ...auditReducers };
+const REDUCERS: Reducers = {
+  ...runReducers,
+  ...sessionReducers,
+  ...evaluationReducers,
+  ...pullReducers,
+  ...auditReducers,
+};
 
 export function applyEvent(state: State, event: RunEvent): void {
   state.seq = event.seq;

@@ -97,12 +97,17 @@ export function runsAround(dir: string): RunCard[] {
 }
 
 export function folderOf({ id, format }: RunCard): RunFolder {
-  if (format > FORMAT) throw new Refusal(`Run ${id} was stored by a newer pfc (format ${format}). Upgrade pfc to open it.`);
+  if (format > FORMAT)
+    throw new Refusal(`Run ${id} was stored by a newer pfc (format ${format}). Upgrade pfc to open it.`);
   return new RunFolder(id);
 }
 
 export function findRun(id: string | undefined): RunFolder {
   const card = id === undefined ? runsAround(process.cwd()).at(-1) : allRuns().find((one) => one.id === id);
   if (card) return folderOf(card);
-  throw new NotFound(id === undefined ? "No run was started in this directory. Start one with pfc run, or see: pfc runs --all" : `There is no run ${oneLine(id, 80)}. See: pfc runs --all`);
+  throw new NotFound(
+    id === undefined
+      ? "No run was started in this directory. Start one with pfc run, or see: pfc runs --all"
+      : `There is no run ${oneLine(id, 80)}. See: pfc runs --all`,
+  );
 }

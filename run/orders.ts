@@ -72,7 +72,11 @@ export const Measured = z.object({
 export type Measured = z.infer<typeof Measured>;
 
 /** `broken` is the machine's failure, and says nothing of the candidate. */
-export const Result = z.discriminatedUnion("kind", [SessionResult, Measured, z.object({ kind: z.literal("broken"), error: z.string() })]);
+export const Result = z.discriminatedUnion("kind", [
+  SessionResult,
+  Measured,
+  z.object({ kind: z.literal("broken"), error: z.string() }),
+]);
 export type Result = z.infer<typeof Result>;
 
 export function samplesOf(executions: Execution[], side: Execution["side"]): number[] {

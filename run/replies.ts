@@ -58,7 +58,11 @@ export const Verdict = z.discriminatedUnion("verdict", [
     verdict: z.literal("accept"),
     next_mission: Mission.optional(),
     integration: z
-      .object({ priority: z.int().min(1).max(100).optional().describe("Lower goes first; 50 if left out."), objective: said, success_criteria: points })
+      .object({
+        priority: z.int().min(1).max(100).optional().describe("Lower goes first; 50 if left out."),
+        objective: said,
+        success_criteria: points,
+      })
       .optional(),
   }),
 ]);
@@ -73,7 +77,13 @@ export type Purpose = z.infer<typeof Purpose>;
 export const REPLIES = { plan: Plan, turn: Report, audit: AuditAnswer };
 
 export function describeIssues(error: z.ZodError): string {
-  return clip(error.issues.slice(0, 8).map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message)).join("; "), 1500);
+  return clip(
+    error.issues
+      .slice(0, 8)
+      .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
+      .join("; "),
+    1500,
+  );
 }
 
 /** Reads an agent's JSON. A null counts as left out, which is how strict schemas make models say it. */
@@ -85,7 +95,9 @@ export function parseReply<T>(schema: z.ZodType<T>, text: string): { reply: T } 
     return { error: `the reply is not JSON: ${JSON.stringify(clip(text, 200))}` };
   }
   const parsed = schema.safeParse(json);
-  return parsed.success ? { reply: parsed.data } : { error: `the reply does not fit its schema: ${describeIssues(parsed.error)}` };
+  return parsed.success
+    ? { reply: parsed.data }
+    : { error: `the reply does not fit its schema: ${describeIssues(parsed.error)}` };
 }
 
 function clipAll(items: string[] | undefined, length: number): string[] | undefined {

@@ -9,7 +9,10 @@ export function number(low: number, high: number, whole = false): z.ZodType<numb
   const message = `must be a ${whole ? "whole " : ""}number from ${low} to ${high}, written without commas`;
   const range = z.number(message).min(low, message).max(high, message);
   return z.preprocess(
-    (value) => (typeof value === "string" && /^\s*[-+]?[\d._]+(e[-+]?\d+)?\s*$/i.test(value) ? Number(value.replaceAll("_", "")) : value),
+    (value) =>
+      typeof value === "string" && /^\s*[-+]?[\d._]+(e[-+]?\d+)?\s*$/i.test(value)
+        ? Number(value.replaceAll("_", ""))
+        : value,
     whole ? range.int(message) : range,
   );
 }
@@ -23,19 +26,31 @@ export const flag = z.preprocess(
   z.boolean("must be true or false"),
 );
 
-export function choice<const T extends [string, ...string[]]>(options: T, aliases: Record<string, T[number]> = {}): z.ZodType<T[number]> {
+export function choice<const T extends [string, ...string[]]>(
+  options: T,
+  aliases: Record<string, T[number]> = {},
+): z.ZodType<T[number]> {
   const spelled = new Map(Object.entries(aliases));
-  return z.preprocess((value) => {
-    const word = String(value).trim().toLowerCase();
-    return spelled.get(word) ?? word;
-  }, z.enum(options, `must be one of ${options.join(", ")}`));
+  return z.preprocess(
+    (value) => {
+      const word = String(value).trim().toLowerCase();
+      return spelled.get(word) ?? word;
+    },
+    z.enum(options, `must be one of ${options.join(", ")}`),
+  );
 }
 
 export function list(item: z.ZodType<string> = text): z.ZodType<string[]> {
-  return z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item, "must be text or a list"));
+  return z.preprocess(
+    (value) => (typeof value === "string" ? [value] : value),
+    z.array(item, "must be text or a list"),
+  );
 }
 
-export const duration = text.refine(isDuration, { message: "must be a duration with its unit, such as 90s, 12h or 1h30m", abort: true });
+export const duration = text.refine(isDuration, {
+  message: "must be a duration with its unit, such as 90s, 12h or 1h30m",
+  abort: true,
+});
 
 // Node's timers overflow at 24.8 days.
 export const timeout = duration.refine((value) => milliseconds(value) <= milliseconds("24d"), "must be at most 24d");
@@ -63,4 +78,6 @@ export const pattern = z
 
 export const variableName = text.regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable, not its value");
 
-export const webAddress = z.url({ protocol: /^https?$/, error: "must be an http or https URL" }).overwrite((url) => url.replace(/\/+$/, ""));
+export const webAddress = z
+  .url({ protocol: /^https?$/, error: "must be an http or https URL" })
+  .overwrite((url) => url.replace(/\/+$/, ""));

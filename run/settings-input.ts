@@ -8,7 +8,7 @@ export const Given = z.object({ path: z.array(z.string()), value: z.unknown(), s
 export type Given = z.infer<typeof Given>;
 
 const NAMED_GROUPS = ["providers", "prices"];
-const LISTS = ["agents", "paths", "protect", "link", "writable", "setup_inputs", "eval_env"];
+const LISTS = ["agents", "paths", "protect", "link", "writable", "setup_inputs", "eval_env", "allowed_hosts"];
 const NOTHING = /^(|~|null)$/i;
 
 function spelling(key: string): string {
@@ -39,9 +39,13 @@ export function readSettingsText(text: string, file: string): Given[] {
   // Every value stays text, so that `eval: true` and `min_improvement: 0.50` mean what they say.
   const document = parseDocument(text, { schema: "failsafe", lineCounter, prettyErrors: false });
   const [error] = document.errors;
-  if (error) throw new UsageError(`${where(error.pos[0])}: ${oneLine(error.message)}. ${YAML_HINTS[error.code] ?? "Check the indentation and the quotes."}`);
+  if (error)
+    throw new UsageError(
+      `${where(error.pos[0])}: ${oneLine(error.message)}. ${YAML_HINTS[error.code] ?? "Check the indentation and the quotes."}`,
+    );
   if (!document.contents || String(document.contents) === "") return [];
-  if (!isMap(document.contents)) throw new UsageError(`${where(document.contents.range[0])}: expected lines of the form "key: value".`);
+  if (!isMap(document.contents))
+    throw new UsageError(`${where(document.contents.range[0])}: expected lines of the form "key: value".`);
 
   const read = (map: YAMLMap.Parsed, parent: string[]): Given[] =>
     map.items.flatMap(({ key, value: node }) => {
@@ -59,7 +63,8 @@ export function readSettingsText(text: string, file: string): Given[] {
   const seen = new Map<string, string>();
   for (const { path, source } of given) {
     const earlier = seen.get(path.join("."));
-    if (earlier) throw new UsageError(`${source}: ${oneLine(path.join("."))} is already set at ${earlier}. Keep one of the two.`);
+    if (earlier)
+      throw new UsageError(`${source}: ${oneLine(path.join("."))} is already set at ${earlier}. Keep one of the two.`);
     seen.set(path.join("."), source);
   }
   return given;

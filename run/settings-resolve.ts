@@ -23,7 +23,10 @@ function requireKnown({ path, source }: Given): void {
     const group = inner(schema);
     const parent = path.slice(0, depth).join(".");
     if (group instanceof z.ZodRecord) schema = group.valueType;
-    else if (!(group instanceof z.ZodObject)) throw new UsageError(`${source}: ${parent} takes a single value. If that holds a colon or braces, put it in quotes.`);
+    else if (!(group instanceof z.ZodObject))
+      throw new UsageError(
+        `${source}: ${parent} takes a single value. If that holds a colon or braces, put it in quotes.`,
+      );
     else if (Object.hasOwn(group.shape, key)) schema = group.shape[key];
     else {
       const name = oneLine(path.join("."), 80);
@@ -66,7 +69,9 @@ function requireOwnFlow(settings: Settings, given: Given[]): void {
   for (const { path, source } of given) {
     const owner = FLOWS.find((flow) => Object.hasOwn(FLOW_SETTINGS[flow], path[0] ?? ""));
     if (owner && owner !== settings.flow) {
-      throw new UsageError(`${source}: ${path[0]} is a setting of the ${owner} flow, and this is ${settings.flow}. Remove it, or add -f ${owner}.`);
+      throw new UsageError(
+        `${source}: ${path[0]} is a setting of the ${owner} flow, and this is ${settings.flow}. Remove it, or add -f ${owner}.`,
+      );
     }
   }
 }
@@ -77,7 +82,9 @@ function requireConsistent(settings: Settings): void {
   }
   const idle = (["goal", "metric", "check"] as const).find((key) => settings[key] !== undefined);
   if (idle && settings.eval === undefined && !isGated(settings)) {
-    throw new UsageError(`${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`);
+    throw new UsageError(
+      `${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`,
+    );
   }
   if (!settings.redis && !(settings.local_jobs.includes("turn") && settings.local_jobs.includes("evaluate"))) {
     throw new UsageError(`local_jobs is ${settings.local_jobs}, but remote workers need Redis. Add --redis URL.`);
@@ -88,7 +95,10 @@ function requireConsistent(settings: Settings): void {
 export function resolveSettings(given: Given[]): Settings {
   given.forEach(requireKnown);
   const parsed = Settings.safeParse(assemble(given));
-  if (!parsed.success) throw new UsageError([...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"));
+  if (!parsed.success)
+    throw new UsageError(
+      [...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"),
+    );
   requireOwnFlow(parsed.data, given);
   requireConsistent(parsed.data);
   return parsed.data;

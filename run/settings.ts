@@ -1,6 +1,20 @@
 import * as z from "zod";
 import type { Policy } from "../receipts/policy.ts";
-import { choice, duration, flag, glob, innerPath, list, number, pattern, positive, text, timeout, variableName, webAddress } from "./setting-types.ts";
+import {
+  choice,
+  duration,
+  flag,
+  glob,
+  innerPath,
+  list,
+  number,
+  pattern,
+  positive,
+  text,
+  timeout,
+  variableName,
+  webAddress,
+} from "./setting-types.ts";
 
 export const FLOWS = ["git-pr", "chase", "mission", "rounds"] as const;
 export type FlowName = (typeof FLOWS)[number];
@@ -13,17 +27,33 @@ const OTHER_NAMES: [string, FlowName][] = [
   ["parallel-chase", "rounds"],
   ...FLOWS.map((name): [string, FlowName] => [name, name]),
 ];
-const FLOW_ALIASES = Object.fromEntries(OTHER_NAMES.flatMap(([name, flow]) => [[name, flow], [`official/${name}`, flow]]));
+const FLOW_ALIASES = Object.fromEntries(
+  OTHER_NAMES.flatMap(([name, flow]) => [
+    [name, flow],
+    [`official/${name}`, flow],
+  ]),
+);
 
-export const goal = choice(["min", "max"], { minimize: "min", minimise: "min", minimum: "min", maximize: "max", maximise: "max", maximum: "max" });
+export const goal = choice(["min", "max"], {
+  minimize: "min",
+  minimise: "min",
+  minimum: "min",
+  maximize: "max",
+  maximise: "max",
+  maximum: "max",
+});
 
 function fixed(value: boolean): z.ZodType<boolean> {
-  return flag.refine((given) => given === value, `is fixed at ${value}`).default(value).describe(`Fixed at ${value}.`);
+  return flag
+    .refine((given) => given === value, `is fixed at ${value}`)
+    .default(value)
+    .describe(`Fixed at ${value}.`);
 }
 
 export const Provider = z.strictObject({
   base_url: webAddress.describe("The endpoint."),
   api_key_env: variableName.optional().describe("The name of the variable that holds its key."),
+  bearer: flag.optional().describe("For claude: send the key as a Bearer token, as some gateways want."),
 });
 export type Provider = z.infer<typeof Provider>;
 
@@ -38,7 +68,9 @@ export type Price = z.infer<typeof Price>;
 const dollars = z.preprocess((value) => (typeof value === "string" ? value.replace(/^\$/, "") : value), positive(1e9));
 
 const COMMON = {
-  flow: choice([...FLOWS], FLOW_ALIASES).default("git-pr").describe("The flow."),
+  flow: choice([...FLOWS], FLOW_ALIASES)
+    .default("git-pr")
+    .describe("The flow."),
   agents: list().default([]).describe("Agents, as for -a: [ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT]."),
   eval: text.optional().describe("Shell command that measures a tree. It must exit 0."),
   goal: goal.optional().describe("Whether a lower or a higher score is better. Required with eval."),
@@ -50,9 +82,15 @@ const COMMON = {
   paths: list(glob).default([]).describe("Globs: the only paths that lanes may change."),
   protect: list(glob).default([]).describe("Globs: paths that lanes may not change."),
   link: list(innerPath).default([]).describe("Ignored paths of the workspace, shown read-only in every checkout."),
-  repeats: z.union([choice(["auto"]), number(1, 1000, true)], "must be auto or a whole number from 1 to 1000").default("auto").describe("Measurements per side."),
+  repeats: z
+    .union([choice(["auto"]), number(1, 1000, true)], "must be auto or a whole number from 1 to 1000")
+    .default("auto")
+    .describe("Measurements per side."),
   min_improvement: z
-    .preprocess((value) => String(value).replace(/\s/g, ""), z.string().regex(/^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?%?$/i, "must be a number, or a percentage such as 0.5%"))
+    .preprocess(
+      (value) => String(value).replace(/\s/g, ""),
+      z.string().regex(/^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?%?$/i, "must be a number, or a percentage such as 0.5%"),
+    )
     .overwrite((value) => `${Number.parseFloat(value)}${value.endsWith("%") ? "%" : ""}`)
     .default("0")
     .describe("The least gain that counts: absolute, or such as 0.5%."),
@@ -63,30 +101,50 @@ const COMMON = {
   turn_timeout: timeout.default("2h").describe("Limit for one turn."),
   idle_timeout: timeout.default("20m").describe("Limit for a silent agent. Waiting for an evaluation is not idle."),
   budget: z
-    .strictObject({
-      duration: duration.optional().describe("Running time."),
-      cost: dollars.optional().describe("US dollars."),
-      turns: number(1, 1e9, true).optional().describe("Turns that each lane may take."),
-    }, "needs a part: budget.duration, budget.cost or budget.turns")
+    .strictObject(
+      {
+        duration: duration.optional().describe("Running time."),
+        cost: dollars.optional().describe("US dollars."),
+        turns: number(1, 1e9, true).optional().describe("Turns that each lane may take."),
+      },
+      "needs a part: budget.duration, budget.cost or budget.turns",
+    )
     .default({}),
   providers: z.record(z.string(), Provider).default({}).describe("Endpoints, named in CLI@PROVIDER."),
   prices: z.record(z.string(), Price).default({}).describe("US dollars per million tokens, by model."),
-  sandbox: choice(["auto", "bwrap", "none"]).default("auto").describe("Whether turns and evaluations run under bubblewrap."),
+  sandbox: choice(["auto", "bwrap", "none"])
+    .default("auto")
+    .describe("Whether turns and evaluations run under bubblewrap."),
   writable: list().default([]).describe("Further paths that the sandbox may write."),
   host: text.default("127.0.0.1").describe("The address to listen on."),
   port: number(0, 65535, true).optional().describe("The port to listen on."),
   public_url: webAddress.optional().describe("The address at which others reach the server, behind a proxy."),
+  allowed_hosts: list().default([]).describe("Further names under which the server may be reached."),
   public_read: flag.default(false).describe("Lets anyone read without a token."),
-  redis: z.url({ protocol: /^rediss?$/, error: "must be a URL such as redis://127.0.0.1:6379" }).optional().describe("Sends jobs through BullMQ."),
+  redis: z
+    .url({ protocol: /^rediss?$/, error: "must be a URL such as redis://127.0.0.1:6379" })
+    .optional()
+    .describe("Sends jobs through BullMQ."),
   local_jobs: z
-    .preprocess((value) => String(value).toLowerCase().replace(/\s/g, ""), z.string().regex(/^(none|(turn|evaluate)(,(turn|evaluate))?)$/, "must be turn, evaluate, both with a comma, or none"))
+    .preprocess(
+      (value) => String(value).toLowerCase().replace(/\s/g, ""),
+      z
+        .string()
+        .regex(/^(none|(turn|evaluate)(,(turn|evaluate))?)$/, "must be turn, evaluate, both with a comma, or none"),
+    )
     .default("turn,evaluate")
     .describe("What the server's own worker takes."),
   rest_seconds: number(0.05, 60).default(1).describe("A lane's pause between turns."),
-  resume_mode: choice(["auto", "fresh"]).default("auto").describe("auto picks up an unfinished run with the same flow, task and policy."),
+  resume_mode: choice(["auto", "fresh"])
+    .default("auto")
+    .describe("auto picks up an unfinished run with the same flow, task and policy."),
   confirm_large_workspace_copies: flag.default(false).describe("Ask before copying a very large workspace."),
-  workspace_file_warning_threshold: number(1, 1e12, true).default(5000).describe("Files that make a workspace very large."),
-  workspace_copy_warning_threshold_bytes: number(1, 1e15, true).default(1073741824).describe("Bytes of all copies that do."),
+  workspace_file_warning_threshold: number(1, 1e12, true)
+    .default(5000)
+    .describe("Files that make a workspace very large."),
+  workspace_copy_warning_threshold_bytes: number(1, 1e15, true)
+    .default(1073741824)
+    .describe("Bytes of all copies that do."),
 };
 
 export const FLOW_SETTINGS = {
@@ -113,7 +171,12 @@ export const FLOW_SETTINGS = {
   },
 };
 
-export const Settings = z.strictObject({ ...COMMON, ...FLOW_SETTINGS["git-pr"], ...FLOW_SETTINGS.mission, ...FLOW_SETTINGS.rounds });
+export const Settings = z.strictObject({
+  ...COMMON,
+  ...FLOW_SETTINGS["git-pr"],
+  ...FLOW_SETTINGS.mission,
+  ...FLOW_SETTINGS.rounds,
+});
 export type Settings = z.infer<typeof Settings>;
 
 export function laneNames(amount: number): string[] {

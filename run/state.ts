@@ -1,7 +1,18 @@
+import { NotFound } from "../platform/errors.ts";
+import { oneLine } from "../platform/text.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { Revision } from "../receipts/statement.ts";
 import type { Agent } from "./agents.ts";
-import type { Cause, Deliverable, EndReason, EvaluationRequest, EventOf, Saved, StreamPosition, Workspace } from "./events.ts";
+import type {
+  Cause,
+  Deliverable,
+  EndReason,
+  EvaluationRequest,
+  EventOf,
+  Saved,
+  StreamPosition,
+  Workspace,
+} from "./events.ts";
 import type { Mission, Purpose, Report } from "./replies.ts";
 import { laneNames, policyOf, type Settings } from "./settings.ts";
 
@@ -36,6 +47,8 @@ export interface Lane extends Attempts {
   /** The last note that a valid turn has seen. */
   seen: number;
   saved?: Saved;
+  /** Its last turn left files that only its clone has. */
+  unsaved?: boolean;
   /** The last saved tree that was sent for scoring. */
   scored?: string;
   deliverable?: Deliverable;
@@ -181,7 +194,14 @@ export function initialState(event: EventOf<"run_started">): State {
   const { run_id, task, settings, cast, workspace, baseline, ledger } = event;
   const names = Object.keys(cast).length > 0 ? laneNames(settings.lanes) : [];
   return {
-    id: run_id, seq: event.seq, elapsed: 0, startedAt: event.at, task, settings, cast, workspace,
+    id: run_id,
+    seq: event.seq,
+    elapsed: 0,
+    startedAt: event.at,
+    task,
+    settings,
+    cast,
+    workspace,
     policy: policyOf(settings, workspace.subdir),
     baseline: { ...baseline },
     main: { ...baseline, score: null },
@@ -190,11 +210,30 @@ export function initialState(event: EventOf<"run_started">): State {
     ledger,
     plan: { ...noAttempts(), done: names.length === 0 },
     lanes: new Map(names.map((name) => [name, newLane(name)])),
-    sessions: new Map(), proven: new Set(), notes: [], cost: 0, spending: new Map(), artifacts: new Set(),
-    evaluations: new Map(), lastEvaluation: 0, queue: { serving: 1, drawn: new Map() },
-    measurements: [], trees: new Map(), verdicts: new Map(), best: new Map(),
-    prs: [], ready: new Map(), decided: [], branches: new Map(),
-    audits: 0, portfolioAt: 0, requests: [], evidence: [], external: { ids: new Set() }, deliverables: new Map(), integrations: [],
+    sessions: new Map(),
+    proven: new Set(),
+    notes: [],
+    cost: 0,
+    spending: new Map(),
+    artifacts: new Set(),
+    evaluations: new Map(),
+    lastEvaluation: 0,
+    queue: { serving: 1, drawn: new Map() },
+    measurements: [],
+    trees: new Map(),
+    verdicts: new Map(),
+    best: new Map(),
+    prs: [],
+    ready: new Map(),
+    decided: [],
+    branches: new Map(),
+    audits: 0,
+    portfolioAt: 0,
+    requests: [],
+    evidence: [],
+    external: { ids: new Set() },
+    deliverables: new Map(),
+    integrations: [],
   };
 }
 
@@ -213,4 +252,25 @@ export function missionOf(state: State, lane: Lane): Mission | undefined {
 
 export function scoreOf(state: State, pr: PullRequest): number | null {
   return pr.score ?? state.trees.get(pr.tree)?.score ?? null;
+}
+
+export function findPull({ prs }: State, id: string): PullRequest {
+  const pr = prs[Number(id.replace(/^#/, "")) - 1];
+  if (!pr) throw new NotFound(`There is no pull request ${oneLine(id, 40)}. See: pfc pr list`);
+  return pr;
+}
+
+/** Takes `lane-2`, `lane_2` and `2` alike. */
+export function findLane({ lanes }: State, name: string): Lane {
+  const lane = lanes.get(
+    name
+      .trim()
+      .toLowerCase()
+      .replace(/^(lane[-_ ]?)?/, "lane-"),
+  );
+  if (!lane)
+    throw new NotFound(
+      `There is no lane ${oneLine(name, 40)}. ${lanes.size > 0 ? `The lanes are lane-1 to lane-${lanes.size}.` : "This run has none."}`,
+    );
+  return lane;
 }

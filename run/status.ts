@@ -84,7 +84,10 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
   if (!live) return { state: "idle", activity: "" };
   if (session) {
     const measuring = [...state.evaluations.values()].some((one) => one.lane === lane.name);
-    return { state: "working", activity: `turn ${session.turn}, ${session.agent}${measuring ? ", being measured" : ""}` };
+    return {
+      state: "working",
+      activity: `turn ${session.turn}, ${session.agent}${measuring ? ", being measured" : ""}`,
+    };
   }
   if (state.audit?.targets.includes(lane.name)) return { state: "paused", activity: `under ${state.audit.id}` };
   if (lane.rateLimits > 0) return { state: "waiting", activity: "rate-limited by its provider" };

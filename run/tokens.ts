@@ -29,19 +29,28 @@ export class Tokens {
 
   constructor(path: string) {
     this.db = openDatabase(path);
-    this.db.exec("CREATE TABLE IF NOT EXISTS tokens (name TEXT PRIMARY KEY, role TEXT NOT NULL, hash TEXT NOT NULL UNIQUE, created TEXT NOT NULL)");
+    this.db.exec(
+      "CREATE TABLE IF NOT EXISTS tokens (name TEXT PRIMARY KEY, role TEXT NOT NULL, hash TEXT NOT NULL UNIQUE, created TEXT NOT NULL)",
+    );
     this.lookup = this.db.prepare("SELECT name, role FROM tokens WHERE hash = ?");
   }
 
   add(name: string, role: Role): string {
     if (!/^[a-z0-9][a-z0-9_-]{0,38}$/i.test(name) || RESERVED.includes(name.toLowerCase())) {
-      throw new UsageError(`"${oneLine(name, 60)}" cannot name a token. Use up to 39 letters, digits, - and _, and none of ${RESERVED.join(", ")}.`);
+      throw new UsageError(
+        `"${oneLine(name, 60)}" cannot name a token. Use up to 39 letters, digits, - and _, and none of ${RESERVED.join(", ")}.`,
+      );
     }
     // Branch names that differ only in case are one file on macOS.
     const taken = this.list().find((one) => one.name.toLowerCase() === name.toLowerCase());
-    if (taken) throw new Refusal(`There is a token named ${taken.name} already. To replace it, first run: pfc token revoke ${taken.name}`);
+    if (taken)
+      throw new Refusal(
+        `There is a token named ${taken.name} already. To replace it, first run: pfc token revoke ${taken.name}`,
+      );
     const token = newToken();
-    this.db.prepare("INSERT INTO tokens VALUES (?, ?, ?, ?)").run([name, role, sha256(token), new Date().toISOString()]);
+    this.db
+      .prepare("INSERT INTO tokens VALUES (?, ?, ?, ?)")
+      .run([name, role, sha256(token), new Date().toISOString()]);
     return token;
   }
 

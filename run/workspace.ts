@@ -16,7 +16,8 @@ async function repositoryRoot(dir: string): Promise<string | undefined> {
   const { code, stdout, stderr } = await git.attempt(["rev-parse", "--show-toplevel"]).catch(() => {
     throw new Refusal("Git was not found. Install Git 2.38 or later.");
   });
-  if (code !== 0 && !stderr.includes("not a git repository")) throw new Refusal(`Git cannot use this directory as a workspace: ${stderr}`);
+  if (code !== 0 && !stderr.includes("not a git repository"))
+    throw new Refusal(`Git cannot use this directory as a workspace: ${stderr}`);
   if (code !== 0) return undefined;
   const root = realpathSync(stdout.toString().replace(/\n$/, ""));
   // A folder that the repository above it ignores is no part of that repository.
@@ -33,7 +34,14 @@ async function personalExcludes(root: string, isRepository: boolean): Promise<st
 }
 
 async function usesLfs(root: string): Promise<boolean> {
-  const files = await userGit(root).list(["ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(attr:filter=lfs)"]);
+  const files = await userGit(root).list([
+    "ls-files",
+    "-z",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+    ":(attr:filter=lfs)",
+  ]);
   if (files.length > 0 && (await userGit(root).ask(["lfs", "version"])) === undefined) {
     throw new Refusal("This repository uses Git LFS, which is not installed. Install git-lfs, then run: git lfs pull");
   }
@@ -43,7 +51,8 @@ async function usesLfs(root: string): Promise<boolean> {
 export async function requireGit(): Promise<string> {
   const version = (await new Git("/").ask(["version"]).catch(() => undefined))?.replace("git version ", "");
   if (!version) throw new Refusal("Git was not found. Install Git 2.38 or later.");
-  if (version.localeCompare("2.38", "en", { numeric: true }) < 0) throw new Refusal(`Git ${version} is too old. Install Git 2.38 or later.`);
+  if (version.localeCompare("2.38", "en", { numeric: true }) < 0)
+    throw new Refusal(`Git ${version} is too old. Install Git 2.38 or later.`);
   return version;
 }
 
@@ -53,16 +62,28 @@ export async function inspectWorkspace(start: string): Promise<Workspace> {
   const top = await repositoryRoot(dir);
   const root = top ?? dir;
   if (top && (await userGit(root).run(["rev-parse", "--show-object-format"])) !== "sha1") {
-    throw new Refusal("This repository uses SHA-256 object ids, which pfc does not support. Run it in a copy of the files.");
+    throw new Refusal(
+      "This repository uses SHA-256 object ids, which pfc does not support. Run it in a copy of the files.",
+    );
   }
   const git = top !== undefined;
-  return { dir, root, subdir: relative(root, dir), git, excludes: await personalExcludes(root, git), lfs: git && (await usesLfs(root)), submodules: [] };
+  const git_dir = git
+    ? await userGit(root).run(["rev-parse", "--path-format=absolute", "--git-common-dir"])
+    : undefined;
+  return {
+    dir,
+    root,
+    subdir: relative(root, dir),
+    git,
+    git_dir,
+    excludes: await personalExcludes(root, git),
+    lfs: git && (await usesLfs(root)),
+    submodules: [],
+  };
 }
 
-export async function lfsStore(root: string): Promise<string> {
-  const git = userGit(root);
-  const common = await git.run(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
-  return resolve(common, (await git.ask(["config", "--path", "lfs.storage"])) ?? "lfs", "objects");
+export async function lfsStore({ root, git_dir = root }: Workspace): Promise<string> {
+  return resolve(git_dir, (await userGit(root).ask(["config", "--path", "lfs.storage"])) ?? "lfs", "objects");
 }
 
 export function isRepository(dir: string): boolean {

@@ -14,17 +14,25 @@ export function answerProblem(audit: Audit, answer: AuditAnswer): string | undef
   }
   const named = answer.lanes.map(({ lane }) => lane);
   const exact = named.length === audit.targets.length && audit.targets.every((lane) => named.includes(lane));
-  return exact ? undefined : `the answer must give exactly one verdict for each of ${audit.targets.join(", ")}, and for no other lane`;
+  return exact
+    ? undefined
+    : `the answer must give exactly one verdict for each of ${audit.targets.join(", ")}, and for no other lane`;
 }
 
-function queue(deliverable: Deliverable, { integration }: Extract<Verdict, { verdict: "accept" }>, damage: Damage): Draft {
+function queue(
+  deliverable: Deliverable,
+  { integration }: Extract<Verdict, { verdict: "accept" }>,
+  damage: Damage,
+): Draft {
   const { id, lane, title } = deliverable;
   const reason = damage.get(id);
   if (reason) return { type: "deliverable_refused", lane, deliverable: id, reason };
   const mission = {
     title: `Integrate "${title}" from ${lane}`,
     objective: integration?.objective ?? `Bring deliverable ${id} into the workspace, keeping what already works.`,
-    success_criteria: integration?.success_criteria ?? ["The workspace has the deliverable's result, and its checks pass."],
+    success_criteria: integration?.success_criteria ?? [
+      "The workspace has the deliverable's result, and its checks pass.",
+    ],
   };
   return { type: "integration_queued", lane, deliverable, priority: integration?.priority ?? USUAL_PRIORITY, mission };
 }
@@ -36,7 +44,9 @@ function consequences(state: State, verdict: Verdict, damage: Damage): Draft[] {
     const result = verdict.verdict === "accept" ? "integrated" : "rejected";
     // An item that lane 1 has not yet had a turn on cannot have been integrated.
     const worked = state.lanes.get("lane-1")?.turns !== activeIntegration(state)?.turnsBefore;
-    return item && worked ? [{ type: "integration_ended", deliverable: item.id, lane: item.lane, result, reason: verdict.reason }] : [];
+    return item && worked
+      ? [{ type: "integration_ended", deliverable: item.id, lane: item.lane, result, reason: verdict.reason }]
+      : [];
   }
   const deliverable = state.lanes.get(verdict.lane)?.deliverable;
   return verdict.verdict === "accept" && deliverable ? [queue(deliverable, verdict, damage)] : [];
@@ -44,5 +54,8 @@ function consequences(state: State, verdict: Verdict, damage: Damage): Draft[] {
 
 /** The events of a valid answer. They are journalled together, so a crash cannot part a verdict from its effect. */
 export function decideAudit(state: State, { audit_id, revision, lanes }: AuditAnswer, damage: Damage): Draft[] {
-  return [{ type: "audit_decided", audit: audit_id, revision, lanes }, ...lanes.flatMap((verdict) => consequences(state, verdict, damage))];
+  return [
+    { type: "audit_decided", audit: audit_id, revision, lanes },
+    ...lanes.flatMap((verdict) => consequences(state, verdict, damage)),
+  ];
 }

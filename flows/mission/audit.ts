@@ -12,7 +12,11 @@ export const MOST_COORDINATORS = 3;
 const CHECKPOINT_NOW =
   "Your lane is about to be audited, and this session will be closed shortly. Start nothing new. Save a report with `pfc checkpoint`, then end your turn. Your files are kept.";
 
-function scope(state: State, earlier: Cause[], causes: Cause[]): Pick<Extract<Draft, { type: "audit_opened" }>, "triggers" | "targets" | "causes"> {
+function scope(
+  state: State,
+  earlier: Cause[],
+  causes: Cause[],
+): Pick<Extract<Draft, { type: "audit_opened" }>, "triggers" | "targets" | "causes"> {
   const all = [...earlier, ...causes];
   return {
     causes,
@@ -22,7 +26,8 @@ function scope(state: State, earlier: Cause[], causes: Cause[]): Pick<Extract<Dr
 }
 
 function hasNewEvidence(state: State, audit: Audit): boolean {
-  const concerns = (lanes: string[]): boolean => lanes.length === 0 || lanes.some((lane) => audit.targets.includes(lane));
+  const concerns = (lanes: string[]): boolean =>
+    lanes.length === 0 || lanes.some((lane) => audit.targets.includes(lane));
   const external = state.evidence.some(({ seq, lanes }) => seq > audit.seq && concerns(lanes));
   const move = state.moves.findLast(({ lane }) => audit.targets.includes(lane ?? ""));
   return external || (move?.seq ?? 0) > audit.seq;
@@ -37,7 +42,10 @@ function interjections(state: State, audit: Audit): Draft[] {
 /** With no coordinator to be had, lanes in trouble are held and the rest carry on. */
 function abandon(state: State, { id, revision, targets, failures }: Audit): Draft[] {
   const holds = holdTroubled(lanesOf(state).filter(({ name }) => targets.includes(name)));
-  return [...holds, { type: "audit_abandoned", audit: id, revision, reason: `${failures} coordinator sessions gave no valid answer.` }];
+  return [
+    ...holds,
+    { type: "audit_abandoned", audit: id, revision, reason: `${failures} coordinator sessions gave no valid answer.` },
+  ];
 }
 
 /** Opens, revises or gives up the audit. There is one at a time. */
@@ -46,11 +54,15 @@ export function auditEvents(state: State, clock: Clock): Draft[] {
   const taken = new Set(audit?.causes.map(({ key }) => key));
   const causes = dueCauses(state, clock).filter(({ key }) => !taken.has(key));
   if (!audit) {
-    return causes.length > 0 ? [{ type: "audit_opened", audit: `audit-${state.audits + 1}`, revision: 1, ...scope(state, [], causes) }] : [];
+    return causes.length > 0
+      ? [{ type: "audit_opened", audit: `audit-${state.audits + 1}`, revision: 1, ...scope(state, [], causes) }]
+      : [];
   }
   if (audit.failures >= MOST_COORDINATORS * TRIES_PER_COORDINATOR) return abandon(state, audit);
   if (audit.restarts < MOST_RESTARTS && (causes.length > 0 || hasNewEvidence(state, audit))) {
-    return [{ type: "audit_revised", audit: audit.id, revision: audit.revision + 1, ...scope(state, audit.causes, causes) }];
+    return [
+      { type: "audit_revised", audit: audit.id, revision: audit.revision + 1, ...scope(state, audit.causes, causes) },
+    ];
   }
   return interjections(state, audit);
 }

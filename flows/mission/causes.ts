@@ -11,15 +11,18 @@ function laneCauses(state: State, lane: Lane, everyone: string[], clock: Clock):
   const mission = missionOf(state, lane);
   const hours = mission?.deadline_hours ?? state.settings.mission_deadline_hours;
   const patience = mission?.max_turns_without_outcome ?? state.settings.max_turns_without_outcome;
-  const integrated = name === "lane-1" && activeIntegration(state) && (status === "deliverable_ready" || status === "done");
+  const integrated =
+    name === "lane-1" && activeIntegration(state) && (status === "deliverable_ready" || status === "done");
   const causes: Cause[] = [];
   const raise = (trigger: Trigger, reason: string, targets = [name]): void => {
     causes.push({ key: `${trigger}:${name}`, trigger, targets, reason: clip(`${name} ${reason}`, 600) });
   };
-  if (status && status !== "progress") raise("outcome", `reported ${status}: ${lane.report?.summary}`, integrated ? everyone : [name]);
+  if (status && status !== "progress")
+    raise("outcome", `reported ${status}: ${lane.report?.summary}`, integrated ? everyone : [name]);
   if (failures >= FAILURES_TO_HOLD) raise("failure", `failed ${failures} turns in a row. The last: ${lane.error}`);
   if (quietTurns >= patience) raise("stall", `took ${count(quietTurns, "turn")} without an outcome.`);
-  if (isActive(state, lane) && clock.reached(missionSince + hours * HOUR)) raise("deadline", `has used its mission's ${count(hours, "hour")}.`);
+  if (isActive(state, lane) && clock.reached(missionSince + hours * HOUR))
+    raise("deadline", `has used its mission's ${count(hours, "hour")}.`);
   return causes;
 }
 
@@ -29,8 +32,17 @@ export function dueCauses(state: State, clock: Clock): Cause[] {
   const everyone = lanes.map(({ name }) => name);
   const causes = [...state.requests, ...lanes.flatMap((lane) => laneCauses(state, lane, everyone, clock))];
   const interval = state.settings.global_audit_hours;
-  if (interval !== null && lanes.some((lane) => isActive(state, lane)) && clock.reached(state.portfolioAt + interval * HOUR)) {
-    causes.push({ key: "periodic", trigger: "periodic", targets: everyone, reason: `The portfolio is audited every ${count(interval, "hour")}.` });
+  if (
+    interval !== null &&
+    lanes.some((lane) => isActive(state, lane)) &&
+    clock.reached(state.portfolioAt + interval * HOUR)
+  ) {
+    causes.push({
+      key: "periodic",
+      trigger: "periodic",
+      targets: everyone,
+      reason: `The portfolio is audited every ${count(interval, "hour")}.`,
+    });
   }
   return causes;
 }

@@ -18,7 +18,12 @@ function closeAudit(state: State): void {
 }
 
 function applyVerdict(state: State, lane: Lane, verdict: Verdict): void {
-  const mission = verdict.verdict === "redirect" ? verdict.replacement : verdict.verdict === "accept" ? verdict.next_mission : undefined;
+  const mission =
+    verdict.verdict === "redirect"
+      ? verdict.replacement
+      : verdict.verdict === "accept"
+        ? verdict.next_mission
+        : undefined;
   release(state, lane);
   if (lane.failures >= FAILURES_TO_HOLD) Object.assign(lane, { failures: 0, failureAudits: lane.failureAudits + 1 });
   if (mission) lane.mission = boundedMission(mission);
@@ -34,10 +39,18 @@ export const auditReducers: Reducers = {
   external_event(state, { seq, id, kind, summary, evidence, lanes }) {
     state.external.ids.add(id);
     state.evidence = [...state.evidence.slice(1 - EVIDENCE_KEPT), { seq, lanes, summary, evidence }];
-    addNote(state, { from: "external", summary: `${kind}${lanes.length > 0 ? ` (${lanes.join(", ")})` : ""}: ${summary}` });
+    addNote(state, {
+      from: "external",
+      summary: `${kind}${lanes.length > 0 ? ` (${lanes.join(", ")})` : ""}: ${summary}`,
+    });
     if (kind === "progress") return;
     const targets = lanes.length > 0 ? lanes : [...state.lanes.keys()];
-    state.requests.push({ key: `external:${seq}`, trigger: kind === "review_requested" ? "review" : "outcome", targets, reason: `External ${kind}: ${summary}` });
+    state.requests.push({
+      key: `external:${seq}`,
+      trigger: kind === "review_requested" ? "review" : "outcome",
+      targets,
+      reason: `External ${kind}: ${summary}`,
+    });
   },
 
   external_read(state, { path, position }) {

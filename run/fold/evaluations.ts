@@ -22,7 +22,10 @@ function change(state: State, id: number, to: (evaluation: Evaluation) => Partia
 function learnFromBaseline(state: State, measurement: Measurement): void {
   const { baseline } = state;
   if (measurement.kind === "calibration") {
-    state.noise = !measurement.failure && agree([...(baseline.measurement?.samples ?? []), ...measurement.samples]) ? "none" : "noisy";
+    state.noise =
+      !measurement.failure && agree([...(baseline.measurement?.samples ?? []), ...measurement.samples])
+        ? "none"
+        : "noisy";
   } else if (measurement.failure) baseline.error = measurement.failure.detail;
   else {
     baseline.measurement = measurement;
@@ -41,14 +44,27 @@ function remember(state: State, measurement: Measurement, compared: boolean): vo
   if (!state.trees.has(tree) || (compared && !failure)) state.trees.set(tree, measurement);
   if (!lane || score === null || !state.policy) return;
   const best = state.best.get(lane);
-  if (!best || (compared && best.tree === tree) || gain(state.policy.goal, score, best.score ?? score) > 0) state.best.set(lane, measurement);
+  if (!best || (compared && best.tree === tree) || gain(state.policy.goal, score, best.score ?? score) > 0)
+    state.best.set(lane, measurement);
 }
 
 export const evaluationReducers: Reducers = {
   evaluation_requested(state, { evaluation: id, purpose, commit, tree, lane, command, against }) {
     const place = URGENT.includes(purpose) ? FIRST_PLACE : drawPlace(state, lane ?? "");
     state.lastEvaluation = id;
-    state.evaluations.set(id, { id, purpose, commit, tree, lane, command, against, place, running: false, attempts: 0, notBefore: 0 });
+    state.evaluations.set(id, {
+      id,
+      purpose,
+      commit,
+      tree,
+      lane,
+      command,
+      against,
+      place,
+      running: false,
+      attempts: 0,
+      notBefore: 0,
+    });
     if (purpose === "score") withLane(state, lane, (scored) => Object.assign(scored, { scored: tree }));
   },
 
@@ -62,7 +78,11 @@ export const evaluationReducers: Reducers = {
   },
 
   evaluation_retried(state, { evaluation }) {
-    change(state, evaluation, ({ attempts }) => ({ running: false, attempts: attempts + 1, notBefore: state.elapsed + backoff(attempts + 1, 500, 60_000) }));
+    change(state, evaluation, ({ attempts }) => ({
+      running: false,
+      attempts: attempts + 1,
+      notBefore: state.elapsed + backoff(attempts + 1, 500, 60_000),
+    }));
   },
 
   evaluation_dropped(state, { evaluation, reason }) {
@@ -80,7 +100,8 @@ export const evaluationReducers: Reducers = {
     state.measurements.push(measurement);
     if (kind === "baseline" || kind === "calibration") learnFromBaseline(state, measurement);
     if (kind === "measurement") remember(state, measurement, request?.against !== undefined);
-    if (kind === "measurement" && failure && lane && request?.purpose !== "merge") tell(state, lane, `Tree ${short(tree)} has no score: ${failure.detail}`);
+    if (kind === "measurement" && failure && lane && request?.purpose !== "merge")
+      tell(state, lane, `Tree ${short(tree)} has no score: ${failure.detail}`);
   },
 
   tree_refused(state, { lane, tree, reason }) {

@@ -14,15 +14,33 @@ function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRe
 function tellDisplaced(state: State, move: Move): void {
   const lost = state.moves.filter(({ commit }) => move.displaced.includes(commit));
   for (const lane of new Set(lost.map((one) => one.lane))) {
-    const commits = lost.filter((one) => one.lane === lane).map(({ commit }) => short(commit)).join(" ");
+    const commits = lost
+      .filter((one) => one.lane === lane)
+      .map(({ commit }) => short(commit))
+      .join(" ");
     const how = `git fetch origin && git checkout --detach origin/main && git cherry-pick -m 1 ${commits}`;
-    tell(state, lane, `"${move.title}" landed without earlier work, which it displaced: ${commits}. To re-apply that on the new main: ${how}`);
+    tell(
+      state,
+      lane,
+      `"${move.title}" landed without earlier work, which it displaced: ${commits}. To re-apply that on the new main: ${how}`,
+    );
   }
 }
 
 export const pullReducers: Reducers = {
   pr_opened(state, { pr: id, lane, branch, commit, tree, title, hypothesis }) {
-    const pr: PullRequest = { id, lane, branch, commit, tree, title, hypothesis, state: "draft", score: null, reason: null };
+    const pr: PullRequest = {
+      id,
+      lane,
+      branch,
+      commit,
+      tree,
+      title,
+      hypothesis,
+      state: "draft",
+      score: null,
+      reason: null,
+    };
     state.prs.push(pr);
     state.branches.set(branch, pr);
   },
@@ -60,13 +78,22 @@ export const pullReducers: Reducers = {
   main_moved(state, move) {
     const { commit, tree, score, how, lane, pr, title, files, verdict } = move;
     const what = how === "adoption" ? "The owner adopted" : `Merged ${pr ? `#${pr} ` : ""}from ${lane ?? "outside"}:`;
-    tell(state, undefined, `${what} "${title}". Main went from ${showScore(state.main.score)} to ${showScore(score)}. Files: ${listSome(files)}.`);
+    tell(
+      state,
+      undefined,
+      `${what} "${title}". Main went from ${showScore(state.main.score)} to ${showScore(score)}. Files: ${listSome(files)}.`,
+    );
     tellDisplaced(state, move);
     state.main = { commit, tree, score };
     state.moves.push(move);
     // A winner that brought noise with it makes every later comparison a noisy one.
     if (verdict?.interval && verdict.interval[0] !== verdict.interval[1]) state.noise = "noisy";
-    if (how === "adoption" && state.settings.repeats === "auto" && state.measurements.some((one) => one.receipt === move.receipt && new Set(one.samples).size > 1)) state.noise = "noisy";
+    if (
+      how === "adoption" &&
+      state.settings.repeats === "auto" &&
+      state.measurements.some((one) => one.receipt === move.receipt && new Set(one.samples).size > 1)
+    )
+      state.noise = "noisy";
     withLane(state, lane, (winner) => Object.assign(winner, { quietTurns: 0 }));
   },
 };

@@ -6,9 +6,18 @@ export const runReducers: Reducers = {
     const replan = task !== state.task;
     Object.assign(state, { task, settings, cast, stopping: undefined, ended: undefined, loginFailure: undefined });
     state.baseline.error = undefined;
-    state.plan = { ...noAttempts(), started: state.plan.started, done: state.plan.done && (!replan || state.lanes.size === 0) };
+    state.plan = {
+      ...noAttempts(),
+      started: state.plan.started,
+      done: state.plan.done && (!replan || state.lanes.size === 0),
+    };
     if (replan && settings.flow === "mission") {
-      state.requests.push({ key: `objective:${seq}`, trigger: "objective", targets: [...state.lanes.keys()], reason: "The task has changed." });
+      state.requests.push({
+        key: `objective:${seq}`,
+        trigger: "objective",
+        targets: [...state.lanes.keys()],
+        reason: "The task has changed.",
+      });
     }
     for (const evaluation of state.evaluations.values()) evaluation.running = false;
     for (const lane of state.lanes.values()) {
@@ -32,6 +41,9 @@ export const runReducers: Reducers = {
   },
 
   round_started(state, { round, lanes }) {
-    state.round = { number: round, turnsBefore: new Map(lanes.map((name) => [name, state.lanes.get(name)?.turns ?? 0])) };
+    state.round = {
+      number: round,
+      turnsBefore: new Map(lanes.map((name) => [name, state.lanes.get(name)?.turns ?? 0])),
+    };
   },
 };

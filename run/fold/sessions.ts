@@ -19,7 +19,8 @@ function close(state: State, attempts: Attempts | undefined, event: EventOf<"tur
   const agent = state.sessions.get(event.session)?.agent ?? "";
   state.sessions.delete(event.session);
   if (outcome === "ok") state.proven.add(agent);
-  if (outcome === "login_failed" && !state.proven.has(agent)) state.loginFailure = `${agent} could not log in: ${error}`;
+  if (outcome === "login_failed" && !state.proven.has(agent))
+    state.loginFailure = `${agent} could not log in: ${error}`;
   if (attempts?.session !== event.session) return;
   attempts.session = undefined;
   attempts.rateLimits = outcome === "rate_limited" ? attempts.rateLimits + 1 : 0;
@@ -39,13 +40,26 @@ function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): voi
   if (!report) return;
   lane.report = report;
   const summary = event.report ? report.summary : `(checkpoint of a turn that did not finish) ${report.summary}`;
-  addNote(state, { from: lane.name, turn: event.turn, status: report.status, summary, share: report.share, deliverable: event.deliverable });
+  addNote(state, {
+    from: lane.name,
+    turn: event.turn,
+    status: report.status,
+    summary,
+    share: report.share,
+    deliverable: event.deliverable,
+  });
 }
 
 export const sessionReducers: Reducers = {
   session_started(state, { session, purpose, agent }) {
     const revision = purpose === "audit" ? state.audit?.revision : undefined;
-    open(state, purpose === "plan" ? state.plan : state.audit, { id: session, purpose, role: ORCHESTRATOR, agent, revision });
+    open(state, purpose === "plan" ? state.plan : state.audit, {
+      id: session,
+      purpose,
+      role: ORCHESTRATOR,
+      agent,
+      revision,
+    });
   },
 
   session_ended(state, event) {
@@ -64,7 +78,9 @@ export const sessionReducers: Reducers = {
     state.policy = policy ?? state.policy;
     state.portfolioAt = state.elapsed;
     for (const { lane: name, mission } of lanes) {
-      withLane(state, name, (lane) => Object.assign(lane, { mission: boundedMission(mission), missionSince: state.elapsed, quietTurns: 0 }));
+      withLane(state, name, (lane) =>
+        Object.assign(lane, { mission: boundedMission(mission), missionSince: state.elapsed, quietTurns: 0 }),
+      );
     }
   },
 
@@ -84,6 +100,7 @@ export const sessionReducers: Reducers = {
       close(state, lane, event);
       takeReport(state, lane, event);
       lane.saved = event.saved ?? lane.saved;
+      lane.unsaved = !event.saved;
       if (event.outcome === "rate_limited") return;
       lane.turns = event.turn;
       lane.notBefore = state.elapsed + state.settings.rest_seconds * 1000;

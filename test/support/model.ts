@@ -3,11 +3,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
 /** What the mock model does next: run a shell command, answer, fail, or never finish. */
-export type Step =
-  | { shell: string }
-  | { reply: unknown }
-  | { status: number; message: string }
-  | { stall: true };
+export type Step = { shell: string } | { reply: unknown } | { status: number; message: string } | { stall: true };
 
 /** `text` is everything the CLI has sent in this session; `step` counts the tool results so far. */
 export type Script = (text: string, step: number) => Step | Promise<Step>;
@@ -19,11 +15,13 @@ function send(res, events) {
 }
 
 function messagesEvents(step, id, model) {
-  const [name, input] =
-    "shell" in step ? ["Bash", { command: step.shell }] : ["StructuredOutput", step.reply];
+  const [name, input] = "shell" in step ? ["Bash", { command: step.shell }] : ["StructuredOutput", step.reply];
   const usage = { input_tokens: TOKENS.input, output_tokens: 1 };
   return [
-    { type: "message_start", message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage } },
+    {
+      type: "message_start",
+      message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage },
+    },
     { type: "content_block_start", index: 0, content_block: { type: "tool_use", id: `toolu_${id}`, name, input: {} } },
     { type: "content_block_delta", index: 0, delta: { type: "input_json_delta", partial_json: JSON.stringify(input) } },
     { type: "content_block_stop", index: 0 },
@@ -35,9 +33,23 @@ function messagesEvents(step, id, model) {
 function responsesEvents(step, id) {
   const item =
     "shell" in step
-      ? { type: "function_call", call_id: `call_${id}`, name: "exec_command", arguments: JSON.stringify({ cmd: step.shell, login: false, yield_time_ms: 30_000 }) }
-      : { type: "message", role: "assistant", id: `msg_${id}`, content: [{ type: "output_text", text: JSON.stringify(step.reply) }] };
-  const usage = { input_tokens: TOKENS.input, output_tokens: TOKENS.output, total_tokens: TOKENS.input + TOKENS.output };
+      ? {
+          type: "function_call",
+          call_id: `call_${id}`,
+          name: "exec_command",
+          arguments: JSON.stringify({ cmd: step.shell, login: false, yield_time_ms: 30_000 }),
+        }
+      : {
+          type: "message",
+          role: "assistant",
+          id: `msg_${id}`,
+          content: [{ type: "output_text", text: JSON.stringify(step.reply) }],
+        };
+  const usage = {
+    input_tokens: TOKENS.input,
+    output_tokens: TOKENS.output,
+    total_tokens: TOKENS.input + TOKENS.output,
+  };
   return [
     { type: "response.created", response: { id: `resp_${id}` } },
     { type: "response.output_item.done", item },

@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { Comparison, ObjectId } from "../run/scores.ts";
+import { PullStatus } from "../run/status.ts";
+import { route } from "./route.ts";
+
+export const Nothing = z.object({});
+
+export const me = route(
+  "get",
+  "/me",
+  "read",
+  Nothing,
+  z.object({
+    name: z.string(),
+    role: z.string(),
+    run_id: z.string(),
+    /** Commits that the server has, which need not be sent. */
+    known: z.array(ObjectId),
+    lfs: z.boolean(),
+  }),
+);
+
+export const Evaluated = z.object({
+  receipt: z.string(),
+  tree: z.string(),
+  score: z.number().nullable(),
+  main_score: z.number().nullable(),
+  verdict: Comparison.nullable(),
+  failure: z.string().nullable(),
+  /** What the result means for the lane, and what to do next. */
+  advice: z.string(),
+});
+export type Evaluated = z.infer<typeof Evaluated>;
+
+export const evaluate = route(
+  "post",
+  "/evaluations",
+  "write",
+  z.object({ commit: ObjectId, command: z.string().min(1).max(65536).optional() }),
+  Evaluated,
+);
+
+export const Proposal = z.object({
+  commit: ObjectId,
+  branch: z.string().max(200).optional(),
+  title: z.string().trim().min(1),
+  hypothesis: z.string().optional(),
+  draft: z.boolean(),
+});
+export type Proposal = z.infer<typeof Proposal>;
+
+export const listPulls = route("get", "/prs", "read", Nothing, z.array(PullStatus));
+export const showPull = route("get", "/prs/:id", "read", Nothing, PullStatus);
+export const awaitPull = route("get", "/prs/:id/decision", "read", Nothing, PullStatus);
+export const openPull = route("post", "/prs", "write", Proposal, PullStatus);
+export const readyPull = route(
+  "post",
+  "/prs/:id/ready",
+  "write",
+  z.object({ receipt: z.string().min(7).optional() }),
+  PullStatus,
+);
+export const closePull = route("post", "/prs/:id/close", "write", Nothing, PullStatus);
+export const checkpoint = route("post", "/checkpoint", "write", z.object({ text: z.string() }), Nothing);
+
+export const StoredArtifact = z.object({ id: z.string(), bytes: z.int() });

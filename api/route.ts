@@ -1,0 +1,26 @@
+import type * as z from "zod";
+
+export const API = "/api/v1";
+
+/** Who may call a route. `read` is any token, `write` a lane or the owner, `work` a worker or the owner. */
+export type Access = "read" | "write" | "work" | "own";
+
+/** One JSON route. The server and the client both take its shape from here. */
+export interface Route<In extends z.ZodType = z.ZodType, Out extends z.ZodType = z.ZodType> {
+  method: "get" | "post";
+  /** Under /api/v1. `:id` stands for the one parameter. */
+  path: string;
+  access: Access;
+  input: In;
+  output: Out;
+}
+
+export function route<In extends z.ZodType, Out extends z.ZodType>(
+  method: Route["method"],
+  path: string,
+  access: Access,
+  input: In,
+  output: Out,
+): Route<In, Out> {
+  return { method, path, access, input, output };
+}

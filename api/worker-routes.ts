@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Order, Result } from "../run/orders.ts";
+import { Nothing } from "./lane-routes.ts";
+import { route } from "./route.ts";
+
+/** How long the server holds a request for signals open, and how long a lease lasts with none open. */
+export const SIGNAL_WAIT_MS = 5000;
+export const LEASE_MS = 15_000;
+
+const worker = z.string().min(1).max(100);
+
+export const Presence = z.object({
+  worker,
+  jobs: z.array(z.enum(["turn", "evaluate"])),
+  leaving: z.boolean().default(false),
+});
+export type Presence = z.infer<typeof Presence>;
+
+export const present = route(
+  "post",
+  "/workers",
+  "work",
+  Presence,
+  z.object({ run_id: z.string(), lanes: z.int(), eval_concurrency: z.int() }),
+);
+
+export const Claim = z.object({ lease: z.string(), order: Order }).nullable();
+export type Claim = z.infer<typeof Claim>;
+
+export const claim = route("post", "/claims", "work", z.object({ job: z.string(), worker }), Claim);
+
+export const Signals = z.object({ cancel: z.boolean(), messages: z.array(z.string()) });
+export type Signals = z.infer<typeof Signals>;
+
+/** Keeps the lease alive, and answers as soon as there is something that the worker has not `heard`. */
+export const signals = route(
+  "post",
+  "/leases/:id/signals",
+  "work",
+  z.object({ heard: z.int(), cancelled: z.boolean() }),
+  Signals,
+);
+
+/** `offset` and a running total make it safe to send again. */
+export const Progress = z.object({ offset: z.int().nonnegative(), log: z.base64(), usd: z.number().nonnegative() });
+export type Progress = z.infer<typeof Progress>;
+
+export const progress = route("post", "/leases/:id/progress", "work", Progress, z.object({ quiet_ms: z.number() }));
+export const finish = route("post", "/leases/:id/result", "work", Result, Nothing);

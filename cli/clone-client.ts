@@ -1,0 +1,53 @@
+import { Client } from "../api/client.ts";
+import { Refusal, UsageError } from "../platform/errors.ts";
+import { Git } from "../platform/git.ts";
+import { secret } from "./secrets.ts";
+
+/** Git in the caller's own clone, with the caller's settings. */
+export function cloneGit(): Git {
+  return new Git(process.cwd(), { asUser: true });
+}
+
+export function clientAt(address: string, token: string | undefined): Client {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url?.protocol.startsWith("http"))
+    throw new UsageError("The server's address must be an http or https URL, such as the url of pfc status --json.");
+  return new Client(
+    url.origin + url.pathname.replace(/(\/repo\.git)?\/*$/, ""),
+    token ?? decodeURIComponent(url.password),
+  );
+}
+
+export function clientFromEnv(): Client | undefined {
+  const { PFC_URL } = process.env;
+  return PFC_URL ? clientAt(PFC_URL, secret("PFC_TOKEN")) : undefined;
+}
+
+async function storedToken(git: Git, origin: string): Promise<string | undefined> {
+  const header = await git.ask(["config", "--get-urlmatch", "http.extraHeader", origin]);
+  const bearer = /^authorization: *bearer +(\S+)/i.exec(header ?? "")?.[1];
+  if (bearer) return bearer;
+  const { stdout } = await git.attempt(["credential", "fill"], `url=${origin}\n\n`);
+  return /^password=(.*)$/m.exec(stdout.toString())?.[1];
+}
+
+/** The server of the clone that the command runs in. In a workspace, that is its live run's. */
+export async function cloneClient(): Promise<Client> {
+  const named = clientFromEnv();
+  if (named) return named;
+  const git = cloneGit();
+  const origin = await git.ask(["remote", "get-url", "origin"]);
+  if (origin && /^https?:\/\/.+\/repo\.git\/?$/.test(origin))
+    return clientAt(origin, secret("PFC_TOKEN") ?? (await storedToken(git, origin)));
+  const [{ liveClient }, { folderOf, runsAround }] = await Promise.all([
+    import("./reach.ts"),
+    import("../run/folder.ts"),
+  ]);
+  const card = runsAround(process.cwd()).at(-1);
+  const live = card && liveClient(folderOf(card));
+  if (!live)
+    throw new Refusal(
+      "No pfc server was found. Run this in a clone of a live run's git_url, or set PFC_URL and PFC_TOKEN.",
+    );
+  return live;
+}

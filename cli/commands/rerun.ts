@@ -1,0 +1,82 @@
+import { mkdtemp } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Refusal } from "../../platform/errors.ts";
+import { removeTree } from "../../platform/files.ts";
+import { chooseSandbox } from "../../platform/sandbox.ts";
+import { Evaluator } from "../../queue/evaluation/evaluator.ts";
+import { welch } from "../../receipts/compare.ts";
+import { agree, mean, showScore } from "../../receipts/gain.ts";
+import type { Ledger } from "../../receipts/ledger.ts";
+import type { Goal } from "../../receipts/policy.ts";
+import type { Proof } from "../../receipts/verify.ts";
+import type { Workspace } from "../../run/events.ts";
+import { type EvaluationOrder, type Measured, samplesOf } from "../../run/orders.ts";
+import { Settings } from "../../run/settings.ts";
+import { inspectWorkspace } from "../../run/workspace.ts";
+import { say } from "../output.ts";
+
+const RUNS = 5;
+const SURPRISE = 0.001;
+
+/** Measures `commit` of the repository at `repo` once or more, in a checkout that is then thrown away. */
+export async function measureOnce(
+  repo: string,
+  home: string,
+  order: Omit<EvaluationOrder, "kind" | "job">,
+): Promise<Measured> {
+  const dir = await mkdtemp(join(tmpdir(), "pfc-"));
+  const origin = {
+    url: repo,
+    token: "",
+    upload: (): Promise<void> => Promise.reject(new Error("an evaluation uploads nothing")),
+  };
+  const site = { dir, home, secrets: [], server: "", origin, sandbox: chooseSandbox(order.settings.sandbox).sandbox };
+  try {
+    return await new Evaluator().run({ kind: "evaluation", job: "once", ...order }, site, {
+      signal: new AbortController().signal,
+      log: () => {},
+    });
+  } finally {
+    await removeTree(dir);
+  }
+}
+
+/** Whether fresh samples bear out the signed ones: equal without noise, and with it not surprisingly worse. */
+export function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {
+  if (agree(fresh) && agree(signed)) return fresh[0] === signed[0];
+  // One signed sample is taken to scatter as the fresh ones do.
+  const spread =
+    signed.length > 1 ? signed : fresh.slice(0, 2).map((sample) => sample - mean(fresh.slice(0, 2)) + mean(signed));
+  return welch(goal, { candidate: spread, main: fresh }).p > SURPRISE;
+}
+
+/** Measures main again on this machine, with the signed policy. */
+export async function rerun(
+  { git, policy }: Ledger,
+  format: EvaluationOrder["format"],
+  { commit, receipt }: Proof["steps"][number],
+): Promise<{ score: number; samples: number[] }> {
+  const workspace: Workspace = await inspectWorkspace(process.cwd());
+  const repo = await git.run(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
+  const submodules = [...(await git.refs("refs/pfc/submodules/")).keys()];
+  const times = receipt.verdict?.method === "exact" && policy.repeats === "auto" ? 1 : RUNS;
+  say(`Running \`${policy.eval}\` on main.`);
+  const settings = Settings.parse({ eval: policy.eval, link: policy.link });
+  const { failure, executions } = await measureOnce(repo, join(workspace.root, policy.dir), {
+    settings,
+    workspace: { ...workspace, submodules },
+    commit,
+    policy,
+    format,
+    sampling: { kind: "repeat", times },
+  });
+  if (failure) throw new Refusal(`main has no score here: ${failure.detail}`);
+  const samples = samplesOf(executions, "candidate");
+  if (!bearsOut(policy.goal, samples, receipt.samples)) {
+    throw new Refusal(
+      `main scores ${showScore(mean(samples))} here, and its receipt says ${showScore(receipt.score)}. The signatures are good. A timing differs from one machine to another`,
+    );
+  }
+  return { score: mean(samples), samples };
+}

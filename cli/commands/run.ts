@@ -1,0 +1,110 @@
+import { Listener } from "../../forge/listener.ts";
+import { UsageError } from "../../platform/errors.ts";
+import { removeTree, writeAtomically } from "../../platform/files.ts";
+import { chooseSandbox } from "../../platform/sandbox.ts";
+import { createRun, withoutSecrets } from "../../run/create.ts";
+import { newRunId, RunFolder } from "../../run/folder.ts";
+import { reportOf } from "../../run/report.ts";
+import type { State } from "../../run/state.ts";
+import { inspectWorkspace, requireGit } from "../../run/workspace.ts";
+import { lockWorkspace } from "../../run/workspace-lock.ts";
+import { Host, openRuntime, takeRun } from "../host.ts";
+import { type JsonOption, printData, say, warn } from "../output.ts";
+import { showProgress } from "../show/progress.ts";
+import { reportText } from "../show/report-text.ts";
+import { requireAgents, requireCopyable, requireHomeOutside, requirePaths, warnOfRisks } from "../start/checks.ts";
+import { type Intent, readIntent, type StartOptions } from "../start/intent.ts";
+
+export interface RunOptions extends StartOptions, JsonOption {
+  inPlace?: boolean;
+  env?: string;
+}
+
+/** A resumed run keeps its port if it can, so that clones of it still find it. */
+async function listen({ settings: { host, port }, resumes }: Intent): Promise<Listener> {
+  const before = resumes?.readAddress()?.url;
+  if (port !== undefined || !before) return Listener.bind(host, port ?? 0);
+  return Listener.bind(host, Number(new URL(before).port)).catch(() => Listener.bind(host, 0));
+}
+
+function obeySignals({ engine, run }: Host): void {
+  process.on("SIGINT", () => {
+    const again = run.state.stopping !== undefined;
+    if (!again) say("Stopping once the turns under way have finished. Press Ctrl-C again to stop now.");
+    engine.stop(again);
+  });
+  process.on("SIGTERM", () => engine.stop(true));
+  // Under nohup the terminal is not ours, and its closing means nothing.
+  const onTerminal = process.stderr.isTTY;
+  process.on("SIGHUP", () => onTerminal && engine.stop(true));
+}
+
+function hasNothingToKeep({ ended, plan, baseline, prs }: State): boolean {
+  return ended?.reason === "error" && plan.started === 0 && !baseline.measurement && prs.length === 0;
+}
+
+/** Starts or resumes a run in the current directory, and returns its state once it has ended. */
+export async function hostRun(task: string | undefined, options: RunOptions, serving: boolean): Promise<State> {
+  if (options.env !== undefined)
+    throw new UsageError(
+      "-e is not supported: the workspace is the current directory. Change to it, and run pfc there.",
+    );
+  if (options.inPlace)
+    throw new UsageError(
+      "--in-place is refused: lanes that share one folder would overwrite each other's work and scores. Leave it out, and use pfc apply afterwards.",
+    );
+  await requireGit();
+  const workspace = await inspectWorkspace(process.cwd());
+  const intent = readIntent(task, options, workspace, serving);
+  const { settings, cast, layers, resumes } = intent;
+  requireHomeOutside(workspace);
+  const lock = lockWorkspace(workspace.root);
+  const { sandbox, why } = chooseSandbox(settings.sandbox);
+  await requirePaths(workspace, settings);
+  if (!resumes) await requireCopyable(workspace, intent);
+  await requireAgents(intent, workspace);
+  if (settings.redis) await (await import("../../queue/redis-transport.ts")).requireRedis(settings.redis);
+
+  const folder = resumes ?? new RunFolder(newRunId());
+  const tenancy = takeRun(folder, await listen(intent));
+  lock.name(folder.id);
+  writeAtomically(folder.given, JSON.stringify(layers), 0o600);
+  if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast });
+  const run = openRuntime(folder);
+  const host = await Host.open(tenancy, run, settings.redis, false);
+  if (resumes) run.record({ type: "run_resumed", task: intent.task, settings: withoutSecrets(settings), cast });
+  obeySignals(host);
+
+  say(
+    resumes
+      ? `Resuming run ${folder.id} from its own baseline. For a new run, add -p resume_mode=fresh.`
+      : `Run ${folder.id} (${settings.flow}).`,
+  );
+  say(`Dashboard: ${settings.public_url ?? tenancy.address.url}/?token=${tenancy.address.token}`);
+  if (serving) say(`Repository: ${host.where().git_url}. For a token: pfc token add NAME`);
+  await warnOfRisks(run, why);
+  const hideProgress = showProgress(host);
+  await host.start(sandbox);
+  await host.engine.loop.over;
+  await host.close();
+  hideProgress();
+  lock.unlock();
+
+  const { state } = run;
+  if (host.exports.problem) warn(`a branch could not be updated in your repository: ${host.exports.problem}`);
+  if (hasNothingToKeep(state)) await removeTree(folder.dir);
+  else printData(options, reportOf(state, host.where(), folder), reportText);
+  if (state.ended?.reason === "error" || state.ended?.reason === "held") {
+    say(`pfc: ${state.ended.message}`);
+    process.exitCode = 1;
+  }
+  return state;
+}
+
+export async function run(task: string | undefined, options: RunOptions): Promise<void> {
+  await hostRun(task, options, false);
+}
+
+export async function serve(options: RunOptions): Promise<void> {
+  await hostRun(undefined, options, true);
+}

@@ -1,0 +1,175 @@
+import { createWriteStream } from "node:fs";
+import { hostname } from "node:os";
+import { join, resolve } from "node:path";
+import { type Logger, pino } from "pino";
+import { Client } from "../api/client.ts";
+import { Clock } from "../flows/flow.ts";
+import { evaluationJobs, schedule } from "../flows/schedule.ts";
+import { createApp } from "../forge/app.ts";
+import type { Listener } from "../forge/listener.ts";
+import { installHooks } from "../hooks/install.ts";
+import { messageOf, Refusal } from "../platform/errors.ts";
+import { removeTree, writeAtomically } from "../platform/files.ts";
+import { clearGitLocks } from "../platform/git-locks.ts";
+import type { Sandbox } from "../platform/sandbox.ts";
+import { killStrays, MARK, withMark } from "../platform/strays.ts";
+import { Engine } from "../queue/engine.ts";
+import { Exports } from "../queue/exports.ts";
+import { ExternalStream } from "../queue/external-stream.ts";
+import type { Policy } from "../queue/loop.ts";
+import { Runtime } from "../queue/runtime.ts";
+import { LocalTransport, type Transport } from "../queue/transport.ts";
+import { Worker } from "../queue/worker/worker.ts";
+import type { RunFolder, ServerAddress } from "../run/folder.ts";
+import { tryLock, type Unlock } from "../run/lock.ts";
+import type { Settings } from "../run/settings.ts";
+import type { Whereabouts } from "../run/status.ts";
+import { newToken, Tokens } from "../run/tokens.ts";
+import { whereaboutsOf } from "../run/whereabouts.ts";
+import { say } from "./output.ts";
+import { secretFiles } from "./secrets.ts";
+
+/** A visit serves one command on a run that is not live. It measures for `pfc adopt`, and starts no agent. */
+const VISIT: Policy = (state, now) => {
+  const clock = new Clock(now);
+  const jobs = evaluationJobs(state, clock).filter(
+    (job) =>
+      job.kind === "evaluation" &&
+      ["adoption", "calibration"].includes(state.evaluations.get(job.evaluation)?.purpose ?? ""),
+  );
+  return { events: [], jobs, over: false, wakeAt: clock.next };
+};
+
+/** The right to write a run, and the address at which it will answer. */
+export interface Tenancy {
+  folder: RunFolder;
+  listener: Listener;
+  address: ServerAddress;
+  unlock: Unlock;
+}
+
+export function takeRun(folder: RunFolder, listener: Listener): Tenancy {
+  const unlock = tryLock(folder.lock);
+  if (!unlock) throw new Refusal(`Run ${folder.id} is live already. See it with: pfc status --run ${folder.id}`);
+  const mark = `run ${folder.dir}`;
+  // A server that was killed may have left processes. This one's own children get the same mark.
+  killStrays(mark);
+  process.env[MARK] = withMark(mark);
+  const address = { url: listener.url, token: newToken(), pid: process.pid };
+  writeAtomically(folder.address, JSON.stringify(address), 0o600);
+  return { folder, listener, address, unlock };
+}
+
+export function openRuntime(folder: RunFolder, alsoToStderr = false): Runtime {
+  // A log that cannot be written must not take the run down.
+  const file = createWriteStream(join(folder.logs, "server.log"), { flags: "a" }).on("error", () => {});
+  const log: Logger = pino(
+    { base: undefined },
+    { write: (line) => void (file.write(line), alsoToStderr && process.stderr.write(line)) },
+  );
+  return new Runtime(folder, log, (error) => {
+    log.fatal({ err: error }, "the server cannot go on");
+    say(
+      `pfc: the server cannot go on: ${messageOf(error)}\nNothing that it acknowledged is lost. Mend the cause, such as a full disk, then run it again with --resume ${folder.id}`,
+    );
+    process.exit(1);
+  });
+}
+
+/** A run's server: the forge, the loop and a worker, wired together. */
+export class Host {
+  readonly engine: Engine;
+  readonly exports: Exports;
+  private readonly tokens: Tokens;
+  private readonly closers: (() => Promise<void>)[] = [];
+
+  static async open(tenancy: Tenancy, run: Runtime, redis: string | undefined, visiting: boolean): Promise<Host> {
+    const { folder } = tenancy;
+    installHooks(folder.repo);
+    await clearGitLocks(folder.repo);
+    await removeTree(join(folder.work, "sessions"));
+    const transport = redis
+      ? new (await import("../queue/redis-transport.ts")).RedisTransport(redis, folder.id, run.log)
+      : new LocalTransport();
+    const host = new Host(tenancy, run, transport, visiting);
+    await host.engine.recover();
+    return host;
+  }
+
+  private constructor(
+    private readonly tenancy: Tenancy,
+    readonly run: Runtime,
+    private readonly transport: Transport,
+    private readonly visiting: boolean,
+  ) {
+    this.tokens = new Tokens(tenancy.folder.tokens);
+    this.tokens.lend({ name: "owner", role: "owner" }, tenancy.address.token);
+    this.engine = new Engine(run, this.tokens, transport, visiting ? VISIT : schedule);
+    this.exports = new Exports(run);
+  }
+
+  where(): Whereabouts {
+    const { run, engine, tenancy, exports } = this;
+    const { workers, warnings } = engine.roster.view();
+    if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
+    const url = run.state.settings.public_url ?? tenancy.address.url;
+    return whereaboutsOf(
+      run.folder,
+      run.state,
+      this.visiting ? undefined : { url, elapsed_ms: run.now(), workers, warnings },
+    );
+  }
+
+  async start(sandbox: Sandbox): Promise<void> {
+    const { run, engine, tokens } = this;
+    const { settings, workspace } = run.state;
+    this.tenancy.listener.serve(createApp({ run, tokens, engine, where: () => this.where() }));
+    this.startWorker(settings, sandbox);
+    if (settings.external_events && !this.visiting) {
+      const stream = new ExternalStream(run, resolve(workspace.dir, settings.external_events));
+      this.closers.push(() => stream.close());
+    }
+    engine.loop.start();
+  }
+
+  /** Lets every job and write finish, and journals the end of a run that was stopping. */
+  async close(): Promise<void> {
+    const { run, engine, tenancy } = this;
+    engine.loop.stop();
+    await this.transport.close();
+    for (const close of this.closers) await close();
+    await engine.notary.idle();
+    await engine.pulls.sync().catch((error: unknown) => say(`pfc: ${messageOf(error)}`));
+    await this.exports.update();
+    const { stopping, settings, lanes } = run.state;
+    if (stopping && !this.visiting) {
+      if (settings.flow === "rounds" && ![...lanes.values()].some(({ unsaved }) => unsaved))
+        await removeTree(run.folder.work);
+      run.record({ type: "run_ended", reason: stopping.reason, message: stopping.message });
+    }
+    await tenancy.listener.close();
+    writeAtomically(run.folder.address, JSON.stringify({ ...tenancy.address, token: "" }), 0o600);
+    tenancy.unlock();
+  }
+
+  private startWorker({ local_jobs, eval_concurrency, lanes }: Settings, sandbox: Sandbox): void {
+    const { run, engine, transport, tenancy } = this;
+    const name = `server@${hostname()}`;
+    const client = new Client(tenancy.address.url, this.tokens.lend({ name: "server", role: "worker" }));
+    const worker = new Worker({
+      name,
+      client,
+      log: run.log,
+      sandbox,
+      dir: run.folder.work,
+      home: run.state.workspace.dir,
+      secrets: secretFiles(),
+    });
+    const jobs = (["turn", "evaluate"] as const).filter((kind) => local_jobs.includes(kind) || this.visiting);
+    // One more than there are lanes, for the coordinator.
+    for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 1 : eval_concurrency, worker.take);
+    transport.consume("workspace", 1, worker.take);
+    transport.consume("integrate", 1, engine.integrate);
+    engine.roster.note({ worker: name, jobs, leaving: jobs.length === 0 }, Number.POSITIVE_INFINITY);
+  }
+}

@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { version } from "../package.json";
+import { hasCode, messageOf, UsageError } from "../platform/errors.ts";
+import { deliverInbox } from "./inbox.ts";
+import { say } from "./output.ts";
+import { createProgram } from "./program.ts";
+
+function statusFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  say(`pfc: ${messageOf(error)}`);
+  if (process.env.PFC_DEBUG && error instanceof Error) say(String(error.stack));
+  const badRequest = error instanceof Error && "status" in error && error.status === 400;
+  return error instanceof UsageError || badRequest ? 2 : 1;
+}
+
+// A closed terminal must not end a run. A closed pipe, as after `| head`, ends a command quietly.
+process.stderr.on("error", () => {});
+process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? 0 : 1));
+
+try {
+  await createProgram(version).parseAsync();
+} catch (error) {
+  process.exitCode = statusFor(error);
+}
+deliverInbox();
+// Redis connections and file watchers would keep the process alive, so it exits once its output is out.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))),
+);
+process.exit();

@@ -1,0 +1,232 @@
+import { Command, Option } from "commander";
+
+// Each command's code is loaded only when it runs, since agents start pfc thousands of times.
+const load = {
+  run: () => import("./commands/run.ts"),
+  demo: () => import("./commands/demo.ts"),
+  look: () => import("./commands/look.ts"),
+  control: () => import("./commands/control.ts"),
+  apply: () => import("./commands/apply.ts"),
+  token: () => import("./commands/token.ts"),
+  worker: () => import("./commands/worker.ts"),
+  lane: () => import("./commands/lane.ts"),
+  verify: () => import("./commands/verify.ts"),
+};
+
+function repeat(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function command(parent: Command, usage: string, description: string, example: string): Command {
+  return parent.command(usage).description(description).addHelpText("after", `\nExample:\n  ${example}`);
+}
+
+function withJson(parent: Command, usage: string, description: string, example: string): Command {
+  return command(parent, usage, description, example).option("--json", "print JSON");
+}
+
+function onRun(parent: Command, usage: string, description: string, example: string): Command {
+  return withJson(parent, usage, description, example).option(
+    "--run <id>",
+    "the run to use, if not this directory's latest",
+  );
+}
+
+function withGate(starter: Command): Command {
+  return starter
+    .option("--eval <command>", "shell command that measures a tree; it must exit 0")
+    .option("--goal <min|max>", "whether a lower or a higher score is better")
+    .option("--metric <regex>", "its first group is the score; without it, the number on the last line is")
+    .option("--check <command>", "command that must also pass")
+    .option("--setup <command>", "command that prepares a checkout, outside the measurement")
+    .option("--paths <glob>", "lanes may change only these; repeatable", repeat)
+    .option("--protect <glob>", "lanes may not change these; repeatable", repeat)
+    .option("--link <path>", "ignored path to show in every checkout; repeatable", repeat)
+    .option("-c, --config <file>", "settings file, in place of pfc.yaml")
+    .option("-p, --param <key=value,…>", "any setting; repeatable", repeat);
+}
+
+function withServer(starter: Command): Command {
+  return withGate(starter)
+    .option("--host <address>", "address to listen on (default: 127.0.0.1)")
+    .option("--port <number>", "port to listen on (default: a free one)")
+    .option("--redis <url>", "send jobs through BullMQ, so that remote workers can take them")
+    .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
+}
+
+function withAgents(starter: Command): Command {
+  return starter
+    .option(
+      "-a, --agent <spec>",
+      "[ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT], where CLI is claude, codex or cmd; repeatable",
+      repeat,
+    )
+    .option("-f, --flow <name>", "git-pr (the default), chase, mission or rounds")
+    .option("--lanes <number>", "how many lanes (default: 3)");
+}
+
+function starting(program: Command): void {
+  program.commandsGroup("Start:");
+  withServer(
+    withAgents(
+      withJson(
+        program,
+        "run [task]",
+        "start a run in this directory",
+        'pfc run "make the solver faster" --eval ./bench.sh --goal min -a claude/claude-opus-5:max -p budget.duration=12h',
+      ),
+    ),
+  )
+    .alias("exec")
+    .option("--task-file <file>", "read the task from here (default: TASK.md)")
+    .option("--rounds <number>", "rounds flow: how many rounds (default: 4)")
+    .option("--minutes <number>", "rounds flow: start no round after this long")
+    .option("--no-early-stop", "rounds flow: play every round, even when all lanes are done")
+    .addOption(new Option("--in-place").hideHelp())
+    .addOption(new Option("-e, --env <anything>").hideHelp())
+    .action(async (task, options) => (await load.run()).run(task, options));
+  withServer(
+    withJson(
+      program,
+      "serve",
+      "host the repository and its gate, with no agents",
+      "pfc serve --eval ./bench.sh --goal min --port 7450",
+    ),
+  ).action(async (options) => (await load.run()).serve(options));
+  withJson(program, "demo", "a whole run on a bundled example, with no model or account", "pfc demo")
+    .option("--port <number>", "port to listen on")
+    .option("--redis <url>", "send jobs through BullMQ")
+    .action(async (options) => (await load.demo()).demo(options));
+  command(
+    program,
+    "worker",
+    "take a server's turns and evaluations on this machine",
+    "PFC_TOKEN=… pfc worker --server http://pfc.example:7450 --redis redis://pfc.example --jobs evaluate",
+  )
+    .option("--server <url>", "the server (or PFC_URL)")
+    .option("--redis <url>", "the server's Redis (or PFC_REDIS_URL)")
+    .option("--jobs <kinds>", "what to take", "turn,evaluate")
+    .option("--name <name>", "its name in status and receipts")
+    .action(async (options) => (await load.worker()).worker(options));
+}
+
+function looking(program: Command): void {
+  program.commandsGroup("Look:");
+  onRun(program, "status", "how the run stands", "pfc status --json").action(async (options) =>
+    (await load.look()).status(options),
+  );
+  onRun(program, "log", "what has happened, one event a line", "pfc log --follow")
+    .option("-f, --follow", "go on until the run ends")
+    .action(async (options) => (await load.look()).log(options));
+  withJson(program, "runs", "list this directory's runs", "pfc runs --all")
+    .option("--all", "of every directory")
+    .action(async (options) => (await load.look()).runs(options));
+  onRun(
+    program,
+    "verify",
+    "check, offline, that every step of main has a valid receipt",
+    "pfc verify --key key.pub --rerun",
+  )
+    .option("--key <file>", "the public key that must have signed")
+    .option("--rerun", "also measure main again; this runs the repository's code")
+    .option("--ref <branch>", "the branch to check (default: main)")
+    .option("--ledger <branch>", "the branch with the receipts (default: receipts)")
+    .action(async (options) => (await load.verify()).verify(options));
+}
+
+function acting(program: Command): void {
+  program.commandsGroup("Act on a run:");
+  onRun(program, "stop", "end the run, once the turns under way have finished", "pfc stop --now")
+    .option("--now", "close the turns under way; their files are kept")
+    .option("--wait", "return only when the run has ended")
+    .action(async (options) => (await load.control()).stop(options));
+  onRun(
+    program,
+    "steer <text...>",
+    "put a note in the next prompts, and tell the turns under way",
+    'pfc steer --lane lane-2 "leave the parser alone"',
+  )
+    .option("--lane <lane>", "only this lane")
+    .action(async (words, options) => (await load.control()).steer(words, options));
+  onRun(program, "review [lane...]", "ask the mission flow's coordinator for an audit", "pfc review lane-2").action(
+    async (lanes, options) => (await load.control()).review(lanes, options),
+  );
+  onRun(program, "release <lane>", "give a held lane another try", "pfc release lane-2").action(async (lane, options) =>
+    (await load.control()).release(lane, options),
+  );
+  onRun(program, "apply", "bring the result into the workspace", "pfc apply")
+    .option("--lane <lane>", "this lane's files, in place of the run's result")
+    .action(async (options) => (await load.apply()).apply(options));
+  onRun(program, "adopt <ref>", "measure outside work and make it main", "pfc adopt my-branch").action(
+    async (ref, options) => (await load.control()).adopt(ref, options),
+  );
+  const token = command(program, "token", "let people, agents and workers in", "pfc token add ci --role viewer");
+  onRun(token, "add <name>", "make a token, and print it once", "pfc token add ci --role viewer")
+    .option("--role <role>", "lane (may push NAME/*), viewer, worker or owner", "lane")
+    .action(async (name, options) => (await load.token()).add(name, options));
+  onRun(token, "list", "list the tokens", "pfc token list").action(async (options) =>
+    (await load.token()).list(options),
+  );
+  onRun(token, "revoke <name>", "end a token at once", "pfc token revoke ci").action(async (name, options) =>
+    (await load.token()).revoke(name, options),
+  );
+}
+
+function inClones(program: Command): void {
+  program.commandsGroup("In a clone:");
+  withJson(
+    program,
+    "evaluate [command...]",
+    "have HEAD measured, and print its receipt and score",
+    "pfc evaluate",
+  ).action(async (words) => (await load.lane()).evaluate(words));
+  const pr = command(program, "pr", "pull requests", 'pfc pr open --title "Cache the parser" --wait');
+  const waitable = (usage: string, description: string, example: string): Command =>
+    withJson(pr, usage, description, example).option("--wait", "wait for the decision");
+  waitable("open", "submit HEAD", 'pfc pr open --title "Cache the parser" --hypothesis "It runs twice per file"')
+    .requiredOption("--title <text>", "what changed")
+    .option("--hypothesis <text>", "why it should help")
+    .option("--draft", "do not submit it yet")
+    .action(async (options) => (await load.lane()).prOpen(options));
+  waitable("ready <id>", "submit a draft", "pfc pr ready 3")
+    .option("--receipt <id>", "its receipt from pfc evaluate")
+    .action(async (id, options) => (await load.lane()).prReady(id, options));
+  waitable("show <id>", "show one, with the reason for its decision", "pfc pr show 3 --wait").action(
+    async (id, options) => (await load.lane()).prShow(id, options),
+  );
+  withJson(pr, "list", "list them", "pfc pr list").action(async (options) => (await load.lane()).prList(options));
+  withJson(pr, "close <id>", "withdraw one", "pfc pr close 3").action(async (id, options) =>
+    (await load.lane()).prClose(id, options),
+  );
+  const artifact = command(program, "artifact", "share a file by its hash", "pfc artifact put profile.txt");
+  withJson(artifact, "put <file>", "store a file, and print its id", "pfc artifact put profile.txt").action(
+    async (file, options) => (await load.lane()).artifactPut(file, options),
+  );
+  command(artifact, "get <id>", "write an artifact to stdout", "pfc artifact get ID > profile.txt")
+    .option("-o, --output <file>", "write it here")
+    .action(async (id, options) => (await load.lane()).artifactGet(id, options));
+  command(
+    program,
+    "deliverable <id>",
+    "print a deliverable's changes as a patch",
+    "pfc deliverable lane-2-turn-3 | git apply",
+  ).action(async (id) => (await load.lane()).deliverable(id));
+  command(
+    program,
+    "checkpoint",
+    "save a report in mid-turn, from stdin",
+    `echo '{"summary":"the parser is 60% of the time"}' | pfc checkpoint`,
+  ).action(async () => (await load.lane()).checkpoint());
+}
+
+export function createProgram(version: string): Command {
+  const program = new Command("pfc")
+    .description(
+      "Coding agents race in parallel lanes. Main moves only to a tree that was measured, is better, and has a signed receipt.",
+    )
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError("Add --help for the options and an example.");
+  for (const group of [starting, looking, acting, inClones]) group(program);
+  return program;
+}

@@ -1,0 +1,55 @@
+import { Client } from "../api/client.ts";
+import { findRun, type RunFolder } from "../run/folder.ts";
+import { isLocked } from "../run/lock.ts";
+import type { State } from "../run/state.ts";
+import { clientFromEnv } from "./clone-client.ts";
+import type { JsonOption } from "./output.ts";
+
+export interface RunOption extends JsonOption {
+  run?: string;
+}
+
+/** The owner's client, if a server holds the run. */
+export function liveClient(folder: RunFolder): Client | undefined {
+  const address = isLocked(folder.lock) ? folder.readAddress() : undefined;
+  return address?.token ? new Client(address.url, address.token) : undefined;
+}
+
+/** The run that a command means: the one in PFC_URL, or else this directory's. */
+export function reach({
+  run,
+}: RunOption): { client: Client; folder?: RunFolder } | { client?: undefined; folder: RunFolder } {
+  const remote = run === undefined ? clientFromEnv() : undefined;
+  if (remote) return { client: remote };
+  const folder = findRun(run);
+  const client = liveClient(folder);
+  return client ? { client, folder } : { folder };
+}
+
+export async function readState(folder: RunFolder): Promise<State> {
+  const [{ fold }, { Journal }] = await Promise.all([import("../run/fold.ts"), import("../run/journal.ts")]);
+  return fold(new Journal(folder.journal).read());
+}
+
+/** Acts as the run's owner. For a run that is not live, a server is started for just this. */
+export async function asOwner<T>(options: RunOption, act: (client: Client) => Promise<T>): Promise<T> {
+  const { client, folder } = reach(options);
+  if (client) return act(client);
+  const [{ Listener }, { Host, openRuntime, takeRun }, { chooseSandbox }] = await Promise.all([
+    import("../forge/listener.ts"),
+    import("./host.ts"),
+    import("../platform/sandbox.ts"),
+  ]);
+  const before = folder.readAddress()?.url;
+  const listener = await Listener.bind("127.0.0.1", before ? Number(new URL(before).port) : 0).catch(() =>
+    Listener.bind("127.0.0.1", 0),
+  );
+  const tenancy = takeRun(folder, listener);
+  const host = await Host.open(tenancy, openRuntime(folder), undefined, true);
+  await host.start(chooseSandbox(host.run.state.settings.sandbox).sandbox);
+  try {
+    return await act(new Client(tenancy.address.url, tenancy.address.token));
+  } finally {
+    await host.close();
+  }
+}

@@ -1,0 +1,115 @@
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline/promises";
+import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
+import { Refusal, UsageError } from "../../platform/errors.ts";
+import { isWithin } from "../../platform/files.ts";
+import { count, listSome } from "../../platform/text.ts";
+import { listTree } from "../../platform/trees.ts";
+import type { Runtime } from "../../queue/runtime.ts";
+import { globMatcher } from "../../receipts/path-rules.ts";
+import type { Start } from "../../run/create.ts";
+import type { Workspace } from "../../run/events.ts";
+import { pfcHome } from "../../run/folder.ts";
+import { isGated, type Settings } from "../../run/settings.ts";
+import { userGit } from "../../run/workspace.ts";
+import { measureWorkspace } from "../../run/workspace-import.ts";
+import { warn } from "../output.ts";
+
+// What can be known before any agent is paid for.
+
+export function requireHomeOutside({ root }: Workspace): void {
+  const home = pfcHome();
+  if (!isWithin(root, home)) mkdirSync(home, { recursive: true, mode: 0o700 });
+  if (isWithin(root, home) || isWithin(root, realpathSync(home))) {
+    throw new UsageError(
+      `Runs are kept in ${home}, which is inside this workspace. Start in your project's folder, or set PFC_HOME to a folder outside it.`,
+    );
+  }
+}
+
+export async function requirePaths(workspace: Workspace, { link, writable }: Settings): Promise<void> {
+  for (const path of link) {
+    if (!existsSync(join(workspace.dir, path)))
+      throw new UsageError(`link names ${path}, which the workspace does not have.`);
+    if (
+      workspace.git &&
+      (await userGit(workspace.dir).list(["ls-files", "-z", "--", `:(literal)${path}`])).length > 0
+    ) {
+      throw new UsageError(
+        `link names ${path}, which Git tracks, so every checkout has it already. Use protect to keep lanes from changing it.`,
+      );
+    }
+  }
+  const missing = writable.filter((path) => !existsSync(resolve(workspace.dir, path.replace(/^~(?=\/|$)/, homedir()))));
+  if (missing.length > 0)
+    throw new UsageError(
+      `writable names ${listSome(missing)}, which the sandbox can open only if it exists. Create it first.`,
+    );
+}
+
+export async function requireAgents({ cast, settings }: Start, workspace: Workspace): Promise<void> {
+  const agents = distinctAgents(cast);
+  for (const agent of agents) await requirePrice(agent, settings);
+  // Turns that run elsewhere need their programs there.
+  if (settings.local_jobs.includes("turn"))
+    await Promise.all(agents.map((agent) => requireAgent(agent, settings, workspace.dir)));
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(question).catch(() => "");
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+export async function requireCopyable(workspace: Workspace, { settings, cast }: Start): Promise<void> {
+  const { files, bytes } = await measureWorkspace(workspace, settings.link);
+  if (files === 0)
+    throw new Refusal(
+      "This folder is empty, or all of it is ignored. Start pfc in the project that it should work on.",
+    );
+  const copies = (Object.keys(cast).length > 0 ? settings.lanes : 0) + settings.eval_concurrency;
+  if (
+    files <= settings.workspace_file_warning_threshold &&
+    bytes * copies <= settings.workspace_copy_warning_threshold_bytes
+  )
+    return;
+  warn(
+    `this workspace is very large: ${count(files, "file")}, and ${Math.ceil((bytes * copies) / 2 ** 20)} MiB in ${copies} copies. Ignore what lanes need not change, and show data with --link.`,
+  );
+  if (!settings.confirm_large_workspace_copies) return;
+  if (!process.stdin.isTTY)
+    throw new Refusal(
+      "confirm_large_workspace_copies is set, and with no terminal nobody can answer. Set it to false to go on.",
+    );
+  if (!(await confirm("Copy it? [y/N] "))) throw new Refusal("The run was not started.");
+}
+
+/** Warns of what will work, but perhaps not as the user expects. */
+export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | undefined): Promise<void> {
+  const { settings, workspace, cast, baseline } = state;
+  const { paths, protect, budget, flow } = settings;
+  if (noSandbox)
+    warn(
+      `there is no sandbox, because ${noSandbox}. Agents and evaluations run as you, and could read the signing key. Receipts say so.`,
+    );
+  if (isGated(settings) && paths.length + protect.length === 0)
+    warn(
+      "lanes can edit the evaluator and the tests. Forbid that with --protect, or allow only some files with --paths.",
+    );
+  if (flow !== "rounds" && Object.keys(budget).length === 0 && distinctAgents(cast).some(({ cli }) => cli !== "cmd")) {
+    warn(
+      "there is no budget, so the agents run and cost money until you stop them. Set one with -p budget.duration=12h,budget.cost=100.",
+    );
+  }
+  const files = paths.length + protect.length > 0 ? (await listTree(git, baseline.tree)).map(({ path }) => path) : [];
+  for (const [key, globs] of Object.entries({ paths, protect })) {
+    const idle = globs.filter((glob) => !files.some(globMatcher([glob], workspace.subdir, key === "protect")));
+    if (idle.length > 0)
+      warn(
+        `${key} has ${listSome(idle.map((glob) => `"${glob}"`))}, which no file matches yet. Give each glob by itself.`,
+      );
+  }
+}

@@ -1,0 +1,72 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import * as z from "zod";
+import { UsageError } from "../../platform/errors.ts";
+import { LIMITS } from "../../run/limits.ts";
+import { Given, readPairs, readSettingsText } from "../../run/settings-input.ts";
+import { readTextFile } from "../../run/text-file.ts";
+import { secret } from "../secrets.ts";
+
+export const SETTINGS_FILE = "pfc.yaml";
+
+/** The flags that set a setting of the same name. */
+const FLAGS = [
+  "flow",
+  "eval",
+  "goal",
+  "metric",
+  "check",
+  "setup",
+  "paths",
+  "protect",
+  "link",
+  "lanes",
+  "host",
+  "port",
+  "redis",
+  "rounds",
+  "minutes",
+] as const;
+
+export type SettingOptions = Partial<Record<(typeof FLAGS)[number], string | string[]>> & {
+  agent?: string[];
+  param?: string[];
+  config?: string;
+  earlyStop?: boolean;
+};
+
+/** What the user wrote, kept in layers so that a resume can change one and keep the rest. */
+export const Layers = z.object({ config: z.string().optional(), file: z.array(Given), flags: z.array(Given) });
+export type Layers = z.infer<typeof Layers>;
+
+function flagsOf(options: SettingOptions): Given[] {
+  const given = (key: string, value: unknown, source: string): Given[] =>
+    value === undefined ? [] : [{ path: [key], value, source }];
+  return [
+    ...readPairs(options.param ?? []),
+    ...FLAGS.flatMap((key) => given(key, options[key], `--${key}`)),
+    ...given("agents", options.agent, "-a"),
+    ...given("early_stop", options.earlyStop === false ? false : undefined, "--no-early-stop"),
+  ];
+}
+
+function usualFile(): string | undefined {
+  if (existsSync(SETTINGS_FILE)) return SETTINGS_FILE;
+  if (existsSync("pfc.yml"))
+    throw new UsageError(`pfc reads and protects ${SETTINGS_FILE}, and this folder has pfc.yml. Rename it.`);
+  return undefined;
+}
+
+/** Reads the settings file and the flags. With `earlier`, they add to what that run was given. */
+export function readLayers(options: SettingOptions, earlier?: Layers): Layers {
+  const config = options.config ?? earlier?.config;
+  const path = config ?? usualFile();
+  const gone = earlier && !options.config && (!path || !existsSync(path));
+  const file = gone ? earlier.file : path ? readSettingsText(readTextFile(path, LIMITS.settingsFile), path) : [];
+  return { config: config && resolve(config), file, flags: [...(earlier?.flags ?? []), ...flagsOf(options)] };
+}
+
+export function flatten({ file, flags }: Layers): Given[] {
+  const redis = secret("PFC_REDIS_URL");
+  return [...file, ...(redis ? [{ path: ["redis"], value: redis, source: "PFC_REDIS_URL" }] : []), ...flags];
+}

@@ -1,0 +1,173 @@
+import { existsSync, readdirSync } from "node:fs";
+import { Refusal, UsageError } from "../../platform/errors.ts";
+import { castAgents } from "../../run/agents.ts";
+import type { Start } from "../../run/create.ts";
+import type { Workspace } from "../../run/events.ts";
+import { fold } from "../../run/fold.ts";
+import { allRuns, findRun, folderOf, type RunFolder, readJson } from "../../run/folder.ts";
+import { Journal } from "../../run/journal.ts";
+import { LIMITS } from "../../run/limits.ts";
+import type { Settings } from "../../run/settings.ts";
+import { resolveSettings } from "../../run/settings-resolve.ts";
+import type { State } from "../../run/state.ts";
+import { readTextFile } from "../../run/text-file.ts";
+import { flatten, Layers, readLayers, type SettingOptions } from "./given.ts";
+
+const TASK_FILE = "TASK.md";
+const FROZEN = [
+  "flow",
+  "lanes",
+  "eval",
+  "goal",
+  "metric",
+  "comma",
+  "check",
+  "setup",
+  "paths",
+  "protect",
+  "link",
+  "repeats",
+  "min_improvement",
+] as const;
+
+export interface StartOptions extends SettingOptions {
+  taskFile?: string;
+  resume?: string | true;
+}
+
+/** What a command line asks for: a new run, or the one to pick up. */
+export interface Intent extends Start {
+  layers: Layers;
+  resumes?: RunFolder;
+}
+
+interface Earlier {
+  folder: RunFolder;
+  state: State;
+}
+
+function meansResume(word: string | true | undefined): boolean {
+  return typeof word === "string" && /^(continue|resume)[.!]?$/i.test(word.trim());
+}
+
+function readTask(path: string): string {
+  const task = readTextFile(path, LIMITS.task).trim();
+  if (!task) throw new UsageError(`${path} is empty. Write the task in it, or give the task as an argument.`);
+  return task;
+}
+
+function usualTask(): string | undefined {
+  const name = existsSync(TASK_FILE)
+    ? TASK_FILE
+    : readdirSync(".").find((one) => one.toLowerCase() === TASK_FILE.toLowerCase());
+  return name && readTask(name);
+}
+
+function givenTask(argument: string | undefined, { taskFile }: StartOptions): string | undefined {
+  if (argument !== undefined && taskFile)
+    throw new UsageError("Give the task as an argument or with --task-file, not both.");
+  if (argument === undefined) return taskFile && readTask(taskFile);
+  if (Buffer.byteLength(argument) > LIMITS.task)
+    throw new UsageError("The task is over the limit of 256 KiB. Put the details in a file that it names.");
+  // The same text as the file gives, when it comes from "$(cat TASK.md)".
+  const task = argument.replace(/\r\n?/g, "\n").trim();
+  if (!task) throw new UsageError('The task is empty. Give one, as in: pfc run "make the solver faster"');
+  return task;
+}
+
+function load(folder: RunFolder): Earlier {
+  return { folder, state: fold(new Journal(folder.journal).read()) };
+}
+
+/** The workspace's runs that `pfc serve`, or else `pfc run`, started: latest first, and read only when reached. */
+function* earlierRuns(workspace: Workspace, serving: boolean): Generator<Earlier> {
+  for (const card of allRuns()
+    .filter((one) => one.workspace === workspace.dir)
+    .reverse()) {
+    const earlier = load(folderOf(card));
+    if ((earlier.state.lanes.size === 0) === serving) yield earlier;
+  }
+}
+
+/** The first setting that a run cannot change and that differs, if any does. */
+function frozenChange(before: Settings, now: Settings): keyof Settings | undefined {
+  return FROZEN.find((key) => JSON.stringify(before[key]) !== JSON.stringify(now[key]));
+}
+
+function isUnfinished({ ended, lanes, policy, baseline }: State): boolean {
+  // Its baseline failed, and the user has since had the chance to mend the workspace.
+  if (ended && policy && !baseline.measurement) return false;
+  return lanes.size === 0 || !ended || ended.reason === "user" || ended.reason === "held";
+}
+
+function intentOf(task: string, layers: Layers, serving: boolean, resumes?: RunFolder): Intent {
+  const settings = resolveSettings(flatten(layers));
+  if (serving && (settings.eval === undefined || settings.flow !== "git-pr")) {
+    throw new UsageError(
+      "pfc serve is the gate of the git-pr flow, and needs an evaluator. Add --eval COMMAND and --goal min or max.",
+    );
+  }
+  return { task, settings, layers, resumes, cast: serving ? {} : castAgents(settings) };
+}
+
+function resumed(
+  { folder, state }: Earlier,
+  task: string | undefined,
+  options: StartOptions,
+  workspace: Workspace,
+  serving: boolean,
+): Intent {
+  if (state.workspace.dir !== workspace.dir)
+    throw new Refusal(`Run ${state.id} belongs to ${state.workspace.dir}. Resume it from there.`);
+  if ((state.lanes.size === 0) !== serving)
+    throw new UsageError(`Run ${state.id} is resumed with: pfc ${serving ? "run" : "serve"} --resume ${state.id}`);
+  const intent = intentOf(task ?? state.task, readLayers(options, readJson(folder.given, Layers)), serving, folder);
+  const changed = frozenChange(state.settings, intent.settings);
+  if (changed) {
+    const was = JSON.stringify(state.settings[changed]) ?? "not set";
+    throw new UsageError(
+      `${changed} cannot change within a run, and in run ${state.id} it is ${was}. Put it back, or start a new run without --resume.`,
+    );
+  }
+  return intent;
+}
+
+export function readIntent(
+  argument: string | undefined,
+  options: StartOptions,
+  workspace: Workspace,
+  serving: boolean,
+): Intent {
+  const continuing = meansResume(argument) || meansResume(options.resume);
+  const task = continuing ? (givenTask(undefined, options) ?? usualTask()) : givenTask(argument, options);
+  if (typeof options.resume === "string" && !meansResume(options.resume))
+    return resumed(load(findRun(options.resume)), task, options, workspace, serving);
+  if (options.resume || continuing) {
+    const layers = readLayers(options);
+    const flow = flatten(layers).findLast(({ path }) => path[0] === "flow");
+    const wanted = flow && resolveSettings([flow]).flow;
+    const fresh =
+      !options.resume && flatten(layers).findLast(({ path }) => path[0] === "resume_mode")?.value === "fresh";
+    for (const earlier of fresh ? [] : earlierRuns(workspace, serving)) {
+      if (!wanted || wanted === earlier.state.settings.flow) return resumed(earlier, task, options, workspace, serving);
+    }
+    if (options.resume || task === undefined)
+      throw new Refusal("There is no run to resume in this directory. See: pfc runs --all");
+  }
+
+  const layers = readLayers(options);
+  const chosen = serving ? "" : (task ?? usualTask());
+  if (chosen === undefined) {
+    resolveSettings(flatten(layers));
+    throw new UsageError(
+      `No task was given. Give one, as in pfc run "make the solver faster", or write it in ${TASK_FILE}.`,
+    );
+  }
+  const intent = intentOf(chosen, layers, serving);
+  for (const earlier of intent.settings.resume_mode === "auto" ? earlierRuns(workspace, serving) : []) {
+    const { state } = earlier;
+    if (state.task !== chosen || frozenChange(state.settings, intent.settings)) continue;
+    return isUnfinished(state) ? { ...intent, resumes: earlier.folder } : intent;
+  }
+  return intent;
+}

@@ -1,0 +1,60 @@
+import express, { type Request, type Response, type Router } from "express";
+import type * as z from "zod";
+import type { Route } from "../api/route.ts";
+import { TooLarge, UsageError } from "../platform/errors.ts";
+import { LIMITS } from "../run/limits.ts";
+import { describeIssues } from "../run/replies.ts";
+import type { Caller } from "../run/tokens.ts";
+import type { Doorman } from "./access.ts";
+
+export interface Call {
+  caller: Caller;
+  id: string;
+  /** Aborts when the client has gone. */
+  left: AbortSignal;
+}
+
+export function whenLeft(response: Response): AbortSignal {
+  const left = new AbortController();
+  response.on("close", () => left.abort());
+  return left.signal;
+}
+
+/** Refuses a body by its announced length, before any of it is read. */
+export function requireAtMost(request: Request, bytes: number, what: string): void {
+  if (Number(request.headers["content-length"]) > bytes)
+    throw new TooLarge(`${what} is over the limit of ${bytes / 1024 / 1024} MiB.`);
+}
+
+/** Serves the routes of api/ from their own descriptions: who may call, what comes in, and what goes out. */
+export class Api {
+  readonly router: Router = express.Router();
+
+  constructor(readonly doorman: Doorman) {}
+
+  on<In extends z.ZodType, Out extends z.ZodType>(
+    route: Route<In, Out>,
+    handler: (input: z.output<In>, call: Call) => z.input<Out> | Promise<z.input<Out>>,
+  ): void {
+    // JSON can take six bytes for one of a reply, and a worker also sends logs.
+    const limit = route.access === "work" || route.access === "own" ? 32 * LIMITS.reply : 7 * LIMITS.reply;
+    this.router[route.method](
+      route.path,
+      (request, _response, next) => {
+        this.doorman.admit(request, route.access);
+        next();
+      },
+      express.json({ limit, type: () => true }),
+      async (request, response) => {
+        const input = route.input.safeParse(request.body ?? {});
+        if (!input.success) throw new UsageError(`${describeIssues(input.error)}.`);
+        const call = {
+          caller: this.doorman.admit(request, route.access),
+          id: String(request.params.id),
+          left: whenLeft(response),
+        };
+        response.json(await handler(input.data, call));
+      },
+    );
+  }
+}

@@ -1,0 +1,90 @@
+import express, { type ErrorRequestHandler, type Express, type RequestHandler } from "express";
+import * as z from "zod";
+import { API } from "../api/route.ts";
+import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../platform/errors.ts";
+import type { Engine } from "../queue/engine.ts";
+import type { Runtime } from "../queue/runtime.ts";
+import { describeIssues } from "../run/replies.ts";
+import type { Whereabouts } from "../run/status.ts";
+import type { Tokens } from "../run/tokens.ts";
+import { Doorman, HttpError } from "./access.ts";
+import { Api } from "./api.ts";
+import { gitHttp } from "./git-http.ts";
+import { lfs } from "./lfs.ts";
+import { laneRoutes } from "./routes/lanes.ts";
+import { ownerRoutes } from "./routes/owner.ts";
+import { readingRoutes } from "./routes/reading.ts";
+import { workerRoutes } from "./routes/workers.ts";
+
+export interface Forge {
+  run: Runtime;
+  tokens: Tokens;
+  /** Left out for a run that is only being looked at. */
+  engine?: Engine;
+  where(): Whereabouts;
+}
+
+const WithStatus = z.object({ status: z.int().min(400).max(499) });
+
+function statusFor(error: unknown): number {
+  if (error instanceof UsageError || error instanceof z.ZodError) return 400;
+  if (error instanceof NotFound) return 404;
+  if (error instanceof TooLarge) return 413;
+  return error instanceof Refusal ? 409 : (WithStatus.safeParse(error).data?.status ?? 500);
+}
+
+function answerErrors({ log }: Runtime): ErrorRequestHandler {
+  return (error: unknown, request, response, _next) => {
+    if (response.headersSent || response.destroyed) return void response.end();
+    const status = statusFor(error);
+    const message = error instanceof z.ZodError ? describeIssues(error) : messageOf(error);
+    if (status === 500) log.error({ err: error, path: request.path }, "a request failed");
+    // Git asks for credentials only after this challenge. A browser would put up a password box.
+    if (status === 401 && !request.get("sec-fetch-mode")) response.set("www-authenticate", 'Basic realm="pfc"');
+    // Git shows a plain-text answer to its user.
+    if (request.path.startsWith(API)) response.status(status).json({ error: message });
+    else response.status(status).type("text/plain").send(`pfc: ${message}\n`);
+  };
+}
+
+function logRequests({ log }: Runtime): RequestHandler {
+  return (request, response, next) => {
+    // The path alone: a query may hold a token. A lease's id is as good as one, and its calls are many.
+    const { method, path } = request;
+    const started = performance.now();
+    response.set({
+      "x-content-type-options": "nosniff",
+      "referrer-policy": "same-origin",
+      "cache-control": "no-store",
+    });
+    if (!/^\/(healthz|metrics|api\/v1\/(leases|workers|view))/.test(path)) {
+      response.on("close", () =>
+        log.info({ method, path, status: response.statusCode, ms: Math.round(performance.now() - started) }, "request"),
+      );
+    }
+    next();
+  };
+}
+
+export function createApp({ run, tokens, engine, where }: Forge): Express {
+  const doorman = new Doorman(tokens, run.state.settings, run.state.id);
+  const api = new Api(doorman);
+  readingRoutes(api, run, where);
+  if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine);
+
+  const app = express().disable("x-powered-by").disable("etag");
+  app.use(logRequests(run));
+  app.get("/healthz", (_request, response) => void response.json({ ok: true }));
+  app.use(doorman.sameSite);
+  app.use(API, api.router);
+  if (run.state.workspace.lfs) app.use("/repo.git/info/lfs/objects", lfs(run, doorman));
+  app.use("/repo.git", gitHttp(run, doorman, engine));
+  app.use((request) => {
+    doorman.admit(request, "read");
+    throw new HttpError(
+      404,
+      engine || request.method === "GET" ? "There is no such route." : "This run has ended, so it can only be read.",
+    );
+  });
+  return app.use(answerErrors(run));
+}

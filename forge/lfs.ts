@@ -1,0 +1,82 @@
+import { createHash, randomUUID } from "node:crypto";
+import { createWriteStream, existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import express, { type Router } from "express";
+import * as z from "zod";
+import { Refusal, TooLarge } from "../platform/errors.ts";
+import type { Runtime } from "../queue/runtime.ts";
+import { LIMITS } from "../run/limits.ts";
+import type { Doorman } from "./access.ts";
+import { requireAtMost } from "./api.ts";
+
+const Oid = z.string().regex(/^[0-9a-f]{64}$/);
+const Batch = z.object({
+  operation: z.enum(["download", "upload"]),
+  objects: z.array(z.object({ oid: Oid, size: z.int() })),
+});
+
+/** Git LFS's batch API with basic transfers, over the repository's own object store. */
+export function lfs(run: Runtime, doorman: Doorman): Router {
+  const pathOf = (oid: string): string =>
+    join(run.folder.repo, "lfs", "objects", oid.slice(0, 2), oid.slice(2, 4), oid);
+  const router = express.Router();
+
+  router.post("/batch", express.json({ type: () => true, limit: "1mb" }), (request, response) => {
+    const { operation, objects } = Batch.parse(request.body);
+    doorman.admit(request, operation === "upload" ? "send" : "read");
+    const { public_url } = run.state.settings;
+    const base = public_url && request.get("x-forwarded-proto") ? public_url : `http://${request.get("host")}`;
+    const answers = objects.map(({ oid, size }) => {
+      const stored = existsSync(pathOf(oid));
+      if (operation === "download" && !stored)
+        return {
+          oid,
+          size,
+          error: { code: 404, message: "The run lacks this object. Run git lfs pull in the workspace before a run." },
+        };
+      const action = {
+        href: `${base}${request.baseUrl}/${oid}`,
+        header: { Authorization: request.get("authorization") },
+      };
+      return operation === "upload" && stored ? { oid, size } : { oid, size, actions: { [operation]: action } };
+    });
+    response.type("application/vnd.git-lfs+json").send(JSON.stringify({ transfer: "basic", objects: answers }));
+  });
+
+  router.get("/:oid", (request, response) => {
+    doorman.admit(request, "read");
+    response.sendFile(pathOf(Oid.parse(request.params.oid)), { dotfiles: "allow" });
+  });
+
+  router.put("/:oid", async (request, response) => {
+    doorman.admit(request, "send");
+    requireAtMost(request, LIMITS.push, "The object");
+    const oid = Oid.parse(request.params.oid);
+    const draft = `${pathOf(oid)}.${randomUUID()}`;
+    const hash = createHash("sha256");
+    let bytes = 0;
+    await mkdir(dirname(draft), { recursive: true });
+    try {
+      await pipeline(
+        request,
+        async function* (chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+          for await (const chunk of chunks) {
+            bytes += chunk.length;
+            if (bytes > LIMITS.push) throw new TooLarge("The object is over the limit of 2 GiB.");
+            hash.update(chunk);
+            yield chunk;
+          }
+        },
+        createWriteStream(draft, { flush: true }),
+      );
+      if (hash.digest("hex") !== oid) throw new Refusal("The object does not match its id.");
+      await rename(draft, pathOf(oid));
+    } finally {
+      await rm(draft, { force: true });
+    }
+    response.end();
+  });
+  return router;
+}

@@ -1,0 +1,154 @@
+import express from "express";
+import * as z from "zod";
+import * as routes from "../../api/lane-routes.ts";
+import { Refusal, TooLarge } from "../../platform/errors.ts";
+import { oneLine, short } from "../../platform/text.ts";
+import type { Engine } from "../../queue/engine.ts";
+import type { Runtime } from "../../queue/runtime.ts";
+import { showScore } from "../../receipts/gain.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import { putArtifact } from "../../run/artifacts.ts";
+import { LIMITS } from "../../run/limits.ts";
+import { parseReply, Report } from "../../run/replies.ts";
+import { isGated } from "../../run/settings.ts";
+import { findPull, type Measurement, type State } from "../../run/state.ts";
+import { pullStatus } from "../../run/status.ts";
+import { type Api, type Call, requireAtMost } from "../api.ts";
+
+const Checkpoint = Report.extend({ status: Report.shape.status.default("progress") });
+const ArtifactName = z.string().default("artifact");
+
+export async function requireCommit({ git }: Runtime, commit: string): Promise<Revision> {
+  const [object] = await git.objects([`${commit}^{commit}`]);
+  const tree = /^tree (\w{40})\n/.exec(object?.toString() ?? "")?.[1];
+  if (!tree) throw new Refusal(`The server does not have the commit ${short(commit)}. Push it first.`);
+  return { commit, tree };
+}
+
+function adviceOn(state: State, { kind, tree, score, verdict }: Measurement, name: string): string {
+  const submit = `git push -o ready origin HEAD:${name}/TOPIC`;
+  const scores = `${showScore(score)} against main's ${showScore(state.main.score)}`;
+  if (kind === "custom") return "That was not the run's evaluator, so this receipt never opens the gate.";
+  if (tree === state.main.tree) return "That is main's own tree.";
+  if (!isGated(state.settings)) return `${showScore(score)} against the baseline's ${showScore(state.main.score)}.`;
+  if (!verdict)
+    return `${scores}, but scores vary from run to run. A pull request is measured again, in turns with main: ${submit}`;
+  return verdict.improves
+    ? `${verdict.reason}. To submit it: ${submit}`
+    : `No improvement: ${verdict.reason}. If main has moved since you branched, merge origin/main and measure again.`;
+}
+
+/** What lanes, and people with a lane's token, do. */
+export function laneRoutes(api: Api, { run, pulls, evaluations, sessions, loop }: Engine): void {
+  const { state } = run;
+  const { router, doorman } = api;
+  /** Time spent in such a call does not count toward the agent's idle_timeout. */
+  const attending = async <T>({ caller }: Call, work: () => T | Promise<T>): Promise<T> => {
+    const done = loop.leases.get(caller.session ?? "")?.attend();
+    try {
+      return await work();
+    } finally {
+      done?.();
+    }
+  };
+
+  const measure = async (
+    commit: string,
+    command: string | undefined,
+    { caller: { name: lane }, left }: Call,
+  ): Promise<Measurement> => {
+    const revision = await requireCommit(run, commit);
+    if (command !== undefined && command !== evaluations.policy.eval) {
+      await run.until(() => state.baseline.measurement !== undefined, left);
+      return evaluations.request({ ...revision, purpose: "custom", lane, command }, left);
+    }
+    const reason = await evaluations.violation(revision.tree);
+    if (!reason) return evaluations.measure(revision, lane, "lane", left);
+    run.record({ type: "tree_refused", lane, tree: revision.tree, reason });
+    throw new Refusal(
+      `Tree ${short(revision.tree)} was not measured: it ${reason}. Put those back as origin/main has them, and commit.`,
+    );
+  };
+
+  api.on(routes.evaluate, async ({ commit, command }, call) => {
+    const measurement = await attending(call, () => measure(commit, command, call));
+    const { receipt, tree, score, verdict = null, failure } = measurement;
+    return {
+      receipt,
+      tree,
+      score,
+      verdict,
+      main_score: state.main.score,
+      failure: failure?.detail ?? null,
+      advice: adviceOn(state, measurement, call.caller.name),
+    };
+  });
+
+  api.on(routes.openPull, async (proposal, { caller }) => {
+    await requireCommit(run, proposal.commit);
+    return pullStatus(state, await pulls.open(caller.name, proposal));
+  });
+  api.on(routes.readyPull, async ({ receipt }, { caller, id }) =>
+    pullStatus(state, await pulls.ready(caller, id, receipt)),
+  );
+  api.on(routes.closePull, async (_input, { caller, id }) => pullStatus(state, await pulls.close(caller, id)));
+  api.on(routes.awaitPull, async (_input, call) => {
+    const pr = findPull(state, call.id);
+    await attending(call, () => run.until(() => pr.state !== "ready" || state.ended !== undefined, call.left));
+    return pullStatus(state, pr);
+  });
+
+  api.on(routes.checkpoint, ({ text }, call) =>
+    attending(call, () => {
+      const session = state.sessions.get(call.caller.session ?? "");
+      if (!session?.lane) throw new Refusal("Only an agent in its turn can save a checkpoint.");
+      if (Buffer.byteLength(text) > LIMITS.reply)
+        throw new TooLarge("The checkpoint is over the limit of 1 MiB. Put long output in an artifact.");
+      if (text.trim() === "")
+        throw new Refusal("The checkpoint is empty. Give a report on stdin, as JSON or as plain text.");
+      const read = parseReply(
+        Checkpoint,
+        text.trim().startsWith("{") ? text : JSON.stringify({ summary: text.trim() }),
+      );
+      if ("error" in read) throw new Refusal(`The checkpoint was not saved: ${read.error}.`);
+      run.record({ type: "checkpoint_saved", lane: session.lane, report: read.reply });
+      // Only a cmd agent is the source of its own cost.
+      if (state.cast[session.role]?.cli === "cmd") sessions.spend(session, read.reply.cost_usd ?? 0);
+      return {};
+    }),
+  );
+
+  router.post(
+    "/artifacts",
+    (request, _response, next) => {
+      doorman.admit(request, "write");
+      requireAtMost(request, LIMITS.artifact, "The artifact");
+      next();
+    },
+    express.raw({ limit: LIMITS.artifact, type: () => true }),
+    (request, response) => {
+      const content = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
+      const stored = { id: putArtifact(run.folder, content), bytes: content.length };
+      run.record({
+        type: "artifact_stored",
+        ...stored,
+        lane: doorman.admit(request, "write").name,
+        name: oneLine(ArtifactName.parse(request.query.name)),
+      });
+      response.json(stored);
+    },
+  );
+
+  router.post("/objects", async (request, response) => {
+    doorman.admit(request, "send");
+    requireAtMost(request, LIMITS.push, "The pack");
+    // --strict also refuses a commit or tree whose parts are missing.
+    const { code, stderr } = await run.git.attempt(
+      ["unpack-objects", "-q", "--strict", `--max-input-size=${LIMITS.push}`],
+      request,
+    );
+    request.resume();
+    if (code !== 0) throw new Refusal(`The server did not take the commit: ${oneLine(stderr, 500)}`);
+    response.json({});
+  });
+}

@@ -1,0 +1,74 @@
+import { once } from "node:events";
+import * as z from "zod";
+import * as lane from "../../api/lane-routes.ts";
+import { status } from "../../api/owner-routes.ts";
+import { NotFound } from "../../platform/errors.ts";
+import { oneLine } from "../../platform/text.ts";
+import type { Runtime } from "../../queue/runtime.ts";
+import { getArtifact } from "../../run/artifacts.ts";
+import { reportOf } from "../../run/report.ts";
+import { findPull } from "../../run/state.ts";
+import { pullStatus, statusOf, type Whereabouts } from "../../run/status.ts";
+import { type Api, whenLeft } from "../api.ts";
+
+const After = z.coerce.number().int().nonnegative().default(0);
+const KEEP_ALIVE_MS = 20_000;
+
+/** The routes that only look, and that work on an ended run too. */
+export function readingRoutes(api: Api, run: Runtime, where: () => Whereabouts): void {
+  const { state, folder } = run;
+  const { router, doorman } = api;
+
+  api.on(lane.me, (_input, { caller: { name, role } }) => ({
+    name,
+    role,
+    run_id: state.id,
+    known: [state.main.commit, state.baseline.commit],
+    lfs: state.workspace.lfs,
+  }));
+  api.on(status, () => statusOf(state, where()));
+  api.on(lane.listPulls, () => state.prs.map((pr) => pullStatus(state, pr)));
+  api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id)));
+
+  router.get("/report", (request, response) => {
+    doorman.admit(request, "read");
+    response.json(reportOf(state, where(), folder));
+  });
+
+  router.get("/artifacts/:id", async (request, response) => {
+    doorman.admit(request, "read");
+    response.type("application/octet-stream").send(await getArtifact(folder, request.params.id));
+  });
+
+  router.get("/deliverables/:id/patch", (request, response) => {
+    doorman.admit(request, "read");
+    const deliverable = state.deliverables.get(request.params.id);
+    if (!deliverable)
+      throw new NotFound(`There is no deliverable ${oneLine(request.params.id, 60)}. A report gives each one's id.`);
+    const diff = run.git.spawn(["diff", "--binary", state.baseline.commit, deliverable.commit, "--"]);
+    response.type("text/plain").on("close", () => diff.kill());
+    diff.on("error", (error) => response.destroy(error)).stdout.pipe(response);
+  });
+
+  // Server-sent events. They are read back from the journal, so a slow client costs no memory.
+  router.get("/events", async (request, response) => {
+    doorman.admit(request, "read");
+    const left = whenLeft(response);
+    let last = After.parse(request.get("last-event-id") ?? request.query.after);
+    response.set({ "content-type": "text/event-stream", "x-accel-buffering": "no" }).write("retry: 1000\n\n");
+    const keepAlive = setInterval(() => response.write(":\n\n"), KEEP_ALIVE_MS);
+    try {
+      for (;;) {
+        await run.until(() => state.seq > last, left);
+        doorman.admit(request, "read");
+        for (const event of run.journal.read(last)) {
+          last = event.seq;
+          if (!response.write(`id: ${last}\ndata: ${JSON.stringify(event)}\n\n`))
+            await once(response, "drain", { signal: left });
+        }
+      }
+    } finally {
+      clearInterval(keepAlive);
+    }
+  });
+}

@@ -1,0 +1,67 @@
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import type * as z from "zod";
+import type { Env } from "../../platform/git.ts";
+import type { Supervised } from "../../platform/process.ts";
+import type { Walls } from "../../platform/sandbox.ts";
+import type { Outcome } from "../../run/events.ts";
+import type { SessionOrder, SessionResult } from "../../run/orders.ts";
+import type { Channel, Site } from "../../run/site.ts";
+import type { Pricer } from "../prices.ts";
+
+export type Answer = Pick<SessionResult, "outcome" | "reply" | "error">;
+
+export interface Sitting {
+  order: SessionOrder;
+  site: Site;
+  channel: Channel;
+  /** This session's own folder, which the agent can write. */
+  dir: string;
+  /** The top of the files that the agent works on. */
+  root: string;
+  prompt: string;
+  price: Pricer;
+}
+
+export interface Invocation {
+  argv: string[];
+  env: Env;
+  /** What the CLI itself needs of the machine. */
+  walls: Partial<Pick<Walls, "shared" | "hidden" | "readOnly">>;
+}
+
+export interface Backend {
+  invoke(sitting: Sitting): Promise<Invocation>;
+  /** Follows the agent until it has answered or gone. With no answer, the caller explains how it went. */
+  converse(sitting: Sitting, child: Supervised): Promise<Answer | undefined>;
+}
+
+/** The lines of a stream that are JSON of a known shape. A CLI's other events are of no concern. */
+export async function* eventsOf<T>(stream: Readable, schema: z.ZodType<T>): AsyncGenerator<T> {
+  const lines = createInterface({ input: stream });
+  stream.on("close", () => lines.close());
+  for await (const line of lines) {
+    const event = parseLine(line, schema);
+    if (event) yield event;
+  }
+}
+
+export function parseLine<T>(line: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(line)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Tells a provider that is busy, which is worth waiting for, from a bad login and from other failures. */
+export function outcomeOfError(message: string, status?: number | null): Outcome {
+  const code = status ?? Number(/\b(?:status:?|API Error:) (\d{3})\b/i.exec(message)?.[1]);
+  if (
+    code === 401 ||
+    /not logged in|invalid api key|\/login\b|token (has )?(expired|been revoked)|sign in again/i.test(message)
+  )
+    return "login_failed";
+  const busy = /rate.?limit|usage limit|hit your .*limit|overloaded|high demand|at capacity/i.test(message);
+  return code === 429 || code >= 500 || busy ? "rate_limited" : "failed";
+}

@@ -1,0 +1,58 @@
+import { constants, existsSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import { hasCode } from "../../platform/errors.ts";
+import { LIMITS } from "../../run/limits.ts";
+import { type Answer, type Backend, parseLine } from "./backend.ts";
+
+export const REPLY_FILE = "reply.json";
+
+const Cost = z.object({ cost_usd: z.number().nonnegative() });
+const SILENT_TURN = JSON.stringify({ status: "progress", summary: "The program exited with no report." });
+
+/** A path is taken from where the run was started; a bare name may also be on PATH. */
+export function programPath(home: string, program: string): string {
+  const path = resolve(home, program);
+  return existsSync(path) ? path : program;
+}
+
+async function readReply(path: string): Promise<Answer | undefined> {
+  try {
+    // The agent made this file, and pfc must not follow it out of the sandbox or wait on a pipe.
+    const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    try {
+      if ((await file.stat()).size > LIMITS.reply)
+        return { outcome: "failed", error: "the reply is over the limit of 1 MiB" };
+      const reply = await file.readFile("utf8");
+      return reply.trim() === "" ? undefined : { outcome: "ok", reply: reply.trim() };
+    } finally {
+      await file.close();
+    }
+  } catch (error) {
+    return hasCode(error, "ENOENT") ? undefined : { outcome: "failed", error: "PFC_REPLY must be a plain file" };
+  }
+}
+
+export const cmd: Backend = {
+  async invoke({ order, site }) {
+    const program = programPath(site.home, order.agent.model);
+    return { argv: [program], env: {}, walls: { readOnly: program.startsWith("/") ? [program] : [] } };
+  },
+
+  async converse({ order, channel, dir, prompt }, child) {
+    child.stdin.end(prompt);
+    child.stdout.on("data", (chunk: Buffer) => channel.log(chunk));
+    const code = await child.exited;
+    const answer = await readReply(join(dir, REPLY_FILE));
+    channel.spend(parseLine(answer?.reply ?? "", Cost)?.cost_usd ?? 0);
+    if (code !== 0) return undefined;
+    if (answer) return answer;
+    const { purpose } = order.brief;
+    if (purpose === "turn") return { outcome: "ok", reply: SILENT_TURN };
+    return {
+      outcome: "failed",
+      error: `the program wrote no ${purpose} to $PFC_REPLY. It must when PFC_PURPOSE is ${purpose}; $PFC_SCHEMA gives the form`,
+    };
+  },
+};

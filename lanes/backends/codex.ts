@@ -1,0 +1,134 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { clip } from "../../platform/text.ts";
+import { agentHome } from "../../run/site.ts";
+import { replySchema, strictSchema } from "../reply-schema.ts";
+import { type Backend, eventsOf, outcomeOfError, type Sitting } from "./backend.ts";
+import { CodexMeter, Usage } from "./codex-meter.ts";
+
+const words = z.string().optional();
+const Item = z.object({
+  type: z.string(),
+  text: words,
+  message: words,
+  command: words,
+  aggregated_output: words,
+  changes: z.unknown().optional(),
+});
+const Event = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("thread.started"), thread_id: z.string() }),
+  z.object({ type: z.enum(["item.started", "item.completed"]), item: Item }),
+  // Only a warning: the turn goes on.
+  z.object({ type: z.literal("error"), message: z.string() }),
+  z.object({ type: z.literal("turn.completed"), usage: Usage }),
+  z.object({ type: z.literal("turn.failed"), error: z.object({ message: z.string() }) }),
+]);
+
+const METER_EVERY_MS = 1000;
+
+function configFlags(values: Record<string, string | boolean | undefined>): string[] {
+  return Object.entries(values).flatMap(([key, value]) =>
+    value === undefined ? [] : ["-c", `${key}=${JSON.stringify(value)}`],
+  );
+}
+
+function sandboxFlags({ order, site, root, dir }: Sitting): string[] {
+  // Inside pfc's sandbox, Codex's own would only get in the way.
+  if (site.sandbox === "bwrap") return ["-s", "danger-full-access"];
+  if (order.brief.purpose === "audit") return ["-s", "read-only"];
+  // Codex makes .git read-only unless it is named, and a push needs the network.
+  const gitDir = order.place.kind === "workspace" ? order.workspace.git_dir : join(root, ".git");
+  const writable = [root, dir, ...(gitDir ? [gitDir] : [])].flatMap((path) => ["--add-dir", path]);
+  return ["-s", "workspace-write", ...writable, ...configFlags({ "sandbox_workspace_write.network_access": true })];
+}
+
+function transcribe(
+  started: boolean,
+  { type, text, message, command, aggregated_output, changes }: z.infer<typeof Item>,
+): string {
+  if (started) return command ? `> ${clip(command, 4000)}\n` : "";
+  return `${text ?? message ?? clip(aggregated_output ?? `> ${type} ${JSON.stringify(changes) ?? ""}`, 4000)}\n`;
+}
+
+export const codex: Backend = {
+  async invoke(sitting) {
+    const { agent, brief, settings } = sitting.order;
+    const provider = settings.providers[agent.provider ?? ""];
+    const schema = join(sitting.dir, "strict-schema.json");
+    const home = agentHome("codex");
+    await mkdir(join(home, "shell_snapshots"), { recursive: true });
+    await writeFile(schema, JSON.stringify(strictSchema(replySchema(brief.purpose))));
+    const config = configFlags({
+      model_reasoning_effort: agent.effort,
+      approval_policy: "never",
+      // The agent's shell needs PFC_TOKEN.
+      "shell_environment_policy.inherit": "all",
+      "shell_environment_policy.ignore_default_excludes": true,
+      // A login shell would reset PATH, and lose `pfc`.
+      allow_login_shell: false,
+      // Sub-agents keep sessions of their own, whose tokens the meter would miss.
+      "features.multi_agent": false,
+      ...(provider && {
+        model_provider: "pfc",
+        "model_providers.pfc.name": agent.provider,
+        "model_providers.pfc.base_url": provider.base_url,
+        "model_providers.pfc.env_key": provider.api_key_env,
+        "model_providers.pfc.wire_api": "responses",
+      }),
+    });
+    return {
+      argv: [
+        "codex",
+        "exec",
+        "--json",
+        "--skip-git-repo-check",
+        "-m",
+        agent.model,
+        ...config,
+        ...sandboxFlags(sitting),
+        "--output-schema",
+        schema,
+        "-",
+      ],
+      env: {},
+      // Shell snapshots hold other lanes' environments, and with them their tokens.
+      walls: {
+        shared: [home],
+        hidden: [join(home, "shell_snapshots")],
+        readOnly: ["config.toml", "hooks.json", "rules"].map((name) => join(home, name)),
+      },
+    };
+  },
+
+  async converse({ order: { agent }, channel, prompt, price }, child) {
+    const meter = new CodexMeter((tokens) => price(agent.model, tokens));
+    const account = (): void => {
+      meter.catchUp();
+      channel.spend(meter.total);
+    };
+    const timer = setInterval(account, METER_EVERY_MS);
+    let reply = "";
+    child.stdin.end(prompt);
+    try {
+      for await (const event of eventsOf(child.stdout, Event)) {
+        if (event.type === "thread.started") meter.thread = event.thread_id;
+        account();
+        if (event.type === "turn.failed")
+          return { outcome: outcomeOfError(event.error.message), error: event.error.message };
+        if (event.type === "turn.completed") {
+          meter.note(event.usage);
+          return { outcome: "ok", reply };
+        }
+        if (event.type === "error") channel.log(`${event.message}\n`);
+        if (!("item" in event)) continue;
+        channel.log(transcribe(event.type === "item.started", event.item));
+        if (event.item.type === "agent_message") reply = event.item.text ?? "";
+      }
+      return undefined;
+    } finally {
+      clearInterval(timer);
+      account();
+    }
+  },
+};

@@ -1,0 +1,102 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { runShell } from "../platform/process.ts";
+import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
+import { milliseconds } from "../run/duration.ts";
+import type { Saved } from "../run/events.ts";
+import type { SessionOrder } from "../run/orders.ts";
+import { type Channel, type Site, userEnv } from "../run/site.ts";
+import { LaneClone } from "./clone.ts";
+import { saveWorkspace } from "./workspace-save.ts";
+
+/** The files that a session works on. */
+export interface Place {
+  root: string;
+  cwd: string;
+  own: string[];
+  readOnly: string[];
+  /** A sentence for the prompt on how the files stand. */
+  situation: string;
+  save(): Promise<Saved | undefined>;
+}
+
+export interface Opening {
+  order: SessionOrder;
+  site: Site;
+  channel: Channel;
+  walls: Walls;
+  /** A folder that lasts only for this session. */
+  scratch: string;
+}
+
+async function openPacket(files: Record<string, string>, scratch: string): Promise<Place> {
+  const root = join(scratch, "evidence");
+  await mkdir(root);
+  for (const [name, content] of Object.entries(files)) await writeFile(join(root, name), content);
+  return { root, cwd: root, own: [], readOnly: [root], situation: "", save: async () => undefined };
+}
+
+function openWorkspace({ order, site }: Opening, saved: Saved | undefined): Place {
+  const { root, dir, git_dir } = order.workspace;
+  return {
+    root,
+    cwd: dir,
+    own: git_dir ? [root, git_dir] : [root],
+    // What these name would run later as the user, outside the sandbox.
+    readOnly: git_dir ? [join(git_dir, "config"), join(git_dir, "hooks")] : [],
+    situation: "You are in the owner's workspace.",
+    save: () => saveWorkspace(order, site, saved),
+  };
+}
+
+async function openClone(
+  { order, site, channel, walls, scratch }: Opening,
+  followMain: boolean,
+  commitWork: boolean,
+): Promise<Place> {
+  const { brief, settings, workspace } = order;
+  const jailAround = (root: string): string[] => jailFor(site.sandbox, { ...walls, own: [root] });
+  const clone = await LaneClone.open(
+    brief.lane ? join(site.dir, "lanes", brief.lane) : join(scratch, "plan"),
+    order,
+    site,
+    jailAround,
+  );
+  const { root } = clone;
+  const cwd = join(root, workspace.subdir);
+  await mkdir(cwd, { recursive: true });
+  let situation = await clone.catchUp(followMain);
+  const { setup } = settings;
+  if (setup && brief.lane && clone.needsSetup) {
+    await clone.setUp(async () => {
+      const env = { ...userEnv(), ...privateTempEnv(site.sandbox, walls.temp) };
+      const timeoutMs = milliseconds(settings.eval_timeout);
+      const { code } = await runShell(setup, {
+        cwd,
+        env,
+        jail: jailAround(root),
+        signal: channel.signal,
+        timeoutMs,
+        onOutput: (chunk) => channel.log(chunk),
+      });
+      channel.signal.throwIfAborted();
+      if (code !== 0) situation += ` The setup command failed here with status ${code}; run it again to see why.`;
+    });
+  }
+  return {
+    root,
+    cwd,
+    own: [root],
+    readOnly: [],
+    situation,
+    save: async () => (brief.lane ? clone.save(commitWork) : undefined),
+  };
+}
+
+export async function openPlace(opening: Opening): Promise<Place> {
+  const { place } = opening.order;
+  if (place.kind === "packet") return openPacket(place.files, opening.scratch);
+  return place.kind === "workspace"
+    ? openWorkspace(opening, place.saved)
+    : openClone(opening, place.follow_main, place.commit_work);
+}

@@ -1,0 +1,42 @@
+import type { Agent } from "../run/agents.ts";
+import type { Settings } from "../run/settings.ts";
+
+/** `input` counts all input tokens, those read from and written to the cache included. */
+export interface Tokens {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+export const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+/** US dollars for one request, or undefined when the model has no known price. */
+export type Pricer = (model: string, tokens: Tokens) => number | undefined;
+
+export async function loadPricer(cli: Agent["cli"], prices: Settings["prices"]): Promise<Pricer> {
+  if (cli === "cmd") return () => undefined;
+  const { calcPrice } = await import("@pydantic/genai-prices");
+  return (model, { input, output, cacheRead, cacheWrite }) => {
+    const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
+    if (own) {
+      const fresh = Math.max(0, input - cacheRead - cacheWrite);
+      return (
+        (fresh * own.input +
+          cacheRead * (own.cache_read ?? own.input) +
+          cacheWrite * (own.cache_write ?? own.input) +
+          output * own.output) /
+        1e6
+      );
+    }
+    const usage = {
+      input_tokens: Math.max(input, cacheRead + cacheWrite),
+      output_tokens: output,
+      cache_read_tokens: cacheRead,
+      cache_write_tokens: cacheWrite,
+    };
+    const name = model.replace(/\[\w+\]$/, "");
+    return (calcPrice(usage, name, { providerId: cli === "claude" ? "anthropic" : "openai" }) ?? calcPrice(usage, name))
+      ?.total_price;
+  };
+}

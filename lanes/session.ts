@@ -1,0 +1,141 @@
+import { closeSync, openSync, writeSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { delimiter, join } from "node:path";
+import { tailLog } from "../platform/bounded-log.ts";
+import { messageOf } from "../platform/errors.ts";
+import { removeTree } from "../platform/files.ts";
+import { type Env, identity } from "../platform/git.ts";
+import { bundled } from "../platform/package.ts";
+import { supervise } from "../platform/process.ts";
+import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
+import { shellQuote, tail } from "../platform/text.ts";
+import { LIMITS } from "../run/limits.ts";
+import type { SessionOrder, SessionResult } from "../run/orders.ts";
+import { type Channel, commonWalls, type Site, userEnv } from "../run/site.ts";
+import type { Answer, Backend, Sitting } from "./backends/backend.ts";
+import { claude } from "./backends/claude.ts";
+import { cmd, REPLY_FILE } from "./backends/cmd.ts";
+import { codex } from "./backends/codex.ts";
+import { openPlace, type Place } from "./place.ts";
+import { loadPricer } from "./prices.ts";
+import { promptOf } from "./prompt.ts";
+import { replySchema } from "./reply-schema.ts";
+import { Watchdog } from "./watchdog.ts";
+
+const BACKENDS: Record<SessionOrder["agent"]["cli"], Backend> = { claude, codex, cmd };
+
+/** Writes the files of the agent protocol, and returns the variables that name them. */
+async function layOut({ order: { brief, token }, site, dir }: Sitting): Promise<Env> {
+  const bin = join(dir, "bin");
+  await mkdir(bin);
+  await writeFile(
+    join(bin, "pfc"),
+    `#!/bin/sh\nexec ${shellQuote(process.execPath)} ${shellQuote(bundled("pfc.js"))} "$@"\n`,
+    { mode: 0o755 },
+  );
+  await writeFile(join(dir, "context.json"), JSON.stringify(brief, null, 2));
+  await writeFile(join(dir, "schema.json"), JSON.stringify(replySchema(brief.purpose), null, 2));
+  return {
+    ...identity(brief.lane ?? brief.role),
+    PATH: `${bin}${delimiter}${process.env.PATH}`,
+    GIT_TERMINAL_PROMPT: "0",
+    GIT_EDITOR: "true",
+    PFC_URL: site.server,
+    PFC_TOKEN: token,
+    PFC_PURPOSE: brief.purpose,
+    PFC_ROLE: brief.role,
+    PFC_LANE: brief.lane,
+    PFC_TURN: brief.turn?.toString(),
+    PFC_CONTEXT: join(dir, "context.json"),
+    PFC_SCHEMA: join(dir, "schema.json"),
+    PFC_REPLY: join(dir, REPLY_FILE),
+    PFC_INBOX: join(dir, "inbox"),
+  };
+}
+
+async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<Answer> {
+  const { order, site, channel, dir } = sitting;
+  const backend = BACKENDS[order.agent.cli];
+  const protocol = await layOut(sitting);
+  const { argv, env, walls: needs } = await backend.invoke(sitting);
+  const jail = jailFor(site.sandbox, {
+    ...walls,
+    shared: [...walls.shared, ...(needs.shared ?? [])],
+    hidden: [...walls.hidden, ...(needs.hidden ?? [])],
+    own: [dir, ...place.own],
+    readOnly: [...walls.readOnly, ...place.readOnly, ...(needs.readOnly ?? [])],
+    mentions: [...walls.mentions, bundled(), argv[0]],
+  });
+  // Opened before the agent starts, so that it cannot turn the inbox into a link to another file.
+  let inbox: number | undefined = openSync(join(dir, "inbox"), "a");
+  channel.onMessage((text) => {
+    channel.log(`\n[pfc, to the agent: ${text}]\n`);
+    if (inbox !== undefined) writeSync(inbox, `${text}\n`);
+  });
+
+  const end = new AbortController();
+  const watchdog = new Watchdog(order, channel, () => end.abort());
+  const stderr = tailLog(4096);
+  const child = supervise({
+    argv,
+    cwd: place.cwd,
+    env: { ...userEnv(), ...privateTempEnv(site.sandbox, walls.temp), ...protocol, ...env },
+    jail,
+    signal: AbortSignal.any([channel.signal, end.signal]),
+  });
+  const conversation = backend.converse(sitting, child).then((answer) => {
+    // The answer ends the turn, whether or not the CLI would ever exit.
+    if (answer) end.abort();
+    return answer;
+  });
+  child.stdout.on("data", () => watchdog.heard());
+  child.stderr.on("data", (chunk: Buffer) => {
+    watchdog.heard();
+    stderr.write(chunk);
+    channel.log(chunk);
+  });
+  try {
+    const [answer, code] = await Promise.all([conversation, child.exited]);
+    if (answer)
+      return Buffer.byteLength(answer.reply ?? "") > LIMITS.reply
+        ? { outcome: "failed", error: "the reply is over the limit of 1 MiB" }
+        : answer;
+    if (channel.signal.aborted) return { outcome: "interrupted", error: "pfc closed the session" };
+    const said = tail(stderr.tail().text);
+    const cause = watchdog.verdict ?? `it exited with status ${code}`;
+    return { outcome: "failed", error: said ? `${cause}. Its stderr ends:\n${said}` : cause };
+  } finally {
+    end.abort();
+    watchdog.stop();
+    closeSync(inbox);
+    inbox = undefined;
+  }
+}
+
+/** One agent session: its files, its prompt, the agent itself, and then the save, however the agent ended. */
+export async function runSession(order: SessionOrder, site: Site, channel: Channel): Promise<SessionResult> {
+  const scratch = join(site.dir, "sessions", order.job);
+  const [dir, temp] = [join(scratch, "own"), join(scratch, "tmp")];
+  await removeTree(scratch);
+  for (const folder of [dir, temp]) await mkdir(folder, { recursive: true });
+  try {
+    const walls = commonWalls(site, order.settings, order.workspace, temp);
+    const place = await openPlace({ order, site, channel, walls, scratch });
+    const prompt = promptOf(order.brief, order.skill, place.situation, order.agent.cli === "cmd");
+    const price = await loadPricer(order.agent.cli, order.settings.prices);
+    channel.log(`${prompt}\n[pfc: the prompt ends here]\n\n`);
+    const failed = (error: unknown): Answer => ({ outcome: "failed", error: messageOf(error) });
+    const answer = await runAgent({ order, site, channel, dir, root: place.root, prompt, price }, place, walls).catch(
+      failed,
+    );
+    return await place.save().then(
+      (saved): SessionResult => ({ kind: "session", ...answer, saved }),
+      (error: unknown): SessionResult => ({
+        kind: "session",
+        ...failed(`its files are still in ${place.root}, but could not be saved: ${messageOf(error)}`),
+      }),
+    );
+  } finally {
+    await removeTree(scratch);
+  }
+}

@@ -1,0 +1,52 @@
+import { milliseconds, showDuration } from "../run/duration.ts";
+import type { SessionOrder } from "../run/orders.ts";
+import type { Channel } from "../run/site.ts";
+
+/** Ends a session that runs too long, or that falls silent while it is not waiting on the server. */
+export class Watchdog {
+  verdict: string | undefined;
+  private lastOutput = performance.now();
+  private idleTimer: NodeJS.Timeout | undefined;
+  private readonly limitTimer: NodeJS.Timeout;
+  private readonly idleMs: number;
+  private stopped = false;
+
+  constructor(
+    order: SessionOrder,
+    private readonly channel: Channel,
+    private readonly kill: () => void,
+  ) {
+    this.idleMs = milliseconds(order.settings.idle_timeout);
+    const setting = order.brief.purpose === "audit" ? "audit_timeout" : "turn_timeout";
+    this.limitTimer = setTimeout(
+      () => this.bite(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`),
+      order.timeout_ms,
+    );
+    this.lookIn(this.idleMs);
+  }
+
+  heard(): void {
+    this.lastOutput = performance.now();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    clearTimeout(this.limitTimer);
+    clearTimeout(this.idleTimer);
+  }
+
+  private lookIn(ms: number): void {
+    this.idleTimer = setTimeout(async () => {
+      const quiet = await this.channel.quietMs();
+      const idle = Math.min(quiet, performance.now() - this.lastOutput);
+      if (this.stopped) return;
+      if (idle < this.idleMs) this.lookIn(this.idleMs - idle);
+      else this.bite(`it was cut off by idle_timeout after ${showDuration(this.idleMs)} without output`);
+    }, ms);
+  }
+
+  private bite(verdict: string): void {
+    this.verdict ??= verdict;
+    this.kill();
+  }
+}

@@ -1,0 +1,79 @@
+import { lostEvent } from "../flows/sessions.ts";
+import { Refusal } from "../platform/errors.ts";
+import { findLane } from "../run/state.ts";
+import type { Tokens } from "../run/tokens.ts";
+import { Dispatch } from "./dispatch.ts";
+import { EvaluationDesk } from "./evaluation/desk.ts";
+import { Integrator } from "./integrator.ts";
+import { Loop, type Policy } from "./loop.ts";
+import { Notary } from "./notary.ts";
+import { Pulls } from "./pulls.ts";
+import { Roster } from "./roster.ts";
+import type { Runtime } from "./runtime.ts";
+import { SessionDesk } from "./session-desk.ts";
+import { jobOf, type Transport } from "./transport.ts";
+
+/** The parts of the server that act on a run. The forge's routes call them. */
+export class Engine {
+  readonly notary: Notary;
+  readonly pulls: Pulls;
+  readonly evaluations: EvaluationDesk;
+  readonly sessions: SessionDesk;
+  readonly integrator: Integrator;
+  readonly loop: Loop;
+  readonly dispatch: Dispatch;
+  readonly roster: Roster;
+
+  constructor(
+    readonly run: Runtime,
+    readonly tokens: Tokens,
+    transport: Transport,
+    policy: Policy,
+  ) {
+    this.notary = new Notary(run);
+    this.pulls = new Pulls(run, this.notary);
+    this.evaluations = new EvaluationDesk(run, this.notary);
+    this.sessions = new SessionDesk(run);
+    this.integrator = new Integrator(run, this.evaluations, this.pulls);
+    this.loop = new Loop(run, transport, policy);
+    this.dispatch = new Dispatch(run, this.loop, tokens, this.sessions, this.evaluations);
+    this.roster = new Roster(this.loop);
+  }
+
+  /** Brings the journal level with Git, and closes the sessions of a server that died. */
+  async recover(): Promise<void> {
+    await this.notary.catchUp();
+    await this.pulls.sync();
+    this.run.recordAll(
+      [...this.run.state.sessions.values()].map((session) => lostEvent(session, "the server died during it")),
+    );
+  }
+
+  stop(now: boolean): void {
+    const { stopping, ended } = this.run.state;
+    if (ended || (stopping && (stopping.now || !now))) return;
+    this.run.record({ type: "run_stopping", reason: "user", message: "It was asked to stop.", now });
+  }
+
+  /** Asks for an audit of the named lanes, or of all. Returns their names. */
+  requestReview(names: string[], reason: string): string[] {
+    const { state } = this.run;
+    const { flow } = state.settings;
+    if (flow !== "mission")
+      throw new Refusal(
+        `Only the mission flow has audits, and this run's is ${flow}. To tell the lanes something: pfc steer TEXT`,
+      );
+    const targets =
+      names.length > 0 ? [...new Set(names.map((name) => findLane(state, name).name))] : [...state.lanes.keys()];
+    this.run.record({ type: "review_requested", targets, reason });
+    return targets;
+  }
+
+  /** Integration signs and pushes, so its job runs here and not on a worker. */
+  readonly integrate = async (ticket: string): Promise<void> => {
+    const lease = this.loop.grant(jobOf(ticket), "server");
+    if (!lease) return;
+    await this.integrator.decideNext(lease.signal).catch(this.run.crash);
+    this.loop.release(lease);
+  };
+}

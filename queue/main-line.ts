@@ -1,0 +1,77 @@
+import { posix } from "node:path";
+import { Refusal } from "../platform/errors.ts";
+import { oneLine, short } from "../platform/text.ts";
+import { changesBetween } from "../platform/trees.ts";
+import type { Policy } from "../receipts/policy.ts";
+import { checkStep, type Step, stepsSince } from "../receipts/step.ts";
+import type { Draft } from "../run/events.ts";
+import type { PullRequest, State } from "../run/state.ts";
+import type { Notary } from "./notary.ts";
+import type { Runtime } from "./runtime.ts";
+
+export const MAIN_REF = "refs/heads/main";
+export const DISPLACES = "Pfc-Displaces";
+const FILES_KEPT = 50;
+
+/** The files among `paths` that the evaluator's or the check's command names. */
+export function evaluatorFiles({ eval: command, check = "", dir }: Policy, paths: string[]): string[] {
+  const words = [...`${command} ${check}`.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap((match) => {
+    const word = match[1] ?? match[2] ?? match[3] ?? "";
+    return [word, ...word.split(/\s+/)];
+  });
+  const named = words.map((word) => posix.join(dir, word).replace(/\/$/, ""));
+  return paths.filter((path) => named.some((name) => path === name || path.startsWith(`${name}/`)));
+}
+
+function pullOf(state: State, { commit, parents }: Step): PullRequest | undefined {
+  const matches = (pr: PullRequest): boolean => pr.commit === (parents[1] ?? commit) || pr.commit === commit;
+  return [...state.ready.values()].find(matches) ?? state.prs.findLast((pr) => pr.state !== "merged" && matches(pr));
+}
+
+async function eventsOf(run: Runtime, notary: Notary, step: Step): Promise<Draft[]> {
+  const { git, state } = run;
+  const { commit, tree } = step;
+  const ledger = await notary.ledger();
+  const [verdict, changes, message] = await Promise.all([
+    checkStep(ledger, state.main, tree),
+    changesBetween(git, state.main.tree, tree),
+    git.list(["log", "-1", `--format=%s.%n%(trailers:key=${DISPLACES},valueonly)`, commit]),
+  ]);
+  if ("cause" in verdict || step.parents[0] !== state.main.commit) throw bypassed(run, commit);
+  const { id: receipt, kind, lane, verdict: comparison } = verdict.receipt;
+  const score = verdict.receipt.score ?? 0;
+  const pr = kind === "adoption" ? undefined : pullOf(state, step);
+  const files = changes.map(({ path }) => path);
+  const moved: Draft = {
+    type: "main_moved",
+    commit,
+    tree,
+    score,
+    receipt,
+    how: kind === "adoption" ? "adoption" : step.parents.length > 1 && pr ? "merge" : "push",
+    lane: pr?.lane ?? lane,
+    pr: pr?.id,
+    title: pr?.title ?? oneLine(message[0]?.slice(0, -1) ?? ""),
+    verdict: comparison,
+    files: files.slice(0, FILES_KEPT),
+    evaluator_files: evaluatorFiles(ledger.policy, files).slice(0, FILES_KEPT),
+    displaced: message.slice(1).filter((id) => state.moves.some((move) => move.commit === id)),
+  };
+  return pr
+    ? [moved, { type: "pr_merged", pr: pr.id, commit, score, receipt, reason: comparison?.reason ?? "" }]
+    : [moved];
+}
+
+function bypassed({ folder, state }: Runtime, commit: string): Refusal {
+  return new Refusal(
+    `Main was moved to ${short(commit)} behind the gate's back. Put it back with: git -C ${folder.repo} update-ref ${MAIN_REF} ${state.main.commit}`,
+  );
+}
+
+/** Journals every move of main up to `tip`, whoever pushed it. */
+export async function followMain(run: Runtime, notary: Notary, tip: string): Promise<void> {
+  if (tip === run.state.main.commit) return;
+  for (const step of await stepsSince(run.git, run.state.main.commit, tip))
+    run.recordAll(await eventsOf(run, notary, step));
+  if (tip !== run.state.main.commit) throw bypassed(run, tip);
+}

@@ -1,0 +1,111 @@
+import { createPrivateKey, type KeyObject } from "node:crypto";
+import { readFileSync } from "node:fs";
+import PQueue from "p-queue";
+import { short } from "../platform/text.ts";
+import { changesBetween } from "../platform/trees.ts";
+import { showScore } from "../receipts/gain.ts";
+import {
+  appendToLedger,
+  entriesFor,
+  LEDGER_REF,
+  type Ledger,
+  openLedger,
+  readEntries,
+  receiptPath,
+  validReceipts,
+} from "../receipts/ledger.ts";
+import { signPolicy, signReceipt } from "../receipts/sign.ts";
+import type { Predicate, Receipt } from "../receipts/statement.ts";
+import { stepsSince } from "../receipts/step.ts";
+import type { Draft } from "../run/events.ts";
+import type { Measurement } from "../run/state.ts";
+import type { Runtime } from "./runtime.ts";
+
+function eventOf(receipt: Receipt, ledger: string, detail?: string): Draft {
+  const { id, commit, tree, score, kind, evaluation, lane, samples, format, failed, main, verdict, reuses } = receipt;
+  const failure = failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.` };
+  return {
+    type: "receipt_issued",
+    receipt: id,
+    commit,
+    tree,
+    score,
+    kind,
+    evaluation,
+    lane,
+    samples,
+    format,
+    failure,
+    against: main?.tree,
+    verdict,
+    reuses,
+    ledger,
+  };
+}
+
+/** The only holder of the key, and the only writer of the receipts branch. */
+export class Notary {
+  private readonly key: KeyObject;
+  private readonly turns = new PQueue({ concurrency: 1 });
+  private opened: Ledger | undefined;
+
+  constructor(private readonly run: Runtime) {
+    this.key = createPrivateKey(readFileSync(run.folder.privateKey));
+  }
+
+  async ledger(): Promise<Ledger> {
+    this.opened ??= await openLedger(this.run.git, LEDGER_REF);
+    return this.opened;
+  }
+
+  async read(tree: string, id: string): Promise<Receipt | undefined> {
+    return validReceipts(await entriesFor(await this.ledger(), tree)).find((receipt) => receipt.id === id);
+  }
+
+  /** Signs, appends and journals. `detail` says why it failed; it may quote the log, so it stays off the ledger. */
+  issue(tree: string, predicate: Predicate, detail?: string): Promise<Measurement> {
+    return this.turns.add(async () => {
+      const { git, state } = this.run;
+      const { id, file } = signReceipt(this.key, tree, predicate);
+      const files = { [receiptPath(tree, id)]: file };
+      // The policy is frozen in the same commit as the first proof that it works.
+      if (predicate.kind === "baseline" && !predicate.failed && state.policy) {
+        files["policy.json"] = signPolicy(this.key, {
+          run: state.id,
+          baseline: { commit: predicate.commit, tree },
+          policy: state.policy,
+        }).file;
+      }
+      try {
+        const tip = await appendToLedger(
+          git,
+          state.ledger,
+          `Record ${showScore(predicate.score)} for tree ${short(tree)}`,
+          files,
+        );
+        this.run.record(eventOf({ ...predicate, id, tree }, tip, detail));
+      } catch (error) {
+        // Git may have died after it moved the branch.
+        await this.catchUp();
+        if (state.measurements.at(-1)?.receipt !== id) throw error;
+      }
+      return state.measurements.at(-1) as Measurement;
+    });
+  }
+
+  /** Journals the receipts that reached the ledger just before a crash. */
+  async catchUp(): Promise<void> {
+    const { git, state } = this.run;
+    for (const { commit } of await stepsSince(git, state.ledger, LEDGER_REF)) {
+      const added = (await changesBetween(git, state.ledger, commit)).filter(({ path }) =>
+        path.startsWith("receipts/"),
+      );
+      for (const receipt of validReceipts(await readEntries(await this.ledger(), added)))
+        this.run.record(eventOf(receipt, commit));
+    }
+  }
+
+  idle(): Promise<void> {
+    return this.turns.onIdle();
+  }
+}

@@ -1,0 +1,239 @@
+import type { Proposal } from "../api/lane-routes.ts";
+import type { Pushed } from "../api/owner-routes.ts";
+import { Refusal } from "../platform/errors.ts";
+import { clip, oneLine, short } from "../platform/text.ts";
+import { showScore } from "../receipts/gain.ts";
+import type { Revision } from "../receipts/statement.ts";
+import type { Draft } from "../run/events.ts";
+import { isGated } from "../run/settings.ts";
+import { findPull, type PullRequest } from "../run/state.ts";
+import type { Caller } from "../run/tokens.ts";
+import { followMain, MAIN_REF } from "./main-line.ts";
+import type { Notary } from "./notary.ts";
+import type { Runtime } from "./runtime.ts";
+
+const HEADS = "refs/heads/";
+const MARKS = "refs/pfc/ready/";
+const LANE_BRANCH = /^refs\/heads\/(?!pfc\/).+\//;
+const MOST_MESSAGES = 5;
+
+type Description = { title?: string; hypothesis?: string };
+
+function described(
+  pr: Pick<PullRequest, "title" | "hypothesis">,
+  { title, hypothesis }: Description,
+): Required<Description> {
+  return { title: oneLine(title ?? "") || pr.title, hypothesis: clip(hypothesis ?? pr.hypothesis, 4000) };
+}
+
+/** Pull requests. Git is the truth for branches, so every change starts by journalling what the refs say. */
+export class Pulls {
+  private marks = new Map<string, string>();
+
+  constructor(
+    private readonly run: Runtime,
+    private readonly notary: Notary,
+  ) {}
+
+  sync(): Promise<void> {
+    return this.change(() => {});
+  }
+
+  /** Applies a push's options, and says what became of it. */
+  pushed({ refs, options }: Pushed): Promise<string[]> {
+    return this.change(() => {
+      const { state } = this.run;
+      const messages = refs.flatMap((ref) => {
+        if (ref === MAIN_REF)
+          return [`main is now ${short(state.main.commit)}, with the score ${showScore(state.main.score)}.`];
+        const pr = state.branches.get(ref.slice(HEADS.length));
+        if (!pr) return [];
+        if (pr.state === "draft") this.describe(pr, options);
+        if (!isGated(state.settings))
+          return [`${pr.branch} is stored. Nothing is merged in the ${state.settings.flow} flow.`];
+        if (pr.state === "draft" && options.ready) this.makeReady(pr);
+        const next =
+          pr.state === "draft"
+            ? `To submit it: pfc pr ready ${pr.id}`
+            : `For the decision: pfc pr show ${pr.id} --wait`;
+        return [`pull request #${pr.id} is ${pr.state === "draft" ? "a draft" : pr.state}. ${next}`];
+      });
+      return messages.slice(-MOST_MESSAGES);
+    });
+  }
+
+  open(lane: string, proposal: Proposal): Promise<PullRequest> {
+    return this.change(async () => {
+      const { state, git } = this.run;
+      this.requireGate();
+      const isOpen = (pr: PullRequest): boolean => pr.state === "draft" || pr.state === "ready";
+      let pr = state.prs.findLast((one) => one.lane === lane && one.commit === proposal.commit && isOpen(one));
+      if (!pr) {
+        const branch = this.branchFor(lane, proposal);
+        const { code, stderr } = await git.attempt(["update-ref", HEADS + branch, proposal.commit]);
+        if (code !== 0)
+          throw new Refusal(`Cannot make the branch ${oneLine(branch)}: ${oneLine(stderr)}. Choose another title.`);
+        await this.readRefs();
+        pr = findPull(state, String(state.branches.get(branch)?.id));
+      }
+      if (pr.state === "draft") this.describe(pr, proposal);
+      if (pr.state === "draft" && !proposal.draft) this.makeReady(pr);
+      return pr;
+    });
+  }
+
+  ready(caller: Caller, id: string, receipt: string | undefined): Promise<PullRequest> {
+    return this.change(() => {
+      this.requireGate();
+      const pr = this.openOne(caller, id);
+      const named = receipt && this.run.state.measurements.findLast((one) => one.receipt.startsWith(receipt));
+      if (receipt && (!named || named.tree !== pr.tree || named.kind === "custom")) {
+        throw new Refusal(
+          `${oneLine(receipt, 70)} is no receipt from the run's evaluator for tree ${short(pr.tree)} of #${pr.id}. Leave --receipt out, and it is measured for you.`,
+        );
+      }
+      if (pr.state === "draft") this.makeReady(pr);
+      return pr;
+    });
+  }
+
+  close(caller: Caller, id: string): Promise<PullRequest> {
+    return this.change(() => {
+      const pr = this.openOne(caller, id);
+      this.run.record({ type: "pr_closed", pr: pr.id, reason: `closed by ${caller.name}` });
+      return pr;
+    });
+  }
+
+  /** Refuses a pull request, unless it was decided, replaced or closed meanwhile. */
+  refuse(pr: PullRequest, why: { reason: string; score: number | null; receipt?: string }): Promise<void> {
+    return this.change(() => {
+      if (pr.state === "ready") this.run.record({ type: "pr_refused", pr: pr.id, ...why });
+    });
+  }
+
+  private change<T>(work: () => T | Promise<T>): Promise<T> {
+    return this.run.exclusively(async () => {
+      await this.readRefs();
+      const result = await work();
+      await this.writeMarks();
+      return result;
+    });
+  }
+
+  private requireGate(): void {
+    const { settings } = this.run.state;
+    if (!isGated(settings))
+      throw new Refusal(
+        `The ${settings.flow} flow merges no pull requests. Leave your work in your files, and report it.`,
+      );
+  }
+
+  private openOne(caller: Caller, id: string): PullRequest {
+    const pr = findPull(this.run.state, id);
+    if (caller.role !== "owner" && caller.name !== pr.lane)
+      throw new Refusal(`Pull request #${pr.id} belongs to ${pr.lane}. See yours with: pfc pr list`);
+    if (pr.state !== "draft" && pr.state !== "ready")
+      throw new Refusal(`Pull request #${pr.id} is ${pr.state} already. For a new one: pfc pr open --title TITLE`);
+    return pr;
+  }
+
+  private branchFor(lane: string, { branch, title, commit }: Proposal): string {
+    const { branches, prs } = this.run.state;
+    const slug =
+      title
+        .toLowerCase()
+        .replace(/[^a-z0-9]+/g, "-")
+        .slice(0, 40)
+        .replace(/^-|-$/g, "") || "change";
+    const own = branch?.startsWith(`${lane}/`) ? branch : undefined;
+    const earlier = branches.get(own ?? `${lane}/${slug}`);
+    const usable = !earlier || (own !== undefined && earlier.state !== "ready" && earlier.commit !== commit);
+    return usable ? (own ?? `${lane}/${slug}`) : `${lane}/${slug}-${prs.length + 1}`;
+  }
+
+  private describe(pr: PullRequest, description: Description): void {
+    const { title, hypothesis } = described(pr, description);
+    if (title !== pr.title || hypothesis !== pr.hypothesis)
+      this.run.record({ type: "pr_updated", pr: pr.id, commit: pr.commit, tree: pr.tree, title, hypothesis });
+  }
+
+  private makeReady(pr: PullRequest): void {
+    const earlier = this.run.state.ready.get(pr.lane);
+    const replaced: Draft[] = earlier ? [{ type: "pr_replaced", pr: earlier.id, reason: `replaced by #${pr.id}` }] : [];
+    this.run.record(...replaced, { type: "pr_ready", pr: pr.id });
+  }
+
+  private async readRefs(): Promise<void> {
+    const { git, state } = this.run;
+    const refs = await git.refs(HEADS, MARKS);
+    this.marks = new Map([...refs].filter(([ref]) => ref.startsWith(MARKS)));
+    const moved = [...refs].filter(
+      ([ref, commit]) => LANE_BRANCH.test(ref) && state.branches.get(ref.slice(HEADS.length))?.commit !== commit,
+    );
+    const rows =
+      moved.length > 0
+        ? await git.list(
+            ["log", "--no-walk", "--stdin", "--format=%H %T %s"],
+            moved.map(([, commit]) => `${commit}\n`).join(""),
+          )
+        : [];
+    const heads = new Map(
+      rows.map((row) => [row.slice(0, 40), { tree: row.slice(41, 81), title: oneLine(row.slice(82)) }]),
+    );
+    const events = [...state.branches.values()]
+      .filter(({ branch }) => !refs.has(HEADS + branch))
+      .flatMap(deletionEvents);
+    let id = state.prs.length;
+    for (const [ref, commit] of moved) {
+      const branch = ref.slice(HEADS.length);
+      const { tree = "", title = "" } = heads.get(commit) ?? {};
+      events.push(...moveEvents(state.branches.get(branch), branch, { commit, tree }, title, () => ++id));
+    }
+    this.run.recordAll(events);
+    await followMain(this.run, this.notary, refs.get(MAIN_REF) ?? "");
+  }
+
+  /** The hook decides from the repository alone, so each ready pull request has a mark there. */
+  private async writeMarks(): Promise<void> {
+    const wanted = new Map([...this.run.state.ready.values()].map(({ branch, commit }) => [MARKS + branch, commit]));
+    const commands = [
+      ...[...this.marks.keys()].filter((ref) => !wanted.has(ref)).map((ref) => `delete ${ref}\n`),
+      ...[...wanted]
+        .filter(([ref, commit]) => this.marks.get(ref) !== commit)
+        .map(([ref, commit]) => `update ${ref} ${commit}\n`),
+    ];
+    if (commands.length > 0) await this.run.git.run(["update-ref", "--stdin"], commands.join(""));
+  }
+}
+
+function deletionEvents({ id, branch, state }: PullRequest): Draft[] {
+  const closed: Draft[] =
+    state === "draft" || state === "ready" ? [{ type: "pr_closed", pr: id, reason: "its branch was deleted" }] : [];
+  return [...closed, { type: "branch_deleted", branch }];
+}
+
+function moveEvents(
+  pr: PullRequest | undefined,
+  branch: string,
+  head: Revision,
+  title: string,
+  nextId: () => number,
+): Draft[] {
+  if (pr?.state === "draft") return [{ type: "pr_updated", pr: pr.id, ...head, ...described(pr, {}) }];
+  // A push can pass the hook just before its branch is frozen.
+  const replaced: Draft[] =
+    pr?.state === "ready" ? [{ type: "pr_replaced", pr: pr.id, reason: "its branch moved" }] : [];
+  return [
+    ...replaced,
+    {
+      type: "pr_opened",
+      pr: nextId(),
+      lane: branch.split("/")[0] ?? "",
+      branch,
+      ...head,
+      title: title || branch,
+      hypothesis: "",
+    },
+  ];
+}

@@ -1,0 +1,34 @@
+import { LEASE_MS, type Presence } from "../api/worker-routes.ts";
+import { count } from "../platform/text.ts";
+import type { Whereabouts } from "../run/status.ts";
+import type { Loop } from "./loop.ts";
+
+/** Which workers are there. It decides nothing: it is for people to see why a job is not running. */
+export class Roster {
+  private readonly workers = new Map<string, { jobs: string[]; until: number }>();
+
+  constructor(private readonly loop: Loop) {}
+
+  note({ worker, jobs, leaving }: Presence, forMs: number = LEASE_MS): void {
+    if (leaving) this.workers.delete(worker);
+    else this.workers.set(worker, { jobs, until: performance.now() + forMs });
+  }
+
+  view(): Pick<Whereabouts, "workers" | "warnings"> {
+    for (const [name, { until }] of this.workers) if (until < performance.now()) this.workers.delete(name);
+    const leases = [...this.loop.leases.values()];
+    const workers = [...this.workers].map(([name, { jobs }]) => ({
+      name,
+      jobs,
+      running: leases.filter(({ worker }) => worker === name).map(({ job }) => job.id),
+    }));
+    const warnings = ["turn", "evaluate"].flatMap((kind) => {
+      const waiting = this.loop.waiting().filter(({ queue }) => queue === kind).length;
+      const unserved = waiting > 0 && !workers.some(({ jobs }) => jobs.includes(kind));
+      return unserved
+        ? [`No worker takes ${kind} jobs, with ${count(waiting, "job")} waiting. Start one: pfc worker --jobs ${kind}`]
+        : [];
+    });
+    return { workers, warnings };
+  }
+}

@@ -1,0 +1,8 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  plugins: [
+    { name: "skills", transform: (text, id) => (id.endsWith(".md") ? `export default ${JSON.stringify(text)}` : null) },
+  ],
+  test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000, maxWorkers: 3 },
+});
