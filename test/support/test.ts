@@ -1,0 +1,33 @@
+import { test as base, describe } from "vitest";
+import { sandboxProblem } from "../../platform/sandbox.ts";
+import { need } from "./programs.ts";
+import { World } from "./world.ts";
+
+function worldTest(prepare: (world: World, context) => unknown) {
+  return base.extend<{ world: World }>({
+    world: async ({ skip }, use) => {
+      const world = new World();
+      try {
+        await prepare(world, { skip });
+        await use(world);
+      } finally {
+        await world.close();
+      }
+    },
+  });
+}
+
+export const test = worldTest(() => {});
+
+export const sandboxTest = worldTest((_world, context) => need(context, "bwrap", sandboxProblem()));
+
+export const redisTest = worldTest(async (world, context) => {
+  need(context, "redis-server");
+  world.flags.push("--redis", (await world.redis()).url);
+});
+
+/** Declares the same scenarios twice: with jobs in process, and on Redis. */
+export function onBothQueues(scenarios: (it: typeof test) => void) {
+  describe("in process", () => scenarios(test));
+  describe("on Redis", () => scenarios(redisTest));
+}
