@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Comparison, ObjectId } from "../run/scores.ts";
+import { Comparison, ObjectId } from "../run/receipt-parts.ts";
 import { PullStatus } from "../run/status.ts";
 import { route } from "./route.ts";
 

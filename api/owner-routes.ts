@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ObjectId } from "../run/scores.ts";
+import { ObjectId } from "../run/receipt-parts.ts";
 import { Status } from "../run/status.ts";
 import { Nothing } from "./lane-routes.ts";
 import { route } from "./route.ts";

@@ -1,7 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
-import { type Logger, pino } from "pino";
+import { type Logger, multistream, pino } from "pino";
 import { Client } from "../api/client.ts";
 import { Clock } from "../flows/flow.ts";
 import { evaluationJobs, schedule } from "../flows/schedule.ts";
@@ -26,7 +26,7 @@ import type { Settings } from "../run/settings.ts";
 import type { Whereabouts } from "../run/status.ts";
 import { newToken, Tokens } from "../run/tokens.ts";
 import { whereaboutsOf } from "../run/whereabouts.ts";
-import { say } from "./output.ts";
+import { say, sayThrough } from "./output.ts";
 import { secretFiles } from "./secrets.ts";
 
 /** A visit serves one command on a run that is not live. It measures for `pfc adopt`, and starts no agent. */
@@ -60,13 +60,12 @@ export function takeRun(folder: RunFolder, listener: Listener): Tenancy {
   return { folder, listener, address, unlock };
 }
 
-export function openRuntime(folder: RunFolder, alsoToStderr = false): Runtime {
+/** With `jsonOutput`, the log goes to stderr too, and so does all that pfc would otherwise say there. */
+export function openRuntime(folder: RunFolder, jsonOutput = false): Runtime {
   // A log that cannot be written must not take the run down.
   const file = createWriteStream(join(folder.logs, "server.log"), { flags: "a" }).on("error", () => {});
-  const log: Logger = pino(
-    { base: undefined },
-    { write: (line) => void (file.write(line), alsoToStderr && process.stderr.write(line)) },
-  );
+  const log: Logger = pino({ base: undefined }, multistream(jsonOutput ? [file, process.stderr] : [file]));
+  if (jsonOutput) sayThrough((text) => log.info(text));
   return new Runtime(folder, log, (error) => {
     log.fatal({ err: error }, "the server cannot go on");
     say(

@@ -11,9 +11,15 @@ export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
+let speaker = (text: string): unknown => process.stderr.write(`${text}\n`);
+
 /** Progress, on stderr. */
 export function say(text: string): void {
-  process.stderr.write(`${printable(text)}\n`);
+  speaker(printable(text));
+}
+
+export function sayThrough(other: (text: string) => void): void {
+  speaker = other;
 }
 
 export function warn(text: string): void {

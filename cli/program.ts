@@ -4,6 +4,11 @@ import { Command, Option } from "commander";
 const load = {
   run: () => import("./commands/run.ts"),
   demo: () => import("./commands/demo.ts"),
+  init: () => import("./commands/init.ts"),
+  doctor: () => import("./commands/doctor.ts"),
+  report: () => import("./commands/report.ts"),
+  open: () => import("./commands/open.ts"),
+  clean: () => import("./commands/clean.ts"),
   look: () => import("./commands/look.ts"),
   control: () => import("./commands/control.ts"),
   apply: () => import("./commands/apply.ts"),
@@ -51,6 +56,7 @@ function withServer(starter: Command): Command {
     .option("--host <address>", "address to listen on (default: 127.0.0.1)")
     .option("--port <number>", "port to listen on (default: a free one)")
     .option("--redis <url>", "send jobs through BullMQ, so that remote workers can take them")
+    .option("--detach", "go on in the background")
     .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
 }
 
@@ -110,8 +116,40 @@ function starting(program: Command): void {
     .action(async (options) => (await load.worker()).worker(options));
 }
 
+function settingUp(program: Command): void {
+  program.commandsGroup("Set up:");
+  command(program, "init", "write a commented pfc.yaml", "pfc init --eval ./bench.sh --goal min")
+    .option("--eval <command>", "the evaluator")
+    .option("--goal <min|max>", "whether a lower or a higher score is better")
+    .option("-a, --agent <spec>", "an agent; repeatable", repeat)
+    .action(async (options) => (await load.init()).init(options));
+  withGate(
+    withAgents(
+      withJson(
+        program,
+        "doctor",
+        "check tools, agents, sandbox and evaluator, at no cost",
+        "pfc doctor --eval ./bench.sh --goal min",
+      ),
+    ),
+  ).action(async (options) => (await load.doctor()).doctor(options));
+  command(program, "schema", "print the JSON Schema of pfc.yaml", "pfc schema > pfc.schema.json").action(async () =>
+    (await load.init()).schema(),
+  );
+  onRun(program, "clean", "free ended runs' clones and checkouts", "pfc clean --all")
+    .option("--all", "of every directory")
+    .action(async (options) => (await load.clean()).clean(options));
+}
+
 function looking(program: Command): void {
   program.commandsGroup("Look:");
+  onRun(program, "open", "open the dashboard, of an ended run too", "pfc open")
+    .option("--no-browser", "only print its address")
+    .action(async (options) => (await load.open()).open(options));
+  onRun(program, "report", "the scores, merges and costs", "pfc report -o report.html")
+    .option("--format <name>", "text, markdown, json, csv (every measurement) or html")
+    .option("-o, --output <file>", "write it here; the file's ending gives the format")
+    .action(async (options) => (await load.report()).report(options));
   onRun(program, "status", "how the run stands", "pfc status --json").action(async (options) =>
     (await load.look()).status(options),
   );
@@ -227,6 +265,6 @@ export function createProgram(version: string): Command {
     .version(version)
     .exitOverride()
     .showHelpAfterError("Add --help for the options and an example.");
-  for (const group of [starting, looking, acting, inClones]) group(program);
+  for (const group of [starting, settingUp, looking, acting, inClones]) group(program);
   return program;
 }

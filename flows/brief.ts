@@ -1,10 +1,10 @@
 import type { Brief } from "../run/brief.ts";
-import { milliseconds, showDuration } from "../run/duration.ts";
 import { OWNER } from "../run/fold/shared.ts";
 import { isGated } from "../run/settings.ts";
 import { activeIntegration, type Lane, missionOf, type Note, type Session, type State } from "../run/state.ts";
 import { leaderboard } from "../run/status.ts";
 import { clip } from "../run/text.ts";
+import { milliseconds, showDuration } from "../run/units.ts";
 import { flowOf } from "./flows.ts";
 import { lanesOf } from "./lanes.ts";
 import { needsEvaluator } from "./sessions.ts";
@@ -109,16 +109,14 @@ export function briefOf(state: State, session: Session): Brief {
     partner_report: lane?.report,
     previous_error: (lane ?? (purpose === "plan" ? state.plan : state.audit))?.error,
     ...unseenReports(state, lane),
-    tried: state.decided
-      .slice(-TRIED)
-      .map(({ id, lane: by, title, hypothesis, state: end, reason }) => ({
-        pr: id,
-        lane: by,
-        title,
-        hypothesis: clip(hypothesis, 300),
-        state: end,
-        reason: clip(reason ?? "", 300),
-      })),
+    tried: state.decided.slice(-TRIED).map(({ id, lane: by, title, hypothesis, state: end, reason }) => ({
+      pr: id,
+      lane: by,
+      title,
+      hypothesis: clip(hypothesis, 300),
+      state: end,
+      reason: clip(reason ?? "", 300),
+    })),
     gains: state.moves.slice(-GAINS).map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by })),
     budget: budgetLeft(state, lane),
     integration: lane?.name === "lane-1" ? activeIntegration(state)?.deliverable : undefined,

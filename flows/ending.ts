@@ -1,6 +1,6 @@
-import { milliseconds } from "../run/duration.ts";
 import type { State } from "../run/state.ts";
 import { count } from "../run/text.ts";
+import { milliseconds } from "../run/units.ts";
 import type { Clock, Ending } from "./flow.ts";
 import { flowOf } from "./flows.ts";
 import { isActive, lanesOf } from "./lanes.ts";

@@ -126,15 +126,13 @@ export function evaluationJobs(state: State, clock: Clock): Job[] {
   const calibrating = [...state.evaluations.values()].some(({ purpose }) => purpose === "calibration");
   const mayRun = ({ purpose, notBefore, running }: Evaluation): boolean =>
     running || ((!calibrating || purpose === "calibration") && clock.reached(notBefore));
-  return [...state.evaluations.values()]
-    .filter(mayRun)
-    .map(({ id, place }) => ({
-      id: evaluationJobId(id),
-      kind: "evaluation",
-      evaluation: id,
-      queue: "evaluate",
-      priority: place,
-    }));
+  return [...state.evaluations.values()].filter(mayRun).map(({ id, place }) => ({
+    id: evaluationJobId(id),
+    kind: "evaluation",
+    evaluation: id,
+    queue: "evaluate",
+    priority: place,
+  }));
 }
 
 /** The whole of pfc's scheduling: what should happen, given the state and the time. */

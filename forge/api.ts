@@ -46,7 +46,7 @@ export class Api {
       },
       express.json({ limit, type: () => true }),
       async (request, response) => {
-        const input = route.input.safeParse(request.body ?? {});
+        const input = route.input.safeParse(route.method === "get" ? request.query : (request.body ?? {}));
         if (!input.success) throw new UsageError(`${describeIssues(input.error)}.`);
         const call = {
           caller: this.doorman.admit(request, route.access),

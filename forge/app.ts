@@ -9,8 +9,10 @@ import type { Whereabouts } from "../run/status.ts";
 import type { Tokens } from "../run/tokens.ts";
 import { Doorman, HttpError } from "./access.ts";
 import { Api } from "./api.ts";
+import { dashboardPages, viewRoutes } from "./dashboard/routes.ts";
 import { gitHttp } from "./git-http.ts";
 import { lfs } from "./lfs.ts";
+import { metrics } from "./metrics.ts";
 import { laneRoutes } from "./routes/lanes.ts";
 import { ownerRoutes } from "./routes/owner.ts";
 import { readingRoutes } from "./routes/reading.ts";
@@ -70,6 +72,7 @@ export function createApp({ run, tokens, engine, where }: Forge): Express {
   const doorman = new Doorman(tokens, run.state.settings, run.state.id);
   const api = new Api(doorman);
   readingRoutes(api, run, where);
+  viewRoutes(api, run, where);
   if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine);
 
   const app = express().disable("x-powered-by").disable("etag");
@@ -77,6 +80,8 @@ export function createApp({ run, tokens, engine, where }: Forge): Express {
   app.get("/healthz", (_request, response) => void response.json({ ok: true }));
   app.use(doorman.sameSite);
   app.use(API, api.router);
+  app.use(dashboardPages(doorman));
+  app.get("/metrics", metrics(run, doorman, where));
   if (run.state.workspace.lfs) app.use("/repo.git/info/lfs/objects", lfs(run, doorman));
   app.use("/repo.git", gitHttp(run, doorman, engine));
   app.use((request) => {

@@ -24,7 +24,7 @@ function configText(url: string, lfs: boolean): string {
     "gc.autoDetach": "false",
     "pull.rebase": "false",
     "credential.helper": "",
-    [`credential.${url}.helper`]: CREDENTIALS,
+    [`credential.${new URL(url).origin}.helper`]: CREDENTIALS,
     "remote.origin.url": url,
     "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
     "branch.main.remote": "origin",

@@ -2,10 +2,10 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { runShell } from "../platform/process.ts";
 import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
-import { milliseconds } from "../run/duration.ts";
 import type { Saved } from "../run/events.ts";
 import type { SessionOrder } from "../run/orders.ts";
 import { type Channel, type Site, userEnv } from "../run/site.ts";
+import { milliseconds } from "../run/units.ts";
 import { LaneClone } from "./clone.ts";
 import { saveWorkspace } from "./workspace-save.ts";
 

@@ -6,7 +6,7 @@ import { changesBetween } from "../platform/trees.ts";
 import { showScore } from "../receipts/gain.ts";
 import {
   appendToLedger,
-  entriesFor,
+  findReceipt,
   LEDGER_REF,
   type Ledger,
   openLedger,
@@ -59,7 +59,7 @@ export class Notary {
   }
 
   async read(tree: string, id: string): Promise<Receipt | undefined> {
-    return validReceipts(await entriesFor(await this.ledger(), tree)).find((receipt) => receipt.id === id);
+    return findReceipt(await this.ledger(), tree, id);
   }
 
   /** Signs, appends and journals. `detail` says why it failed; it may quote the log, so it stays off the ledger. */
@@ -69,7 +69,7 @@ export class Notary {
       const { id, file } = signReceipt(this.key, tree, predicate);
       const files = { [receiptPath(tree, id)]: file };
       // The policy is frozen in the same commit as the first proof that it works.
-      if (predicate.kind === "baseline" && !predicate.failed && state.policy) {
+      if (predicate.kind === "baseline" && state.policy) {
         files["policy.json"] = signPolicy(this.key, {
           run: state.id,
           baseline: { commit: predicate.commit, tree },

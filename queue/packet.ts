@@ -4,9 +4,9 @@ import { messageOf } from "../platform/errors.ts";
 import type { Git } from "../platform/git.ts";
 import { clip } from "../platform/text.ts";
 import { getArtifact } from "../run/artifacts.ts";
-import { showDuration } from "../run/duration.ts";
 import { type Audit, type Lane, missionOf, type State } from "../run/state.ts";
 import { pullStatus } from "../run/status.ts";
+import { showDuration } from "../run/units.ts";
 import type { Runtime } from "./runtime.ts";
 
 // The packet stays about the same size however many lanes there are and however long they have run.
@@ -65,36 +65,30 @@ export async function gatherPacket({ state, git, folder }: Runtime, audit: Audit
   const files: Record<string, string> = {
     "lanes.json": json(lanes.map((lane) => laneFacts(state, audit, lane))),
     "receipts.json": json(
-      state.measurements
-        .slice(-ROWS)
-        .map(({ receipt, lane, commit, score, verdict, failure }) => ({
-          receipt,
-          lane,
-          commit,
-          score,
-          verdict: verdict?.reason,
-          failure: failure && clip(failure.detail, 500),
-        })),
+      state.measurements.slice(-ROWS).map(({ receipt, lane, commit, score, verdict, failure }) => ({
+        receipt,
+        lane,
+        commit,
+        score,
+        verdict: verdict?.reason,
+        failure: failure && clip(failure.detail, 500),
+      })),
     ),
     "pull-requests.json": json(
-      state.prs
-        .slice(-ROWS)
-        .map((pr) => ({
-          ...pullStatus(state, pr),
-          hypothesis: clip(pr.hypothesis, 500),
-          reason: pr.reason && clip(pr.reason, 500),
-        })),
+      state.prs.slice(-ROWS).map((pr) => ({
+        ...pullStatus(state, pr),
+        hypothesis: clip(pr.hypothesis, 500),
+        reason: pr.reason && clip(pr.reason, 500),
+      })),
     ),
     "integrations.json": json(
-      state.integrations
-        .slice(-ROWS)
-        .map(({ deliverable: { id, title }, priority, state: stage, reason }) => ({
-          id,
-          title,
-          priority,
-          state: stage,
-          reason: reason && clip(reason, 500),
-        })),
+      state.integrations.slice(-ROWS).map(({ deliverable: { id, title }, priority, state: stage, reason }) => ({
+        id,
+        title,
+        priority,
+        state: stage,
+        reason: reason && clip(reason, 500),
+      })),
     ),
     "external.json": json(state.evidence),
   };

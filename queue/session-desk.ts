@@ -6,11 +6,11 @@ import { COST_CEILING } from "../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../flows/sessions.ts";
 import { messageOf } from "../platform/errors.ts";
 import { getArtifact } from "../run/artifacts.ts";
-import { milliseconds } from "../run/duration.ts";
 import type { Deliverable } from "../run/events.ts";
 import type { SessionOrder, SessionResult } from "../run/orders.ts";
 import { isGated } from "../run/settings.ts";
 import type { Session } from "../run/state.ts";
+import { milliseconds } from "../run/units.ts";
 import { gatherPacket } from "./packet.ts";
 import type { Runtime } from "./runtime.ts";
 

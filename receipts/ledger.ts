@@ -56,6 +56,10 @@ export async function entriesFor(ledger: Ledger, tree: string): Promise<Entry[]>
   return readEntries(ledger, files);
 }
 
+export async function findReceipt(ledger: Ledger, tree: string, id: string): Promise<Receipt | undefined> {
+  return validReceipts(await entriesFor(ledger, tree)).find((receipt) => receipt.id === id);
+}
+
 export async function allEntries(ledger: Ledger): Promise<Entry[]> {
   return readEntries(ledger, await listTree(ledger.git, `${ledger.ref}:receipts`));
 }

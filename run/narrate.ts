@@ -44,8 +44,7 @@ const LINES: Lines = {
         : kind === "calibration"
           ? "the baseline, measured again,"
           : `${lane ?? kind} tree ${short(tree)}`;
-    if (failure)
-      return kind === "baseline" ? "the baseline has no score" : `${subject} has no score: ${failure.detail}`;
+    if (failure) return `${subject} has no score: ${failure.detail}`;
     return reuses ? undefined : `${subject} scores ${showScore(score)}`;
   },
   tree_refused: ({ lane, tree, reason }) => `${lane} tree ${short(tree)} ${reason}`,

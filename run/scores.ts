@@ -1,4 +1,2 @@
-// The part of receipts/ that folders above run/ need, and that has no I/O.
-export { agree, beats, gain, mean, showGain, showScore } from "../receipts/gain.ts";
-export type { Policy } from "../receipts/policy.ts";
-export { Comparison, ObjectId, Revision } from "../receipts/statement.ts";
+// The arithmetic of receipts/, for the folders that may import only run/.
+export { showGain, showScore } from "../receipts/gain.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isDuration, milliseconds } from "./duration.ts";
+import { isDuration, milliseconds } from "./units.ts";
 
 // Settings arrive as text, from files and flags alike. Each type also accepts its own output.
 

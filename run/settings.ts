@@ -27,7 +27,7 @@ const OTHER_NAMES: [string, FlowName][] = [
   ["parallel-chase", "rounds"],
   ...FLOWS.map((name): [string, FlowName] => [name, name]),
 ];
-const FLOW_ALIASES = Object.fromEntries(
+export const FLOW_ALIASES = Object.fromEntries(
   OTHER_NAMES.flatMap(([name, flow]) => [
     [name, flow],
     [`official/${name}`, flow],
@@ -125,6 +125,9 @@ const COMMON = {
     .url({ protocol: /^rediss?$/, error: "must be a URL such as redis://127.0.0.1:6379" })
     .optional()
     .describe("Sends jobs through BullMQ."),
+  log_format: choice(["text", "json"])
+    .default("text")
+    .describe("json writes the server's log to stderr, and no token."),
   local_jobs: z
     .preprocess(
       (value) => String(value).toLowerCase().replace(/\s/g, ""),

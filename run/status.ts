@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { gain } from "../receipts/gain.ts";
 import type { Standing } from "./brief.ts";
-import { milliseconds } from "./duration.ts";
 import { FLOWS, isGated } from "./settings.ts";
 import { type Lane, missionOf, type PullRequest, type State, scoreOf } from "./state.ts";
+import { milliseconds } from "./units.ts";
 
 const score = z.number().nullable();
 

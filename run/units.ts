@@ -20,3 +20,7 @@ export function showDuration(ms: number): string {
   if (minutes === 0) return `${seconds}s`;
   return minutes < 60 ? `${minutes}m${pad(seconds)}s` : `${Math.floor(minutes / 60)}h${pad(minutes)}m`;
 }
+
+export function dollars(usd: number): string {
+  return `$${usd.toFixed(2)}`;
+}

@@ -19,6 +19,13 @@ const banner = {
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   build({
+    entryPoints: ["web/app.tsx", "web/report.ts"],
+    outdir: "dist/web",
+    bundle: true,
+    minify: true,
+    logLevel: "warning",
+  }),
+  build({
     ...node,
     entryPoints: { pfc: "cli/main.ts" },
     outdir: "dist",
@@ -45,5 +52,6 @@ await Promise.all([
   }),
 ]);
 cpSync("examples/couriers/rounds", "dist/demo/rounds", { recursive: true });
+cpSync("web/index.html", "dist/web/index.html");
 cpSync("flows/skills", "dist/skills", { recursive: true });
 chmodSync("dist/pfc.js", 0o755);

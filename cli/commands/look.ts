@@ -7,10 +7,10 @@ import { showScore } from "../../receipts/gain.ts";
 import type { RunEvent } from "../../run/events.ts";
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../run/folder.ts";
 import { type Status, statusOf } from "../../run/status.ts";
+import { dollars } from "../../run/units.ts";
 import { whereaboutsOf } from "../../run/whereabouts.ts";
 import { type JsonOption, jsonText, print, printData, table } from "../output.ts";
 import { liveClient, type RunOption, reach, readState } from "../reach.ts";
-import { dollars } from "../show/report-text.ts";
 import { statusText } from "../show/status-text.ts";
 
 async function statusAt(folder: RunFolder): Promise<Status> {

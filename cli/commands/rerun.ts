@@ -1,46 +1,19 @@
-import { mkdtemp } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../platform/errors.ts";
-import { removeTree } from "../../platform/files.ts";
-import { chooseSandbox } from "../../platform/sandbox.ts";
-import { Evaluator } from "../../queue/evaluation/evaluator.ts";
 import { welch } from "../../receipts/compare.ts";
 import { agree, mean, showScore } from "../../receipts/gain.ts";
 import type { Ledger } from "../../receipts/ledger.ts";
 import type { Goal } from "../../receipts/policy.ts";
 import type { Proof } from "../../receipts/verify.ts";
 import type { Workspace } from "../../run/events.ts";
-import { type EvaluationOrder, type Measured, samplesOf } from "../../run/orders.ts";
+import { type EvaluationOrder, samplesOf } from "../../run/orders.ts";
 import { Settings } from "../../run/settings.ts";
 import { inspectWorkspace } from "../../run/workspace.ts";
+import { measureOnce } from "../measure-once.ts";
 import { say } from "../output.ts";
 
 const RUNS = 5;
 const SURPRISE = 0.001;
-
-/** Measures `commit` of the repository at `repo` once or more, in a checkout that is then thrown away. */
-export async function measureOnce(
-  repo: string,
-  home: string,
-  order: Omit<EvaluationOrder, "kind" | "job">,
-): Promise<Measured> {
-  const dir = await mkdtemp(join(tmpdir(), "pfc-"));
-  const origin = {
-    url: repo,
-    token: "",
-    upload: (): Promise<void> => Promise.reject(new Error("an evaluation uploads nothing")),
-  };
-  const site = { dir, home, secrets: [], server: "", origin, sandbox: chooseSandbox(order.settings.sandbox).sandbox };
-  try {
-    return await new Evaluator().run({ kind: "evaluation", job: "once", ...order }, site, {
-      signal: new AbortController().signal,
-      log: () => {},
-    });
-  } finally {
-    await removeTree(dir);
-  }
-}
 
 /** Whether fresh samples bear out the signed ones: equal without noise, and with it not surprisingly worse. */
 export function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {

@@ -13,9 +13,11 @@ import { type JsonOption, printData, say, warn } from "../output.ts";
 import { showProgress } from "../show/progress.ts";
 import { reportText } from "../show/report-text.ts";
 import { requireAgents, requireCopyable, requireHomeOutside, requirePaths, warnOfRisks } from "../start/checks.ts";
+import { detach, reportStarted } from "../start/detach.ts";
 import { type Intent, readIntent, type StartOptions } from "../start/intent.ts";
 
 export interface RunOptions extends StartOptions, JsonOption {
+  detach?: boolean;
   inPlace?: boolean;
   env?: string;
 }
@@ -28,11 +30,7 @@ async function listen({ settings: { host, port }, resumes }: Intent): Promise<Li
 }
 
 function obeySignals({ engine, run }: Host): void {
-  process.on("SIGINT", () => {
-    const again = run.state.stopping !== undefined;
-    if (!again) say("Stopping once the turns under way have finished. Press Ctrl-C again to stop now.");
-    engine.stop(again);
-  });
+  process.on("SIGINT", () => engine.stop(run.state.stopping !== undefined));
   process.on("SIGTERM", () => engine.stop(true));
   // Under nohup the terminal is not ours, and its closing means nothing.
   const onTerminal = process.stderr.isTTY;
@@ -70,7 +68,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   lock.name(folder.id);
   writeAtomically(folder.given, JSON.stringify(layers), 0o600);
   if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast });
-  const run = openRuntime(folder);
+  const run = openRuntime(folder, settings.log_format === "json");
   const host = await Host.open(tenancy, run, settings.redis, false);
   if (resumes) run.record({ type: "run_resumed", task: intent.task, settings: withoutSecrets(settings), cast });
   obeySignals(host);
@@ -80,11 +78,17 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
       ? `Resuming run ${folder.id} from its own baseline. For a new run, add -p resume_mode=fresh.`
       : `Run ${folder.id} (${settings.flow}).`,
   );
-  say(`Dashboard: ${settings.public_url ?? tenancy.address.url}/?token=${tenancy.address.token}`);
+  const url = settings.public_url ?? tenancy.address.url;
+  say(
+    settings.log_format === "json"
+      ? `Listening at ${url}. To sign a browser in: pfc open`
+      : `Dashboard: ${url}/?token=${tenancy.address.token}`,
+  );
   if (serving) say(`Repository: ${host.where().git_url}. For a token: pfc token add NAME`);
   await warnOfRisks(run, why);
-  const hideProgress = showProgress(host);
+  const hideProgress = await showProgress(host);
   await host.start(sandbox);
+  void reportStarted(run, url);
   await host.engine.loop.over;
   await host.close();
   hideProgress();
@@ -93,7 +97,12 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   const { state } = run;
   if (host.exports.problem) warn(`a branch could not be updated in your repository: ${host.exports.problem}`);
   if (hasNothingToKeep(state)) await removeTree(folder.dir);
-  else printData(options, reportOf(state, host.where(), folder), reportText);
+  else
+    printData(
+      { json: options.json || settings.log_format === "json" },
+      reportOf(state, host.where(), folder),
+      reportText,
+    );
   if (state.ended?.reason === "error" || state.ended?.reason === "held") {
     say(`pfc: ${state.ended.message}`);
     process.exitCode = 1;
@@ -102,9 +111,9 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
 }
 
 export async function run(task: string | undefined, options: RunOptions): Promise<void> {
-  await hostRun(task, options, false);
+  await (options.detach ? detach(options) : hostRun(task, options, false));
 }
 
 export async function serve(options: RunOptions): Promise<void> {
-  await hostRun(undefined, options, true);
+  await (options.detach ? detach(options) : hostRun(undefined, options, true));
 }

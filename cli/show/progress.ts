@@ -1,17 +1,56 @@
 import type { RunEvent } from "../../run/events.ts";
 import { narrate } from "../../run/narrate.ts";
+import { statusOf } from "../../run/status.ts";
 import type { Host } from "../host.ts";
 import { say } from "../output.ts";
+import { liveView } from "./live-view.ts";
 
 export function eventLine(event: RunEvent): string | undefined {
   const line = narrate(event);
   return line && `${new Date(event.at).toTimeString().slice(0, 8)} ${line}`;
 }
 
-/** Shows a live run on stderr, until the returned function is called. */
-export function showProgress({ run }: Host): () => void {
-  return run.subscribe((event) => {
+async function showOnTerminal(host: Host): Promise<() => void> {
+  const draw = (await import("log-update")).createLogUpdate(process.stderr, { showCursor: true });
+  let events: string[] = [];
+  let due: NodeJS.Timeout | undefined;
+  const frame = (): void => {
+    const screen = {
+      columns: process.stderr.columns || 80,
+      rows: process.stderr.rows || 24,
+      colour: !process.env.NO_COLOR,
+    };
+    draw(liveView(statusOf(host.run.state, host.where(), []), events, screen));
+    due = setTimeout(frame, 1000);
+  };
+  frame();
+  const unsubscribe = host.run.subscribe((event) => {
+    const line = eventLine(event);
+    if (!line) return;
+    events = [...events.slice(-10), line];
+    // The evaluator that the orchestrator chose must stay on the screen.
+    if (event.type === "planned" && event.policy) {
+      draw.clear();
+      say(line);
+    }
+    clearTimeout(due);
+    due = setTimeout(frame, 30);
+  });
+  return () => {
+    unsubscribe();
+    clearTimeout(due);
+    draw.clear();
+  };
+}
+
+/** Shows a live run on stderr until the returned function is called: a live view on a terminal, else a line an event. */
+export async function showProgress(host: Host): Promise<() => void> {
+  if (process.stderr.isTTY && process.env.TERM !== "dumb" && host.run.state.settings.log_format === "text")
+    return showOnTerminal(host);
+  return host.run.subscribe((event) => {
     const line = eventLine(event);
     if (line) say(line);
+    if (event.type === "run_stopping" && event.reason === "user" && !event.now)
+      say("Turns under way finish first. To stop now, press Ctrl-C again or run: pfc stop --now");
   });
 }

@@ -1,12 +1,8 @@
 import { count, listSome, oneLine, short } from "../../platform/text.ts";
 import { showScore } from "../../receipts/gain.ts";
-import { showDuration } from "../../run/duration.ts";
 import type { MergeReport, RunReport } from "../../run/report.ts";
+import { dollars, showDuration } from "../../run/units.ts";
 import { table } from "../output.ts";
-
-export function dollars(usd: number): string {
-  return `$${usd.toFixed(2)}`;
-}
 
 /** The report's first lines: how the run stands, its scores, and what it took. */
 export function headlines({
@@ -53,8 +49,7 @@ function mergeLines(merge: MergeReport): string[] {
   return [`  ${short(commit)} ${source}: ${oneLine(title)}`, ...details.map((detail) => `          ${detail}`)];
 }
 
-export function reportText(report: RunReport): string {
-  const { merges, refused, lanes, best_lane, costs, branch, commands } = report;
+export function laneTable({ lanes }: RunReport): string[][] {
   const laneRows = lanes.map(({ name, turns, merges: won, best, cost_usd, branch: ref, approach, held }) => [
     name,
     String(turns),
@@ -64,13 +59,18 @@ export function reportText(report: RunReport): string {
     ref ?? "none",
     oneLine(`${held ? "(held) " : ""}${approach ?? ""}`, 60),
   ]);
+  return [["Lane", "Turns", "Merges", "Best", "Cost", "Branch", "Approach"], ...laneRows];
+}
+
+export function reportText(report: RunReport): string {
+  const { merges, refused, lanes, best_lane, costs, branch, commands } = report;
   const blocks = [
     headlines(report),
     merges.length > 0 ? ["Merges", ...merges.flatMap(mergeLines)] : [],
     refused.length > 0
       ? ["Last refused", ...refused.slice(-3).map(({ pr, lane, reason }) => `  #${pr} ${lane}: ${oneLine(reason)}`)]
       : [],
-    lanes.length > 0 ? [table([["Lane", "Turns", "Merges", "Best", "Cost", "Branch", "Approach"], ...laneRows])] : [],
+    lanes.length > 0 ? [table(laneTable(report))] : [],
     best_lane ? [`Best lane: ${best_lane.name}, because ${best_lane.why}.`] : [],
     costs.length > 0
       ? [

@@ -1,9 +1,8 @@
 import { count, oneLine } from "../../platform/text.ts";
 import { showGain, showScore } from "../../receipts/gain.ts";
-import { showDuration } from "../../run/duration.ts";
 import type { PullStatus, Status } from "../../run/status.ts";
+import { dollars, showDuration } from "../../run/units.ts";
 import { table } from "../output.ts";
-import { dollars } from "./report-text.ts";
 
 const PULLS_SHOWN = 8;
 

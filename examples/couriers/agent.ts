@@ -64,7 +64,10 @@ function turn(): void {
   const before = readRound(town);
   const after = search(before, distance, steps, APPROACHES[index]?.heat ?? 0);
   const saved = lengthOf(before, distance) - lengthOf(after, distance);
-  if (saved <= 0) return reply({ status: "progress", summary: `${steps} steps found nothing shorter.` });
+  if (saved <= 0) {
+    reply({ status: "progress", summary: `${steps} steps found nothing shorter.` });
+    return;
+  }
 
   writeFileSync(`rounds/${town}.txt`, `${after.join("\n")}\n`);
   run("git", "commit", "--quiet", "--all", "-m", `Shorten the ${town} round by ${saved} m`);

@@ -8,7 +8,7 @@ import type { SessionOrder } from "../../run/orders.ts";
 import { agentHome } from "../../run/site.ts";
 import type { Pricer } from "../prices.ts";
 import { replySchema } from "../reply-schema.ts";
-import { type Answer, type Backend, eventsOf, outcomeOfError } from "./backend.ts";
+import { type Answer, type Backend, eventsOf, type Invocation, outcomeOfError } from "./backend.ts";
 
 const amount = z.number().nullish();
 const Usage = z.object({
@@ -115,7 +115,7 @@ function providerEnv({ agent, settings }: SessionOrder): Env {
 }
 
 export const claude: Backend = {
-  async invoke({ order }) {
+  async invoke({ order }): Promise<Invocation> {
     const { agent, brief, allowance_usd, settings, timeout_ms } = order;
     const home = agentHome("claude");
     await mkdir(home, { recursive: true });
@@ -150,7 +150,7 @@ export const claude: Backend = {
     return { argv, env, walls };
   },
 
-  async converse({ order, channel, prompt, price }, child) {
+  async converse({ order, channel, prompt, price }, child): Promise<Answer | undefined> {
     const { agent, settings } = order;
     const say = (content: string): void =>
       void child.stdin.write(`${JSON.stringify({ type: "user", message: { role: "user", content } })}\n`);

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { hasCode } from "../../platform/errors.ts";
 import { LIMITS } from "../../run/limits.ts";
-import { type Answer, type Backend, parseLine } from "./backend.ts";
+import { type Answer, type Backend, type Invocation, parseLine } from "./backend.ts";
 
 export const REPLY_FILE = "reply.json";
 
@@ -35,12 +35,12 @@ async function readReply(path: string): Promise<Answer | undefined> {
 }
 
 export const cmd: Backend = {
-  async invoke({ order, site }) {
+  async invoke({ order, site }): Promise<Invocation> {
     const program = programPath(site.home, order.agent.model);
     return { argv: [program], env: {}, walls: { readOnly: program.startsWith("/") ? [program] : [] } };
   },
 
-  async converse({ order, channel, dir, prompt }, child) {
+  async converse({ order, channel, dir, prompt }, child): Promise<Answer | undefined> {
     child.stdin.end(prompt);
     child.stdout.on("data", (chunk: Buffer) => channel.log(chunk));
     const code = await child.exited;

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { clip } from "../../platform/text.ts";
 import { agentHome } from "../../run/site.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
-import { type Backend, eventsOf, outcomeOfError, type Sitting } from "./backend.ts";
+import { type Answer, type Backend, eventsOf, type Invocation, outcomeOfError, type Sitting } from "./backend.ts";
 import { CodexMeter, Usage } from "./codex-meter.ts";
 
 const words = z.string().optional();
@@ -52,7 +52,7 @@ function transcribe(
 }
 
 export const codex: Backend = {
-  async invoke(sitting) {
+  async invoke(sitting): Promise<Invocation> {
     const { agent, brief, settings } = sitting.order;
     const provider = settings.providers[agent.provider ?? ""];
     const schema = join(sitting.dir, "strict-schema.json");
@@ -101,7 +101,7 @@ export const codex: Backend = {
     };
   },
 
-  async converse({ order: { agent }, channel, prompt, price }, child) {
+  async converse({ order: { agent }, channel, prompt, price }, child): Promise<Answer | undefined> {
     const meter = new CodexMeter((tokens) => price(agent.model, tokens));
     const account = (): void => {
       meter.catchUp();

@@ -148,6 +148,9 @@ export class EvaluationDesk {
   ): Promise<void> {
     const { id, purpose, commit, tree, lane, command } = evaluation;
     const { state, folder } = this.run;
+    // A policy that cannot measure the baseline is never signed, so no receipt may name it.
+    if (purpose === "baseline" && failure)
+      return this.run.record({ type: "evaluation_dropped", evaluation: id, reason: failure.detail });
     const log = await readFile(folder.log(evaluationJobId(id))).catch(() => "");
     const samples = failure ? [] : samplesOf(executions, "candidate");
     const predicate: Predicate = {

@@ -11,10 +11,10 @@ import type { Side } from "../../receipts/compare.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
 import { readScore, type ScoreFormat } from "../../receipts/score.ts";
 import type { Execution, Stage } from "../../receipts/statement.ts";
-import { milliseconds } from "../../run/duration.ts";
 import type { EvaluationOrder } from "../../run/orders.ts";
 import type { Settings } from "../../run/settings.ts";
 import { agentHome, type Channel, commonWalls, type Site, userEnv } from "../../run/site.ts";
+import { milliseconds } from "../../run/units.ts";
 import type { Checkout } from "./checkout.ts";
 
 const AGENT_KEYS = /^(ANTHROPIC|OPENAI|AZURE_OPENAI|CLAUDE|CODEX)_|^AWS_BEARER_TOKEN_BEDROCK$/;

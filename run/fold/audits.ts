@@ -32,11 +32,11 @@ function applyVerdict(state: State, lane: Lane, verdict: Verdict): void {
 }
 
 export const auditReducers: Reducers = {
-  review_requested(state, { seq, targets, reason }) {
+  review_requested(state, { seq, targets, reason }): void {
     state.requests.push({ key: `review:${seq}`, trigger: "review", targets, reason });
   },
 
-  external_event(state, { seq, id, kind, summary, evidence, lanes }) {
+  external_event(state, { seq, id, kind, summary, evidence, lanes }): void {
     state.external.ids.add(id);
     state.evidence = [...state.evidence.slice(1 - EVIDENCE_KEPT), { seq, lanes, summary, evidence }];
     addNote(state, {
@@ -53,44 +53,44 @@ export const auditReducers: Reducers = {
     });
   },
 
-  external_read(state, { path, position }) {
+  external_read(state, { path, position }): void {
     Object.assign(state.external, { path, position });
   },
 
-  audit_opened(state, { audit: id, revision, causes, targets, seq }) {
+  audit_opened(state, { audit: id, revision, causes, targets, seq }): void {
     state.audits++;
     state.audit = { ...noAttempts(), id, revision, causes, targets, seq, restarts: 0 };
   },
 
-  audit_revised(state, { revision, causes, targets, seq }) {
+  audit_revised(state, { revision, causes, targets, seq }): void {
     const { audit } = state;
     if (!audit) return;
     if (state.sessions.get(audit.session ?? "")?.revision === audit.revision) audit.restarts++;
     Object.assign(audit, { revision, causes: [...audit.causes, ...causes], targets, seq });
   },
 
-  audit_decided(state, { lanes }) {
+  audit_decided(state, { lanes }): void {
     for (const verdict of lanes) withLane(state, verdict.lane, (lane) => applyVerdict(state, lane, verdict));
     closeAudit(state);
   },
 
   audit_abandoned: closeAudit,
 
-  deliverable_refused(state, { lane, deliverable, reason }) {
+  deliverable_refused(state, { lane, deliverable, reason }): void {
     tell(state, lane, `Deliverable ${deliverable} was refused: ${reason}`);
   },
 
-  integration_queued(state, { deliverable, priority, mission }) {
+  integration_queued(state, { deliverable, priority, mission }): void {
     state.integrations.push({ deliverable, priority, mission: boundedMission(mission), state: "queued" });
   },
 
-  integration_started(state, { deliverable }) {
+  integration_started(state, { deliverable }): void {
     const item = state.integrations.find((one) => one.deliverable.id === deliverable);
     if (item) Object.assign(item, { state: "active", turnsBefore: state.lanes.get("lane-1")?.turns });
     withLane(state, "lane-1", (lane) => restartClock(state, lane));
   },
 
-  integration_ended(state, { deliverable, result, reason }) {
+  integration_ended(state, { deliverable, result, reason }): void {
     const item = state.integrations.find((one) => one.deliverable.id === deliverable);
     if (item) Object.assign(item, { state: result, reason });
     tell(state, undefined, `Deliverable ${deliverable} was ${result}: ${reason}`);

@@ -26,8 +26,7 @@ function learnFromBaseline(state: State, measurement: Measurement): void {
       !measurement.failure && agree([...(baseline.measurement?.samples ?? []), ...measurement.samples])
         ? "none"
         : "noisy";
-  } else if (measurement.failure) baseline.error = measurement.failure.detail;
-  else {
+  } else {
     baseline.measurement = measurement;
     state.main.score = measurement.score;
     state.trees.set(measurement.tree, measurement);
@@ -49,7 +48,7 @@ function remember(state: State, measurement: Measurement, compared: boolean): vo
 }
 
 export const evaluationReducers: Reducers = {
-  evaluation_requested(state, { evaluation: id, purpose, commit, tree, lane, command, against }) {
+  evaluation_requested(state, { evaluation: id, purpose, commit, tree, lane, command, against }): void {
     const place = URGENT.includes(purpose) ? FIRST_PLACE : drawPlace(state, lane ?? "");
     state.lastEvaluation = id;
     state.evaluations.set(id, {
@@ -68,16 +67,16 @@ export const evaluationReducers: Reducers = {
     if (purpose === "score") withLane(state, lane, (scored) => Object.assign(scored, { scored: tree }));
   },
 
-  evaluation_hurried(state, { evaluation }) {
+  evaluation_hurried(state, { evaluation }): void {
     change(state, evaluation, () => ({ place: FIRST_PLACE }));
   },
 
-  evaluation_started(state, { evaluation }) {
+  evaluation_started(state, { evaluation }): void {
     state.queue.serving = Math.max(state.queue.serving, state.evaluations.get(evaluation)?.place ?? 0);
     change(state, evaluation, () => ({ running: true }));
   },
 
-  evaluation_retried(state, { evaluation }) {
+  evaluation_retried(state, { evaluation }): void {
     change(state, evaluation, ({ attempts }) => ({
       running: false,
       attempts: attempts + 1,
@@ -85,14 +84,14 @@ export const evaluationReducers: Reducers = {
     }));
   },
 
-  evaluation_dropped(state, { evaluation, reason }) {
+  evaluation_dropped(state, { evaluation, reason }): void {
     const purpose = state.evaluations.get(evaluation)?.purpose;
     state.evaluations.delete(evaluation);
     if (purpose === "baseline") state.baseline.error = reason;
     if (purpose === "calibration") state.noise = "noisy";
   },
 
-  receipt_issued(state, measurement) {
+  receipt_issued(state, measurement): void {
     const request = state.evaluations.get(measurement.evaluation);
     const { kind, failure, lane, tree } = measurement;
     state.evaluations.delete(measurement.evaluation);
@@ -104,7 +103,7 @@ export const evaluationReducers: Reducers = {
       tell(state, lane, `Tree ${short(tree)} has no score: ${failure.detail}`);
   },
 
-  tree_refused(state, { lane, tree, reason }) {
+  tree_refused(state, { lane, tree, reason }): void {
     tell(state, lane, `Tree ${short(tree)} was not measured: it ${reason}.`);
   },
 };

@@ -28,7 +28,7 @@ function tellDisplaced(state: State, move: Move): void {
 }
 
 export const pullReducers: Reducers = {
-  pr_opened(state, { pr: id, lane, branch, commit, tree, title, hypothesis }) {
+  pr_opened(state, { pr: id, lane, branch, commit, tree, title, hypothesis }): void {
     const pr: PullRequest = {
       id,
       lane,
@@ -45,37 +45,37 @@ export const pullReducers: Reducers = {
     state.branches.set(branch, pr);
   },
 
-  pr_updated(state, { pr, commit, tree, title, hypothesis }) {
+  pr_updated(state, { pr, commit, tree, title, hypothesis }): void {
     settle(state, pr, { commit, tree, title, hypothesis });
   },
 
-  pr_ready(state, { pr: id }) {
+  pr_ready(state, { pr: id }): void {
     const pr = settle(state, id, { state: "ready" });
     if (pr) state.ready.set(pr.lane, pr);
   },
 
-  pr_merged(state, { pr, score, receipt, reason }) {
+  pr_merged(state, { pr, score, receipt, reason }): void {
     settle(state, pr, { state: "merged", score, receipt, reason });
   },
 
-  pr_refused(state, { pr: id, score, receipt, reason }) {
+  pr_refused(state, { pr: id, score, receipt, reason }): void {
     const pr = settle(state, id, { state: "refused", score, receipt, reason });
     if (pr) tell(state, pr.lane, `Pull request #${id} "${clip(pr.title, 100)}" was refused: ${reason}`);
   },
 
-  pr_replaced(state, { pr, reason }) {
+  pr_replaced(state, { pr, reason }): void {
     settle(state, pr, { state: "replaced", reason });
   },
 
-  pr_closed(state, { pr, reason }) {
+  pr_closed(state, { pr, reason }): void {
     settle(state, pr, { state: "closed", reason });
   },
 
-  branch_deleted(state, { branch }) {
+  branch_deleted(state, { branch }): void {
     state.branches.delete(branch);
   },
 
-  main_moved(state, move) {
+  main_moved(state, move): void {
     const { commit, tree, score, how, lane, pr, title, files, verdict } = move;
     const what = how === "adoption" ? "The owner adopted" : `Merged ${pr ? `#${pr} ` : ""}from ${lane ?? "outside"}:`;
     tell(

@@ -2,7 +2,7 @@ import { noAttempts } from "../state.ts";
 import { type Reducers, release } from "./shared.ts";
 
 export const runReducers: Reducers = {
-  run_resumed(state, { task, settings, cast, seq }) {
+  run_resumed(state, { task, settings, cast, seq }): void {
     const replan = task !== state.task;
     Object.assign(state, { task, settings, cast, stopping: undefined, ended: undefined, loginFailure: undefined });
     state.baseline.error = undefined;
@@ -27,20 +27,20 @@ export const runReducers: Reducers = {
     }
   },
 
-  run_stopping(state, { reason, message, now }) {
+  run_stopping(state, { reason, message, now }): void {
     state.stopping = { reason, message, ...state.stopping, now };
   },
 
-  run_ended(state, { reason, message }) {
+  run_ended(state, { reason, message }): void {
     state.ended = { reason, message };
     state.evaluations.clear();
   },
 
-  artifact_stored(state, { id }) {
+  artifact_stored(state, { id }): void {
     state.artifacts.add(id);
   },
 
-  round_started(state, { round, lanes }) {
+  round_started(state, { round, lanes }): void {
     state.round = {
       number: round,
       turnsBefore: new Map(lanes.map((name) => [name, state.lanes.get(name)?.turns ?? 0])),

@@ -51,7 +51,7 @@ function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): voi
 }
 
 export const sessionReducers: Reducers = {
-  session_started(state, { session, purpose, agent }) {
+  session_started(state, { session, purpose, agent }): void {
     const revision = purpose === "audit" ? state.audit?.revision : undefined;
     open(state, purpose === "plan" ? state.plan : state.audit, {
       id: session,
@@ -62,7 +62,7 @@ export const sessionReducers: Reducers = {
     });
   },
 
-  session_ended(state, event) {
+  session_ended(state, event): void {
     const audit = state.sessions.get(event.session)?.purpose === "audit";
     const attempts = audit ? state.audit : state.plan;
     const before = attempts?.failures;
@@ -73,7 +73,7 @@ export const sessionReducers: Reducers = {
     }
   },
 
-  planned(state, { lanes, policy }) {
+  planned(state, { lanes, policy }): void {
     state.plan.done = true;
     state.policy = policy ?? state.policy;
     state.portfolioAt = state.elapsed;
@@ -84,17 +84,17 @@ export const sessionReducers: Reducers = {
     }
   },
 
-  plan_rejected(state, { reason }) {
+  plan_rejected(state, { reason }): void {
     Object.assign(state.plan, { done: false, failures: state.plan.failures + 1, error: reason });
     state.policy = undefined;
     state.baseline.error = undefined;
   },
 
-  turn_started(state, { session, lane, role, agent, turn }) {
+  turn_started(state, { session, lane, role, agent, turn }): void {
     open(state, state.lanes.get(lane), { id: session, purpose: "turn", role, agent, lane, turn });
   },
 
-  turn_ended(state, event) {
+  turn_ended(state, event): void {
     const session = state.sessions.get(event.session);
     withLane(state, event.lane, (lane) => {
       close(state, lane, event);
@@ -111,11 +111,11 @@ export const sessionReducers: Reducers = {
     });
   },
 
-  checkpoint_saved(state, { lane: name, report }) {
+  checkpoint_saved(state, { lane: name, report }): void {
     withLane(state, name, (lane) => Object.assign(lane, { checkpoint: boundedReport(report) }));
   },
 
-  spent(state, { session: id, payer, model, usd }) {
+  spent(state, { session: id, payer, model, usd }): void {
     const key = `${payer} ${model}`;
     const session = state.sessions.get(id);
     if (session) session.usd += usd;
@@ -123,20 +123,20 @@ export const sessionReducers: Reducers = {
     state.spending.set(key, { payer, model, usd: (state.spending.get(key)?.usd ?? 0) + usd });
   },
 
-  interjected(state, { session: id }) {
+  interjected(state, { session: id }): void {
     const session = state.sessions.get(id);
     if (session) session.interjectedAt ??= state.elapsed;
   },
 
-  steered(state, { lane, text }) {
+  steered(state, { lane, text }): void {
     addNote(state, { from: OWNER, to: lane, summary: text });
   },
 
-  lane_held(state, { lane: name, reason }) {
+  lane_held(state, { lane: name, reason }): void {
     withLane(state, name, (lane) => Object.assign(lane, { held: reason }));
   },
 
-  lane_released(state, { lane: name }) {
+  lane_released(state, { lane: name }): void {
     withLane(state, name, (lane) => release(state, lane));
   },
 };

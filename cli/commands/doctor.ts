@@ -1,0 +1,126 @@
+import { mkdtemp } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
+import { messageOf, Refusal } from "../../platform/errors.ts";
+import { removeTree } from "../../platform/files.ts";
+import { Git } from "../../platform/git.ts";
+import { chooseSandbox } from "../../platform/sandbox.ts";
+import { count } from "../../platform/text.ts";
+import { agree, showScore } from "../../receipts/gain.ts";
+import { castAgents, showAgent } from "../../run/agents.ts";
+import type { Workspace } from "../../run/events.ts";
+import { samplesOf } from "../../run/orders.ts";
+import { policyOf, type Settings } from "../../run/settings.ts";
+import { resolveSettings } from "../../run/settings-resolve.ts";
+import { inspectWorkspace, requireGit } from "../../run/workspace.ts";
+import { importWorkspace, measureWorkspace } from "../../run/workspace-import.ts";
+import { measureOnce } from "../measure-once.ts";
+import { type JsonOption, printData, table } from "../output.ts";
+import { requireHomeOutside, requirePaths } from "../start/checks.ts";
+import { flatten, readLayers, type SettingOptions } from "../start/given.ts";
+
+interface Finding {
+  check: string;
+  state: "ok" | "warning" | "failed";
+  detail: string;
+}
+
+/** Something that does not stop a run, but that the user should know. */
+class Caveat extends Error {}
+
+async function tryEvaluator(workspace: Workspace, settings: Settings): Promise<string> {
+  const policy = policyOf(settings, workspace.subdir);
+  if (!policy) throw new Caveat("None is set. In the git-pr flow the orchestrator will name one.");
+  const repo = await mkdtemp(join(tmpdir(), "pfc-"));
+  try {
+    await new Git(repo).run(["init", "--quiet", "--bare"]);
+    const { commit, submodules } = await importWorkspace(repo, workspace, settings.link);
+    const { failure, executions } = await measureOnce(repo, workspace.dir, {
+      settings,
+      workspace: { ...workspace, submodules },
+      commit,
+      policy,
+      sampling: { kind: "repeat", times: 2 },
+    });
+    if (failure) throw new Refusal(`In a clean checkout, ${failure.detail}`);
+    const samples = samplesOf(executions, "candidate");
+    const noise = agree(samples) ? "the same both times" : "so it is noisy, and each decision will take about 12 runs";
+    return `Scores ${samples.map(showScore).join(" and ")}, ${noise}. A run takes ${((executions.at(-1)?.ms ?? 0) / 1000).toFixed(1)} s.`;
+  } finally {
+    await removeTree(repo);
+  }
+}
+
+export async function doctor(options: SettingOptions & JsonOption): Promise<void> {
+  const findings: Finding[] = [];
+  const examine = async <T>(
+    check: string,
+    look: () => T | Promise<T>,
+    describe: (found: T) => string | Promise<string> = String,
+  ): Promise<T | undefined> => {
+    try {
+      const found = await look();
+      findings.push({ check, state: "ok", detail: await describe(found) });
+      return found;
+    } catch (error) {
+      findings.push({ check, state: error instanceof Caveat ? "warning" : "failed", detail: messageOf(error) });
+      return undefined;
+    }
+  };
+
+  await examine("node", () => process.versions.node);
+  await examine("git", requireGit);
+  const settings = await examine(
+    "settings",
+    () => resolveSettings(flatten(readLayers(options))),
+    ({ flow, lanes }) => `${flow}, with ${count(lanes, "lane")}`,
+  );
+  const workspace = await examine(
+    "workspace",
+    () => inspectWorkspace(process.cwd()),
+    async (found) => {
+      requireHomeOutside(found);
+      if (settings) await requirePaths(found, settings);
+      const { files } = await measureWorkspace(found, settings?.link ?? []);
+      if (files === 0) throw new Refusal("This folder is empty. Run pfc in your project.");
+      return `${found.git ? "A Git repository" : "A plain folder"} with ${count(files, "file")}`;
+    },
+  );
+  await examine("sandbox", () => {
+    const { why } = chooseSandbox(settings?.sandbox ?? "auto");
+    if (why) throw new Caveat(`None, because ${why}. Agents will run as you.`);
+    return "bubblewrap works";
+  });
+  if (settings && workspace) {
+    const cast = await examine(
+      "agents",
+      () => {
+        if (settings.agents.length === 0) throw new Caveat("None is set. Name one under agents, or with -a.");
+        return distinctAgents(castAgents(settings));
+      },
+      (agents) => agents.map(showAgent).join(", "),
+    );
+    for (const agent of cast ?? []) {
+      await examine(
+        agent.cli,
+        () => Promise.all([requireAgent(agent, settings, workspace.dir), requirePrice(agent, settings)]),
+        () => `${agent.model} is ready, as far as can be told for free`,
+      );
+    }
+    const { redis } = settings;
+    if (redis)
+      await examine(
+        "redis",
+        async () => (await import("../../queue/redis-transport.ts")).requireRedis(redis),
+        () => "It answers",
+      );
+    await examine("evaluator", () => tryEvaluator(workspace, settings));
+  }
+
+  const ok = findings.every(({ state }) => state !== "failed");
+  printData(options, { ok, checks: findings }, () =>
+    table(findings.map(({ state, check, detail }) => [state, check, detail])),
+  );
+  if (!ok) process.exitCode = 1;
+}

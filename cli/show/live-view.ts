@@ -1,0 +1,69 @@
+import { styleText } from "node:util";
+import { count, oneLine } from "../../platform/text.ts";
+import type { Status } from "../../run/status.ts";
+import { table } from "../output.ts";
+import { scoreLine, spendingLine } from "./status-text.ts";
+
+type Tone = "green" | "red" | "yellow" | "dim" | "bold";
+
+const BAR = 20;
+const EVENTS = 6;
+const TONES: Record<string, Tone> = { working: "green", held: "red", paused: "yellow", waiting: "yellow", idle: "dim" };
+
+/** How much is used of the budget that will run out first. */
+function budgetBar({ budget, elapsed_ms, cost_usd, lanes }: Status): string {
+  const turns = Math.min(...lanes.filter(({ state }) => state !== "held").map((lane) => lane.turns));
+  const shares = [
+    [elapsed_ms, budget.duration_ms],
+    [cost_usd, budget.cost_usd],
+    [turns, budget.turns],
+  ].flatMap(([used, limit]) => (limit ? [(used ?? 0) / limit] : []));
+  if (shares.length === 0) return "No budget:";
+  const share = Math.min(1, Math.max(...shares));
+  return `${"█".repeat(Math.round(share * BAR)).padEnd(BAR, "░")} ${Math.round(share * 100)}% of the budget:`;
+}
+
+/** One frame of the terminal's live view, cut to fit the window. */
+export function liveView(
+  status: Status,
+  events: string[],
+  screen: { columns: number; rows: number; colour: boolean },
+): string {
+  const line = (text: string, tone?: Tone): string => {
+    const cut = [...text].slice(0, Math.max(1, screen.columns - 1)).join("");
+    return tone && screen.colour ? styleText(tone, cut, { validateStream: false }) : cut;
+  };
+  const room = Math.max(1, screen.rows - EVENTS - 9 - status.warnings.length);
+  const lanes =
+    status.lanes.length <= room
+      ? status.lanes
+      : status.lanes
+          .toSorted((one, other) => Number(other.state === "held") - Number(one.state === "held"))
+          .slice(0, room);
+  const rows = table(
+    lanes.map(({ name, state, mission, activity }) => [
+      name,
+      state,
+      oneLine(mission ?? "", Math.max(8, Math.floor(screen.columns / 4))),
+      oneLine(activity),
+    ]),
+  ).split("\n");
+  const keys =
+    status.state === "stopping"
+      ? "Stopping once the turns under way have finished. Ctrl-C again stops now."
+      : "Ctrl-C ends the run once the turns under way have finished.";
+  return [
+    "",
+    line(scoreLine(status) ?? "This run has no score.", "bold"),
+    line(`${budgetBar(status)} ${spendingLine(status)}`),
+    "",
+    ...lanes.map(({ state }, index) => line(rows[index] ?? "", TONES[state])),
+    ...(lanes.length < status.lanes.length
+      ? [line(`and ${count(status.lanes.length - lanes.length, "more lane")}`, "dim")]
+      : []),
+    ...status.warnings.map((warning) => line(oneLine(warning), "yellow")),
+    "",
+    ...events.slice(-EVENTS).map((event) => line(event)),
+    line(keys, status.state === "stopping" ? "yellow" : "dim"),
+  ].join("\n");
+}

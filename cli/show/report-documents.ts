@@ -1,0 +1,138 @@
+import { readFileSync } from "node:fs";
+import { stringify } from "csv-stringify/sync";
+import { bundled } from "../../platform/package.ts";
+import { oneLine, printable, short } from "../../platform/text.ts";
+import { showScore } from "../../receipts/gain.ts";
+import type { Mark } from "../../run/marks.ts";
+import type { RunReport } from "../../run/report.ts";
+import type { State } from "../../run/state.ts";
+import { dollars } from "../../run/units.ts";
+import { cautions, headlines, laneTable } from "./report-text.ts";
+
+// The report as Markdown, HTML and CSV. Every cell may be an agent's text, so every cell is escaped.
+
+interface Table {
+  title: string;
+  rows: string[][];
+}
+
+function tablesOf(report: RunReport): Table[] {
+  const { merges, refused, costs } = report;
+  const tables = {
+    Merges: [
+      ["Commit", "Lane", "Change", "Hypothesis", "Score", "Gain"],
+      ...merges.map((merge) => [
+        short(merge.commit),
+        merge.lane ?? "adopted",
+        [merge.title, ...cautions(merge)].join(". "),
+        merge.hypothesis,
+        showScore(merge.score),
+        merge.gain_text,
+      ]),
+    ],
+    Lanes: laneTable(report),
+    Cost: [["Lane", "Model", "Cost"], ...costs.map(({ lane, model, usd }) => [lane, model, dollars(usd)])],
+    "Last refused": [
+      ["Pull request", "Lane", "Why"],
+      ...refused.slice(-20).map(({ pr, title, lane, reason }) => [`#${pr} ${title}`, lane, reason]),
+    ],
+  };
+  return Object.entries(tables).flatMap(([title, rows]) =>
+    rows.length > 1 ? [{ title, rows: rows.map((row) => row.map((cell) => oneLine(cell, 1000))) }] : [],
+  );
+}
+
+function summaryOf(report: RunReport): string[] {
+  const { task, best_lane } = report;
+  return [
+    ...(task ? [`Task: ${oneLine(task, 500)}`] : []),
+    ...headlines(report),
+    ...(best_lane ? [`Best lane: ${best_lane.name}, because ${best_lane.why}.`] : []),
+  ];
+}
+
+export function escapeMarkdown(text: string): string {
+  // A zero-width space after @ keeps a forge from notifying whoever is named.
+  return text
+    .replace(/[\\`*_[\]|~$]/g, "\\$&")
+    .replace(/[<>&]/g, (char) => `&#${char.charCodeAt(0)};`)
+    .replace(/@(?=\w)/g, "@\u200b");
+}
+
+export function reportMarkdown(report: RunReport): string {
+  const row = (cells: string[]): string => `| ${cells.map(escapeMarkdown).join(" | ")} |`;
+  const tables = tablesOf(report).map(({ title, rows: [head = [], ...body] }) =>
+    [`## ${title}\n`, row(head), row(head.map(() => "---")), ...body.map(row)].join("\n"),
+  );
+  const commands = report.commands.map(({ command }) => `    ${command}`).join("\n");
+  return [
+    `# pfc run ${report.run_id}`,
+    ...summaryOf(report).map(escapeMarkdown),
+    ...tables,
+    `## Next\n\n${commands}`,
+  ].join("\n\n");
+}
+
+export function reportHtml(report: RunReport, marks: Mark[]): string {
+  const text = (raw: string): string => printable(raw).replace(/[<>&"']/g, (char) => `&#${char.charCodeAt(0)};`);
+  const row = (tag: string, cells: string[]): string =>
+    `<tr>${cells.map((cell) => `<${tag}>${text(cell)}</${tag}>`).join("")}</tr>`;
+  const card = (title: string, body: string): string => `<section class="card"><h2>${title}</h2>${body}</section>`;
+  const scores = marks.filter(({ kind }) => kind === "main" || kind === "candidate");
+  const lanes = [...new Set([...report.lanes.map(({ name }) => name), ...scores.map(({ lane }) => lane)])].filter(
+    Boolean,
+  );
+  const chart = { marks: scores, lanes, now: { t: report.elapsed_ms, usd: report.cost_usd }, over: "t" };
+  return [
+    '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
+    `<title>pfc run ${text(report.run_id)}</title><link rel="icon" href="data:,"><style>${readFileSync(bundled("web", "app.css"), "utf8")}</style>`,
+    `<body class="report"><h1>pfc run ${text(report.run_id)}</h1>`,
+    ...summaryOf(report).map((line) => `<p>${text(line)}</p>`),
+    scores.length > 0
+      ? card("Score", `<div id="chart" data-chart='${JSON.stringify(chart).replace(/['&<]/g, text)}'></div>`)
+      : "",
+    ...tablesOf(report).map(({ title, rows: [head = [], ...body] }) =>
+      card(title, `<table>${row("th", head)}${body.map((cells) => row("td", cells)).join("")}</table>`),
+    ),
+    `<script>${readFileSync(bundled("web", "report.js"), "utf8")}</script></body></html>`,
+  ].join("\n");
+}
+
+/** One row for each receipt. Text that a spreadsheet would take for a formula gets a leading apostrophe. */
+export function measurementsCsv({ measurements, prs, moves }: State): string {
+  const pulls = new Map([
+    ...prs.map((pr) => [pr.tree, pr] as const),
+    ...moves.flatMap(({ tree, pr }) => (pr ? [[tree, prs[pr - 1]] as const] : [])),
+  ]);
+  const landed = new Set(moves.map(({ receipt }) => receipt));
+  const words = (raw: string | undefined): string => oneLine(raw ?? "", 1000).replace(/^[=+\-@＝＋－＠]/, "'$&");
+  const rows = measurements.map(
+    ({ at, elapsed_ms, kind, lane, commit, tree, score, samples, verdict, failure, receipt }) => {
+      const pr = pulls.get(tree);
+      const [low, high] = verdict?.interval ?? [];
+      return [
+        at,
+        elapsed_ms / 1000,
+        kind,
+        words(lane),
+        pr?.id,
+        words(pr?.title),
+        score,
+        samples.length,
+        verdict?.gain,
+        low,
+        high,
+        `${landed.has(receipt)}`,
+        words(failure?.detail),
+        commit,
+        tree,
+        receipt,
+      ];
+    },
+  );
+  const columns =
+    "at elapsed_s kind lane pr title score samples gain gain_low gain_high merged failure commit tree receipt".split(
+      " ",
+    );
+  return stringify([columns, ...rows]).trimEnd();
+}

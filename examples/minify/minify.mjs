@@ -1,0 +1,3 @@
+export function minify(svg) {
+  return svg.replace(/<!--.*?-->/gs, "").trim();
+}

@@ -1,0 +1,7 @@
+eval: node bench.mjs
+goal: min
+paths: [primes.mjs]
+min_improvement: 1%
+budget:
+  duration: 30m
+  cost: 10

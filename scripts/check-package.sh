@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs the committed pfc outside the checkout, from a tarball and from a Git URL, and runs the demo from each.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+check() {
+  mkdir -p "$scratch/$1/tmp" && cd "$scratch/$1"
+  echo '{ "private": true }' > package.json
+  npm install --silent --no-audit --no-fund --prefer-offline "$2"
+  export PFC_HOME="$scratch/$1/state" TMPDIR="$scratch/$1/tmp" PATH="$PWD/node_modules/.bin:$PATH"
+  pfc demo --json > report.json 2> demo.log &
+  local demo=$!
+  until grep -qs "planned" demo.log; do
+    kill -0 "$demo" || { cat demo.log; exit 1; }
+    sleep 0.2
+  done
+  node --input-type=module -e '
+    const [, url, token] = /Dashboard: (\S+)\/\?token=(\w+)/.exec(fs.readFileSync("demo.log", "utf8"));
+    for (const path of ["/", "/app.js", "/app.css", "/metrics"]) {
+      assert.equal((await fetch(url + path, { headers: { authorization: `Bearer ${token}` } })).status, 200, path);
+    }'
+  wait "$demo"
+  node -e 'const { merges, best, baseline } = require("./report.json"); assert(merges.length >= 3 && best < baseline.score)'
+  git clone -q "$(node -p 'require("./report.json").repo')" result
+  echo "From the $1: $(cd result && pfc verify | grep Verified)"
+}
+
+(cd "$root" && npm pack --silent --pack-destination "$scratch" > /dev/null)
+(check tarball "$scratch"/*.tgz) &
+tarball=$!
+(check repository "git+file://$root#$(git -C "$root" rev-parse HEAD)")
+wait "$tarball"

@@ -1,0 +1,99 @@
+import type { JSX } from "preact";
+import type { AuditRow, Evidence, View } from "../../api/view-routes.ts";
+import { Card, Diff, Empty, Facts, Tag, Text } from "../parts.tsx";
+import { useData } from "../server.ts";
+
+function Verdicts({ audit: { targets, triggers, reasons, verdicts } }: { audit: AuditRow }): JSX.Element {
+  const rows = verdicts.map((verdict): [string, JSX.Element] => {
+    const mission =
+      verdict.verdict === "redirect"
+        ? verdict.replacement
+        : verdict.verdict === "accept"
+          ? verdict.next_mission
+          : undefined;
+    return [
+      verdict.lane,
+      <span key={verdict.lane}>
+        <Tag state={verdict.verdict} /> {verdict.reason}
+        {mission && `\nNew mission: ${mission.title}`}
+      </span>,
+    ];
+  });
+  return (
+    <Facts
+      rows={[
+        ["Targets", targets.join(", ")],
+        ["Triggers", triggers.join(", ")],
+        ["Because", reasons.join("\n")],
+        ...rows,
+      ]}
+    />
+  );
+}
+
+export function AuditsPage({ view: { audits, integrations } }: { view: View }): JSX.Element {
+  return (
+    <>
+      <h1 tabIndex={-1}>Audits</h1>
+      <Card title="Integration queue">
+        {integrations.length === 0 && <Empty>No deliverable has been accepted for lane 1.</Empty>}
+        {integrations.map(({ deliverable: { id, title, integration_notes }, priority, state, reason }) => (
+          <article key={id} class="entry">
+            <h3>
+              {title} <Tag state={state} />
+            </h3>
+            <Facts
+              rows={[
+                ["Deliverable", id],
+                ["Priority", priority],
+                ["Notes", integration_notes],
+                ["Outcome", reason],
+              ]}
+            />
+          </article>
+        ))}
+      </Card>
+      <Card title="Latest first">
+        {audits.length === 0 && <Empty>Nothing has called for an audit yet.</Empty>}
+        {audits.map((audit) => (
+          <article key={audit.id} class="entry">
+            <h3>
+              <a href={`#/audits/${audit.id}`}>{audit.id}</a> <Tag state={audit.state} />
+            </h3>
+            <Verdicts audit={audit} />
+          </article>
+        ))}
+      </Card>
+    </>
+  );
+}
+
+export function AuditPage({ view, id }: { view: View; id: string }): JSX.Element {
+  const audit = view.audits.find((one) => one.id === id);
+  const { data, problem } = useData<Evidence>(
+    `/view/audits/${encodeURIComponent(id)}`,
+    audit?.state === "open" && view.seq,
+  );
+  if (!data) return <Empty>{problem ?? "Loading…"}</Empty>;
+  return (
+    <>
+      <h1 tabIndex={-1}>
+        {id} {audit && <Tag state={audit.state} />}
+      </h1>
+      {audit && (
+        <Card title={`Revision ${audit.revision}`}>
+          <Verdicts audit={audit} />
+        </Card>
+      )}
+      <Card title="Evidence">
+        {Object.keys(data).length === 0 && <Empty>It is gathered when the coordinator starts.</Empty>}
+        {Object.entries(data).map(([name, content]) => (
+          <details key={name} open={name === "lanes.json"}>
+            <summary>{name}</summary>
+            {name.endsWith(".diff") ? <Diff diff={content} /> : <Text>{content}</Text>}
+          </details>
+        ))}
+      </Card>
+    </>
+  );
+}

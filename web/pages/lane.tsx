@@ -1,0 +1,81 @@
+import type { JSX } from "preact";
+import type { LaneView, View } from "../../api/view-routes.ts";
+import { Controls } from "../controls.tsx";
+import { Card, Empty, Facts, Log, Tag } from "../parts.tsx";
+import { useData } from "../server.ts";
+
+function Turn({
+  lane,
+  turn: { session, turn, role, outcome, error, report },
+}: {
+  lane: string;
+  turn: LaneView["turns"][number];
+}): JSX.Element {
+  return (
+    <article class="entry">
+      <div class="bar">
+        <h3>
+          Turn {turn}, actor {role.at(-1)}
+        </h3>
+        <Tag state={report?.status ?? outcome} />
+        <a class="push" href={`#/lanes/${lane}/${session}`}>
+          Transcript
+        </a>
+      </div>
+      <p class="prose">{report?.summary ?? error}</p>
+      <Facts
+        rows={[
+          ["Changes", report?.changes?.join("\n")],
+          ["Evidence", report?.evidence?.join("\n")],
+          ["Risks", report?.risks?.join("\n")],
+          ["Next step", report?.next_step],
+          ["Deliverable", report?.deliverable?.title],
+        ]}
+      />
+    </article>
+  );
+}
+
+export function LanePage({ view, name, session }: { view: View; name: string; session?: string }): JSX.Element {
+  const lane = view.status.lanes.find((one) => one.name === name);
+  const { data, problem } = useData<LaneView>(
+    `/view/lanes/${encodeURIComponent(name)}`,
+    `${lane?.session} ${lane?.turns} ${lane?.mission}`,
+  );
+  if (!lane || !data) return <Empty>{problem ?? "Loading…"}</Empty>;
+  const { mission, turns } = data;
+  const shown = session ?? lane.session ?? turns[0]?.session;
+  const live = shown === lane.session && lane.state === "working";
+  return (
+    <>
+      <h1 tabIndex={-1}>
+        {name} <Tag state={lane.state} />
+      </h1>
+      <p class={`prose ${lane.state === "held" ? "bad" : "faint"}`}>{lane.activity}</p>
+      <Card title="Mission">
+        {mission ? (
+          <Facts
+            rows={[
+              ["Title", mission.title],
+              ["Objective", mission.objective],
+              ["Success", mission.success_criteria.join("\n")],
+            ]}
+          />
+        ) : (
+          <Empty>The orchestrator has not planned yet.</Empty>
+        )}
+      </Card>
+      <Controls view={view} lane={name} />
+      <Card title={live ? "Live transcript" : "Transcript"} aside={<span class="faint">{shown}</span>}>
+        {shown ? <Log key={shown} job={encodeURIComponent(shown)} live={live} /> : <Empty>No turn has started.</Empty>}
+      </Card>
+      <Card title="Reports">
+        {turns.length > 0 ? (
+          turns.map((turn) => <Turn key={turn.session} lane={name} turn={turn} />)
+        ) : (
+          <Empty>No turn has ended.</Empty>
+        )}
+      </Card>
+    </>
+  );
+}
