@@ -6,6 +6,7 @@ import { Client } from "../api/client.ts";
 import { Clock } from "../flows/flow.ts";
 import { evaluationJobs, schedule } from "../flows/schedule.ts";
 import { createApp } from "../forge/app.ts";
+import type { Bridge } from "../forge/bridge/bridge.ts";
 import type { Listener } from "../forge/listener.ts";
 import { installHooks } from "../hooks/install.ts";
 import { messageOf, Refusal } from "../platform/errors.ts";
@@ -17,6 +18,7 @@ import { Engine } from "../queue/engine.ts";
 import { Exports } from "../queue/exports.ts";
 import { ExternalStream } from "../queue/external-stream.ts";
 import type { Policy } from "../queue/loop.ts";
+import { keepPacked } from "../queue/maintenance.ts";
 import { Runtime } from "../queue/runtime.ts";
 import { LocalTransport, type Transport } from "../queue/transport.ts";
 import { Worker } from "../queue/worker/worker.ts";
@@ -27,7 +29,7 @@ import type { Whereabouts } from "../run/status.ts";
 import { newToken, Tokens } from "../run/tokens.ts";
 import { whereaboutsOf } from "../run/whereabouts.ts";
 import { say, sayThrough } from "./output.ts";
-import { secretFiles } from "./secrets.ts";
+import { bridgeSecrets, secret, secretFiles } from "./secrets.ts";
 
 /** A visit serves one command on a run that is not live. It measures for `pfc adopt`, and starts no agent. */
 const VISIT: Policy = (state, now) => {
@@ -80,6 +82,7 @@ export class Host {
   readonly engine: Engine;
   readonly exports: Exports;
   private readonly tokens: Tokens;
+  private bridge: Bridge | undefined;
   private readonly closers: (() => Promise<void>)[] = [];
 
   static async open(tenancy: Tenancy, run: Runtime, redis: string | undefined, visiting: boolean): Promise<Host> {
@@ -103,6 +106,9 @@ export class Host {
   ) {
     this.tokens = new Tokens(tenancy.folder.tokens);
     this.tokens.lend({ name: "owner", role: "owner" }, tenancy.address.token);
+    // Lets a deployment give its workers their token before any run exists.
+    const shared = secret("PFC_WORKER_TOKEN");
+    if (shared) this.tokens.lend({ name: "workers", role: "worker" }, shared);
     this.engine = new Engine(run, this.tokens, transport, visiting ? VISIT : schedule);
     this.exports = new Exports(run);
   }
@@ -111,6 +117,7 @@ export class Host {
     const { run, engine, tenancy, exports } = this;
     const { workers, warnings } = engine.roster.view();
     if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
+    warnings.push(...(this.bridge?.warnings() ?? []));
     const url = run.state.settings.public_url ?? tenancy.address.url;
     return whereaboutsOf(
       run.folder,
@@ -122,7 +129,15 @@ export class Host {
   async start(sandbox: Sandbox): Promise<void> {
     const { run, engine, tokens } = this;
     const { settings, workspace } = run.state;
-    this.tenancy.listener.serve(createApp({ run, tokens, engine, where: () => this.where() }));
+    if (settings.bridge && !this.visiting) {
+      const bridge = new (await import("../forge/bridge/bridge.ts")).Bridge(engine, settings.bridge, bridgeSecrets());
+      this.bridge = bridge;
+      this.closers.push(() => bridge.close());
+    }
+    keepPacked(run);
+    this.tenancy.listener.serve(
+      createApp({ run, tokens, engine, webhooks: this.bridge?.webhooks, where: () => this.where() }),
+    );
     this.startWorker(settings, sandbox);
     if (settings.external_events && !this.visiting) {
       const stream = new ExternalStream(run, resolve(workspace.dir, settings.external_events));

@@ -9,6 +9,7 @@ const load = {
   report: () => import("./commands/report.ts"),
   open: () => import("./commands/open.ts"),
   clean: () => import("./commands/clean.ts"),
+  backup: () => import("./commands/backup.ts"),
   look: () => import("./commands/look.ts"),
   control: () => import("./commands/control.ts"),
   apply: () => import("./commands/apply.ts"),
@@ -56,6 +57,7 @@ function withServer(starter: Command): Command {
     .option("--host <address>", "address to listen on (default: 127.0.0.1)")
     .option("--port <number>", "port to listen on (default: a free one)")
     .option("--redis <url>", "send jobs through BullMQ, so that remote workers can take them")
+    .option("--from <url>", "work on a clone of this repository, in place of the current directory")
     .option("--detach", "go on in the background")
     .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
 }
@@ -197,6 +199,12 @@ function acting(program: Command): void {
     .action(async (options) => (await load.apply()).apply(options));
   onRun(program, "adopt <ref>", "measure outside work and make it main", "pfc adopt my-branch").action(
     async (ref, options) => (await load.control()).adopt(ref, options),
+  );
+  onRun(program, "backup <file>", "write a run, live or not, to one file", "pfc backup run.tar.gz").action(
+    async (file, options) => (await load.backup()).backup(file, options),
+  );
+  withJson(program, "restore <file>", "bring back a run from pfc backup", "pfc restore run.tar.gz").action(
+    async (file, options) => (await load.backup()).restore(file, options),
   );
   const token = command(program, "token", "let people, agents and workers in", "pfc token add ci --role viewer");
   onRun(token, "add <name>", "make a token, and print it once", "pfc token add ci --role viewer")

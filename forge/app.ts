@@ -1,4 +1,4 @@
-import express, { type ErrorRequestHandler, type Express, type RequestHandler } from "express";
+import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Router } from "express";
 import * as z from "zod";
 import { API } from "../api/route.ts";
 import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../platform/errors.ts";
@@ -23,6 +23,7 @@ export interface Forge {
   tokens: Tokens;
   /** Left out for a run that is only being looked at. */
   engine?: Engine;
+  webhooks?: Router;
   where(): Whereabouts;
 }
 
@@ -68,7 +69,7 @@ function logRequests({ log }: Runtime): RequestHandler {
   };
 }
 
-export function createApp({ run, tokens, engine, where }: Forge): Express {
+export function createApp({ run, tokens, engine, webhooks, where }: Forge): Express {
   const doorman = new Doorman(tokens, run.state.settings, run.state.id);
   const api = new Api(doorman);
   readingRoutes(api, run, where);
@@ -78,6 +79,7 @@ export function createApp({ run, tokens, engine, where }: Forge): Express {
   const app = express().disable("x-powered-by").disable("etag");
   app.use(logRequests(run));
   app.get("/healthz", (_request, response) => void response.json({ ok: true }));
+  if (webhooks) app.use("/webhooks", webhooks);
   app.use(doorman.sameSite);
   app.use(API, api.router);
   app.use(dashboardPages(doorman));

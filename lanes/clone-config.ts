@@ -2,7 +2,7 @@ import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { GitConfig } from "../platform/git.ts";
 import { clearGitLocks } from "../platform/git-locks.ts";
-import { directConfig, LFS_CONFIG } from "../platform/origin.ts";
+import { directConfig, LFS_FILTER } from "../platform/origin.ts";
 
 const CREDENTIALS = '!f() { test "$1" = get && echo username=pfc && echo "password=$PFC_TOKEN"; }; f';
 
@@ -30,7 +30,7 @@ function configText(url: string, lfs: boolean): string {
     "branch.main.remote": "origin",
     "branch.main.merge": "refs/heads/main",
     ...directConfig(url),
-    ...(lfs && LFS_CONFIG),
+    ...(lfs && LFS_FILTER),
   };
   const entry = ([key, value]: [string, string]): string => {
     const [, section, subsection, name] = /^(\w+)(?:\.(.+))?\.(\w+)$/.exec(key) ?? [];

@@ -14,11 +14,14 @@ export interface Origin {
   upload(pack: Readable): Promise<void>;
 }
 
-export const LFS_CONFIG: GitConfig = {
+export const LFS_FILTER: GitConfig = {
   "filter.lfs.process": "git-lfs filter-process",
   "filter.lfs.required": "true",
   "lfs.locksverify": "false",
 };
+
+// Whenever its filter runs, Git LFS installs its hooks at core.hooksPath.
+export const LFS_CONFIG: GitConfig = { ...LFS_FILTER, "core.hooksPath": "/dev/null" };
 
 /** A proxy from the user's environment cannot reach this machine's loopback. */
 export function directConfig(url: string): GitConfig {
@@ -109,4 +112,14 @@ export async function placeLinks(links: string[], from: string, to: string): Pro
 /** A line for an ignore file that matches exactly this path. */
 export function excludeLine(path: string): string {
   return `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`;
+}
+
+/** For Git over HTTP to GitHub or Gitea. The token stays out of URLs, and so out of logs and messages. */
+export function forgeConfig(url: string, token: string): GitConfig {
+  return {
+    [`http.${url}.extraHeader`]: `Authorization: Basic ${Buffer.from(`x-access-token:${token}`).toString("base64")}`,
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "60",
+    ...directConfig(url),
+  };
 }

@@ -1,5 +1,6 @@
 import { lostEvent } from "../flows/sessions.ts";
 import { Refusal } from "../platform/errors.ts";
+import type { Draft } from "../run/events.ts";
 import { findLane } from "../run/state.ts";
 import type { Tokens } from "../run/tokens.ts";
 import { Dispatch } from "./dispatch.ts";
@@ -55,8 +56,8 @@ export class Engine {
     this.run.record({ type: "run_stopping", reason: "user", message: "It was asked to stop.", now });
   }
 
-  /** Asks for an audit of the named lanes, or of all. Returns their names. */
-  requestReview(names: string[], reason: string): string[] {
+  /** Asks for an audit of the named lanes, or of all. Returns their names. `along` is journalled with it. */
+  requestReview(names: string[], reason: string, ...along: Draft[]): string[] {
     const { state } = this.run;
     const { flow } = state.settings;
     if (flow !== "mission")
@@ -65,7 +66,7 @@ export class Engine {
       );
     const targets =
       names.length > 0 ? [...new Set(names.map((name) => findLane(state, name).name))] : [...state.lanes.keys()];
-    this.run.record({ type: "review_requested", targets, reason });
+    this.run.record({ type: "review_requested", targets, reason }, ...along);
     return targets;
   }
 

@@ -58,8 +58,8 @@ export class Integrator {
       await this.run.until(() => state.baseline.measurement !== undefined, signal);
       const main = { commit: state.main.commit, tree: state.main.tree };
       const tree = await treeOn(main.commit);
-      if (tree === main.tree)
-        throw new Refusal(`${short(commit)} has the same files as main, so there is nothing to adopt.`);
+      if (tree === main.tree && (await git.isAncestor(commit, main.commit)))
+        throw new Refusal(`${short(commit)} is in main already, so there is nothing to adopt.`);
       const asItIs = tree === (await git.treeOf(commit));
       const subject = asItIs ? commit : await git.commitTree(tree, [main.commit, commit], title);
       const measurement = await this.desk.request(

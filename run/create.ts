@@ -1,12 +1,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
-import { removeTree, writeAtomically } from "../platform/files.ts";
+import { removeTree } from "../platform/files.ts";
 import { Git } from "../platform/git.ts";
 import { appendToLedger } from "../receipts/ledger.ts";
 import { newKeyPair } from "../receipts/sign.ts";
 import type { EventOf, Workspace } from "./events.ts";
-import { FORMAT, type RunCard, type RunFolder } from "./folder.ts";
+import type { RunFolder } from "./folder.ts";
 import { Journal } from "./journal.ts";
 import { LIMITS } from "./limits.ts";
 import type { Settings } from "./settings.ts";
@@ -68,8 +68,6 @@ async function fill(folder: RunFolder, workspace: Workspace, start: Start): Prom
       ledger,
     },
   ]);
-  const card: RunCard = { format: FORMAT, id: folder.id, workspace: workspace.dir, created: at };
-  writeAtomically(folder.card, `${JSON.stringify(card, null, 2)}\n`);
 }
 
 /** Makes a run's folder: the repository with the baseline on main, the key, and a journal with one event. */

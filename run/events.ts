@@ -63,6 +63,10 @@ export type EndReason = z.infer<typeof EndReason>;
 export const StreamPosition = z.object({ offset: z.int(), print: z.string(), skipping: z.boolean() });
 export type StreamPosition = z.infer<typeof StreamPosition>;
 
+/** Someone put the merge label on a pull request of the forge, while its head was `commit`. */
+export const Approval = z.object({ number: z.int(), commit: z.string(), by: z.string() });
+export type Approval = z.infer<typeof Approval>;
+
 function event<T extends string, S extends z.ZodRawShape>(
   type: T,
   shape: S,
@@ -91,7 +95,7 @@ export const Draft = z.discriminatedUnion("type", [
     baseline: Revision,
     ledger: ObjectId,
   }),
-  event("run_resumed", start),
+  event("run_resumed", { ...start, workspace: Workspace.optional() }),
   event("run_stopping", { reason: EndReason, message: z.string(), now: z.boolean() }),
   event("run_ended", { reason: EndReason, message: z.string() }),
 
@@ -180,6 +184,11 @@ export const Draft = z.discriminatedUnion("type", [
   event("integration_ended", { deliverable: z.string(), lane, result: z.enum(["integrated", "rejected"]), reason }),
 
   event("round_started", { round: z.int(), lanes: z.array(lane) }),
+
+  event("bridge_delivery", { id: z.string(), digest: z.string(), approval: Approval.optional() }),
+  event("bridge_commanded", { comment: z.number(), measure: ObjectId.optional(), refused: z.string().optional() }),
+  event("bridge_posted", { number: z.int(), digest: z.string(), decided: pr.optional() }),
+  event("bridge_paused", { reason: reason.optional() }),
 ]);
 
 /** An event before the journal has numbered it. */

@@ -1,5 +1,6 @@
 import type { RunEvent } from "./events.ts";
 import { auditReducers } from "./fold/audits.ts";
+import { bridgeReducers } from "./fold/bridge.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
 import { pullReducers } from "./fold/pulls.ts";
 import { runReducers } from "./fold/run.ts";
@@ -13,6 +14,7 @@ const REDUCERS: Reducers = {
   ...evaluationReducers,
   ...pullReducers,
   ...auditReducers,
+  ...bridgeReducers,
 };
 
 export function applyEvent(state: State, event: RunEvent): void {

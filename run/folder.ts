@@ -4,12 +4,19 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import { NotFound, Refusal } from "../platform/errors.ts";
-import { isWithin } from "../platform/files.ts";
+import { isWithin, writeAtomically } from "../platform/files.ts";
 import { oneLine } from "../platform/text.ts";
 
 export const FORMAT = 1;
 
-export const RunCard = z.object({ format: z.int(), id: z.string(), workspace: z.string(), created: z.string() });
+export const RunCard = z.object({
+  format: z.int(),
+  id: z.string().regex(/^[\w-]+$/),
+  workspace: z.string(),
+  /** Where commands find the run. With `--from`, that is not its workspace. */
+  started_in: z.string(),
+  created: z.string(),
+});
 export type RunCard = z.infer<typeof RunCard>;
 
 /** How to reach the live server as its owner. */
@@ -70,6 +77,12 @@ export class RunFolder {
     return join(this.dir, "audits", `${audit}-revision-${revision}`);
   }
 
+  writeCard(workspace: string, started_in: string): void {
+    const created = existsSync(this.card) ? readJson(this.card, RunCard).created : new Date().toISOString();
+    const card: RunCard = { format: FORMAT, id: this.id, workspace, started_in, created };
+    writeAtomically(this.card, `${JSON.stringify(card, null, 2)}\n`);
+  }
+
   readAddress(): ServerAddress | undefined {
     return existsSync(this.address) ? readJson(this.address, ServerAddress) : undefined;
   }
@@ -91,9 +104,9 @@ export function allRuns(): RunCard[] {
 
 /** The runs started in `dir`, or else in the nearest folder above it that has any. */
 export function runsAround(dir: string): RunCard[] {
-  const above = allRuns().filter(({ workspace }) => isWithin(workspace, realpathSync(dir)));
-  const nearest = Math.max(...above.map(({ workspace }) => workspace.length));
-  return above.filter(({ workspace }) => workspace.length === nearest);
+  const above = allRuns().filter(({ started_in }) => isWithin(started_in, realpathSync(dir)));
+  const nearest = Math.max(...above.map(({ started_in }) => started_in.length));
+  return above.filter(({ started_in }) => started_in.length === nearest);
 }
 
 export function folderOf({ id, format }: RunCard): RunFolder {

@@ -68,6 +68,8 @@ const LINES: Lines = {
     `deliverable ${deliverable.id} is queued for lane-1, priority ${priority}`,
   integration_started: ({ deliverable }) => `lane-1 takes up deliverable ${deliverable}`,
   integration_ended: ({ deliverable, result }) => `deliverable ${deliverable} ${result}`,
+  bridge_commanded: ({ refused }) => refused && `a comment on the forge had no effect: ${refused}`,
+  bridge_paused: ({ reason }) => (reason ? `the mirror is paused: ${reason}` : "the mirror goes on"),
   round_started: ({ round, lanes }) => `round ${round} started with ${count(lanes.length, "lane")}`,
 };
 

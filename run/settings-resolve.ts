@@ -86,6 +86,8 @@ function requireConsistent(settings: Settings): void {
       `${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`,
     );
   }
+  if (settings.bridge?.kind === "gitea" && settings.bridge.url === "https://github.com")
+    throw new UsageError("bridge.url is missing. Give your Gitea's web address.");
   if (!settings.redis && !(settings.local_jobs.includes("turn") && settings.local_jobs.includes("evaluate"))) {
     throw new UsageError(`local_jobs is ${settings.local_jobs}, but remote workers need Redis. Add --redis URL.`);
   }

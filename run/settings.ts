@@ -65,6 +65,20 @@ export const Price = z.strictObject({
 });
 export type Price = z.infer<typeof Price>;
 
+const branchName = text.regex(/^\w[\w./-]*$/, "must be a branch's name");
+
+export const BridgeSettings = z.strictObject({
+  kind: choice(["github", "gitea"]).describe("Which forge."),
+  repo: text.regex(/^[\w.-]+\/[\w.-]+$/, "must be OWNER/NAME").describe("The repository, as OWNER/NAME."),
+  url: webAddress.default("https://github.com").describe("The forge's web address."),
+  api_url: webAddress.optional().describe("Its API, if not at the usual place."),
+  branch: branchName.optional().describe("The branch that people work on, if not the default one."),
+  main_branch: branchName.default("pfc/main").describe("Where main is mirrored."),
+  receipts_branch: branchName.default("receipts").describe("Where the receipts are mirrored."),
+  direct: flag.default(false).describe("Push main straight to the branch that people work on."),
+});
+export type BridgeSettings = z.infer<typeof BridgeSettings>;
+
 const dollars = z.preprocess((value) => (typeof value === "string" ? value.replace(/^\$/, "") : value), positive(1e9));
 
 const COMMON = {
@@ -125,6 +139,7 @@ const COMMON = {
     .url({ protocol: /^rediss?$/, error: "must be a URL such as redis://127.0.0.1:6379" })
     .optional()
     .describe("Sends jobs through BullMQ."),
+  bridge: BridgeSettings.optional().describe("Joins the run to a repository on GitHub or Gitea."),
   log_format: choice(["text", "json"])
     .default("text")
     .describe("json writes the server's log to stderr, and no token."),

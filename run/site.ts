@@ -33,7 +33,7 @@ export interface Channel {
 }
 
 const OWN_VARIABLES =
-  /^PFC_(TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET)(_FILE)?$/;
+  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET)(_FILE)?$/;
 
 /** The user's environment, without pfc's own tokens and variables. */
 export function userEnv(): Env {

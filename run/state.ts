@@ -180,6 +180,17 @@ export interface State {
   integrations: Integration[];
 
   round?: { number: number; turnsBefore: Map<string, number> };
+
+  bridge: {
+    /** Ids and body digests of the webhooks taken, and ids of the comments obeyed. */
+    deliveries: Set<string>;
+    commands: Set<number>;
+    /** Who labelled each `number:commit`, and the commits that a comment allowed to be measured. */
+    approvals: Map<string, string>;
+    measurable: Set<string>;
+    posted: Map<number, { digest: string; decided?: number }>;
+    paused?: string;
+  };
 }
 
 export function noAttempts(): Attempts {
@@ -234,6 +245,13 @@ export function initialState(event: EventOf<"run_started">): State {
     external: { ids: new Set() },
     deliverables: new Map(),
     integrations: [],
+    bridge: {
+      deliveries: new Set(),
+      commands: new Set(),
+      approvals: new Map(),
+      measurable: new Set(),
+      posted: new Map(),
+    },
   };
 }
 

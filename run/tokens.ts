@@ -36,7 +36,10 @@ export class Tokens {
   }
 
   add(name: string, role: Role): string {
-    if (!/^[a-z0-9][a-z0-9_-]{0,38}$/i.test(name) || RESERVED.includes(name.toLowerCase())) {
+    if (
+      !/^[a-z0-9][a-z0-9_-]{0,38}$/i.test(name) ||
+      RESERVED.includes(name.toLowerCase().replace(/^upstream-\d+$/, "upstream"))
+    ) {
       throw new UsageError(
         `"${oneLine(name, 60)}" cannot name a token. Use up to 39 letters, digits, - and _, and none of ${RESERVED.join(", ")}.`,
       );

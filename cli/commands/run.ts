@@ -1,3 +1,5 @@
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
 import { Listener } from "../../forge/listener.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { removeTree, writeAtomically } from "../../platform/files.ts";
@@ -10,14 +12,17 @@ import { inspectWorkspace, requireGit } from "../../run/workspace.ts";
 import { lockWorkspace } from "../../run/workspace-lock.ts";
 import { Host, openRuntime, takeRun } from "../host.ts";
 import { type JsonOption, printData, say, warn } from "../output.ts";
+import { bridgeSecrets } from "../secrets.ts";
 import { showProgress } from "../show/progress.ts";
 import { reportText } from "../show/report-text.ts";
 import { requireAgents, requireCopyable, requireHomeOutside, requirePaths, warnOfRisks } from "../start/checks.ts";
 import { detach, reportStarted } from "../start/detach.ts";
+import { enterClone } from "../start/from.ts";
 import { type Intent, readIntent, type StartOptions } from "../start/intent.ts";
 
 export interface RunOptions extends StartOptions, JsonOption {
   detach?: boolean;
+  from?: string;
   inPlace?: boolean;
   env?: string;
 }
@@ -52,8 +57,11 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
       "--in-place is refused: lanes that share one folder would overwrite each other's work and scores. Leave it out, and use pfc apply afterwards.",
     );
   await requireGit();
+  const startedIn = realpathSync(".");
+  const taskFile = options.taskFile && resolve(options.taskFile);
+  const config = options.from ? await enterClone(options.from, options.config) : options.config;
   const workspace = await inspectWorkspace(process.cwd());
-  const intent = readIntent(task, options, workspace, serving);
+  const intent = readIntent(task, { ...options, config, taskFile }, workspace, serving);
   const { settings, cast, layers, resumes } = intent;
   requireHomeOutside(workspace);
   const lock = lockWorkspace(workspace.root);
@@ -61,6 +69,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   await requirePaths(workspace, settings);
   if (!resumes) await requireCopyable(workspace, intent);
   await requireAgents(intent, workspace);
+  if (settings.bridge) bridgeSecrets();
   if (settings.redis) await (await import("../../queue/redis-transport.ts")).requireRedis(settings.redis);
 
   const folder = resumes ?? new RunFolder(newRunId());
@@ -68,9 +77,15 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   lock.name(folder.id);
   writeAtomically(folder.given, JSON.stringify(layers), 0o600);
   if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast });
+  // Written last, since a folder counts as a run once it has its card.
+  folder.writeCard(workspace.dir, startedIn);
   const run = openRuntime(folder, settings.log_format === "json");
   const host = await Host.open(tenancy, run, settings.redis, false);
-  if (resumes) run.record({ type: "run_resumed", task: intent.task, settings: withoutSecrets(settings), cast });
+  if (resumes) {
+    const { dir, root, git, git_dir } = workspace;
+    const moved = dir === run.state.workspace.dir ? undefined : { ...run.state.workspace, dir, root, git, git_dir };
+    run.record({ type: "run_resumed", task: intent.task, settings: withoutSecrets(settings), cast, workspace: moved });
+  }
   obeySignals(host);
 
   say(
@@ -95,7 +110,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   lock.unlock();
 
   const { state } = run;
-  if (host.exports.problem) warn(`a branch could not be updated in your repository: ${host.exports.problem}`);
+  host.where().warnings.forEach(warn);
   if (hasNothingToKeep(state)) await removeTree(folder.dir);
   else
     printData(

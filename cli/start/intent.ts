@@ -117,7 +117,8 @@ function resumed(
   workspace: Workspace,
   serving: boolean,
 ): Intent {
-  if (state.workspace.dir !== workspace.dir)
+  // A run follows a workspace that has moved, or that is on another machine after a restore.
+  if (state.workspace.dir !== workspace.dir && existsSync(state.workspace.dir))
     throw new Refusal(`Run ${state.id} belongs to ${state.workspace.dir}. Resume it from there.`);
   if ((state.lanes.size === 0) !== serving)
     throw new UsageError(`Run ${state.id} is resumed with: pfc ${serving ? "run" : "serve"} --resume ${state.id}`);

@@ -2,9 +2,17 @@ import { noAttempts } from "../state.ts";
 import { type Reducers, release } from "./shared.ts";
 
 export const runReducers: Reducers = {
-  run_resumed(state, { task, settings, cast, seq }): void {
+  run_resumed(state, { task, settings, cast, seq, workspace = state.workspace }): void {
     const replan = task !== state.task;
-    Object.assign(state, { task, settings, cast, stopping: undefined, ended: undefined, loginFailure: undefined });
+    Object.assign(state, {
+      task,
+      settings,
+      cast,
+      workspace,
+      stopping: undefined,
+      ended: undefined,
+      loginFailure: undefined,
+    });
     state.baseline.error = undefined;
     state.plan = {
       ...noAttempts(),

@@ -3,15 +3,17 @@ import which from "which";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const PFC = resolve(ROOT, "dist/pfc.js");
-export const AGENT_CLIS = resolve(ROOT, "test/agent-clis/node_modules/.bin");
+export const AGENT_CLIS = resolve(ROOT, "test/outside/node_modules/.bin");
 
 /** Skips the test, naming the program, when it is missing. In CI that is a failure. */
 export function need(context, program: string, problem?: string): string {
   // The agent CLIs are only ever the project's own copies, never the machine's.
   const path = ["claude", "codex"].includes(program) ? AGENT_CLIS : process.env.PATH;
   const found = which.sync(program, { nothrow: true, path, delimiter });
-  if (found && !problem) return found;
-  const reason = problem ?? `${program} is not installed`;
+  return found && !problem ? found : lacking(context, problem ?? `${program} is not installed`);
+}
+
+export function lacking(context, reason: string): never {
   if (process.env.CI) throw new Error(reason);
   return context.skip(reason);
 }

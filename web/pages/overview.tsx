@@ -41,7 +41,7 @@ function Figures({
       {goal && (
         <>
           <Figure label="Baseline" value={baseline.score === null ? "measuring" : showScore(baseline.score)} />
-          <Figure label={`Best (${goal === "min" ? "lower" : "higher"} is better)`} value={showScore(best)} />
+          <Figure label={`Best (${goal === "min" ? "lowest" : "highest"})`} value={showScore(best)} />
           <Figure label="Gain" value={gained} tone={gained.endsWith("better") ? "good" : undefined} />
         </>
       )}

@@ -1,0 +1,62 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+
+export async function timed(work: () => unknown) {
+  const started = performance.now();
+  const result: any = await work();
+  if (result?.code) throw new Error(result.stderr);
+  return performance.now() - started;
+}
+
+export function median(values: number[]) {
+  return values.toSorted((one, other) => one - other)[Math.floor(values.length / 2)];
+}
+
+/** The median of each side, measured in turns after one round to warm up. Each side returns its own time. */
+export async function inTurns(rounds: number, ...sides: ((round: number) => Promise<number>)[]) {
+  const times = sides.map(() => []);
+  for (let round = 0; round <= rounds; round++)
+    for (const [index, side] of sides.entries()) times[index].push(await side(round));
+  return times.map((all) => median(all.slice(1)));
+}
+
+export function megabytes(pid: number, field: "VmRSS" | "VmHWM") {
+  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+}
+
+export function cpuSeconds(pid: number) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}
+
+/** `git http-backend` behind the least HTTP that it needs: no tokens, and only the repository's own hooks. */
+export async function plainGitServer(repo: string, env: object) {
+  const server = createServer((request, response) => {
+    const url = new URL(request.url, "http://plain");
+    const cgi = {
+      GIT_PROJECT_ROOT: repo,
+      GIT_HTTP_EXPORT_ALL: "1",
+      REMOTE_USER: "anyone",
+      PATH_INFO: url.pathname,
+      QUERY_STRING: url.search.slice(1),
+      REQUEST_METHOD: request.method,
+      CONTENT_TYPE: request.headers["content-type"],
+      GIT_PROTOCOL: request.headers["git-protocol"] as string,
+    };
+    const backend = spawn("git", ["http-backend"], { env: { ...env, ...cgi } });
+    request.pipe(backend.stdin.on("error", () => {}));
+    let head = Buffer.alloc(0);
+    backend.stdout.on("data", function onHead(chunk) {
+      head = Buffer.concat([head, chunk]);
+      if (!head.includes("\r\n\r\n")) return;
+      response
+        .setHeader("content-type", /Content-Type: (\S+)/.exec(head.toString())[1])
+        .write(head.subarray(head.indexOf("\r\n\r\n") + 4));
+      backend.stdout.off("data", onHead).pipe(response);
+    });
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return `http://127.0.0.1:${(server.address() as any).port}/`;
+}

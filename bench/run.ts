@@ -1,0 +1,239 @@
+// Each row beside its baseline, in the same run. `npm run bench -- push` runs only that benchmark.
+import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
+import { runArgs } from "../test/support/agents.ts";
+import { Forge } from "../test/support/forge.ts";
+import { addReceipts } from "../test/support/long-run.ts";
+import { GATE, World } from "../test/support/world.ts";
+import { cpuSeconds, inTurns, median, megabytes, plainGitServer, timed } from "./measure.ts";
+
+function row(work: string, value: number, baseline: number, target: number, { unit = "ms", atLeast = false } = {}) {
+  const ratio = value / baseline;
+  const show = (amount: number) => `${Number(amount.toPrecision(3))} ${unit}`;
+  const met = atLeast ? ratio >= target : ratio <= target;
+  console.log(
+    `| ${work} | ${show(value)} | ${show(baseline)} | ${ratio.toFixed(2)}× | ${atLeast ? "≥" : "≤"} ${target}× | ${met ? "yes" : "no"} |`,
+  );
+}
+
+function cap(work: string, value: number, limit: number, unit: string) {
+  console.log(
+    `| ${work} | ${Number(value.toPrecision(3))} ${unit} | | | < ${limit} ${unit} | ${value < limit ? "yes" : "no"} |`,
+  );
+}
+
+const files = (amount: number) =>
+  Object.fromEntries(
+    Array.from({ length: amount }, (_, index) => [`src/${index % 500}/${index}.txt`, `file ${index}\n`.repeat(20)]),
+  );
+
+/** Commits a change to a.cost alone: worse than main unless `cost` says otherwise. */
+function change(lane, cost: number) {
+  lane.write({ "a.cost": `${cost}\n` }).git("commit", "-qm", "Change", "a.cost");
+}
+
+async function mergeTime(lane, cost: number) {
+  change(lane.fresh(), cost);
+  await lane.pfc("evaluate");
+  const pr = await lane.submit();
+  const { server } = lane.forge;
+  return (await server.event("pr_merged", { pr })).elapsed_ms - (await server.event("pr_ready", { pr })).elapsed_ms;
+}
+
+async function longRun(world: World, receipts: number) {
+  const forge = await Forge.serve(world);
+  await forge.server.stop();
+  await addReceipts(forge.start.dir, receipts);
+  return forge;
+}
+
+const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
+  async clone(world) {
+    const project = world.project();
+    project.git("config", "core.compression", "0");
+    project.commit(
+      Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`blob-${index}`, randomBytes(5_000_000)])),
+    );
+    project.git("rm", "-q", "blob-*");
+    project.commit();
+    project.git("-c", "pack.window=0", "repack", "-qad");
+    const forge = await Forge.on(project);
+    const { pid } = forge.server.child;
+    const before = megabytes(pid, "VmRSS");
+    let peak = before;
+    const watch = setInterval(() => {
+      peak = Math.max(peak, megabytes(pid, "VmRSS"));
+    }, 20);
+    const clone = (url: string) => async () => {
+      const folder = world.folder();
+      return timed(() => folder.sh(`git clone -q --bare ${url} .`)).finally(() =>
+        rmSync(folder.dir, { recursive: true }),
+      );
+    };
+    const [own, plain] = await inTurns(
+      3,
+      clone(`${forge.server.url.replace("://", `://owner:${forge.server.token}@`)}/repo.git`),
+      clone(await plainGitServer(forge.start.repo, world.env)),
+    );
+    clearInterval(watch);
+    row("Clone of 500 MB, against plain `git http-backend`", own, plain, 1.1);
+    cap("The server's growth meanwhile", peak - before, 50, "MB");
+  },
+
+  async push(world) {
+    const forge = await Forge.serve(world);
+    const [lane, bare] = [await forge.lane(), world.folder()];
+    const hook = `#!${process.execPath}\n`;
+    bare.git("clone", "-q", "--bare", forge.start.repo, ".");
+    bare.write({ "hooks/pre-receive": hook, "hooks/post-receive": hook });
+    const push = (remote: string) => async (round: number) => {
+      if (remote === "origin") change(lane, 200 + round);
+      return timed(() => lane.push("-q", remote, "HEAD:refs/heads/ada/topic"));
+    };
+    const [own, plain] = await inTurns(21, push("origin"), push(await plainGitServer(bare.dir, world.env)));
+    row("Small push, against the same with two empty Node hooks", own, plain, 1.5);
+  },
+
+  async evaluate(world) {
+    for (const amount of [100, 50_000]) {
+      const forge = await Forge.serve(world, files(amount));
+      const lane = await forge.lane();
+      const evaluate = async (round: number) => {
+        change(lane, 200 + round);
+        return timed(() => lane.pfc("evaluate"));
+      };
+      const node = () => timed(() => lane.start(["env", "-i", process.execPath, "-e", "0"]).exited);
+      const clone = () => timed(() => world.folder().sh(`git clone -q ${lane.git("remote", "get-url", "origin")} .`));
+      const [own, baseline] = await (amount === 100 ? inTurns(15, evaluate, node) : inTurns(5, evaluate, clone));
+      if (amount === 100) row("`pfc evaluate`, 100 files, against `node -e 0`", own, baseline, 12);
+      else row("The same, 50,000 files, against a fresh clone", own, baseline, 0.25);
+      await forge.server.stop();
+    }
+  },
+
+  async merge(world) {
+    const lane = await (await Forge.serve(world)).lane();
+    const [own] = await inTurns(9, (round) => mergeTime(lane, 90 - round));
+    row("Ready to merged, against a 1 s poll", own, 1000, 0.5);
+  },
+
+  async turns(world) {
+    const project = world.project();
+    const stamp = 'date +%s%3N >> "$SHARED/times"';
+    await project.pfc(
+      ...runArgs(
+        project,
+        { turn: `${stamp}; echo $PFC_TURN > notes; ${stamp}` },
+        ...GATE,
+        "--lanes",
+        "1",
+        "-p",
+        "budget.turns=20",
+      ),
+    );
+    const times = world.shared.read("times").trim().split("\n").map(Number);
+    const gaps = times.flatMap((time, index) => (index > 0 && index % 2 === 0 ? [time - times[index - 1] - 50] : []));
+    row("From an agent's exit to the next one's start, beyond the rest, against 1 s", median(gaps), 1000, 0.2);
+  },
+
+  async receipts(world) {
+    const lanes = [];
+    for (const receipts of [10_000, 10]) {
+      const forge = await longRun(world, receipts);
+      forge.server = await forge.project.host("serve", "--resume");
+      lanes.push(await forge.lane());
+    }
+    const pushToMain = (lane) => async (round: number) => {
+      change(lane.fresh(), 90 - round);
+      await lane.pfc("evaluate");
+      return timed(() => lane.push("-q", "origin", "HEAD:main"));
+    };
+    const works = {
+      "A push to main": pushToMain,
+      "A merge": (lane) => (round: number) => mergeTime(lane, 50 - round),
+      "`pfc status`": (lane) => () => timed(() => lane.forge.project.pfc("status")),
+    };
+    for (const [name, work] of Object.entries(works)) {
+      const [many, few] = await inTurns(9, ...lanes.map(work));
+      row(`${name} at 10,000 receipts, against 10`, many, few, 1.3);
+    }
+  },
+
+  async resume(world) {
+    const resume = (forge) => async () => {
+      const took = await timed(async () => {
+        await forge.project.start([...world.pfc, "serve", "--resume"]).says(/Repository:/);
+      });
+      await forge.project.pfc("stop", "--now");
+      return took;
+    };
+    const [many, few] = await inTurns(3, resume(await longRun(world, 33_334)), resume(await longRun(world, 3334)));
+    row("Resume at 100,000 events, against 10,000", many, few, 10);
+  },
+
+  async lanes(world) {
+    const rates = [];
+    for (const lanes of [3, 64]) {
+      const project = world.project();
+      const server = await project.host(
+        ...runArgs(project, { turn: "sleep 10" }, ...GATE, "--lanes", `${lanes}`, "-p", "rest_seconds=1"),
+      );
+      await server.event("turn_started", { turn: 5 }, lanes);
+      const started = (turn: number) =>
+        server.all("turn_started", { turn }).reduce((sum, { elapsed_ms }) => sum + elapsed_ms, 0) / lanes;
+      rates.push((3 * 60_000) / (started(5) - started(2)));
+      if (lanes === 64)
+        row("Turns a lane, 64 lanes of 10 s agents, against 3", rates[1], rates[0], 0.9, {
+          unit: "a minute",
+          atLeast: true,
+        });
+      if (lanes === 64) cap("The server's peak meanwhile", megabytes(server.child.pid, "VmHWM"), 250, "MB");
+      await server.stop();
+    }
+  },
+
+  async workers(world) {
+    const rates = [];
+    world.env.PFC_WORKER_TOKEN = "for-the-benchmark";
+    const { url } = await world.redis();
+    for (const workers of [1, 8]) {
+      const project = world.project();
+      const server = await project.host("serve", ...GATE, "--redis", url, "-p", "local_jobs=turn,repeats=1");
+      const fleet = Array.from({ length: workers }, () =>
+        project.start([...world.pfc, "worker", "--jobs", "evaluate", "--server", server.url, "--redis", url], {
+          env: { PFC_TOKEN: world.env.PFC_WORKER_TOKEN },
+        }),
+      );
+      await Promise.all([server.event("receipt_issued"), ...fleet.map((worker) => worker.says(/joined/))]);
+      const { commit } = (await server.status()).main;
+      const batch = (amount: number) =>
+        Promise.all(
+          Array.from({ length: amount }, (_, index) =>
+            server.api("/evaluations", { commit, command: `sleep 2; echo ${index}` }),
+          ),
+        );
+      await batch(workers);
+      rates.push((5000 * workers) / (await timed(() => batch(5 * workers))));
+      await Promise.all([server.stop(), ...fleet.map((worker) => worker.kill())]);
+    }
+    row("Evaluations of 2 s, 8 workers, against 1", rates[1], rates[0], 7, { unit: "a second", atLeast: true });
+  },
+
+  async idle(world) {
+    const { pid } = (await Forge.serve(world)).server.child;
+    await delay(2000);
+    const before = cpuSeconds(pid);
+    await delay(15_000);
+    cap("An idle server's share of a core", ((cpuSeconds(pid) - before) / 15) * 100, 1, "%");
+    cap("Its memory", megabytes(pid, "VmRSS"), 120, "MB");
+  },
+};
+
+console.log("| Work | pfc | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
+  if (process.argv.length > 2 && !process.argv.slice(2).includes(name)) continue;
+  const world = new World();
+  await benchmark(world).finally(() => world.close());
+}
+process.exit();

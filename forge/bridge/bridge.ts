@@ -1,0 +1,81 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Router } from "express";
+import { oneLine } from "../../platform/text.ts";
+import type { Engine } from "../../queue/engine.ts";
+import type { RunEvent } from "../../run/events.ts";
+import type { BridgeSettings } from "../../run/settings.ts";
+import { Chore } from "./chore.ts";
+import { Inbound } from "./inbound.ts";
+import { Mirror } from "./mirror.ts";
+import { reportToForge } from "./outbound.ts";
+import { Upstream } from "./upstream.ts";
+import { webhooks } from "./webhook.ts";
+
+const CATCH_UP_EVERY_MS = 300_000;
+const LAST_TRY_MS = 10_000;
+
+export interface BridgeSecrets {
+  token: string;
+  secret: string;
+}
+
+/** Joins a run to GitHub or Gitea. It only ever follows the journal, so the run never waits for it. */
+export class Bridge {
+  readonly webhooks: Router;
+  private readonly closed = new AbortController();
+  private readonly chores: Record<"inbound" | "outbound" | "mirror", Chore>;
+  private readonly timer: NodeJS.Timeout;
+
+  constructor(
+    private readonly engine: Engine,
+    settings: BridgeSettings,
+    { token, secret }: BridgeSecrets,
+  ) {
+    const { signal } = this.closed;
+    const upstream = new Upstream(settings, token, engine.run.git, signal);
+    const [inbound, mirror] = [new Inbound(engine, upstream, signal), new Mirror(engine, upstream, signal)];
+    this.webhooks = webhooks(engine.run, settings, secret);
+    this.chores = {
+      inbound: new Chore(() => inbound.catchUp(), signal),
+      outbound: new Chore(() => reportToForge(engine, upstream, secret), signal),
+      mirror: new Chore(() => mirror.catchUp(), signal),
+    };
+    // Not at once: a chore may record events, which a listener must not.
+    engine.run.subscribe((event) => void setImmediate(() => this.react(event)));
+    this.timer = setInterval(() => this.kickAll(), CATCH_UP_EVERY_MS);
+    this.kickAll();
+  }
+
+  warnings(): string[] {
+    const { paused } = this.engine.run.state.bridge;
+    const problems = new Set(Object.values(this.chores).flatMap(({ problem }) => problem ?? []));
+    return [
+      ...(paused ? [`The mirror is paused: ${paused}`] : []),
+      ...[...problems].map((problem) => `The bridge will try again, after: ${oneLine(problem, 300)}`),
+    ];
+  }
+
+  /** Gives the forge a short while to take the last results. */
+  async close(): Promise<void> {
+    clearInterval(this.timer);
+    await Promise.race([Promise.all([this.chores.outbound.flush(), this.chores.mirror.flush()]), delay(LAST_TRY_MS)]);
+    this.closed.abort();
+  }
+
+  private kickAll(): void {
+    for (const chore of Object.values(this.chores)) chore.kick();
+  }
+
+  private react(event: RunEvent): void {
+    const { type } = event;
+    if (type === "bridge_delivery" || (type === "receipt_issued" && event.kind === "baseline")) this.kickAll();
+    if (type === "receipt_issued" || type === "main_moved" || type.startsWith("pr_")) this.chores.outbound.kick();
+    if (
+      type === "main_moved" ||
+      type === "pr_ready" ||
+      type === "pr_refused" ||
+      (type === "receipt_issued" && event.lane?.startsWith("upstream-"))
+    )
+      this.chores.mirror.kick();
+  }
+}

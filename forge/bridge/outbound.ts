@@ -1,0 +1,65 @@
+import { createHmac } from "node:crypto";
+import { clip, oneLine } from "../../platform/text.ts";
+import type { Engine } from "../../queue/engine.ts";
+import { beats, showGain, showScore } from "../../receipts/gain.ts";
+import { sha256 } from "../../receipts/policy.ts";
+import type { PullRequest } from "../../run/state.ts";
+import { eachOf } from "./chore.ts";
+import { bridgedPulls } from "./inbound.ts";
+import { type CommitStatus, MERGE_LABEL, type Upstream } from "./upstream.ts";
+
+interface Word extends CommitStatus {
+  receipt?: string;
+}
+
+/** What the forge should say of a pull request. It quotes no log: those can hold secrets. */
+async function wordOn({ run: { state }, evaluations }: Engine, pr: PullRequest): Promise<Word> {
+  const measured = state.trees.get(pr.tree);
+  const receipt = pr.receipt ?? measured?.receipt;
+  if (pr.state === "merged") return { state: "success", description: `Merged: ${pr.reason}`, receipt };
+  const broken = await evaluations.violation(pr.tree);
+  const { score = null, failure } = measured ?? {};
+  const main = state.main.score ?? 0;
+  const numbers =
+    score === null
+      ? undefined
+      : `${showScore(score)} against main's ${showScore(main)}, ${showGain(evaluations.policy.goal, score, main)}`;
+  const result = broken ? `It ${broken}` : failure ? `It failed at the ${failure.stage} stage` : numbers;
+  if (pr.state === "refused") {
+    const causes = ["within noise", "conflicts"]
+      .filter((cause) => pr.reason?.includes(cause))
+      .map((cause) => `; ${cause}`);
+    return { state: "failure", description: `Refused: ${result ?? "it has no score"}${causes.join("")}`, receipt };
+  }
+  if (pr.state === "ready" || !result)
+    return { state: "pending", description: pr.state === "ready" ? "Waiting for the integrator" : "Being measured" };
+  const better = !broken && score !== null && beats(evaluations.policy, score, main);
+  return { state: better ? "success" : "failure", description: result, receipt };
+}
+
+/** Keeps one commit status and one comment on each of the forge's pull requests up to date. */
+export function reportToForge(engine: Engine, upstream: Upstream, secret: string): Promise<void> {
+  const { run } = engine;
+  const { id: runId, bridge } = run.state;
+  return eachOf(bridgedPulls(run.state), async ([number, pr]) => {
+    const decided = pr.state === "merged" || pr.state === "refused";
+    const posted = bridge.posted.get(number);
+    if (pr.state === "closed" || pr.state === "replaced" || (decided && posted?.decided === pr.id)) return;
+    const { receipt, state, description } = await wordOn(engine, pr);
+    const text = [
+      // An indented block is never read as Markdown, and file names are the author's text.
+      `**pfc** on ${pr.commit}:\n\n    ${oneLine(description, 1000)}`,
+      receipt && `Receipt \`${receipt}\`, on the branch \`${upstream.settings.receipts_branch}\`.`,
+      pr.state === "draft" && state === "success" && `To have it merged, add the label \`${MERGE_LABEL}\`.`,
+    ]
+      .filter(Boolean)
+      .join("\n\n");
+    const digest = sha256(text);
+    if (posted?.digest === digest) return;
+    // Nobody can write this marker before pfc has, so the first comment with it is pfc's own.
+    const marker = `<!-- pfc ${createHmac("sha256", secret).update(`comment ${runId} ${number}`).digest("hex").slice(0, 16)} -->`;
+    await upstream.setStatus(pr.commit, { state, description: clip(oneLine(description), 140) });
+    await upstream.keepComment(number, marker, text);
+    run.record({ type: "bridge_posted", number, digest, decided: decided ? pr.id : undefined });
+  });
+}

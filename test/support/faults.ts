@@ -1,0 +1,43 @@
+import { expect } from "vitest";
+import { Folder } from "./world.ts";
+
+/**
+ * Sets a trap in the central repository that springs once, inside Git's update of `ref`.
+ * At "prepared" the ref is locked and not yet moved. At "committed" it has moved, and the journal does not know.
+ */
+export function trap(repo: Folder, ref: string, moment: "prepared" | "committed", victims: string) {
+  const hook = `#!/bin/sh\nif [ $1 = ${moment} ] && grep -q " ${ref}" && rm armed 2>/dev/null; then kill -9 ${victims}; fi\nexit 0\n`;
+  repo.write({ "hooks/reference-transaction": hook, armed: "" });
+}
+
+/** What must hold after any fault. Returns the journal. */
+export async function expectWhole(project: Folder) {
+  const [status, events, verified] = await Promise.all([project.status(), project.events(), project.pfc("verify")]);
+  const repo = new Folder(project.world, status.repo);
+  const of = (type: string) => events.filter((event) => event.type === type);
+  repo.git("fsck", "--no-dangling");
+  expect(verified, verified.stderr).toMatchObject({ code: 0 });
+  expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
+  const signed = repo
+    .git("ls-tree", "-r", "--name-only", "receipts", "receipts/")
+    .split("\n")
+    .map((path) => path.slice(-69, -5));
+  expect(
+    of("receipt_issued")
+      .map(({ receipt }) => receipt)
+      .sort(),
+  ).toEqual(signed.sort());
+  expect(
+    of("main_moved")
+      .map(({ commit }) => commit)
+      .join("\n"),
+  ).toBe(repo.git("rev-list", "--first-parent", "--reverse", `${status.baseline.commit}..main`));
+  const scores = [status.baseline.score, ...of("main_moved").map(({ score }) => score)];
+  expect(scores).toEqual([...new Set(scores)].sort((one, other) => other - one));
+  const once = (keys: unknown[]) => expect(keys).toEqual([...new Set(keys)]);
+  once(of("pr_merged").map(({ pr }) => pr));
+  once(of("turn_ended").map(({ session }) => session));
+  once(of("integration_queued").map(({ deliverable }) => deliverable.id));
+  once(of("integration_ended").map(({ deliverable }) => deliverable));
+  return { status, events, repo, of };
+}
