@@ -1,10 +1,9 @@
 import type { Readable } from "node:stream";
 import express, { type Request, type Response, type Router } from "express";
 import { messageOf } from "../platform/errors.ts";
-import { clearGitLocks } from "../platform/git-locks.ts";
+import { clearGitLocks, STALE_LOCK_MS } from "../platform/git-locks.ts";
 import { killNow } from "../platform/strays.ts";
 import type { Engine } from "../queue/engine.ts";
-import { STALE_LOCK_MS } from "../queue/integrator.ts";
 import type { Runtime } from "../queue/runtime.ts";
 import { LIMITS } from "../run/limits.ts";
 import { type Doorman, HttpError } from "./access.ts";

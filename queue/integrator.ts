@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf, Refusal } from "../platform/errors.ts";
-import { clearGitLocks } from "../platform/git-locks.ts";
+import { clearGitLocks, STALE_LOCK_MS } from "../platform/git-locks.ts";
 import { clip, listSome, oneLine, printable, short } from "../platform/text.ts";
 import type { Revision } from "../receipts/statement.ts";
 import { backoff } from "../run/fold/shared.ts";
@@ -13,7 +13,6 @@ import type { Pulls } from "./pulls.ts";
 import type { Runtime } from "./runtime.ts";
 
 const TRIES = 6;
-export const STALE_LOCK_MS = 5000;
 
 /** Moves main, one merge at a time. It pushes through the same hook as anyone. */
 export class Integrator {

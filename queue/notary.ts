@@ -1,6 +1,7 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 import { readFileSync } from "node:fs";
 import PQueue from "p-queue";
+import { insist } from "../platform/git-locks.ts";
 import { short } from "../platform/text.ts";
 import { changesBetween } from "../platform/trees.ts";
 import { showScore } from "../receipts/gain.ts";
@@ -76,7 +77,12 @@ export class Notary {
           policy: state.policy,
         }).file;
       }
-      try {
+      let tried = false;
+      await insist(git.dir, async () => {
+        // Git may have died after it moved the branch.
+        if (tried) await this.catchUp();
+        if (state.measurements.at(-1)?.receipt === id) return;
+        tried = true;
         const tip = await appendToLedger(
           git,
           state.ledger,
@@ -84,11 +90,7 @@ export class Notary {
           files,
         );
         this.run.record(eventOf({ ...predicate, id, tree }, tip, detail));
-      } catch (error) {
-        // Git may have died after it moved the branch.
-        await this.catchUp();
-        if (state.measurements.at(-1)?.receipt !== id) throw error;
-      }
+      });
       return state.measurements.at(-1) as Measurement;
     });
   }

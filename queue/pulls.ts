@@ -1,6 +1,7 @@
 import type { Proposal } from "../api/lane-routes.ts";
 import type { Pushed } from "../api/owner-routes.ts";
 import { Refusal } from "../platform/errors.ts";
+import { insist } from "../platform/git-locks.ts";
 import { clip, oneLine, short } from "../platform/text.ts";
 import { showScore } from "../receipts/gain.ts";
 import type { Revision } from "../receipts/statement.ts";
@@ -114,9 +115,10 @@ export class Pulls {
 
   private change<T>(work: () => T | Promise<T>): Promise<T> {
     return this.run.exclusively(async () => {
-      await this.readRefs();
+      const { dir } = this.run.git;
+      await insist(dir, () => this.readRefs());
       const result = await work();
-      await this.writeMarks();
+      await insist(dir, () => this.writeMarks());
       return result;
     });
   }

@@ -5,6 +5,7 @@ import type { Damage } from "../flows/mission/answer.ts";
 import { COST_CEILING } from "../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../flows/sessions.ts";
 import { messageOf } from "../platform/errors.ts";
+import { insist } from "../platform/git-locks.ts";
 import { getArtifact } from "../run/artifacts.ts";
 import type { Deliverable } from "../run/events.ts";
 import type { SessionOrder, SessionResult } from "../run/orders.ts";
@@ -64,8 +65,13 @@ export class SessionDesk {
     );
     if (saved && saved.commit !== state.lanes.get(session.lane ?? "")?.saved?.commit)
       pins.push(LANE_REFS + session.lane);
-    if (saved && pins.length > 0)
-      await git.run(["update-ref", "--stdin"], pins.map((ref) => `update ${ref} ${saved.commit}\n`).join(""));
+    const commands = pins
+      .map(
+        (ref) => `update ${ref} ${saved?.commit}
+`,
+      )
+      .join("");
+    if (commands) await insist(git.dir, () => git.run(["update-ref", "--stdin"], commands));
     this.run.recordAll(endEvents(state, session, result, damage));
   }
 

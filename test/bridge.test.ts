@@ -108,10 +108,12 @@ test("GitHub: outside commits are adopted, a conflict pauses the mirror, and an 
   await github.until(() => github.branch("main") === forge.main());
 
   clone.git("pull", "-q");
+  github.gitIsDown = true;
   const theirs = clone.commit({ "a.cost": "60\n" });
   clone.git("push", "-q");
   ada.fresh().commit({ "a.cost": "40\n" });
-  await ada.sh("pfc evaluate && git push origin HEAD:main");
+  await ada.propose();
+  github.gitIsDown = false;
   expect((await server.event("bridge_paused")).reason).toContain("conflicts with main in a.cost");
   expect([github.branch("main"), (await server.status()).warnings]).toEqual([
     theirs,
@@ -151,7 +153,7 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
   home.write({ "app.ini": `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT=true\nWORK_PATH=${home.dir}\n${server_}${rest}` });
   const cli = `${gitea} -w ${home.dir} -c ${home.path("app.ini")}`;
   const made = await home.sh(
-    `${cli} migrate >/dev/null && ${cli} admin user create --username acme --password long-password --email acme@example.com --must-change-password=false --access-token`,
+    `${cli} migrate >/dev/null && ${cli} admin user create --admin --username acme --password long-password --email acme@example.com --must-change-password=false --access-token`,
   );
   const token = /\b[0-9a-f]{40}\b/.exec(made.stdout)?.[0];
   expect(token, made.stdout + made.stderr).toBeDefined();

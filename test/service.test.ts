@@ -174,14 +174,8 @@ test("metrics, a public URL, and pushes during maintenance", async ({ world }) =
   const forge = await Forge.serve(world);
   const ada = await forge.lane();
   const git = new Git(forge.start.repo);
-  let merging = true;
-  const packing = (async () => {
-    while (merging) await repack(git);
-  })();
   const reasons = [];
-  for (const cost of [90, 80]) reasons.push((await ada.propose({ "a.cost": `${cost}\n` })).reason);
-  merging = false;
-  await packing;
+  for (const cost of [90, 80]) reasons.push((await Promise.all([ada.propose({ "a.cost": `${cost}\n` }), repack(git)]))[0].reason);
   expect(reasons).toEqual([expect.stringMatching(/^290 against/), expect.stringMatching(/^280 against/)]);
   await repack(git);
   expect(await git.run(["count-objects", "-v"])).toMatch(/^count: 0/);

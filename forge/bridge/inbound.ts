@@ -72,12 +72,8 @@ export class Inbound {
     // Only writers can push to the repository's own branches. Anyone may push to a fork, at any time.
     const trusted =
       head.repo?.id !== undefined && head.repo.id === base.repo?.id && (await upstream.canWrite(user?.login));
-    const approver = labelled
-      ? trusted
-        ? await upstream.labeller(number)
-        : approvals.get(`${number}:${head.sha}`)
-      : undefined;
-    if (await upstream.canWrite(approver)) return "merge";
+    const approved = labelled && (trusted || (await upstream.canWrite(approvals.get(`${number}:${head.sha}`))));
+    if (approved && (await upstream.canWrite(await upstream.labeller(number, !trusted)))) return "merge";
     return trusted || measurable.has(head.sha) ? "measure" : "nothing";
   }
 

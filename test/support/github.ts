@@ -60,6 +60,7 @@ export class GitHub {
   readonly faults: string[] = [];
   /** Answers in place of the API, while it returns true. */
   interfere: (response) => boolean = () => false;
+  gitIsDown = false;
   private readonly news = new EventEmitter();
 
   constructor(readonly repo: Folder) {}
@@ -131,6 +132,7 @@ export class GitHub {
   }
 
   private serveGit(url, request, input, response) {
+if (this.gitIsDown) return response.writeHead(503).end();
     const env = {
       ...this.repo.world.env,
       GIT_PROJECT_ROOT: this.repo.dir,

@@ -5,8 +5,9 @@ import { World } from "./world.ts";
 
 function worldTest(prepare: (world: World, context) => unknown) {
   return base.extend<{ world: World }>({
-    world: async ({ skip }, use) => {
+    world: async ({ skip, onTestFailed }, use) => {
       const world = new World();
+      onTestFailed(() => console.error(world.started.map(({ stderr }) => stderr.slice(-3000)).join("")));
       try {
         await prepare(world, { skip });
         await use(world);
