@@ -22,6 +22,8 @@ const Marker = z.object({
 });
 type Marker = z.infer<typeof Marker>;
 
+export type ClonePlace = Extract<SessionOrder["place"], { kind: "clone" }>;
+
 /** A lane's clone on this worker. Any worker can make it again from the lane's last save. */
 export class LaneClone {
   readonly root: string;
@@ -91,11 +93,10 @@ export class LaneClone {
   }
 
   /** Brings origin/main up to date, and moves a lane with no work of its own onto it. Says how the clone stands. */
-  async catchUp(followMain: boolean): Promise<string> {
+  async catchUp({ follow_main: followMain, unsaved }: ClonePlace): Promise<string> {
     const main = this.order.brief.main.commit;
-    await fetchCommit(this.git, this.site.origin.url, main);
-    await this.git.run(["update-ref", "refs/remotes/origin/main", main]);
-    const { commit, head } = await this.snapshot(false);
+    await fetchCommit(this.git, this.site.origin.url, main, "refs/remotes/origin/main");
+    const { commit, head } = (!unsaved && this.saved) || (await this.snapshot(false));
     if (!followMain) return commit === head ? "" : "Your clone has uncommitted changes from your lane's earlier turns.";
     if (commit === main) return "Your clone is at the current main, with no work of its own.";
     if (

@@ -6,7 +6,7 @@ import type { Saved } from "../run/events.ts";
 import type { SessionOrder } from "../run/orders.ts";
 import { type Channel, type Site, userEnv } from "../run/site.ts";
 import { milliseconds } from "../run/units.ts";
-import { LaneClone } from "./clone.ts";
+import { type ClonePlace, LaneClone } from "./clone.ts";
 import { saveWorkspace } from "./workspace-save.ts";
 
 /** The files that a session works on. */
@@ -49,11 +49,7 @@ function openWorkspace({ order, site }: Opening, saved: Saved | undefined): Plac
   };
 }
 
-async function openClone(
-  { order, site, channel, walls, scratch }: Opening,
-  followMain: boolean,
-  commitWork: boolean,
-): Promise<Place> {
+async function openClone({ order, site, channel, walls, scratch }: Opening, place: ClonePlace): Promise<Place> {
   const { brief, settings, workspace } = order;
   const jailAround = (root: string): string[] => jailFor(site.sandbox, { ...walls, own: [root] });
   const clone = await LaneClone.open(
@@ -65,7 +61,7 @@ async function openClone(
   const { root } = clone;
   const cwd = join(root, workspace.subdir);
   await mkdir(cwd, { recursive: true });
-  let situation = await clone.catchUp(followMain);
+  let situation = await clone.catchUp(place);
   const { setup } = settings;
   if (setup && brief.lane && clone.needsSetup) {
     await clone.setUp(async () => {
@@ -89,14 +85,12 @@ async function openClone(
     own: [root],
     readOnly: [],
     situation,
-    save: async () => (brief.lane ? clone.save(commitWork) : undefined),
+    save: async () => (brief.lane ? clone.save(place.commit_work) : undefined),
   };
 }
 
 export async function openPlace(opening: Opening): Promise<Place> {
   const { place } = opening.order;
   if (place.kind === "packet") return openPacket(place.files, opening.scratch);
-  return place.kind === "workspace"
-    ? openWorkspace(opening, place.saved)
-    : openClone(opening, place.follow_main, place.commit_work);
+  return place.kind === "workspace" ? openWorkspace(opening, place.saved) : openClone(opening, place);
 }

@@ -36,20 +36,17 @@ export function originConfig({ url, token }: Pick<Origin, "url" | "token">, lfs:
   };
 }
 
-export async function fetchCommit(git: Git, url: string, commit: string): Promise<void> {
-  // The ref tells the next fetch what is here already.
-  const refspec = `+${commit}:refs/pfc/fetched`;
-  if ((await git.ask(["rev-list", "--quiet", "--objects", commit, "--not", "--all"])) !== undefined) return;
-  await git.run([
-    "fetch",
+/** Fetches `commit` into `ref`, unless it is there. The ref tells the next fetch what is. */
+export async function fetchCommit(git: Git, url: string, commit: string, ref = "refs/pfc/fetched"): Promise<void> {
+  const flags = [
     "--quiet",
     "--no-tags",
     "--no-recurse-submodules",
     "--no-auto-gc",
+    "--no-write-fetch-head",
     "--update-shallow",
-    url,
-    refspec,
-  ]);
+  ];
+  if ((await git.resolve(ref)) !== commit) await git.run(["fetch", ...flags, url, `+${commit}:${ref}`]);
 }
 
 /** Sends what `commit` needs beyond the commits that the server is known to have. */

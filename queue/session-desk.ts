@@ -90,11 +90,12 @@ export class SessionDesk {
   private async placeOf({ purpose, lane }: Session): Promise<SessionOrder["place"]> {
     const { state } = this.run;
     if (purpose === "audit" && state.audit) return { kind: "packet", files: await gatherPacket(this.run, state.audit) };
-    const saved = state.lanes.get(lane ?? "")?.saved;
+    const { saved, unsaved = false } = state.lanes.get(lane ?? "") ?? {};
     if (worksInWorkspace(state, lane)) return { kind: "workspace", saved };
     return {
       kind: "clone",
       saved,
+      unsaved,
       follow_main: isGated(state.settings) && purpose === "turn",
       commit_work: state.settings.flow === "rounds",
     };

@@ -22,7 +22,14 @@ export const SessionOrder = z.object({
   /** The most that this session may spend. */
   allowance_usd: z.number().optional(),
   place: z.discriminatedUnion("kind", [
-    z.object({ kind: z.literal("clone"), saved: Saved.optional(), follow_main: z.boolean(), commit_work: z.boolean() }),
+    z.object({
+      kind: z.literal("clone"),
+      saved: Saved.optional(),
+      /** The last turn died before its save, so the clone may hold more. */
+      unsaved: z.boolean(),
+      follow_main: z.boolean(),
+      commit_work: z.boolean(),
+    }),
     z.object({ kind: z.literal("workspace"), saved: Saved.optional() }),
     z.object({ kind: z.literal("packet"), files: z.record(z.string().regex(/^[\w][\w.-]*$/), z.string()) }),
   ]),

@@ -39,6 +39,7 @@ await Promise.all([
     ...node,
     entryPoints: ["hooks/pre-receive.ts", "hooks/post-receive.ts"],
     outdir: "dist/hooks",
+    minify: true,
     outExtension: { ".js": ".cjs" },
   }),
   build({

@@ -175,7 +175,8 @@ test("metrics, a public URL, and pushes during maintenance", async ({ world }) =
   const ada = await forge.lane();
   const git = new Git(forge.start.repo);
   const reasons = [];
-  for (const cost of [90, 80]) reasons.push((await Promise.all([ada.propose({ "a.cost": `${cost}\n` }), repack(git)]))[0].reason);
+  for (const cost of [90, 80])
+    reasons.push((await Promise.all([ada.propose({ "a.cost": `${cost}\n` }), repack(git)]))[0].reason);
   expect(reasons).toEqual([expect.stringMatching(/^290 against/), expect.stringMatching(/^280 against/)]);
   await repack(git);
   expect(await git.run(["count-objects", "-v"])).toMatch(/^count: 0/);
@@ -222,4 +223,17 @@ test("a backup of a live run restores on a new machine, and resumes in a workspa
   expect((await ada.propose({ "a.cost": "30\n" })).score).toBe(230);
   forge.repo.git("fsck");
   expect((await moved.pfc("verify", "--key", forge.start.key)).code).toBe(0);
+});
+
+test("a job that Redis loses while it waits is offered again", async ({ world, skip }) => {
+  need({ skip }, "redis-server");
+  const redis = await world.redis();
+  const project = world.project();
+  const server = await project.host("serve", ...GATE, "--redis", redis.url, "-p", "local_jobs=turn");
+  const cli = async (command: string) => (await project.sh(`redis-cli -p ${redis.port} ${command}`)).stdout;
+  await expect.poll(() => cli("keys '*evaluation*'"), { timeout: 30_000 }).toContain("evaluation.1");
+  await cli("flushall");
+  const env = { PFC_TOKEN: (await project.pfc("token", "add", "late", "--role", "worker")).stdout };
+  project.start([...world.pfc, "worker", "--server", server.url, "--redis", redis.url], { env });
+  expect((await server.event("receipt_issued")).score).toBe(300);
 });

@@ -25,25 +25,19 @@ export async function sendToServer(client: Client, git: Git, commit: string): Pr
 /** Sends HEAD to the server. What is not committed would not be measured, so it is refused. */
 async function sendHead(client: Client): Promise<{ commit: string; branch?: string }> {
   const git = cloneGit();
-  const { code, stdout } = await git.attempt([
-    "status",
-    "--porcelain",
-    "-z",
-    "--no-renames",
-    "--untracked-files=normal",
-  ]);
+  // In a large tree this is the slow part, so the commit is sent meanwhile.
+  const changes = git.ask(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]);
   const [commit, ref] = (await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]))?.split("\n") ?? [];
-  if (code !== 0 || !commit) throw new Refusal("There is no commit here. Run this in your clone, after git commit.");
-  const dirty = stdout
-    .toString()
-    .split("\0")
+  if (commit) await sendToServer(client, git, commit);
+  const dirty = (await changes)
+    ?.split("\0")
     .filter(Boolean)
     .map((row) => row.slice(3));
+  if (!commit || !dirty) throw new Refusal("There is no commit here. Run this in your clone, after git commit.");
   if (dirty.length > 0)
     throw new Refusal(
       `The tree is dirty, and only a commit can be measured. Commit, remove or ignore: ${listSome(dirty)}`,
     );
-  await sendToServer(client, git, commit);
   return { commit, branch: ref?.replace("refs/heads/", "") };
 }
 

@@ -118,7 +118,9 @@ export const claude: Backend = {
   async invoke({ order }): Promise<Invocation> {
     const { agent, brief, allowance_usd, settings, timeout_ms } = order;
     const home = agentHome("claude");
-    await mkdir(home, { recursive: true });
+    // These hold other sessions' environments.
+    const hidden = ["shell-snapshots", "session-env"].map((name) => join(home, name));
+    for (const folder of hidden) await mkdir(folder, { recursive: true });
     const tools =
       brief.purpose === "audit"
         ? ["--tools", READ_TOOLS]
@@ -143,7 +145,7 @@ export const claude: Backend = {
     };
     const walls = {
       shared: [home, join(homedir(), ".claude.json")],
-      hidden: ["shell-snapshots", "session-env"].map((name) => join(home, name)),
+      hidden,
       // These name programs that the user's own sessions would run later.
       readOnly: ["settings.json", "hooks", "plugins"].map((name) => join(home, name)),
     };

@@ -1,5 +1,5 @@
 import { noAttempts } from "../state.ts";
-import { type Reducers, release } from "./shared.ts";
+import { type Reducers, release, withLane } from "./shared.ts";
 
 export const runReducers: Reducers = {
   run_resumed(state, { task, settings, cast, seq, workspace = state.workspace }): void {
@@ -41,6 +41,10 @@ export const runReducers: Reducers = {
 
   run_ended(state, { reason, message }): void {
     state.ended = { reason, message };
+    // A resume asks again for the scores that a sudden stop cut short.
+    for (const { purpose, lane } of state.evaluations.values()) {
+      if (purpose === "score") withLane(state, lane, (unscored) => Object.assign(unscored, { scored: undefined }));
+    }
     state.evaluations.clear();
   },
 

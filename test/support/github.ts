@@ -132,7 +132,7 @@ export class GitHub {
   }
 
   private serveGit(url, request, input, response) {
-if (this.gitIsDown) return response.writeHead(503).end();
+    if (this.gitIsDown) return response.writeHead(503).end();
     const env = {
       ...this.repo.world.env,
       GIT_PROJECT_ROOT: this.repo.dir,
