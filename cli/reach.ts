@@ -40,11 +40,7 @@ export async function asOwner<T>(options: RunOption, act: (client: Client) => Pr
     import("./host.ts"),
     import("../platform/sandbox.ts"),
   ]);
-  const before = folder.readAddress()?.url;
-  const listener = await Listener.bind("127.0.0.1", before ? Number(new URL(before).port) : 0).catch(() =>
-    Listener.bind("127.0.0.1", 0),
-  );
-  const tenancy = takeRun(folder, listener);
+  const tenancy = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));
   const host = await Host.open(tenancy, openRuntime(folder), undefined, true);
   await host.start(chooseSandbox(host.run.state.settings.sandbox).sandbox);
   try {

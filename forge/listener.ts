@@ -26,6 +26,11 @@ export class Listener {
     return new Listener(server);
   }
 
+  /** On the port of an earlier address if that is free, so that clones and workers still find the run. */
+  static again(host: string, url: string | undefined): Promise<Listener> {
+    return Listener.bind(host, url ? Number(new URL(url).port) : 0).catch(() => Listener.bind(host, 0));
+  }
+
   private constructor(private readonly server: Server) {
     const { address, port } = server.address() as AddressInfo;
     const reachable = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;

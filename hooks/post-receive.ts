@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeSync } from "node:fs";
 import { request } from "node:http";
-import { json } from "node:stream/consumers";
 import * as z from "zod/mini";
 import { readPush } from "./push.ts";
 
@@ -12,15 +11,18 @@ async function announce(): Promise<string[]> {
   const { updates, options } = readPush(readFileSync(0, "utf8"), process.env);
   const { url, token } = Address.parse(JSON.parse(readFileSync("../private/server.json", "utf8")));
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  const answer = await new Promise<unknown>((resolve, reject) => {
-    request(`${url}/api/v1/pushes`, { method: "POST", headers, agent: false }, (response) => resolve(json(response)))
+  const answer = await new Promise<Buffer[]>((resolve, reject) => {
+    request(`${url}/api/v1/pushes`, { method: "POST", headers, agent: false }, (response) =>
+      resolve(response.toArray()),
+    )
       .on("error", reject)
       .end(JSON.stringify({ refs: updates.map(({ ref }) => ref), options }));
   });
-  return Answer.parse(answer).messages;
+  return Answer.parse(JSON.parse(Buffer.concat(answer).toString())).messages;
 }
 
-announce().then(
-  (messages) => messages.forEach((message) => void console.error(`pfc: ${message}`)),
-  () => console.error("pfc: the push is stored, but the server did not confirm it. Check with: pfc pr list"),
-);
+// Not console.error, nor a natural exit: both take milliseconds that every push would wait for.
+announce()
+  .catch(() => ["the push is stored, but the server did not confirm it. Check with: pfc pr list"])
+  .then((messages) => writeSync(2, messages.map((message) => `pfc: ${message}\n`).join("")))
+  .finally(() => process.exit());

@@ -4,18 +4,15 @@ import { Refusal } from "../platform/errors.ts";
 import { insist } from "../platform/git-locks.ts";
 import { clip, oneLine, short } from "../platform/text.ts";
 import { showScore } from "../receipts/gain.ts";
-import type { Revision } from "../receipts/statement.ts";
 import type { Draft } from "../run/events.ts";
 import { isGated } from "../run/settings.ts";
 import { findPull, type PullRequest } from "../run/state.ts";
 import type { Caller } from "../run/tokens.ts";
-import { followMain, MAIN_REF } from "./main-line.ts";
+import { MAIN_REF } from "./main-line.ts";
 import type { Notary } from "./notary.ts";
+import { HEADS, Refs } from "./refs.ts";
 import type { Runtime } from "./runtime.ts";
 
-const HEADS = "refs/heads/";
-const MARKS = "refs/pfc/ready/";
-const LANE_BRANCH = /^refs\/heads\/(?!pfc\/).+\//;
 const MOST_MESSAGES = 5;
 
 type Description = { title?: string; hypothesis?: string };
@@ -27,14 +24,16 @@ function described(
   return { title: oneLine(title ?? "") || pr.title, hypothesis: clip(hypothesis ?? pr.hypothesis, 4000) };
 }
 
-/** Pull requests. Git is the truth for branches, so every change starts by journalling what the refs say. */
+/** Pull requests. Every change starts by journalling what the refs say. */
 export class Pulls {
-  private marks = new Map<string, string>();
+  private readonly refs: Refs;
 
   constructor(
     private readonly run: Runtime,
-    private readonly notary: Notary,
-  ) {}
+    notary: Notary,
+  ) {
+    this.refs = new Refs(run, notary);
+  }
 
   sync(): Promise<void> {
     return this.change(() => {});
@@ -74,7 +73,7 @@ export class Pulls {
         const { code, stderr } = await git.attempt(["update-ref", HEADS + branch, proposal.commit]);
         if (code !== 0)
           throw new Refusal(`Cannot make the branch ${oneLine(branch)}: ${oneLine(stderr)}. Choose another title.`);
-        await this.readRefs();
+        await this.refs.read();
         pr = findPull(state, String(state.branches.get(branch)?.id));
       }
       if (pr.state === "draft") this.describe(pr, proposal);
@@ -116,9 +115,9 @@ export class Pulls {
   private change<T>(work: () => T | Promise<T>): Promise<T> {
     return this.run.exclusively(async () => {
       const { dir } = this.run.git;
-      await insist(dir, () => this.readRefs());
+      await insist(dir, () => this.refs.read());
       const result = await work();
-      await insist(dir, () => this.writeMarks());
+      await insist(dir, () => this.refs.writeMarks());
       return result;
     });
   }
@@ -165,77 +164,4 @@ export class Pulls {
     const replaced: Draft[] = earlier ? [{ type: "pr_replaced", pr: earlier.id, reason: `replaced by #${pr.id}` }] : [];
     this.run.record(...replaced, { type: "pr_ready", pr: pr.id });
   }
-
-  private async readRefs(): Promise<void> {
-    const { git, state } = this.run;
-    const refs = await git.refs(HEADS, MARKS);
-    this.marks = new Map([...refs].filter(([ref]) => ref.startsWith(MARKS)));
-    const moved = [...refs].filter(
-      ([ref, commit]) => LANE_BRANCH.test(ref) && state.branches.get(ref.slice(HEADS.length))?.commit !== commit,
-    );
-    const rows =
-      moved.length > 0
-        ? await git.list(
-            ["log", "--no-walk", "--stdin", "--format=%H %T %s"],
-            moved.map(([, commit]) => `${commit}\n`).join(""),
-          )
-        : [];
-    const heads = new Map(
-      rows.map((row) => [row.slice(0, 40), { tree: row.slice(41, 81), title: oneLine(row.slice(82)) }]),
-    );
-    const events = [...state.branches.values()]
-      .filter(({ branch }) => !refs.has(HEADS + branch))
-      .flatMap(deletionEvents);
-    let id = state.prs.length;
-    for (const [ref, commit] of moved) {
-      const branch = ref.slice(HEADS.length);
-      const { tree = "", title = "" } = heads.get(commit) ?? {};
-      events.push(...moveEvents(state.branches.get(branch), branch, { commit, tree }, title, () => ++id));
-    }
-    this.run.recordAll(events);
-    await followMain(this.run, this.notary, refs.get(MAIN_REF) ?? "");
-  }
-
-  /** The hook decides from the repository alone, so each ready pull request has a mark there. */
-  private async writeMarks(): Promise<void> {
-    const wanted = new Map([...this.run.state.ready.values()].map(({ branch, commit }) => [MARKS + branch, commit]));
-    const commands = [
-      ...[...this.marks.keys()].filter((ref) => !wanted.has(ref)).map((ref) => `delete ${ref}\n`),
-      ...[...wanted]
-        .filter(([ref, commit]) => this.marks.get(ref) !== commit)
-        .map(([ref, commit]) => `update ${ref} ${commit}\n`),
-    ];
-    if (commands.length > 0) await this.run.git.run(["update-ref", "--stdin"], commands.join(""));
-  }
-}
-
-function deletionEvents({ id, branch, state }: PullRequest): Draft[] {
-  const closed: Draft[] =
-    state === "draft" || state === "ready" ? [{ type: "pr_closed", pr: id, reason: "its branch was deleted" }] : [];
-  return [...closed, { type: "branch_deleted", branch }];
-}
-
-function moveEvents(
-  pr: PullRequest | undefined,
-  branch: string,
-  head: Revision,
-  title: string,
-  nextId: () => number,
-): Draft[] {
-  if (pr?.state === "draft") return [{ type: "pr_updated", pr: pr.id, ...head, ...described(pr, {}) }];
-  // A push can pass the hook just before its branch is frozen.
-  const replaced: Draft[] =
-    pr?.state === "ready" ? [{ type: "pr_replaced", pr: pr.id, reason: "its branch moved" }] : [];
-  return [
-    ...replaced,
-    {
-      type: "pr_opened",
-      pr: nextId(),
-      lane: branch.split("/")[0] ?? "",
-      branch,
-      ...head,
-      title: title || branch,
-      hypothesis: "",
-    },
-  ];
 }

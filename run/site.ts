@@ -46,11 +46,15 @@ export function agentHome(cli: "claude" | "codex"): string {
   return resolve(process.env[cli === "claude" ? "CLAUDE_CONFIG_DIR" : "CODEX_HOME"] || join(homedir(), `.${cli}`));
 }
 
+export function writablePath(home: string, path: string): string {
+  return resolve(home, path.replace(/^~(?=\/|$)/, homedir()));
+}
+
 /** The walls that turns and evaluations share. */
 export function commonWalls(site: Site, settings: Settings, workspace: Workspace, temp: string): Walls {
   return {
     temp,
-    shared: settings.writable.map((path) => resolve(site.home, path.replace(/^~(?=\/|$)/, homedir()))),
+    shared: settings.writable.map((path) => writablePath(site.home, path)),
     hidden: [pfcHome(), site.dir, ...site.secrets],
     own: [],
     readOnly: settings.link.map((link) => join(site.home, link)),

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { seeded } from "../bench/noise-model.ts";
 import { killNow } from "../platform/strays.ts";
 import { runArgs } from "./support/agents.ts";
@@ -119,7 +119,7 @@ async function soak(world: World, seed: number) {
   const story = `${JSON.stringify(done)}\n${stderr}`;
   expect(code, story).toBe(0);
   if (worker) await worker.kill("SIGTERM");
-  await expect.poll(() => world.processes(), { timeout: 10_000, message: story }).toEqual([]);
+  await vi.waitFor(() => expect(world.processes(), story).toEqual([]), 10_000);
 
   const events = mission ? await project.events() : (await expectWhole(project)).events;
   const status = await project.status();

@@ -27,11 +27,8 @@ export interface RunOptions extends StartOptions, JsonOption {
   env?: string;
 }
 
-/** A resumed run keeps its port if it can, so that clones of it still find it. */
-async function listen({ settings: { host, port }, resumes }: Intent): Promise<Listener> {
-  const before = resumes?.readAddress()?.url;
-  if (port !== undefined || !before) return Listener.bind(host, port ?? 0);
-  return Listener.bind(host, Number(new URL(before).port)).catch(() => Listener.bind(host, 0));
+function listen({ settings: { host, port }, resumes }: Intent): Promise<Listener> {
+  return port === undefined ? Listener.again(host, resumes?.readAddress()?.url) : Listener.bind(host, port);
 }
 
 function obeySignals({ engine, run }: Host): void {

@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
 import { Refusal, UsageError } from "../../platform/errors.ts";
@@ -13,6 +12,7 @@ import type { Start } from "../../run/create.ts";
 import type { Workspace } from "../../run/events.ts";
 import { pfcHome } from "../../run/folder.ts";
 import { isGated, type Settings } from "../../run/settings.ts";
+import { writablePath } from "../../run/site.ts";
 import { userGit } from "../../run/workspace.ts";
 import { measureWorkspace } from "../../run/workspace-import.ts";
 import { warn } from "../output.ts";
@@ -42,7 +42,7 @@ export async function requirePaths(workspace: Workspace, { link, writable }: Set
       );
     }
   }
-  const missing = writable.filter((path) => !existsSync(resolve(workspace.dir, path.replace(/^~(?=\/|$)/, homedir()))));
+  const missing = writable.filter((path) => !existsSync(writablePath(workspace.dir, path)));
   if (missing.length > 0)
     throw new UsageError(
       `writable names ${listSome(missing)}, which the sandbox can open only if it exists. Create it first.`,

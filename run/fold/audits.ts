@@ -1,5 +1,6 @@
 import { boundedMission, type Verdict } from "../replies.ts";
 import { type Lane, noAttempts, type State } from "../state.ts";
+import { missionGiven } from "../verdicts.ts";
 import { addNote, FAILURES_TO_HOLD, type Reducers, release, tell, withLane } from "./shared.ts";
 
 const EVIDENCE_KEPT = 50;
@@ -18,12 +19,7 @@ function closeAudit(state: State): void {
 }
 
 function applyVerdict(state: State, lane: Lane, verdict: Verdict): void {
-  const mission =
-    verdict.verdict === "redirect"
-      ? verdict.replacement
-      : verdict.verdict === "accept"
-        ? verdict.next_mission
-        : undefined;
+  const mission = missionGiven(verdict);
   release(state, lane);
   if (lane.failures >= FAILURES_TO_HOLD) Object.assign(lane, { failures: 0, failureAudits: lane.failureAudits + 1 });
   if (mission) lane.mission = boundedMission(mission);

@@ -1,16 +1,12 @@
 import type { JSX } from "preact";
+import { missionGiven } from "../../api/format.ts";
 import type { AuditRow, Evidence, View } from "../../api/view-routes.ts";
 import { Card, Diff, Empty, Facts, Tag, Text } from "../parts.tsx";
 import { useData } from "../server.ts";
 
 function Verdicts({ audit: { targets, triggers, reasons, verdicts } }: { audit: AuditRow }): JSX.Element {
   const rows = verdicts.map((verdict): [string, JSX.Element] => {
-    const mission =
-      verdict.verdict === "redirect"
-        ? verdict.replacement
-        : verdict.verdict === "accept"
-          ? verdict.next_mission
-          : undefined;
+    const mission = missionGiven(verdict);
     return [
       verdict.lane,
       <span key={verdict.lane}>
