@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { runArgs } from "../test/support/agents.ts";
+import { openPage } from "../test/support/browser.ts";
 import { Forge } from "../test/support/forge.ts";
 import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, World } from "../test/support/world.ts";
@@ -218,6 +219,22 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
       await Promise.all([server.stop(), ...fleet.map((worker) => worker.kill())]);
     }
     row("Evaluations of 2 s, 8 workers, against 1", rates[1], rates[0], 7, { unit: "a second", atLeast: true });
+  },
+
+  async dashboard(world) {
+    const { project } = await longRun(world, 10_000);
+    const [url] = await project.start([...world.pfc, "open"]).says(/http\S+/);
+    const { page } = await openPage({ onTestFinished: () => {} }, url);
+    await page.locator("canvas").waitFor();
+    const bytes = await page.evaluate(
+      "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)",
+    );
+    cap("The dashboard's first load at 10,000 receipts", Number(bytes) / 1000, 1000, "kB");
+    // A change of theme draws the whole chart again.
+    const redraw =
+      "new Promise((done) => { document.querySelector('header button').click(); setTimeout(() => requestAnimationFrame(() => setTimeout(() => requestAnimationFrame(done)))); })";
+    cap("Its redraw", (await inTurns(5, () => timed(() => page.evaluate(redraw))))[0], 500, "ms");
+    await page.context().browser().close();
   },
 
   async idle(world) {

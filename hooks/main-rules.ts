@@ -1,4 +1,4 @@
-import type { Git } from "../platform/git.ts";
+import { Git } from "../platform/git.ts";
 import { short } from "../platform/text.ts";
 import { LEDGER_REF, openLedger } from "../receipts/ledger.ts";
 import { checkStep } from "../receipts/step.ts";
@@ -6,16 +6,15 @@ import { NO_OBJECT, type RefUpdate } from "./push.ts";
 import { MAIN, type Objection, submitCommand } from "./ref-rules.ts";
 
 /** The gate: main takes one step, onto a tree whose receipt says it improves on the old one. */
-export async function judgeMain(
-  git: Git,
-  update: RefUpdate,
-  pusher: string | undefined,
-): Promise<Objection | undefined> {
+export async function judgeMain(update: RefUpdate, pusher: string | undefined): Promise<Objection | undefined> {
   const refuse = (cause: string): Objection => ({
     cause,
     next: `To have work measured and merged: ${submitCommand(pusher)}`,
   });
   if (update.new === NO_OBJECT) return refuse("main is never deleted");
+  // The pushed objects are still in quarantine, where only these variables lead.
+  const { GIT_DIR, GIT_OBJECT_DIRECTORY, GIT_ALTERNATE_OBJECT_DIRECTORIES } = process.env;
+  const git = new Git(".", { env: { GIT_DIR, GIT_OBJECT_DIRECTORY, GIT_ALTERNATE_OBJECT_DIRECTORIES } });
   // The old value in a push is only the client's claim, so main is read from the repository.
   const [revisions, [commit], ledger] = await Promise.all([
     git.list(["rev-parse", MAIN, `${MAIN}^{tree}`]),

@@ -1,7 +1,6 @@
 import { NO_OBJECT, type RefUpdate } from "./push.ts";
 
 export const MAIN = "refs/heads/main";
-export const READY_MARKS = "refs/pfc/ready/";
 
 export interface Objection {
   cause: string;
@@ -12,11 +11,11 @@ export function submitCommand(pusher: string | undefined, topic = "my-change"): 
   return `git push -o ready origin HEAD:${pusher ?? "NAME"}/${topic}`;
 }
 
-/** The rule for every ref but main. `marks` holds the ready marks that exist. */
+/** The rule for every ref but main. */
 export function judgeRef(
   { ref, new: next }: RefUpdate,
   pusher: string | undefined,
-  marks: Set<string>,
+  isReady: (branch: string) => boolean,
 ): Objection | undefined {
   const own = `Push to a branch of your own: ${submitCommand(pusher)}`;
   if (ref === "refs/heads/receipts") {
@@ -35,7 +34,7 @@ export function judgeRef(
   }
   const branch = ref.slice("refs/heads/".length);
   if (!branch.startsWith(`${pusher}/`)) return { cause: `${pusher} may write only ${pusher}/*`, next: own };
-  if (marks.has(READY_MARKS + branch)) {
+  if (isReady(branch)) {
     return {
       cause: "its pull request is ready, so the branch is frozen until that is decided",
       next:

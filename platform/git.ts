@@ -41,6 +41,8 @@ const OWN_SETTINGS: Env = {
   GIT_CONFIG_PARAMETERS: undefined,
   GIT_ATTR_NOSYSTEM: "1",
   GIT_TEMPLATE_DIR: "",
+  // Ready marks, stale locks and backups all count on refs being files.
+  GIT_DEFAULT_REF_FORMAT: "files",
   GIT_NO_REPLACE_OBJECTS: "1",
   // Git reads the user's ignore and attribute files from here even with no global config.
   XDG_CONFIG_HOME: "/dev/null",

@@ -34,6 +34,11 @@ const YAML_HINTS: Record<string, string> = {
 };
 
 export function readSettingsText(text: string, file: string): Given[] {
+  const pasted = text.split("\n").findIndex((line) => /^[ \t-]*([\w.-]+:)?\u00a0/.test(line));
+  if (pasted >= 0)
+    throw new UsageError(
+      `${file}:${pasted + 1}: this line has a no-break space, as text copied from a web page does. Type a plain space there.`,
+    );
   const lineCounter = new LineCounter();
   const where = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
   // Every value stays text, so that `eval: true` and `min_improvement: 0.50` mean what they say.

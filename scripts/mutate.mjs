@@ -44,7 +44,7 @@ const MUTANTS = [
   ["an adoption works once", "receipts/step.ts", "main?.commit === old.commit", "main", "integrator", "pfc adopt"],
   ["the hook's own path", "run/create.ts", "hooksPath = hooks", "", "gate", "own Git settings"],
   ["own branches", "hooks/ref-rules.ts", "!branch.startsWith(`${pusher}/`)", "false", ...REFS],
-  ["frozen branches", "hooks/ref-rules.ts", "marks.has(READY_MARKS + branch)", "false", ...REFS],
+  ["frozen branches", "hooks/ref-rules.ts", "isReady(branch)", "false", ...REFS],
   ["only branches", "hooks/ref-rules.ts", '{ cause: "only branches can be pushed", next: own }', "undefined", ...REFS],
   ["every ref of a push", "hooks/pre-receive.ts", "of updates)", "of updates.slice(0, 600))", ...REFS],
   [

@@ -143,6 +143,7 @@ test("a lane writes only its own branches", async ({ world }) => {
   const id = await ada.submit({ wait: "" });
   ada.commit({ "a.cost": "1\n" });
   expect((await ada.push("origin", "HEAD:ada/topic-1")).stderr).toContain("the branch is frozen");
+  forge.repo.git("pack-refs", "--all");
   expect((await ada.push("origin", ":ada/topic-1")).stderr).toContain("To withdraw it: pfc pr close");
   world.shared.write({ go: "" });
   expect(await forge.decision(id)).toMatchObject({ state: "merged", score: 290 });

@@ -43,7 +43,7 @@ test("hook input: a ref is allowed only under the pusher's own name", () => {
     fc.property(soup("refs/", "heads/", "refs/heads/ada/", "ada", "/", "pfc/", "receipts", "x"), (name) => {
       const ref = name.replace(/[ \n]/g, "") || "x";
       const [update] = readPush(`${"1".repeat(40)} ${"2".repeat(40)} ${ref}\n`, {}).updates;
-      expect(judgeRef(update, "ada", new Set()) === undefined).toBe(ref.startsWith("refs/heads/ada/"));
+      expect(judgeRef(update, "ada", () => false) === undefined).toBe(ref.startsWith("refs/heads/ada/"));
     }),
   );
   fc.assert(

@@ -29,6 +29,7 @@ test.for([
   ['metric: "t=(\\d+)"', /pfc.yaml:1: .*single quotes/],
   ["metric: \\d+", "with the score in a group"],
   ["lanes: 2\nLanes: 3", "pfc.yaml:2: lanes is already set at pfc.yaml:1"],
+  ["lanes: 2\ngoal:\u00a0min", "pfc.yaml:2: this line has a no-break space"],
   ["lanes: 65", "from 1 to 64"],
   ["- lanes", 'expected lines of the form "key: value"'],
   ["__proto__:\n  x: 1", "unknown setting"],
