@@ -30,6 +30,10 @@ test.for<[string, any, string]>([
   if (victim !== "git") {
     await forge.server.exited;
     forge.server = await forge.project.host("serve", "--resume");
+    // What only Git knew is in the journal before the run goes on, so no work is done twice.
+    const { seq } = await forge.server.event("run_resumed");
+    if (moment === "committed")
+      expect(forge.server.events[seq - 2].type).toBe(ref.endsWith("main") ? "pr_merged" : "receipt_issued");
   }
   expect(await forge.decision(1)).toMatchObject({ state: "merged", score: 201 });
   expect(forge.repo.has("armed")).toBe(false);
