@@ -8,7 +8,7 @@ import { agentProgram } from "./support/agents.ts";
 import { Forge } from "./support/forge.ts";
 import { lacking, need } from "./support/programs.ts";
 import { test } from "./support/test.ts";
-import { Folder, GATE, PROJECT } from "./support/world.ts";
+import { Folder, freePort, GATE, PROJECT } from "./support/world.ts";
 
 /** Three network namespaces: the server's, joined to each worker's by a link of its own and to nothing else. */
 function namespaces(context) {
@@ -235,5 +235,15 @@ test("a job that Redis loses while it waits is offered again", async ({ world, s
   await cli("flushall");
   const env = { PFC_TOKEN: (await project.pfc("token", "add", "late", "--role", "worker")).stdout };
   project.start([...world.pfc, "worker", "--server", server.url, "--redis", redis.url], { env });
+  expect((await server.event("receipt_issued")).score).toBe(300);
+});
+
+test("a worker that starts while its server is away waits for it", async ({ world, skip }) => {
+  need({ skip }, "redis-server");
+  const [{ url }, port, project] = [await world.redis(), await freePort(), world.project()];
+  world.env.PFC_WORKER_TOKEN = "early";
+  const argv = [...world.pfc, "worker", "--server", `http://127.0.0.1:${port}`, "--redis", url];
+  await project.start(argv, { env: { PFC_TOKEN: "early" } }).says(/Cannot reach the pfc server/);
+  const server = await project.host("serve", ...GATE, "--port", `${port}`, "--redis", url, "-p", "local_jobs=turn");
   expect((await server.event("receipt_issued")).score).toBe(300);
 });

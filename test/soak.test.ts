@@ -63,7 +63,10 @@ async function soak(world: World, seed: number) {
   const resume = async () => {
     await server.exited;
     heard.push(...server.events);
+    const { url } = server;
     server = await project.host("run", "--resume", "-p", `budget.turns=${++turns}`);
+    // Another test can take the old port meanwhile.
+    if (worker && server.url !== url) worker = await worker.kill().then(join);
   };
   await server.event("turn_started");
 

@@ -15,6 +15,8 @@ import { requireGit } from "../../run/workspace.ts";
 import { clientAt } from "../clone-client.ts";
 import { secret, secretFiles } from "../secrets.ts";
 
+const JOIN_TRIES = 30;
+
 interface WorkerOptions {
   server?: string;
   redis?: string;
@@ -52,7 +54,17 @@ export async function worker(options: WorkerOptions): Promise<void> {
 
   await requireGit();
   await requireRedis(redis);
-  const { run_id, lanes, eval_concurrency } = await announce(false);
+  // The server may be starting, or between a crash and its resume.
+  const enrol = async (triesLeft: number): ReturnType<typeof announce> => {
+    try {
+      return await announce(false);
+    } catch (error) {
+      if (error instanceof ApiError || triesLeft === 0) throw error;
+      log.warn(messageOf(error));
+      return delay(1000).then(() => enrol(triesLeft - 1));
+    }
+  };
+  const { run_id, lanes, eval_concurrency } = await enrol(JOIN_TRIES);
   const runner = new Worker({
     name,
     client,
