@@ -1,6 +1,7 @@
 import { type IncomingMessage, request as plainRequest } from "node:http";
 import { Readable } from "node:stream";
 import { json, text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 import * as z from "zod";
 import { API, type Route } from "./route.ts";
 
@@ -53,7 +54,7 @@ export class Client {
           new Unreachable(`Cannot reach the pfc server at ${this.url} (${error.message}). Is the run still going?`),
         ),
       );
-      if (body instanceof Readable) body.on("error", (error) => outgoing.destroy(error)).pipe(outgoing);
+      if (body instanceof Readable) pipeline(body.on("error", reject), outgoing).catch(reject);
       else outgoing.end(body);
     });
     if (response.statusCode !== 200) throw await problemOf(response);

@@ -1,6 +1,7 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
+import pRetry from "p-retry";
 import { tailLog } from "../platform/bounded-log.ts";
 import { messageOf } from "../platform/errors.ts";
 import { removeTree } from "../platform/files.ts";
@@ -128,7 +129,8 @@ export async function runSession(order: SessionOrder, site: Site, channel: Chann
     const answer = await runAgent({ order, site, channel, dir, root: place.root, prompt, price }, place, walls).catch(
       failed,
     );
-    return await place.save().then(
+    // The turn has been paid for, so one dead Git or dropped connection must not cost its files and its report.
+    return await pRetry(place.save, { retries: 3, minTimeout: 250 }).then(
       (saved): SessionResult => ({ kind: "session", ...answer, saved }),
       (error: unknown): SessionResult => ({
         kind: "session",

@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { Readable } from "node:stream";
+import { PassThrough, Readable } from "node:stream";
 
 export type Env = Record<string, string | undefined>;
 export type GitConfig = Record<string, string>;
@@ -20,7 +20,20 @@ export interface GitResult {
   stderr: string;
 }
 
-export class GitError extends Error {}
+export class GitError extends Error {
+  constructor([command]: string[], { code, stderr }: Omit<GitResult, "stdout">) {
+    super(`git ${command} failed: ${wasKilled(code) ? "it was killed" : stderr || `status ${code}`}`);
+  }
+}
+
+/** The sandbox reports signal n as 128 + n. Git's own statuses end at 129. */
+function wasKilled(code: number | null): boolean {
+  return code === null || code > 129;
+}
+
+/** Commands that hold no lock and move no ref, so that one that was killed can simply be started again. */
+const REPEATABLE = /^(cat-file|commit-tree|diff-\w+|for-each-ref|log|ls-\w+|merge-(base|tree)|rev-(list|parse))$/;
+const TRIES = 3;
 
 const REPOSITORY_VARIABLES =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)$/;
@@ -96,8 +109,30 @@ export class Git {
     return child;
   }
 
+  /** Output too large to hold. The stream fails if Git does, and Git is stopped when its reader leaves. */
+  stream(args: string[], input = ""): Readable {
+    const child = this.spawn(args);
+    const output = new PassThrough().on("error", () => {}).on("close", () => child.kill());
+    const said: Buffer[] = [];
+    child.stdin.end(input);
+    child.stdout.pipe(output, { end: false });
+    child.stderr.on("data", (chunk: Buffer) => said.push(chunk));
+    child.on("error", (error) => output.destroy(error));
+    child.on("close", (code) =>
+      code === 0 ? output.end() : output.destroy(new GitError(args, { code, stderr: said.join("").trim() })),
+    );
+    return output;
+  }
+
   /** Runs Git and reports its status instead of throwing. */
-  attempt(args: string[], input: GitInput = ""): Promise<GitResult> {
+  async attempt(args: string[], input: GitInput = ""): Promise<GitResult> {
+    for (let tries = 1; ; tries++) {
+      const result = await this.once(args, input);
+      if (!wasKilled(result.code) || !REPEATABLE.test(args[0] ?? "") || tries === TRIES) return result;
+    }
+  }
+
+  private once(args: string[], input: GitInput): Promise<GitResult> {
     return new Promise((resolve, reject) => {
       const child = this.spawn(args);
       const stdout: Buffer[] = [];
@@ -114,9 +149,9 @@ export class Git {
   }
 
   async bytes(args: string[], input?: GitInput): Promise<Buffer> {
-    const { code, stdout, stderr } = await this.attempt(args, input);
-    if (code !== 0) throw new GitError(`git ${args[0]} failed: ${stderr || `status ${code ?? "killed"}`}`);
-    return stdout;
+    const result = await this.attempt(args, input);
+    if (result.code !== 0) throw new GitError(args, result);
+    return result.stdout;
   }
 
   async run(args: string[], input?: GitInput): Promise<string> {
@@ -130,8 +165,9 @@ export class Git {
 
   /** The output of a question that Git answers with a failure when there is nothing to say. */
   async ask(args: string[]): Promise<string | undefined> {
-    const { code, stdout } = await this.attempt(args);
-    return code === 0 ? stdout.toString().replace(/\n$/, "") : undefined;
+    const result = await this.attempt(args);
+    if (wasKilled(result.code)) throw new GitError(args, result);
+    return result.code === 0 ? result.stdout.toString().replace(/\n$/, "") : undefined;
   }
 
   resolve(revision: string): Promise<string | undefined> {

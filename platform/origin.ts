@@ -60,14 +60,12 @@ export async function sendCommit(
   if (known.includes(commit)) return;
   const present = await git.list(["rev-list", "--no-walk", "--ignore-missing", ...known, "--"]);
   if (lfs) await git.with({ config: originConfig(origin, lfs) }).run(["lfs", "push", origin.url, commit]);
-  const pack = git.spawn(["pack-objects", "--revs", "--stdout", "--thin", "--quiet"]);
-  pack.on("error", (error) => pack.stdout.destroy(error));
-  pack.stderr.resume();
-  pack.stdin.end(`${[commit, ...present.map((id) => `^${id}`)].join("\n")}\n`);
+  const wanted = [commit, ...present.map((id) => `^${id}`)];
+  const pack = git.stream(["pack-objects", "--revs", "--stdout", "--thin", "--quiet"], `${wanted.join("\n")}\n`);
   try {
-    await origin.upload(pack.stdout);
+    await origin.upload(pack);
   } finally {
-    pack.kill();
+    pack.destroy();
   }
 }
 
@@ -82,8 +80,8 @@ export async function fillSubmodules(
   for (const { mode, id, path } of await listTree(git, commit)) {
     const folder = join(root, path);
     if (mode !== GITLINK || !existsSync(folder) || (await readdir(folder)).length > 0) continue;
-    const known = await git.ask(["ls-remote", "--exit-code", url, `refs/pfc/submodules/${id}`]);
-    if (known === undefined) continue;
+    // One that the workspace had not checked out stays empty.
+    if ((await git.run(["ls-remote", url, `refs/pfc/submodules/${id}`])) === "") continue;
     await fetchCommit(git, url, id);
     const inner = git.with({ env: { GIT_INDEX_FILE: index, GIT_WORK_TREE: folder } });
     await rm(index, { force: true });

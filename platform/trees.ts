@@ -1,4 +1,6 @@
+import { messageOf } from "./errors.ts";
 import type { Git } from "./git.ts";
+import { clip } from "./text.ts";
 
 export const SYMLINK = "120000";
 export const GITLINK = "160000";
@@ -16,8 +18,8 @@ export interface Change extends TreeEntry {
   oldId: string;
 }
 
-export async function listTree(git: Git, tree: string, ...flags: string[]): Promise<TreeEntry[]> {
-  const rows = await git.list(["ls-tree", "-r", "-z", "--full-tree", ...flags, tree]);
+export async function listTree(git: Git, tree: string, ...narrowing: string[]): Promise<TreeEntry[]> {
+  const rows = await git.list(["ls-tree", "-r", "-z", "--full-tree", tree, ...narrowing]);
   return rows.map((row) => {
     const tab = row.indexOf("\t");
     const [mode = "", , id = ""] = row.slice(0, tab).split(" ");
@@ -52,4 +54,19 @@ export async function snapshotTree(git: Git): Promise<string> {
     paths.filter((path) => !path.endsWith("/")),
   );
   return git.run(["write-tree"]);
+}
+
+/** The start of a diff from where `commit` left `base`, for a reader. It says so wherever it is not whole. */
+export async function boundedDiff(git: Git, base: string, commit: string, bytes: number): Promise<string> {
+  const output = git.stream(["diff", "--stat", "--patch", "--no-ext-diff", `${base}...${commit}`, "--"]);
+  let diff = "";
+  try {
+    for await (const chunk of output.setEncoding("utf8")) {
+      diff += chunk;
+      if (diff.length > bytes) return `${clip(diff, bytes)}\n[pfc: the rest of this diff is left out]\n`;
+    }
+    return diff;
+  } catch (error) {
+    return `${diff}\n[pfc: this diff is not whole, because ${messageOf(error)}]\n`;
+  }
 }

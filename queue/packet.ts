@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../platform/errors.ts";
-import type { Git } from "../platform/git.ts";
 import { clip } from "../platform/text.ts";
+import { boundedDiff } from "../platform/trees.ts";
 import { getArtifact } from "../run/artifacts.ts";
 import { type Audit, type Lane, missionOf, type State } from "../run/state.ts";
 import { pullStatus } from "../run/status.ts";
@@ -15,19 +15,6 @@ const ARTIFACTS = 8;
 const ARTIFACT_BYTES = 16_000;
 const REPORTS = 24;
 const ROWS = 40;
-
-/** The start of a diff from where `commit` left `base`. Git is stopped once there is enough. */
-export async function boundedDiff(git: Git, base: string, commit: string, bytes: number): Promise<string> {
-  const child = git.spawn(["diff", "--stat", "--patch", "--no-ext-diff", `${base}...${commit}`, "--"]);
-  child.on("error", (error) => child.stdout.destroy(error));
-  child.stderr.resume();
-  let diff = "";
-  for await (const chunk of child.stdout.setEncoding("utf8")) {
-    diff += chunk;
-    if (diff.length > bytes) return `${clip(diff, bytes)}\n[pfc: the rest of this diff is left out]\n`;
-  }
-  return diff;
-}
 
 function laneFacts(state: State, audit: Audit, lane: Lane): object {
   const { name, turns, failures, held, error, report, deliverable } = lane;

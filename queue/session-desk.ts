@@ -4,7 +4,7 @@ import { worksInWorkspace } from "../flows/lanes.ts";
 import type { Damage } from "../flows/mission/answer.ts";
 import { COST_CEILING } from "../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../flows/sessions.ts";
-import { messageOf } from "../platform/errors.ts";
+import { Refusal } from "../platform/errors.ts";
 import { insist } from "../platform/git-locks.ts";
 import { getArtifact } from "../run/artifacts.ts";
 import type { Deliverable } from "../run/events.ts";
@@ -80,7 +80,8 @@ export class SessionDesk {
     try {
       for (const artifact of artifacts) await getArtifact(this.run.folder, artifact);
     } catch (error) {
-      return messageOf(error);
+      if (error instanceof Refusal) return error.message;
+      throw error;
     }
     return (await this.run.git.resolve(DELIVERABLE_REFS + id)) === commit
       ? undefined

@@ -52,8 +52,7 @@ export async function readEntries(ledger: Ledger, files: TreeEntry[]): Promise<E
 }
 
 export async function entriesFor(ledger: Ledger, tree: string): Promise<Entry[]> {
-  const files = await listTree(ledger.git, `${ledger.ref}:${folderOf(tree)}`).catch(() => []);
-  return readEntries(ledger, files);
+  return readEntries(ledger, await listTree(ledger.git, ledger.ref, "--", folderOf(tree)));
 }
 
 export async function findReceipt(ledger: Ledger, tree: string, id: string): Promise<Receipt | undefined> {

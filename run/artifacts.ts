@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { NotFound, Refusal } from "../platform/errors.ts";
@@ -17,10 +17,10 @@ export function putArtifact(folder: RunFolder, content: Buffer): string {
 
 /** Reads an artifact, and hashes it again. */
 export async function getArtifact(folder: RunFolder, id: string): Promise<Buffer> {
-  const content = /^[0-9a-f]{64}$/.test(id)
-    ? await readFile(join(folder.artifacts, id)).catch(() => undefined)
-    : undefined;
-  if (!content) throw new NotFound(`There is no artifact ${oneLine(id, 80)}. An id is what pfc artifact put printed.`);
+  const path = join(folder.artifacts, id);
+  if (!/^[0-9a-f]{64}$/.test(id) || !existsSync(path))
+    throw new NotFound(`There is no artifact ${oneLine(id, 80)}. An id is what pfc artifact put printed.`);
+  const content = await readFile(path);
   if (sha256(content) !== id)
     throw new Refusal(`The hash of artifact ${id} has changed since it was stored. Put the file again.`);
   return content;

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import pRetry from "p-retry";
 import { destination, pino } from "pino";
 import { ApiError } from "../../api/client.ts";
 import { Presence, present, SIGNAL_WAIT_MS } from "../../api/worker-routes.ts";
@@ -55,16 +56,12 @@ export async function worker(options: WorkerOptions): Promise<void> {
   await requireGit();
   await requireRedis(redis);
   // The server may be starting, or between a crash and its resume.
-  const enrol = async (triesLeft: number): ReturnType<typeof announce> => {
-    try {
-      return await announce(false);
-    } catch (error) {
-      if (error instanceof ApiError || triesLeft === 0) throw error;
-      log.warn(messageOf(error));
-      return delay(1000).then(() => enrol(triesLeft - 1));
-    }
-  };
-  const { run_id, lanes, eval_concurrency } = await enrol(JOIN_TRIES);
+  const { run_id, lanes, eval_concurrency } = await pRetry(() => announce(false), {
+    retries: JOIN_TRIES,
+    factor: 1,
+    shouldRetry: ({ error }) => !(error instanceof ApiError),
+    onFailedAttempt: ({ error }) => log.warn(error.message),
+  });
   const runner = new Worker({
     name,
     client,

@@ -7,7 +7,7 @@ import { NotFound } from "../../platform/errors.ts";
 import { readRange } from "../../platform/files.ts";
 import { bundled } from "../../platform/package.ts";
 import { printable } from "../../platform/text.ts";
-import { boundedDiff } from "../../queue/packet.ts";
+import { boundedDiff } from "../../platform/trees.ts";
 import type { Runtime } from "../../queue/runtime.ts";
 import { findReceipt, LEDGER_REF, openLedger } from "../../receipts/ledger.ts";
 import { findLane, findPull, missionOf, type PullRequest } from "../../run/state.ts";

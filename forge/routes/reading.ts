@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { pipeline } from "node:stream/promises";
 import * as z from "zod";
 import * as lane from "../../api/lane-routes.ts";
 import { status } from "../../api/owner-routes.ts";
@@ -40,14 +41,14 @@ export function readingRoutes(api: Api, run: Runtime, where: () => Whereabouts):
     response.type("application/octet-stream").send(await getArtifact(folder, request.params.id));
   });
 
-  router.get("/deliverables/:id/patch", (request, response) => {
+  router.get("/deliverables/:id/patch", async (request, response) => {
     doorman.admit(request, "read");
     const deliverable = state.deliverables.get(request.params.id);
     if (!deliverable)
       throw new NotFound(`There is no deliverable ${oneLine(request.params.id, 60)}. A report gives each one's id.`);
-    const diff = run.git.spawn(["diff", "--binary", state.baseline.commit, deliverable.commit, "--"]);
-    response.type("text/plain").on("close", () => diff.kill());
-    diff.on("error", (error) => response.destroy(error)).stdout.pipe(response);
+    // A failure breaks the connection, so that half a patch cannot pass for all of it.
+    const diff = run.git.stream(["diff", "--binary", state.baseline.commit, deliverable.commit, "--"]);
+    await pipeline(diff, response.type("text/plain"));
   });
 
   // Server-sent events. They are read back from the journal, so a slow client costs no memory.

@@ -1,5 +1,7 @@
+import { readdirSync } from "node:fs";
 import { expect } from "vitest";
-import { Folder } from "./world.ts";
+import which from "which";
+import { Folder, type World } from "./world.ts";
 
 /**
  * Sets a trap in the central repository that springs once, inside Git's update of `ref`.
@@ -8,6 +10,25 @@ import { Folder } from "./world.ts";
 export function trap(repo: Folder, ref: string, moment: "prepared" | "committed", victims: string) {
   const hook = `#!/bin/sh\nif [ $1 = ${moment} ] && grep -q " ${ref}" && rm armed 2>/dev/null; then kill -9 ${victims}; fi\nexit 0\n`;
   repo.write({ "hooks/reference-transaction": hook, armed: "" });
+}
+
+/**
+ * Puts a `git` on the PATH of pfc's own processes. Each `doom` then kills one call whose arguments match a shell
+ * pattern, as it starts. Most calls are over too soon to be caught from outside.
+ */
+export function mortalGit(world: World) {
+  const git = `#!/bin/sh
+for doom in "$SHARED"/doom-*; do
+  [ -n "$PFC_MARK" ] && [ -z "$PFC_PURPOSE" ] && { read -r pattern < "$doom"; } 2>/dev/null || continue
+  case "$*" in $pattern) rm "$doom" 2>/dev/null && kill -9 $$;; esac
+done
+exec ${which.sync("git")} "$@"\n`;
+  world.folder("bin").write({ git });
+  let dooms = 0;
+  return {
+    doom: (pattern: string) => world.shared.write({ [`doom-${++dooms}`]: `${pattern}\n` }),
+    spared: () => readdirSync(world.shared.dir).filter((name) => name.startsWith("doom-")),
+  };
 }
 
 /** What must hold after any fault. Returns the journal. */
