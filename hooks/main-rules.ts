@@ -1,9 +1,10 @@
 import { Git } from "../platform/git.ts";
+import { LEDGER_REF, MAIN_REF, NO_OBJECT } from "../platform/ref-names.ts";
 import { short } from "../platform/text.ts";
-import { LEDGER_REF, openLedger } from "../receipts/ledger.ts";
+import { openLedger } from "../receipts/ledger.ts";
 import { checkStep } from "../receipts/step.ts";
-import { NO_OBJECT, type RefUpdate } from "./push.ts";
-import { MAIN, type Objection, submitCommand } from "./ref-rules.ts";
+import type { RefUpdate } from "./push.ts";
+import { type Objection, submitCommand } from "./ref-rules.ts";
 
 /** The gate: main takes one step, onto a tree whose receipt says it improves on the old one. */
 export async function judgeMain(update: RefUpdate, pusher: string | undefined): Promise<Objection | undefined> {
@@ -17,7 +18,7 @@ export async function judgeMain(update: RefUpdate, pusher: string | undefined): 
   const git = new Git(".", { env: { GIT_DIR, GIT_OBJECT_DIRECTORY, GIT_ALTERNATE_OBJECT_DIRECTORIES } });
   // The old value in a push is only the client's claim, so main is read from the repository.
   const [revisions, [commit], ledger] = await Promise.all([
-    git.list(["rev-parse", MAIN, `${MAIN}^{tree}`]),
+    git.list(["rev-parse", MAIN_REF, `${MAIN_REF}^{tree}`]),
     git.objects([update.new]),
     openLedger(git, LEDGER_REF),
   ]);

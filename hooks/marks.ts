@@ -1,6 +1,5 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-
-const READY_MARKS = "refs/pfc/ready/";
+import { READY_MARKS } from "../platform/ref-names.ts";
 
 function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { messageOf } from "../platform/errors.ts";
+import { HEADS, MAIN_REF } from "../platform/ref-names.ts";
 import { oneLine } from "../platform/text.ts";
 import { readMarks } from "./marks.ts";
 import { readPush } from "./push.ts";
-import { judgeRef, MAIN } from "./ref-rules.ts";
+import { judgeRef } from "./ref-rules.ts";
 
 const MOST_SHOWN = 10;
 
@@ -14,10 +15,10 @@ async function refusals(): Promise<string[]> {
   for (const update of updates) {
     // Most pushes are to a lane's branch, and need not start the code that reads receipts.
     const objection =
-      update.ref === MAIN
+      update.ref === MAIN_REF
         ? await (await import("./main-rules.ts")).judgeMain(update, pusher)
         : judgeRef(update, pusher, isReady);
-    const name = oneLine(update.ref.replace("refs/heads/", ""));
+    const name = oneLine(update.ref.replace(HEADS, ""));
     if (objection) found.push(`pfc: ${name} refused: ${objection.cause}.\n${objection.next}`);
   }
   return found;

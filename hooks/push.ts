@@ -1,8 +1,6 @@
 import * as z from "zod/mini";
 import type { Env } from "../platform/git.ts";
 
-export const NO_OBJECT: string = "0".repeat(40);
-
 const ObjectId = z.string().check(z.regex(/^[0-9a-f]{40}$/));
 const Line = z.tuple([ObjectId, ObjectId, z.string().check(z.minLength(1))]);
 const Count = z.coerce.number().check(z.gte(0), z.lte(100));

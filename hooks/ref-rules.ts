@@ -1,6 +1,5 @@
-import { NO_OBJECT, type RefUpdate } from "./push.ts";
-
-export const MAIN = "refs/heads/main";
+import { HEADS, LEDGER_REF, NO_OBJECT } from "../platform/ref-names.ts";
+import type { RefUpdate } from "./push.ts";
 
 export interface Objection {
   cause: string;
@@ -18,21 +17,21 @@ export function judgeRef(
   isReady: (branch: string) => boolean,
 ): Objection | undefined {
   const own = `Push to a branch of your own: ${submitCommand(pusher)}`;
-  if (ref === "refs/heads/receipts") {
+  if (ref === LEDGER_REF) {
     return {
       cause: "only the server appends to receipts, and it is never deleted or rewound",
       next: "To get a receipt: pfc evaluate",
     };
   }
   if (ref.startsWith("refs/pfc/")) return { cause: "refs/pfc/ belongs to the server", next: own };
-  if (!ref.startsWith("refs/heads/")) return { cause: "only branches can be pushed", next: own };
+  if (!ref.startsWith(HEADS)) return { cause: "only branches can be pushed", next: own };
   if (!pusher) {
     return {
       cause: "a push by file path has no lane's name, so it owns no branch",
       next: "Get a token with pfc token add NAME, and push to the git_url of pfc status --json",
     };
   }
-  const branch = ref.slice("refs/heads/".length);
+  const branch = ref.slice(HEADS.length);
   if (!branch.startsWith(`${pusher}/`)) return { cause: `${pusher} may write only ${pusher}/*`, next: own };
   if (isReady(branch)) {
     return {

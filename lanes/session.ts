@@ -14,6 +14,7 @@ import { LIMITS } from "../run/limits.ts";
 import type { SessionOrder, SessionResult } from "../run/orders.ts";
 import { type Channel, commonWalls, type Site, userEnv } from "../run/site.ts";
 import type { Answer, Backend, Sitting } from "./backends/backend.ts";
+import { OVERSIZED } from "./backends/backend.ts";
 import { claude } from "./backends/claude.ts";
 import { cmd, REPLY_FILE } from "./backends/cmd.ts";
 import { codex } from "./backends/codex.ts";
@@ -97,10 +98,7 @@ async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<A
   });
   try {
     const [answer, code] = await Promise.all([conversation, child.exited]);
-    if (answer)
-      return Buffer.byteLength(answer.reply ?? "") > LIMITS.reply
-        ? { outcome: "failed", error: "the reply is over the limit of 1 MiB" }
-        : answer;
+    if (answer) return Buffer.byteLength(answer.reply ?? "") > LIMITS.reply ? OVERSIZED : answer;
     if (channel.signal.aborted) return { outcome: "interrupted", error: "pfc closed the session" };
     const said = tail(stderr.tail().text);
     const cause = watchdog.verdict ?? `it exited with status ${code}`;

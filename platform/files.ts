@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
 import { closeSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { isAbsolute, relative } from "node:path";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { isAbsolute, join, relative } from "node:path";
 import { promisify } from "node:util";
 
 /** Readers see the old content or the new, whenever the writer dies. */
@@ -19,6 +20,13 @@ export async function removeTree(path: string): Promise<void> {
     await promisify(execFile)("chmod", ["-R", "u+rwX", path]);
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
   }
+}
+
+/** Does `work` in a new folder, and then removes that. */
+export async function inScratch<T>(work: (dir: string) => Promise<T>, parent: string = tmpdir()): Promise<T> {
+  await mkdir(parent, { recursive: true, mode: 0o700 });
+  const dir = await mkdtemp(join(parent, "pfc-"));
+  return work(dir).finally(() => removeTree(dir));
 }
 
 export function isWithin(folder: string, path: string): boolean {

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { isWithin } from "./files.ts";
 import type { Git, GitConfig } from "./git.ts";
+import { SUBMODULE_REFS } from "./ref-names.ts";
 import { GITLINK, listTree } from "./trees.ts";
 
 /** The central repository, as a worker or a clone reaches it. */
@@ -81,7 +82,7 @@ export async function fillSubmodules(
     const folder = join(root, path);
     if (mode !== GITLINK || !existsSync(folder) || (await readdir(folder)).length > 0) continue;
     // One that the workspace had not checked out stays empty.
-    if ((await git.run(["ls-remote", url, `refs/pfc/submodules/${id}`])) === "") continue;
+    if ((await git.run(["ls-remote", url, SUBMODULE_REFS + id])) === "") continue;
     await fetchCommit(git, url, id);
     const inner = git.with({ env: { GIT_INDEX_FILE: index, GIT_WORK_TREE: folder } });
     await rm(index, { force: true });

@@ -1,13 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf, Refusal } from "../platform/errors.ts";
 import { clearGitLocks, STALE_LOCK_MS } from "../platform/git-locks.ts";
+import { MAIN_REF } from "../platform/ref-names.ts";
 import { clip, listSome, oneLine, printable, short } from "../platform/text.ts";
 import type { Revision } from "../receipts/statement.ts";
 import { backoff } from "../run/fold/shared.ts";
 import { isGated } from "../run/settings.ts";
 import { type Measurement, type Move, type PullRequest, scoreOf } from "../run/state.ts";
 import { type EvaluationDesk, Unmeasured } from "./evaluation/desk.ts";
-import { DISPLACES, MAIN_REF } from "./main-line.ts";
+import { DISPLACES } from "./main-line.ts";
 import { type Candidate, chooseLanding, nextInLine } from "./merge-rules.ts";
 import type { Pulls } from "./pulls.ts";
 import type { Runtime } from "./runtime.ts";

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { Refusal } from "../platform/errors.ts";
+import { MAIN_REF } from "../platform/ref-names.ts";
 import { oneLine, short } from "../platform/text.ts";
 import { changesBetween } from "../platform/trees.ts";
 import type { Policy } from "../receipts/policy.ts";
@@ -9,7 +10,6 @@ import type { PullRequest, State } from "../run/state.ts";
 import type { Notary } from "./notary.ts";
 import type { Runtime } from "./runtime.ts";
 
-export const MAIN_REF = "refs/heads/main";
 export const DISPLACES = "Pfc-Displaces";
 const FILES_KEPT = 50;
 

@@ -2,13 +2,13 @@ import { createPrivateKey, type KeyObject } from "node:crypto";
 import { readFileSync } from "node:fs";
 import PQueue from "p-queue";
 import { insist } from "../platform/git-locks.ts";
+import { LEDGER_REF } from "../platform/ref-names.ts";
 import { short } from "../platform/text.ts";
 import { changesBetween } from "../platform/trees.ts";
 import { showScore } from "../receipts/gain.ts";
 import {
   appendToLedger,
   findReceipt,
-  LEDGER_REF,
   type Ledger,
   openLedger,
   readEntries,

@@ -2,15 +2,15 @@ import type { Proposal } from "../api/lane-routes.ts";
 import type { Pushed } from "../api/owner-routes.ts";
 import { Refusal } from "../platform/errors.ts";
 import { insist } from "../platform/git-locks.ts";
+import { HEADS, MAIN_REF } from "../platform/ref-names.ts";
 import { clip, oneLine, short } from "../platform/text.ts";
 import { showScore } from "../receipts/gain.ts";
 import type { Draft } from "../run/events.ts";
 import { isGated } from "../run/settings.ts";
 import { findPull, type PullRequest } from "../run/state.ts";
 import type { Caller } from "../run/tokens.ts";
-import { MAIN_REF } from "./main-line.ts";
 import type { Notary } from "./notary.ts";
-import { HEADS, Refs } from "./refs.ts";
+import { Refs } from "./refs.ts";
 import type { Runtime } from "./runtime.ts";
 
 const MOST_MESSAGES = 5;

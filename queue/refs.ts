@@ -1,13 +1,12 @@
+import { HEADS, MAIN_REF, READY_MARKS } from "../platform/ref-names.ts";
 import { oneLine } from "../platform/text.ts";
 import type { Revision } from "../receipts/statement.ts";
 import type { Draft } from "../run/events.ts";
 import type { PullRequest } from "../run/state.ts";
-import { followMain, MAIN_REF } from "./main-line.ts";
+import { followMain } from "./main-line.ts";
 import type { Notary } from "./notary.ts";
 import type { Runtime } from "./runtime.ts";
 
-export const HEADS = "refs/heads/";
-const MARKS = "refs/pfc/ready/";
 const LANE_BRANCH = /^refs\/heads\/(?!pfc\/).+\//;
 
 /** Keeps the journal and the repository's refs level. Git is the truth for branches, and the journal for ready marks. */
@@ -22,8 +21,8 @@ export class Refs {
   /** Journals whatever has happened to the branches and to main. */
   async read(): Promise<void> {
     const { git, state } = this.run;
-    const refs = await git.refs(HEADS, MARKS);
-    this.marks = new Map([...refs].filter(([ref]) => ref.startsWith(MARKS)));
+    const refs = await git.refs(HEADS, READY_MARKS);
+    this.marks = new Map([...refs].filter(([ref]) => ref.startsWith(READY_MARKS)));
     const moved = [...refs].filter(
       ([ref, commit]) => LANE_BRANCH.test(ref) && state.branches.get(ref.slice(HEADS.length))?.commit !== commit,
     );
@@ -52,7 +51,9 @@ export class Refs {
 
   /** The hook decides from the repository alone, so each ready pull request has a mark there. */
   async writeMarks(): Promise<void> {
-    const wanted = new Map([...this.run.state.ready.values()].map(({ branch, commit }) => [MARKS + branch, commit]));
+    const wanted = new Map(
+      [...this.run.state.ready.values()].map(({ branch, commit }) => [READY_MARKS + branch, commit]),
+    );
     const commands = [
       ...[...this.marks.keys()].filter((ref) => !wanted.has(ref)).map((ref) => `delete ${ref}\n`),
       ...[...wanted]

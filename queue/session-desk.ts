@@ -6,6 +6,7 @@ import { COST_CEILING } from "../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../flows/sessions.ts";
 import { Refusal } from "../platform/errors.ts";
 import { insist } from "../platform/git-locks.ts";
+import { DELIVERABLE_REFS, LANE_REFS } from "../platform/ref-names.ts";
 import { getArtifact } from "../run/artifacts.ts";
 import type { Deliverable } from "../run/events.ts";
 import type { SessionOrder, SessionResult } from "../run/orders.ts";
@@ -14,9 +15,6 @@ import type { Session } from "../run/state.ts";
 import { milliseconds } from "../run/units.ts";
 import { gatherPacket } from "./packet.ts";
 import type { Runtime } from "./runtime.ts";
-
-export const LANE_REFS = "refs/pfc/lanes/";
-const DELIVERABLE_REFS = "refs/pfc/deliverables/";
 
 /** The server's side of agent sessions: it orders them, and turns their results into events. */
 export class SessionDesk {
@@ -59,20 +57,16 @@ export class SessionDesk {
       if (harm) damage.set(deliverable.id, harm);
     }
     const { saved } = result;
-    // Refs first: the journal must never name a commit that the repository lacks.
-    const pins = endEvents(state, session, result, damage).flatMap((event) =>
+    const events = endEvents(state, session, result, damage);
+    const pins = events.flatMap((event) =>
       event.type === "turn_ended" && event.deliverable ? [DELIVERABLE_REFS + event.deliverable.id] : [],
     );
     if (saved && saved.commit !== state.lanes.get(session.lane ?? "")?.saved?.commit)
       pins.push(LANE_REFS + session.lane);
-    const commands = pins
-      .map(
-        (ref) => `update ${ref} ${saved?.commit}
-`,
-      )
-      .join("");
+    // Refs first: the journal must never name a commit that the repository lacks.
+    const commands = pins.map((ref) => `update ${ref} ${saved?.commit}\n`).join("");
     if (commands) await insist(git.dir, () => git.run(["update-ref", "--stdin"], commands));
-    this.run.recordAll(endEvents(state, session, result, damage));
+    this.run.recordAll(events);
   }
 
   /** Hashes a deliverable again, and says what no longer matches. */

@@ -1,12 +1,11 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { Refusal } from "../platform/errors.ts";
 import type { Git } from "../platform/git.ts";
+import { LEDGER_REF } from "../platform/ref-names.ts";
 import { listTree, type TreeEntry } from "../platform/trees.ts";
 import { openEnvelope } from "./envelope.ts";
 import { policyDigest } from "./policy.ts";
 import { PolicyStatement, type Receipt, ReceiptStatement, type SignedPolicy } from "./statement.ts";
-
-export const LEDGER_REF = "refs/heads/receipts";
 
 /** The `receipts` branch, with the key and policy that its receipts must verify under. */
 export interface Ledger extends SignedPolicy {

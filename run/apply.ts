@@ -1,17 +1,16 @@
 import { lstatSync } from "node:fs";
-import { mkdtemp, readlink, rm, rmdir } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readlink, rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Refusal } from "../platform/errors.ts";
+import { inScratch } from "../platform/files.ts";
 import { Git } from "../platform/git.ts";
 import { LFS_CONFIG } from "../platform/origin.ts";
+import { NO_OBJECT } from "../platform/ref-names.ts";
 import { listSome } from "../platform/text.ts";
 import { ABSENT, type Change, changesBetween, GITLINK } from "../platform/trees.ts";
 import type { Workspace } from "./events.ts";
 import { userGit } from "./workspace.ts";
 import { exportCommit } from "./workspace-export.ts";
-
-const NOTHING = "0".repeat(40);
 
 export interface Applied {
   how: "fast-forward" | "files" | "nothing";
@@ -29,7 +28,7 @@ function statOf(path: string): ReturnType<typeof lstatSync> {
 /** The ids that a workspace file could have in Git: as its bytes are, and as the user's line-end settings make it. */
 async function idsOf(git: Git, workspace: Workspace, path: string): Promise<string[]> {
   const stats = statOf(join(workspace.root, path));
-  if (!stats || stats.isDirectory()) return [NOTHING];
+  if (!stats || stats.isDirectory()) return [NO_OBJECT];
   if (stats.isSymbolicLink())
     return [await git.run(["hash-object", "--stdin"], await readlink(join(workspace.root, path)))];
   const hashers = workspace.git ? [git, userGit(workspace.root)] : [git];
@@ -86,19 +85,13 @@ async function write(git: Git, root: string, commit: string, changes: Change[]):
  * Brings `commit`'s changes into the workspace: all of them, or none if one would overwrite the user's own.
  * `applied` is what an earlier apply brought in, or else the baseline.
  */
-export async function applyResult(
-  repo: string,
-  workspace: Workspace,
-  applied: string,
-  commit: string,
-): Promise<Applied> {
+export function applyResult(repo: string, workspace: Workspace, applied: string, commit: string): Promise<Applied> {
   const { root } = workspace;
-  const scratch = await mkdtemp(join(tmpdir(), "pfc-"));
-  const git = new Git(root, {
-    env: { GIT_DIR: repo, GIT_WORK_TREE: root, GIT_INDEX_FILE: join(scratch, "index") },
-    config: workspace.lfs ? LFS_CONFIG : {},
-  });
-  try {
+  return inScratch(async (scratch) => {
+    const git = new Git(root, {
+      env: { GIT_DIR: repo, GIT_WORK_TREE: root, GIT_INDEX_FILE: join(scratch, "index") },
+      config: workspace.lfs ? LFS_CONFIG : {},
+    });
     const changes = (await changesBetween(git, applied, commit)).filter(
       ({ mode, oldMode }) => mode !== GITLINK && oldMode !== GITLINK,
     );
@@ -122,7 +115,5 @@ export async function applyResult(
     if (workspace.git && (await fastForward(repo, workspace, commit))) return { how: "fast-forward", files };
     await write(git, root, commit, pending);
     return { how: "files", files };
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }

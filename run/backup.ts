@@ -1,21 +1,15 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { cp, mkdir, mkdtemp, rename, writeFile } from "node:fs/promises";
-import { join, relative, resolve } from "node:path";
+import { cp, mkdir, rename, writeFile } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { Refusal } from "../platform/errors.ts";
-import { removeTree } from "../platform/files.ts";
+import { inScratch } from "../platform/files.ts";
 import { Git } from "../platform/git.ts";
 import { folderOf, pfcHome, RunCard, type RunFolder, readJson } from "./folder.ts";
 import { openDatabase } from "./journal.ts";
 
 const tar = (...args: string[]): Promise<unknown> => promisify(execFile)("tar", args);
-
-async function inScratch<T>(work: (dir: string) => Promise<T>): Promise<T> {
-  await mkdir(join(pfcHome(), "runs"), { recursive: true, mode: 0o700 });
-  const scratch = await mkdtemp(join(pfcHome(), "copy-"));
-  return work(scratch).finally(() => removeTree(scratch));
-}
 
 /** Writes a run to one file. The journal is read before the refs, and the refs before the objects, so it may be live. */
 export function backUp(folder: RunFolder, file: string): Promise<void> {
@@ -50,7 +44,7 @@ export function backUp(folder: RunFolder, file: string): Promise<void> {
       Promise.reject(new Refusal(`Cannot create ${file}. Name a new file in a folder that exists.`)),
     );
     await tar("-czf", resolve(file), "-C", scratch, ".");
-  });
+  }, pfcHome());
 }
 
 export function restore(file: string): Promise<RunCard> {
@@ -65,7 +59,8 @@ export function restore(file: string): Promise<RunCard> {
       throw new Refusal(
         `Run ${card.id} is here already, and was left as it is. To replace it, first move ${dir} away.`,
       );
+    await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
     await rename(unpacked, dir);
     return card;
-  });
+  }, pfcHome());
 }

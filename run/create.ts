@@ -3,6 +3,7 @@ import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
 import { removeTree } from "../platform/files.ts";
 import { Git } from "../platform/git.ts";
+import { MAIN_REF } from "../platform/ref-names.ts";
 import { appendToLedger } from "../receipts/ledger.ts";
 import { newKeyPair } from "../receipts/sign.ts";
 import type { EventOf, Workspace } from "./events.ts";
@@ -44,7 +45,7 @@ async function fill(folder: RunFolder, workspace: Workspace, start: Start): Prom
   await git.run(["init", "--quiet", "--bare", "--initial-branch=main", "--object-format=sha1"]);
   await appendFile(join(folder.repo, "config"), REPOSITORY_CONFIG);
   const { submodules, ...baseline } = await importWorkspace(folder.repo, workspace, start.settings.link);
-  await git.run(["update-ref", "refs/heads/main", baseline.commit]);
+  await git.run(["update-ref", MAIN_REF, baseline.commit]);
 
   const { publicKey, privateKey } = newKeyPair();
   writeFileSync(folder.privateKey, privateKey, { mode: 0o600, flush: true });

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { mean } from "../receipts/gain.ts";
 import type { RunEvent } from "./events.ts";
 
 const when = { seq: z.int(), t: z.number(), usd: z.number() };
@@ -20,10 +21,10 @@ export const Mark = z.discriminatedUnion("kind", [
 export type Mark = z.infer<typeof Mark>;
 
 function deviation(samples: number[]): number {
-  const mean = samples.reduce((sum, sample) => sum + sample, 0) / samples.length;
+  const middle = mean(samples);
   return samples.length < 2
     ? 0
-    : Math.sqrt(samples.reduce((sum, sample) => sum + (sample - mean) ** 2, 0) / (samples.length - 1));
+    : Math.sqrt(samples.reduce((sum, sample) => sum + (sample - middle) ** 2, 0) / (samples.length - 1));
 }
 
 /** Folds events into marks. The list only grows, so a page asks only for those it lacks. */

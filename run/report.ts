@@ -1,3 +1,4 @@
+import { LANE_REFS } from "../platform/ref-names.ts";
 import { count, shellQuote } from "../platform/text.ts";
 import { gain, showGain, showScore } from "../receipts/gain.ts";
 import type { RunFolder } from "./folder.ts";
@@ -85,7 +86,7 @@ function mergesOf(state: State): MergeReport[] {
 function branchOf(state: State, { name, saved }: Lane): string | null {
   if (state.settings.flow === "rounds") return saved ? runBranch(state, name) : null;
   const pushed = state.prs.findLast(({ lane, branch }) => lane === name && state.branches.has(branch));
-  return pushed?.branch ?? (saved && saved.commit !== state.baseline.commit ? `refs/pfc/lanes/${name}` : null);
+  return pushed?.branch ?? (saved && saved.commit !== state.baseline.commit ? LANE_REFS + name : null);
 }
 
 function bestLane(state: State, merges: MergeReport[]): RunReport["best_lane"] {

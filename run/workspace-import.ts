@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { constants, existsSync } from "node:fs";
-import { cp, lstat, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { cp, lstat, rm, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
+import { inScratch } from "../platform/files.ts";
 import { Git } from "../platform/git.ts";
 import { excludeLine, LFS_CONFIG } from "../platform/origin.ts";
+import { SUBMODULE_REFS } from "../platform/ref-names.ts";
 import { GITLINK, listTree, stage } from "../platform/trees.ts";
 import type { Revision } from "../receipts/statement.ts";
 import type { Workspace } from "./events.ts";
@@ -19,19 +20,16 @@ export function excludesFor(workspace: Workspace, links: string[]): string {
 }
 
 /** A plain folder's unignored files. A repository inside it is one entry, with a slash at its end. */
-async function plainFiles(root: string, excludes: string): Promise<string[]> {
-  const scratch = await mkdtemp(join(tmpdir(), "pfc-"));
-  try {
+function plainFiles(root: string, excludes: string): Promise<string[]> {
+  return inScratch(async (scratch) => {
     await new Git(scratch).run(["init", "--quiet", "--bare"]);
     await writeFile(join(scratch, "excludes"), excludes);
     const git = new Git(root, {
       env: { GIT_DIR: scratch, GIT_WORK_TREE: root },
       config: { "core.excludesFile": join(scratch, "excludes") },
     });
-    return await git.list(["ls-files", "-z", "--others", "--exclude-standard"]);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+    return git.list(["ls-files", "-z", "--others", "--exclude-standard"]);
+  });
 }
 
 /** How many files a checkout of the workspace holds, and their bytes. */
@@ -124,7 +122,7 @@ async function importFolder(repo: string, workspace: Workspace, links: string[])
         { ...workspace, root: join(root, path), subdir: "", git: true, lfs: false },
         [],
       );
-      await git.run(["update-ref", `refs/pfc/submodules/${inner.commit}`, inner.commit]);
+      await git.run(["update-ref", SUBMODULE_REFS + inner.commit, inner.commit]);
       await git.run(["update-index", "--add", "--replace", "--cacheinfo", GITLINK, inner.commit, path]);
     }
     const tree = await git.run(["write-tree"]);

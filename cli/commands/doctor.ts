@@ -1,9 +1,6 @@
-import { mkdtemp } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
 import { messageOf, Refusal } from "../../platform/errors.ts";
-import { removeTree } from "../../platform/files.ts";
+import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git.ts";
 import { chooseSandbox } from "../../platform/sandbox.ts";
 import { count } from "../../platform/text.ts";
@@ -32,8 +29,7 @@ class Caveat extends Error {}
 async function tryEvaluator(workspace: Workspace, settings: Settings): Promise<string> {
   const policy = policyOf(settings, workspace.subdir);
   if (!policy) throw new Caveat("None is set. In the git-pr flow the orchestrator will name one.");
-  const repo = await mkdtemp(join(tmpdir(), "pfc-"));
-  try {
+  return inScratch(async (repo) => {
     await new Git(repo).run(["init", "--quiet", "--bare"]);
     const { commit, submodules } = await importWorkspace(repo, workspace, settings.link);
     const { failure, executions } = await measureOnce(repo, workspace.dir, {
@@ -47,9 +43,7 @@ async function tryEvaluator(workspace: Workspace, settings: Settings): Promise<s
     const samples = samplesOf(executions, "candidate");
     const noise = agree(samples) ? "the same both times" : "so it is noisy, and each decision will take about 12 runs";
     return `Scores ${samples.map(showScore).join(" and ")}, ${noise}. A run takes ${((executions.at(-1)?.ms ?? 0) / 1000).toFixed(1)} s.`;
-  } finally {
-    await removeTree(repo);
-  }
+  });
 }
 
 export async function doctor(options: SettingOptions & JsonOption): Promise<void> {

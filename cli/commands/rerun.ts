@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { Refusal } from "../../platform/errors.ts";
+import { SUBMODULE_REFS } from "../../platform/ref-names.ts";
 import { welch } from "../../receipts/compare.ts";
 import { agree, mean, showScore } from "../../receipts/gain.ts";
 import type { Ledger } from "../../receipts/ledger.ts";
@@ -32,7 +33,7 @@ export async function rerun(
 ): Promise<{ score: number; samples: number[] }> {
   const workspace: Workspace = await inspectWorkspace(process.cwd());
   const repo = await git.run(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
-  const submodules = [...(await git.refs("refs/pfc/submodules/")).keys()];
+  const submodules = [...(await git.refs(SUBMODULE_REFS)).keys()];
   const times = receipt.verdict?.method === "exact" && policy.repeats === "auto" ? 1 : RUNS;
   say(`Running \`${policy.eval}\` on main.`);
   const settings = Settings.parse({ eval: policy.eval, link: policy.link });

@@ -1,10 +1,11 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { messageOf, Refusal, UsageError } from "../../platform/errors.ts";
 import { Git } from "../../platform/git.ts";
+import { LEDGER_REF } from "../../platform/ref-names.ts";
 import { count, short } from "../../platform/text.ts";
 import { fingerprint } from "../../receipts/envelope.ts";
 import { showScore } from "../../receipts/gain.ts";
-import { LEDGER_REF, openLedger } from "../../receipts/ledger.ts";
+import { openLedger } from "../../receipts/ledger.ts";
 import { type Proof, verifyHistory } from "../../receipts/verify.ts";
 import { findRun, runsAround } from "../../run/folder.ts";
 import { readTextFile } from "../../run/text-file.ts";

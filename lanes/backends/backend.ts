@@ -11,6 +11,8 @@ import type { Pricer } from "../prices.ts";
 
 export type Answer = Pick<SessionResult, "outcome" | "reply" | "error">;
 
+export const OVERSIZED: Answer = { outcome: "failed", error: "the reply is over the limit of 1 MiB" };
+
 export interface Sitting {
   order: SessionOrder;
   site: Site;

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { hasCode } from "../../platform/errors.ts";
 import { LIMITS } from "../../run/limits.ts";
-import { type Answer, type Backend, type Invocation, parseLine } from "./backend.ts";
+import { type Answer, type Backend, type Invocation, OVERSIZED, parseLine } from "./backend.ts";
 
 export const REPLY_FILE = "reply.json";
 
@@ -22,8 +22,7 @@ async function readReply(path: string): Promise<Answer | undefined> {
     // The agent made this file, and pfc must not follow it out of the sandbox or wait on a pipe.
     const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     try {
-      if ((await file.stat()).size > LIMITS.reply)
-        return { outcome: "failed", error: "the reply is over the limit of 1 MiB" };
+      if ((await file.stat()).size > LIMITS.reply) return OVERSIZED;
       const reply = await file.readFile("utf8");
       return reply.trim() === "" ? undefined : { outcome: "ok", reply: reply.trim() };
     } finally {

@@ -1,0 +1,12 @@
+// The refs of the central repository. The hooks and the server must agree on them.
+
+export const HEADS = "refs/heads/";
+export const MAIN_REF = "refs/heads/main";
+export const LEDGER_REF = "refs/heads/receipts";
+export const READY_MARKS = "refs/pfc/ready/";
+export const LANE_REFS = "refs/pfc/lanes/";
+export const DELIVERABLE_REFS = "refs/pfc/deliverables/";
+export const SUBMODULE_REFS = "refs/pfc/submodules/";
+
+/** The id by which Git says that there is no object. */
+export const NO_OBJECT: string = "0".repeat(40);
