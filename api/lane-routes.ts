@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Comparison, ObjectId } from "../run/receipt-parts.ts";
-import { PullStatus } from "../run/status.ts";
+import { PullStatus } from "../run/status-schema.ts";
 import { route } from "./route.ts";
 
 export const Nothing = z.object({});

@@ -3,7 +3,7 @@ import { Deliverable, Trigger } from "../run/events.ts";
 import { Mark } from "../run/marks.ts";
 import { Predicate } from "../run/receipt-parts.ts";
 import { Mission, Report, Verdict } from "../run/replies.ts";
-import { PullStatus, Status } from "../run/status.ts";
+import { PullStatus, Status } from "../run/status-schema.ts";
 import { route } from "./route.ts";
 
 // What the dashboard reads.

@@ -25,7 +25,7 @@ import { Worker } from "../queue/worker/worker.ts";
 import type { RunFolder, ServerAddress } from "../run/folder.ts";
 import { tryLock, type Unlock } from "../run/lock.ts";
 import type { Settings } from "../run/settings.ts";
-import type { Whereabouts } from "../run/status.ts";
+import type { Whereabouts } from "../run/status-schema.ts";
 import { newToken, Tokens } from "../run/tokens.ts";
 import { whereaboutsOf } from "../run/whereabouts.ts";
 import { say, sayThrough } from "./output.ts";

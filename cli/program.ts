@@ -15,7 +15,9 @@ const load = {
   apply: () => import("./commands/apply.ts"),
   token: () => import("./commands/token.ts"),
   worker: () => import("./commands/worker.ts"),
-  lane: () => import("./commands/lane.ts"),
+  evaluate: () => import("./commands/evaluate.ts"),
+  pr: () => import("./commands/pr.ts"),
+  share: () => import("./commands/share.ts"),
   verify: () => import("./commands/verify.ts"),
 };
 
@@ -225,7 +227,7 @@ function inClones(program: Command): void {
     "evaluate [command...]",
     "have HEAD measured, and print its receipt and score",
     "pfc evaluate",
-  ).action(async (words) => (await load.lane()).evaluate(words));
+  ).action(async (words) => (await load.evaluate()).evaluate(words));
   const pr = command(program, "pr", "pull requests", 'pfc pr open --title "Cache the parser" --wait');
   const waitable = (usage: string, description: string, example: string): Command =>
     withJson(pr, usage, description, example).option("--wait", "wait for the decision");
@@ -233,36 +235,36 @@ function inClones(program: Command): void {
     .requiredOption("--title <text>", "what changed")
     .option("--hypothesis <text>", "why it should help")
     .option("--draft", "do not submit it yet")
-    .action(async (options) => (await load.lane()).prOpen(options));
+    .action(async (options) => (await load.pr()).prOpen(options));
   waitable("ready <id>", "submit a draft", "pfc pr ready 3")
     .option("--receipt <id>", "its receipt from pfc evaluate")
-    .action(async (id, options) => (await load.lane()).prReady(id, options));
+    .action(async (id, options) => (await load.pr()).prReady(id, options));
   waitable("show <id>", "show one, with the reason for its decision", "pfc pr show 3 --wait").action(
-    async (id, options) => (await load.lane()).prShow(id, options),
+    async (id, options) => (await load.pr()).prShow(id, options),
   );
-  withJson(pr, "list", "list them", "pfc pr list").action(async (options) => (await load.lane()).prList(options));
+  withJson(pr, "list", "list them", "pfc pr list").action(async (options) => (await load.pr()).prList(options));
   withJson(pr, "close <id>", "withdraw one", "pfc pr close 3").action(async (id, options) =>
-    (await load.lane()).prClose(id, options),
+    (await load.pr()).prClose(id, options),
   );
   const artifact = command(program, "artifact", "share a file by its hash", "pfc artifact put profile.txt");
   withJson(artifact, "put <file>", "store a file, and print its id", "pfc artifact put profile.txt").action(
-    async (file, options) => (await load.lane()).artifactPut(file, options),
+    async (file, options) => (await load.share()).artifactPut(file, options),
   );
   command(artifact, "get <id>", "write an artifact to stdout", "pfc artifact get ID > profile.txt")
     .option("-o, --output <file>", "write it here")
-    .action(async (id, options) => (await load.lane()).artifactGet(id, options));
+    .action(async (id, options) => (await load.share()).artifactGet(id, options));
   command(
     program,
     "deliverable <id>",
     "print a deliverable's changes as a patch",
     "pfc deliverable lane-2-turn-3 | git apply",
-  ).action(async (id) => (await load.lane()).deliverable(id));
+  ).action(async (id) => (await load.share()).deliverable(id));
   command(
     program,
     "checkpoint",
     "save a report in mid-turn, from stdin",
     `echo '{"summary":"the parser is 60% of the time"}' | pfc checkpoint`,
-  ).action(async () => (await load.lane()).checkpoint());
+  ).action(async () => (await load.share()).checkpoint());
 }
 
 export function createProgram(version: string): Command {

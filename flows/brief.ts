@@ -1,7 +1,8 @@
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
+import { activeIntegration, missionOf } from "../run/lookups.ts";
 import { isGated } from "../run/settings.ts";
-import { activeIntegration, type Lane, missionOf, type Note, type Session, type State } from "../run/state.ts";
+import type { Lane, Note, Session, State } from "../run/state.ts";
 import { leaderboard } from "../run/status.ts";
 import { clip } from "../run/text.ts";
 import { milliseconds, showDuration } from "../run/units.ts";

@@ -1,4 +1,4 @@
-import type { FlowName } from "../run/settings.ts";
+import type { FlowName } from "../run/flow-names.ts";
 import type { State } from "../run/state.ts";
 import { chase } from "./chase.ts";
 import type { Flow } from "./flow.ts";

@@ -1,7 +1,8 @@
 import type { Draft } from "../run/events.ts";
 import { FAILURES_TO_HOLD } from "../run/fold/shared.ts";
+import { activeIntegration } from "../run/lookups.ts";
 import { isGated } from "../run/settings.ts";
-import { activeIntegration, type Lane, type Session, type State } from "../run/state.ts";
+import type { Lane, Session, State } from "../run/state.ts";
 import type { Clock, Flow, Job } from "./flow.ts";
 import { holdTroubled, isActive, lanesOf, scoreNext } from "./lanes.ts";
 import { auditEvents } from "./mission/audit.ts";

@@ -5,7 +5,7 @@ import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../platform/
 import type { Engine } from "../queue/engine.ts";
 import type { Runtime } from "../queue/runtime.ts";
 import { describeIssues } from "../run/replies.ts";
-import type { Whereabouts } from "../run/status.ts";
+import type { Whereabouts } from "../run/status-schema.ts";
 import type { Tokens } from "../run/tokens.ts";
 import { Doorman, HttpError } from "./access.ts";
 import { Api } from "./api.ts";

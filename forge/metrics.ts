@@ -2,7 +2,7 @@ import type { RequestHandler } from "express";
 import type { Registry } from "prom-client";
 import type { Runtime } from "../queue/runtime.ts";
 import type { Lane } from "../run/state.ts";
-import type { Whereabouts } from "../run/status.ts";
+import type { Whereabouts } from "../run/status-schema.ts";
 import type { Doorman } from "./access.ts";
 
 type Rows = [label: string, value: number][];

@@ -1,11 +1,5 @@
-import { existsSync } from "node:fs";
-import { mkdir, readdir, realpath, rm, symlink } from "node:fs/promises";
-import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
-import { isWithin } from "./files.ts";
 import type { Git, GitConfig } from "./git.ts";
-import { SUBMODULE_REFS } from "./ref-names.ts";
-import { GITLINK, listTree } from "./trees.ts";
 
 /** The central repository, as a worker or a clone reaches it. */
 export interface Origin {
@@ -68,46 +62,6 @@ export async function sendCommit(
   } finally {
     pack.destroy();
   }
-}
-
-/** Writes each submodule's files into its empty folder. Git then sees it as not checked out, and clean. */
-export async function fillSubmodules(
-  git: Git,
-  url: string,
-  commit: string,
-  root: string,
-  index: string,
-): Promise<void> {
-  for (const { mode, id, path } of await listTree(git, commit)) {
-    const folder = join(root, path);
-    if (mode !== GITLINK || !existsSync(folder) || (await readdir(folder)).length > 0) continue;
-    // One that the workspace had not checked out stays empty.
-    if ((await git.run(["ls-remote", url, SUBMODULE_REFS + id])) === "") continue;
-    await fetchCommit(git, url, id);
-    const inner = git.with({ env: { GIT_INDEX_FILE: index, GIT_WORK_TREE: folder } });
-    await rm(index, { force: true });
-    await inner.run(["read-tree", "--reset", "-u", id]);
-    await fillSubmodules(git, url, id, folder, index);
-  }
-}
-
-/** Shows the workspace's linked paths in a checkout. */
-export async function placeLinks(links: string[], from: string, to: string): Promise<void> {
-  for (const link of links) {
-    const place = join(to, link);
-    let parent = dirname(place);
-    while (!existsSync(parent)) parent = dirname(parent);
-    // A lane can turn a parent folder into a symlink, which must not lead this write elsewhere.
-    if (existsSync(place) || !isWithin(await realpath(to), await realpath(parent))) continue;
-    await mkdir(dirname(place), { recursive: true });
-    await rm(place, { force: true });
-    await symlink(join(from, link), place);
-  }
-}
-
-/** A line for an ignore file that matches exactly this path. */
-export function excludeLine(path: string): string {
-  return `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`;
 }
 
 /** For Git over HTTP to GitHub or Gitea. The token stays out of URLs, and so out of logs and messages. */

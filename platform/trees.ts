@@ -1,5 +1,5 @@
 import { messageOf } from "./errors.ts";
-import type { Git } from "./git.ts";
+import { type Git, GitError } from "./git.ts";
 import { clip } from "./text.ts";
 
 export const SYMLINK = "120000";
@@ -69,4 +69,18 @@ export async function boundedDiff(git: Git, base: string, commit: string, bytes:
   } catch (error) {
     return `${diff}\n[pfc: this diff is not whole, because ${messageOf(error)}]\n`;
   }
+}
+
+/** The tree of the real merge of two commits, or the files that conflict. */
+export async function mergeTrees(
+  git: Git,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string; conflicts: string[] }> {
+  const flags = ["--write-tree", "--allow-unrelated-histories", "--name-only", "--no-messages", "-z"];
+  const args = ["merge-tree", ...flags, ours, theirs];
+  const result = await git.attempt(args);
+  const [tree, ...files] = result.stdout.toString().split("\0").filter(Boolean);
+  if (!tree || (result.code !== 0 && result.code !== 1)) throw new GitError(args, result);
+  return { tree, conflicts: result.code === 0 ? [] : files.length > 0 ? files : ["a renamed folder"] };
 }

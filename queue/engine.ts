@@ -1,10 +1,11 @@
 import { lostEvent } from "../flows/sessions.ts";
 import { Refusal } from "../platform/errors.ts";
 import type { Draft } from "../run/events.ts";
-import { findLane } from "../run/state.ts";
+import { findLane } from "../run/lookups.ts";
 import type { Tokens } from "../run/tokens.ts";
 import { Dispatch } from "./dispatch.ts";
 import { EvaluationDesk } from "./evaluation/desk.ts";
+import { Evaluations } from "./evaluation/evaluations.ts";
 import { Integrator } from "./integrator.ts";
 import { Loop, type Policy } from "./loop.ts";
 import { Notary } from "./notary.ts";
@@ -18,7 +19,7 @@ import { jobOf, type Transport } from "./transport.ts";
 export class Engine {
   readonly notary: Notary;
   readonly pulls: Pulls;
-  readonly evaluations: EvaluationDesk;
+  readonly evaluations: Evaluations;
   readonly sessions: SessionDesk;
   readonly integrator: Integrator;
   readonly loop: Loop;
@@ -33,11 +34,12 @@ export class Engine {
   ) {
     this.notary = new Notary(run);
     this.pulls = new Pulls(run, this.notary);
-    this.evaluations = new EvaluationDesk(run, this.notary);
+    this.evaluations = new Evaluations(run, this.notary);
     this.sessions = new SessionDesk(run);
     this.integrator = new Integrator(run, this.evaluations, this.pulls);
     this.loop = new Loop(run, transport, policy);
-    this.dispatch = new Dispatch(run, this.loop, tokens, this.sessions, this.evaluations);
+    const desk = new EvaluationDesk(run, this.notary, this.evaluations);
+    this.dispatch = new Dispatch(run, this.loop, tokens, this.sessions, desk);
     this.roster = new Roster(this.loop);
   }
 

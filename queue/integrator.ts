@@ -3,11 +3,13 @@ import { messageOf, Refusal } from "../platform/errors.ts";
 import { clearGitLocks, STALE_LOCK_MS } from "../platform/git-locks.ts";
 import { MAIN_REF } from "../platform/ref-names.ts";
 import { clip, listSome, oneLine, printable, short } from "../platform/text.ts";
+import { mergeTrees } from "../platform/trees.ts";
 import type { Revision } from "../receipts/statement.ts";
 import { backoff } from "../run/fold/shared.ts";
+import { scoreOf } from "../run/lookups.ts";
 import { isGated } from "../run/settings.ts";
-import { type Measurement, type Move, type PullRequest, scoreOf } from "../run/state.ts";
-import { type EvaluationDesk, Unmeasured } from "./evaluation/desk.ts";
+import type { Measurement, Move, PullRequest } from "../run/state.ts";
+import { type Evaluations, Unmeasured } from "./evaluation/evaluations.ts";
 import { DISPLACES } from "./main-line.ts";
 import { type Candidate, chooseLanding, nextInLine } from "./merge-rules.ts";
 import type { Pulls } from "./pulls.ts";
@@ -19,13 +21,13 @@ const TRIES = 6;
 export class Integrator {
   constructor(
     private readonly run: Runtime,
-    private readonly desk: EvaluationDesk,
+    private readonly evaluations: Evaluations,
     private readonly pulls: Pulls,
   ) {}
 
   /** Decides the ready pull request that is next in line. */
   async decideNext(signal: AbortSignal): Promise<void> {
-    const pr = nextInLine(this.run.state, this.desk.policy.goal);
+    const pr = nextInLine(this.run.state, this.evaluations.policy.goal);
     for (let failures = 0; pr?.state === "ready" && !signal.aborted; ) {
       try {
         await this.decide(pr, signal);
@@ -62,7 +64,7 @@ export class Integrator {
         throw new Refusal(`${short(commit)} is in main already, so there is nothing to adopt.`);
       const asItIs = tree === (await git.treeOf(commit));
       const subject = asItIs ? commit : await git.commitTree(tree, [main.commit, commit], title);
-      const measurement = await this.desk.request(
+      const measurement = await this.evaluations.request(
         { purpose: "adoption", commit: subject, tree, against: main },
         signal,
       );
@@ -72,28 +74,11 @@ export class Integrator {
     }
   }
 
-  /** The tree of the real merge, or the files that conflict. */
-  async mergeTrees(main: string, head: string): Promise<{ tree: string; conflicts: string[] }> {
-    const { code, stdout, stderr } = await this.run.git.attempt([
-      "merge-tree",
-      "--write-tree",
-      "--allow-unrelated-histories",
-      "--name-only",
-      "--no-messages",
-      "-z",
-      main,
-      head,
-    ]);
-    const [tree, ...files] = stdout.toString().split("\0").filter(Boolean);
-    if (!tree || (code !== 0 && code !== 1)) throw new Error(`git merge-tree failed: ${stderr}`);
-    return { tree, conflicts: code === 0 ? [] : files.length > 0 ? files : ["a renamed folder"] };
-  }
-
   /** Returns with the pull request still ready if main moved meanwhile. */
   private async decide(pr: PullRequest, signal: AbortSignal): Promise<void> {
     const { state, git } = this.run;
     const main = { commit: state.main.commit, tree: state.main.tree };
-    const { tree, conflicts } = await this.mergeTrees(main.commit, pr.commit);
+    const { tree, conflicts } = await mergeTrees(git, main.commit, pr.commit);
     const own = await this.weigh(pr, pr.lane, signal);
     let merged: Candidate | undefined;
     if (conflicts.length > 0)
@@ -123,8 +108,8 @@ export class Integrator {
 
   private async weigh({ commit, tree }: Revision, lane: string, signal: AbortSignal): Promise<Candidate> {
     if (tree === this.run.state.main.tree) return { problem: "has the same files as main, which is no improvement" };
-    const problem = await this.desk.violation(tree);
-    return problem ? { problem } : { measurement: await this.desk.judge({ commit, tree }, lane, signal) };
+    const problem = await this.evaluations.violation(tree);
+    return problem ? { problem } : { measurement: await this.evaluations.judge({ commit, tree }, lane, signal) };
   }
 
   /** Pushes the merge commit. Undefined if another push took main first. */

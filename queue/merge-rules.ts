@@ -1,6 +1,7 @@
 import { gain } from "../receipts/gain.ts";
 import type { Goal } from "../receipts/policy.ts";
-import { type Measurement, type PullRequest, type State, scoreOf } from "../run/state.ts";
+import { scoreOf } from "../run/lookups.ts";
+import type { Measurement, PullRequest, State } from "../run/state.ts";
 
 /** One tree that could land: measured against main, or ruled out before that. */
 export type Candidate =

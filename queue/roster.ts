@@ -1,6 +1,6 @@
 import { LEASE_MS, type Presence } from "../api/worker-routes.ts";
 import { count } from "../platform/text.ts";
-import type { Whereabouts } from "../run/status.ts";
+import type { Whereabouts } from "../run/status-schema.ts";
 import type { Loop } from "./loop.ts";
 
 /** Which workers are there. It decides nothing: it is for people to see why a job is not running. */

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Deliverable, Trigger } from "./events.ts";
+import { FLOWS } from "./flow-names.ts";
 import { Mission, Purpose, Report } from "./replies.ts";
-import { FLOWS } from "./settings.ts";
 
 const score = z.number().nullable();
 

@@ -2,8 +2,9 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Comparison, ObjectId, ReceiptKind, Revision, ScoreFormat, Stage } from "../receipts/statement.ts";
 import { Agent } from "./agents.ts";
+import { FLOWS } from "./flow-names.ts";
 import { Mission, Report, Verdict } from "./replies.ts";
-import { FLOWS, Settings } from "./settings.ts";
+import { Settings } from "./settings.ts";
 
 export const Workspace = z.object({
   /** Where the run was started. */

@@ -4,7 +4,8 @@ import { gain, showGain, showScore } from "../receipts/gain.ts";
 import type { RunFolder } from "./folder.ts";
 import { isGated } from "./settings.ts";
 import type { Lane, State } from "./state.ts";
-import { leaderboard, type Status, statusOf, type Whereabouts } from "./status.ts";
+import { leaderboard, statusOf } from "./status.ts";
+import type { Status, Whereabouts } from "./status-schema.ts";
 
 export interface MergeReport {
   commit: string;

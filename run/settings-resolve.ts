@@ -2,7 +2,8 @@ import { closest } from "fastest-levenshtein";
 import * as z from "zod";
 import { UsageError } from "../platform/errors.ts";
 import { oneLine } from "../platform/text.ts";
-import { FLOW_SETTINGS, FLOWS, isGated, Settings } from "./settings.ts";
+import { FLOWS } from "./flow-names.ts";
+import { FLOW_SETTINGS, isGated, Settings } from "./settings.ts";
 import type { Given } from "./settings-input.ts";
 
 type Nested = Record<string, unknown>;

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { FLOW_ALIASES, Settings } from "./settings.ts";
+import { FLOW_ALIASES } from "./flow-names.ts";
+import { Settings } from "./settings.ts";
 
 /** The JSON Schema of pfc.yaml, for editors. */
 export function settingsSchema(): object {

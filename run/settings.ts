@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Policy } from "../receipts/policy.ts";
+import { FLOW_ALIASES, FLOWS } from "./flow-names.ts";
 import {
   choice,
   duration,
@@ -15,24 +16,6 @@ import {
   variableName,
   webAddress,
 } from "./setting-types.ts";
-
-export const FLOWS = ["git-pr", "chase", "mission", "rounds"] as const;
-export type FlowName = (typeof FLOWS)[number];
-
-const OTHER_NAMES: [string, FlowName][] = [
-  ["parallel_flame_chase:git_pr", "git-pr"],
-  ["git_pr", "git-pr"],
-  ["parallel_flame_chase", "chase"],
-  ["parallel_flame_chase_mission", "mission"],
-  ["parallel-chase", "rounds"],
-  ...FLOWS.map((name): [string, FlowName] => [name, name]),
-];
-export const FLOW_ALIASES = Object.fromEntries(
-  OTHER_NAMES.flatMap(([name, flow]) => [
-    [name, flow],
-    [`official/${name}`, flow],
-  ]),
-);
 
 export const goal = choice(["min", "max"], {
   minimize: "min",

@@ -1,68 +1,10 @@
-import * as z from "zod";
 import { gain } from "../receipts/gain.ts";
 import type { Standing } from "./brief.ts";
-import { FLOWS, isGated } from "./settings.ts";
-import { type Lane, missionOf, type PullRequest, type State, scoreOf } from "./state.ts";
+import { missionOf, scoreOf } from "./lookups.ts";
+import { isGated } from "./settings.ts";
+import type { Lane, PullRequest, State } from "./state.ts";
+import type { LaneStatus, PullStatus, Status, Whereabouts } from "./status-schema.ts";
 import { milliseconds } from "./units.ts";
-
-const score = z.number().nullable();
-
-export const PullStatus = z.object({
-  id: z.int(),
-  lane: z.string(),
-  branch: z.string(),
-  state: z.enum(["draft", "ready", "merged", "refused", "replaced", "closed"]),
-  score,
-  reason: z.string().nullable(),
-  title: z.string(),
-  hypothesis: z.string(),
-  commit: z.string(),
-  receipt: z.string().nullable(),
-});
-export type PullStatus = z.infer<typeof PullStatus>;
-
-export const LaneStatus = z.object({
-  name: z.string(),
-  state: z.enum(["idle", "working", "waiting", "paused", "held"]),
-  turns: z.int(),
-  mission: z.string().nullable(),
-  activity: z.string(),
-  best: score,
-  session: z.string().nullable(),
-});
-export type LaneStatus = z.infer<typeof LaneStatus>;
-
-/** What only the place and the live server know. */
-export const Whereabouts = z.object({
-  state: z.enum(["running", "stopping", "ended", "crashed"]),
-  dir: z.string(),
-  url: z.string().nullable(),
-  git_url: z.string().nullable(),
-  repo: z.string(),
-  key: z.string(),
-  elapsed_ms: z.number(),
-  workers: z.array(z.object({ name: z.string(), jobs: z.array(z.string()), running: z.array(z.string()) })),
-  warnings: z.array(z.string()),
-});
-export type Whereabouts = z.infer<typeof Whereabouts>;
-
-export const Status = z.object({
-  run_id: z.string(),
-  flow: z.enum(FLOWS),
-  ...Whereabouts.shape,
-  task: z.string(),
-  message: z.string().nullable(),
-  goal: z.enum(["min", "max"]).nullable(),
-  cost_usd: z.number(),
-  budget: z.object({ duration_ms: score, cost_usd: score, turns: score }),
-  baseline: z.object({ commit: z.string(), score }),
-  main: z.object({ commit: z.string(), tree: z.string(), score }),
-  /** Main's score under the gate; otherwise the best lane's. */
-  best: score,
-  lanes: z.array(LaneStatus),
-  prs: z.array(PullStatus),
-});
-export type Status = z.infer<typeof Status>;
 
 export function pullStatus(state: State, pr: PullRequest): PullStatus {
   const { id, lane, branch, reason, title, hypothesis, commit } = pr;

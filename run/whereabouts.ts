@@ -1,6 +1,6 @@
 import type { RunFolder } from "./folder.ts";
 import type { State } from "./state.ts";
-import type { Whereabouts } from "./status.ts";
+import type { Whereabouts } from "./status-schema.ts";
 
 export type Live = Partial<Pick<Whereabouts, "url" | "elapsed_ms" | "workers" | "warnings">>;
 

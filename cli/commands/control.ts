@@ -8,7 +8,7 @@ import { isLocked } from "../../run/lock.ts";
 import { cloneGit } from "../clone-client.ts";
 import { printData } from "../output.ts";
 import { asOwner, type RunOption, reach } from "../reach.ts";
-import { sendToServer } from "./lane.ts";
+import { sendToServer } from "../send-commit.ts";
 
 function confirm(options: RunOption, answer: { message: string }): void {
   printData(options, answer, ({ message }) => message);

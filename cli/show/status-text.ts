@@ -1,6 +1,6 @@
 import { count, oneLine } from "../../platform/text.ts";
 import { showGain, showScore } from "../../receipts/gain.ts";
-import type { PullStatus, Status } from "../../run/status.ts";
+import type { PullStatus, Status } from "../../run/status-schema.ts";
 import { dollars, showDuration } from "../../run/units.ts";
 import { table } from "../output.ts";
 

@@ -1,7 +1,8 @@
 import type { Deliverable, Draft } from "../../run/events.ts";
+import { activeIntegration } from "../../run/lookups.ts";
 import type { AuditAnswer, Verdict } from "../../run/replies.ts";
 import { isGated } from "../../run/settings.ts";
-import { type Audit, activeIntegration, type State } from "../../run/state.ts";
+import type { Audit, State } from "../../run/state.ts";
 
 const USUAL_PRIORITY = 50;
 

@@ -1,6 +1,7 @@
 import type { Cause, Trigger } from "../../run/events.ts";
 import { FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
-import { activeIntegration, type Lane, missionOf, type State } from "../../run/state.ts";
+import { activeIntegration, missionOf } from "../../run/lookups.ts";
+import type { Lane, State } from "../../run/state.ts";
 import { clip, count } from "../../run/text.ts";
 import { HOUR } from "../../run/units.ts";
 import type { Clock } from "../flow.ts";

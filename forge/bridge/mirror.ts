@@ -1,7 +1,8 @@
 import { Refusal } from "../../platform/errors.ts";
 import { listSome, oneLine, short } from "../../platform/text.ts";
+import { mergeTrees } from "../../platform/trees.ts";
 import type { Engine } from "../../queue/engine.ts";
-import { Unmeasured } from "../../queue/evaluation/desk.ts";
+import { Unmeasured } from "../../queue/evaluation/evaluations.ts";
 import { isGated } from "../../run/settings.ts";
 import type { Upstream } from "./upstream.ts";
 
@@ -40,7 +41,7 @@ export class Mirror {
     if (run.state.stopping) return run.state.bridge.paused;
     let conflicted = false;
     const merged = async (main: string): Promise<string> => {
-      const { tree, conflicts } = await integrator.mergeTrees(main, theirs);
+      const { tree, conflicts } = await mergeTrees(run.git, main, theirs);
       conflicted = conflicts.length > 0;
       if (conflicted) throw new Refusal(`it conflicts with main in ${listSome(conflicts)}`);
       return tree;

@@ -9,9 +9,10 @@ import { showScore } from "../../receipts/gain.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { putArtifact } from "../../run/artifacts.ts";
 import { LIMITS } from "../../run/limits.ts";
+import { findPull } from "../../run/lookups.ts";
 import { parseReply, Report } from "../../run/replies.ts";
 import { isGated } from "../../run/settings.ts";
-import { findPull, type Measurement, type State } from "../../run/state.ts";
+import type { Measurement, State } from "../../run/state.ts";
 import { pullStatus } from "../../run/status.ts";
 import { type Api, type Call, requireAtMost } from "../api.ts";
 

@@ -2,7 +2,7 @@ import * as routes from "../../api/owner-routes.ts";
 import { Refusal } from "../../platform/errors.ts";
 import { count, short } from "../../platform/text.ts";
 import type { Engine } from "../../queue/engine.ts";
-import { findLane } from "../../run/state.ts";
+import { findLane } from "../../run/lookups.ts";
 import type { Api } from "../api.ts";
 import { requireCommit } from "./lanes.ts";
 

@@ -7,9 +7,10 @@ import { NotFound } from "../../platform/errors.ts";
 import { oneLine } from "../../platform/text.ts";
 import type { Runtime } from "../../queue/runtime.ts";
 import { getArtifact } from "../../run/artifacts.ts";
+import { findPull } from "../../run/lookups.ts";
 import { reportOf } from "../../run/report.ts";
-import { findPull } from "../../run/state.ts";
-import { pullStatus, statusOf, type Whereabouts } from "../../run/status.ts";
+import { pullStatus, statusOf } from "../../run/status.ts";
+import type { Whereabouts } from "../../run/status-schema.ts";
 import { type Api, whenLeft } from "../api.ts";
 
 const After = z.coerce.number().int().nonnegative().default(0);

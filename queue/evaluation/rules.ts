@@ -1,12 +1,23 @@
 import { compareExactly } from "../../receipts/compare.ts";
 import { agree, beats, mean } from "../../receipts/gain.ts";
 import type { Policy } from "../../receipts/policy.ts";
-import type { Predicate } from "../../receipts/statement.ts";
+import type { Predicate, ReceiptKind } from "../../receipts/statement.ts";
+import type { EvaluationPurpose } from "../../run/events.ts";
 import type { Sampling } from "../../run/orders.ts";
 import { isGated } from "../../run/settings.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 
 const CALIBRATION_RUNS = 2;
+
+export const KINDS: Record<EvaluationPurpose, ReceiptKind> = {
+  baseline: "baseline",
+  calibration: "calibration",
+  lane: "measurement",
+  merge: "measurement",
+  score: "measurement",
+  adoption: "adoption",
+  custom: "custom",
+};
 
 export function samplingFor(state: State, { repeats }: Policy, { purpose, against }: Evaluation): Sampling {
   if (purpose === "merge" && against) return { kind: "compare", main: against.commit };

@@ -1,7 +1,8 @@
 import { short } from "../../platform/text.ts";
 import { agree, gain } from "../../receipts/gain.ts";
 import type { EvaluationPurpose } from "../events.ts";
-import { type Evaluation, type Measurement, type State, verdictKey } from "../state.ts";
+import { verdictKey } from "../lookups.ts";
+import type { Evaluation, Measurement, State } from "../state.ts";
 import { backoff, type Reducers, tell, withLane } from "./shared.ts";
 
 export const FIRST_PLACE = 1;

@@ -1,0 +1,19 @@
+import * as routes from "../../api/lane-routes.ts";
+import { Refusal } from "../../platform/errors.ts";
+import { shellQuote, short } from "../../platform/text.ts";
+import { cloneClient } from "../clone-client.ts";
+import { jsonText, print, say } from "../output.ts";
+import { sendHead } from "../send-commit.ts";
+
+export async function evaluate(words: string[]): Promise<void> {
+  const client = await cloneClient();
+  const { commit } = await sendHead(client);
+  const command = words.length > 1 ? words.map(shellQuote).join(" ") : words[0];
+  const { receipt, tree, score, main_score, verdict, failure, advice } = await client.call(routes.evaluate, {
+    commit,
+    command,
+  });
+  if (failure !== null) throw new Refusal(`Tree ${short(tree)} has no score: ${failure}`);
+  print(jsonText({ receipt, tree, score, main_score, improves: verdict?.improves ?? null }));
+  say(advice);
+}

@@ -1,0 +1,31 @@
+import type { Client } from "../api/client.ts";
+import * as routes from "../api/lane-routes.ts";
+import { Refusal } from "../platform/errors.ts";
+import type { Git } from "../platform/git.ts";
+import { sendCommit } from "../platform/origin.ts";
+import { listSome } from "../platform/text.ts";
+import { cloneGit } from "./clone-client.ts";
+
+export async function sendToServer(client: Client, git: Git, commit: string): Promise<void> {
+  const { known, lfs } = await client.call(routes.me, {});
+  await sendCommit(git, client.origin(), commit, known, lfs);
+}
+
+/** Sends HEAD to the server. What is not committed would not be measured, so it is refused. */
+export async function sendHead(client: Client): Promise<{ commit: string; branch?: string }> {
+  const git = cloneGit();
+  // In a large tree this is the slow part, so the commit is sent meanwhile.
+  const changes = git.ask(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]);
+  const [commit, ref] = (await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]))?.split("\n") ?? [];
+  if (commit) await sendToServer(client, git, commit);
+  const dirty = (await changes)
+    ?.split("\0")
+    .filter(Boolean)
+    .map((row) => row.slice(3));
+  if (!commit || !dirty) throw new Refusal("There is no commit here. Run this in your clone, after git commit.");
+  if (dirty.length > 0)
+    throw new Refusal(
+      `The tree is dirty, and only a commit can be measured. Commit, remove or ignore: ${listSome(dirty)}`,
+    );
+  return { commit, branch: ref?.replace("refs/heads/", "") };
+}
