@@ -27,8 +27,17 @@ export async function listTree(git: Git, tree: string, ...narrowing: string[]): 
   });
 }
 
-export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
-  const fields = await git.list(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]);
+export function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
+  return changesOf(git, "diff-tree", from, to);
+}
+
+/** How the tracked files of the work tree differ from `commit`. A file that was only touched counts too. */
+export function changesSince(git: Git, commit: string): Promise<Change[]> {
+  return changesOf(git, "diff-index", commit);
+}
+
+async function changesOf(git: Git, command: string, ...revisions: string[]): Promise<Change[]> {
+  const fields = await git.list([command, "-r", "-z", "--no-renames", "--ignore-submodules=none", ...revisions, "--"]);
   const changes: Change[] = [];
   for (let at = 0; at < fields.length; at += 2) {
     const [oldMode = "", mode = "", oldId = "", id = ""] = (fields[at] ?? "").slice(1).split(" ");

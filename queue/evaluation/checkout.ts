@@ -1,14 +1,16 @@
 import { existsSync, lstatSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { removeTree } from "../../platform/files.ts";
 import { Git } from "../../platform/git.ts";
 import { fetchCommit, originConfig } from "../../platform/origin.ts";
-import { GITLINK, listTree, type TreeEntry } from "../../platform/trees.ts";
+import { changesBetween, changesSince, GITLINK, listTree, type TreeEntry } from "../../platform/trees.ts";
 import { fillSubmodules, placeLinks } from "../../platform/work-tree.ts";
 import type { EvaluationOrder } from "../../run/orders.ts";
 import type { Site } from "../../run/site.ts";
 import { SetupCache } from "./setup-cache.ts";
+
+const FEW_EDITS = 100;
 
 /** A folder that evaluations run in. It is reused, and made exactly one commit's tree before every command. */
 export class Checkout {
@@ -66,6 +68,21 @@ export class Checkout {
     }
   }
 
+  /** The files to write again, if a few edits are all that parts the folder from `commit`. In a large tree that is quicker. */
+  private async editedFiles(commit: string): Promise<string[] | undefined> {
+    const { git, commit: last } = this;
+    if (commit !== last) await fetchCommit(git, this.site.origin.url, commit);
+    if (!last) return undefined;
+    const [moved, stale] = await Promise.all([
+      commit === last ? [] : changesBetween(git, last, commit),
+      changesSince(git, commit),
+    ]);
+    // Git does not write a file again when only its attributes have changed.
+    if (moved.some(({ path }) => posix.basename(path) === ".gitattributes")) throw new Error("the attributes changed");
+    const onlyEdits = [...moved, ...stale].every(({ mode, oldMode }) => mode === oldMode);
+    return onlyEdits && stale.length <= FEW_EDITS ? stale.map(({ path }) => path) : undefined;
+  }
+
   private async tidy(commit: string, { policy, workspace }: EvaluationOrder): Promise<void> {
     const { git, site, root } = this;
     if (!this.commit) {
@@ -75,18 +92,19 @@ export class Checkout {
       if (!existsSync(this.gitDir)) await git.run(["init", "--quiet"]);
     }
     await this.sweep();
-    const moving = commit !== this.commit;
-    await Promise.all([
-      moving && fetchCommit(git, site.origin.url, commit),
-      git.run(["clean", "-ffdxq"]),
-      this.emptyTemp(),
-    ]);
-    const [folders] = await Promise.all([
-      moving ? listTree(git, commit, "-d") : this.folders,
-      git.run(["read-tree", "--reset", "-u", commit]),
-    ]);
+    const [edited] = await Promise.all([this.editedFiles(commit), git.run(["clean", "-ffdxq"]), this.emptyTemp()]);
+    if (!edited) {
+      [this.folders] = await Promise.all([
+        listTree(git, commit, "-d"),
+        git.run(["read-tree", "--reset", "-u", commit]),
+      ]);
+    } else if (edited.length > 0) {
+      await git.run(
+        ["restore", "--staged", "--worktree", `--source=${commit}`, "--pathspec-from-file=-", "--pathspec-file-nul"],
+        edited.map((path) => `:(literal)${path}\0`).join(""),
+      );
+    }
     this.commit = commit;
-    this.folders = folders;
     await writeFile(join(this.gitDir, "HEAD"), `${commit}\n`);
     await writeFile(join(root, ".git"), `gitdir: ${this.gitDir}\n`);
     if (workspace.submodules.length > 0)
