@@ -24,6 +24,8 @@ import { promptOf } from "./prompt.ts";
 import { replySchema } from "./reply-schema.ts";
 import { Watchdog } from "./watchdog.ts";
 
+/** One dead Git or dropped connection must not cost a lane its turn, or a paid turn its files and its report. */
+const PATIENCE = { retries: 3, minTimeout: 250 };
 const BACKENDS: Record<SessionOrder["agent"]["cli"], Backend> = { claude, codex, cmd };
 
 /** Writes the files of the agent protocol, and returns the variables that name them. */
@@ -119,7 +121,10 @@ export async function runSession(order: SessionOrder, site: Site, channel: Chann
   for (const folder of [dir, temp]) await mkdir(folder, { recursive: true });
   try {
     const walls = commonWalls(site, order.settings, order.workspace, temp);
-    const place = await openPlace({ order, site, channel, walls, scratch });
+    const place = await pRetry(() => openPlace({ order, site, channel, walls, scratch }), {
+      ...PATIENCE,
+      shouldRetry: () => !channel.signal.aborted,
+    });
     const prompt = promptOf(order.brief, order.skill, place.situation, order.agent.cli === "cmd");
     const price = await loadPricer(order.agent.cli, order.settings.prices);
     channel.log(`${prompt}\n[pfc: the prompt ends here]\n\n`);
@@ -127,8 +132,7 @@ export async function runSession(order: SessionOrder, site: Site, channel: Chann
     const answer = await runAgent({ order, site, channel, dir, root: place.root, prompt, price }, place, walls).catch(
       failed,
     );
-    // The turn has been paid for, so one dead Git or dropped connection must not cost its files and its report.
-    return await pRetry(place.save, { retries: 3, minTimeout: 250 }).then(
+    return await pRetry(place.save, PATIENCE).then(
       (saved): SessionResult => ({ kind: "session", ...answer, saved }),
       (error: unknown): SessionResult => ({
         kind: "session",

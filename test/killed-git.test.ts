@@ -7,11 +7,17 @@ import { Folder, GATE } from "./support/world.ts";
 
 // A Git that was killed has said nothing. It must never be taken to have said "no", or to have said all.
 
-test("a lane keeps its commits and its report, though Git dies while the turn is saved", async ({ world }) => {
+test("a lane keeps its turn, its commits and its report, though Git dies as its clone is opened and saved", async ({
+  world,
+}) => {
   const git = mortalGit(world);
+
   const project = world.project();
+  const plan = `plan; echo 'symbolic-ref *' > "$SHARED/doom-of-the-lane"`;
   const turn = `echo 1 > a.cost; git commit -qam "A night's work"; echo kept > notes; signal up; await go; report progress paid`;
-  const server = await project.host(...runArgs(project, { turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=1"));
+  const server = await project.host(
+    ...runArgs(project, { plan, turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=1"),
+  );
   await server.event("checkpoint_saved");
   for (const call of ["rev-parse *HEAD^{commit}", "update-index *", "pack-objects *"]) git.doom(call);
   world.shared.write({ go: "" });

@@ -1,9 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { seeded } from "../bench/noise-model.ts";
+import { Git } from "../platform/git.ts";
 import { killNow } from "../platform/strays.ts";
+import { repack } from "../queue/maintenance.ts";
 import { runArgs } from "./support/agents.ts";
-import { expectWhole, trap } from "./support/faults.ts";
+import { expectWhole, mortalGit, trap } from "./support/faults.ts";
 import { need } from "./support/programs.ts";
 import { Folder, GATE, World } from "./support/world.ts";
 
@@ -13,6 +15,7 @@ const SEEDS = Array.from(
   (_, index) => index + Number(process.env.SOAK_FROM ?? 0),
 );
 const FAULTS_A_RUN = 2;
+const CALLS = ["rev-*", "ls-*", "diff-*", "fetch *", "for-each-ref *", "*pack-objects *", "*-tree *", "update-* *"];
 
 // Each agent writes down what the server has acknowledged to it.
 const SUBMIT = `set +e; ack() { echo "$@" >> "$SHARED/acks"; }
@@ -29,6 +32,7 @@ async function soak(world: World, seed: number) {
   const pick = <T>(...options: T[]) => options[Math.floor(random() * options.length)];
   const [onRedis, remote, mission] = [seed % 2 === 1, seed % 8 === 3, seed % 10 === 2 || seed % 10 === 7];
   const redis = onRedis && (await world.redis());
+  const git = seed % 3 === 0 ? mortalGit(world) : undefined;
   const project = world.project();
   world.env.PFC_WORKER_TOKEN = `token-${seed}`;
   const settings = [
@@ -69,6 +73,10 @@ async function soak(world: World, seed: number) {
     if (worker && server.url !== url) worker = await worker.kill().then(join);
   };
   await server.event("turn_started");
+  let repacking = seed % 5 === 4;
+  const repacked = (async () => {
+    while (repacking && repo.has("HEAD")) await repack(new Git(repo.dir)).catch(() => {});
+  })();
 
   for (let fault = 0; fault < FAULTS_A_RUN; fault++) {
     const refs = mission
@@ -81,11 +89,16 @@ async function soak(world: World, seed: number) {
       "trap",
       "git",
       "git",
+      ...(git ? ["call", "call", "call", "call"] : []),
       ...(remote ? ["worker", "worker", "worker"] : []),
     );
     done.push(kind);
     await delay(random() * 1500);
     if (kind === "server") await server.kill();
+    if (kind === "call") {
+      done.push(pick(...CALLS));
+      git.doom(done.at(-1));
+    }
     if (kind === "worker") {
       await worker.kill();
       worker = join();
@@ -119,6 +132,8 @@ async function soak(world: World, seed: number) {
   // A fault may also have made the server give up, or held the lanes. A resume must be all that it takes.
   if ((await server.exited).code !== 0) await resume();
   const { code, stderr } = await server.exited;
+  repacking = false;
+  await repacked;
   const story = `${JSON.stringify(done)}\n${stderr}`;
   expect(code, story).toBe(0);
   if (worker) await worker.kill("SIGTERM");
