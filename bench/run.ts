@@ -96,6 +96,21 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     row("Small push, against the same with two empty Node hooks", own, plain, 1.5);
   },
 
+  // Git streams a large push without its length, so only counting can stop it.
+  async oversize(world) {
+    const forge = await Forge.serve(world);
+    const lane = await forge.lane();
+    await lane.sh(
+      "git config core.compression 0; for n in $(seq 22); do head -c 100000000 /dev/urandom > big-$n; done",
+    );
+    lane.commit();
+    const before = megabytes(forge.server.child.pid, "VmRSS");
+    const { code, stderr } = await lane.sh("git -c pack.window=0 push -q origin HEAD:ada/big");
+    if (code === 0 || !stderr.includes("exceeds maximum allowed size")) throw new Error(`not refused: ${stderr}`);
+    const growth = megabytes(forge.server.child.pid, "VmHWM") - before;
+    cap("The server's growth while it refuses a push of 2.2 GB", growth, 50, "MB");
+  },
+
   async evaluate(world) {
     for (const amount of [100, 50_000]) {
       const forge = await Forge.serve(world, files(amount));

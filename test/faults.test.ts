@@ -8,6 +8,7 @@ import { expect } from "vitest";
 import { runArgs } from "./support/agents.ts";
 import { expectWhole, trap } from "./support/faults.ts";
 import { Forge } from "./support/forge.ts";
+import { GitHub, SECRET } from "./support/github.ts";
 import { lacking } from "./support/programs.ts";
 import { test } from "./support/test.ts";
 import { GATE } from "./support/world.ts";
@@ -144,9 +145,15 @@ test.for([1, -1])(
   },
 );
 
-test("input past each limit is refused, by a server with a 96 MB heap", async ({ world }) => {
+test("input past each limit is refused, by a server with a 96 MB heap", async ({ world, skip, onTestFinished }) => {
   world.pfc.splice(1, 0, "--max-old-space-size=96");
-  const project = world.project();
+  const [project, upstream] = [world.project(), world.folder()];
+  upstream.git("clone", "-q", "--bare", project.dir, ".");
+  const github = await new GitHub(upstream).start({ skip, onTestFinished });
+  Object.assign(world.env, { PFC_BRIDGE_TOKEN: "forge-token", PFC_BRIDGE_SECRET: SECRET });
+  world.flags.push("-p", `bridge.kind=github,bridge.repo=acme/solver,bridge.url=${github.url}`);
+  world.flags.push("-f", "mission", "-p", `external_events=${world.shared.path("events")}`);
+  await world.shared.sh("truncate -s 200M events; echo >> events");
   const turn = `case $PFC_TURN in
     1) head -c 100000000 /dev/zero | tr '\\0' x; yes | pfc checkpoint 2> "$SHARED/checkpoint" || true; truncate -s 3G "$PFC_REPLY";;
     *) signal up; sleep 999;; esac`;
@@ -169,5 +176,7 @@ test("input past each limit is refused, by a server with a 96 MB heap", async ({
     expect(await post(path, { "content-length": 2 ** 31 + 1 })).toBe(413);
   expect(await post("/api/v1/artifacts", {}, Readable.from(Array(65).fill(Buffer.alloc(2 ** 20))))).toBe(413);
   expect(await post("/api/v1/checkpoint", {}, Readable.from(Array(20).fill(Buffer.alloc(2 ** 20))))).toBe(413);
+  expect(await post("/webhooks/github", {}, Readable.from(Array(26).fill(Buffer.alloc(2 ** 20))))).toBe(413);
+  expect((await server.event("external_skipped")).reason).toContain("over the limit of 64 KiB");
   expect((await server.status()).state).toBe("running");
 });

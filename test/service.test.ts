@@ -178,8 +178,12 @@ test("metrics, a public URL, and pushes during maintenance", async ({ world }) =
   for (const cost of [90, 80])
     reasons.push((await Promise.all([ada.propose({ "a.cost": `${cost}\n` }), repack(git)]))[0].reason);
   expect(reasons).toEqual([expect.stringMatching(/^290 against/), expect.stringMatching(/^280 against/)]);
+  const loose = await git.run(["hash-object", "-w", "--stdin"], "loose");
+  await git.run(["update-ref", "refs/pfc/loose", loose]);
   await repack(git);
-  expect(await git.run(["count-objects", "-v"])).toMatch(/^count: 0/);
+  expect(await git.run(["count-objects", "-v"])).toMatch(/^count: 0[\s\S]*^garbage: 0/m);
+  // A push may be between making such a folder and writing in it.
+  expect(forge.repo.has(`objects/${loose.slice(0, 2)}`)).toBe(true);
   await git.run(["fsck"]);
   const metrics = await (await forge.server.fetch("/metrics")).text();
   for (const line of [
