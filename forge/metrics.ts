@@ -15,7 +15,7 @@ function tally(labels: string[]): Rows {
 
 /** Every value is read from the state at each scrape, so none is lost with a restart. */
 async function registryOf({ state }: Runtime, where: () => Whereabouts): Promise<Registry> {
-  const { Counter, collectDefaultMetrics, Gauge, Registry: Metrics } = await import("prom-client");
+  const { Counter, collectDefaultMetrics, Gauge, Registry: Metrics } = (await import("prom-client")).default;
   const registry = new Metrics();
   collectDefaultMetrics({ register: registry });
   const metric = (name: string, help: string, label: string, rows: () => Rows): void => {

@@ -14,6 +14,8 @@ import type { Site } from "../run/site.ts";
 import { excludesFor } from "../run/workspace-import.ts";
 import { reclaim } from "./clone-config.ts";
 
+const ORIGIN_MAIN = "refs/remotes/origin/main";
+
 /** Kept beside the clone, out of the lane's reach. */
 const Marker = z.object({
   /** The saves that this clone is at least as new as; "" before the first. */
@@ -96,7 +98,8 @@ export class LaneClone {
   /** Brings origin/main up to date, and moves a lane with no work of its own onto it. Says how the clone stands. */
   async catchUp({ follow_main: followMain, unsaved }: ClonePlace): Promise<string> {
     const main = this.order.brief.main.commit;
-    await fetchCommit(this.git, this.site.origin.url, main, "refs/remotes/origin/main");
+    if ((await this.git.resolve(ORIGIN_MAIN)) !== main)
+      await fetchCommit(this.git, this.site.origin.url, main, ORIGIN_MAIN);
     const { commit, head } = (!unsaved && this.saved) || (await this.snapshot(false));
     if (!followMain) return commit === head ? "" : "Your clone has uncommitted changes from your lane's earlier turns.";
     if (commit === main) return "Your clone is at the current main, with no work of its own.";

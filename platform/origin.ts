@@ -31,7 +31,7 @@ export function originConfig({ url, token }: Pick<Origin, "url" | "token">, lfs:
   };
 }
 
-/** Fetches `commit` into `ref`, unless it is there. The ref tells the next fetch what is. */
+/** Fetches `commit` into `ref`, which tells the next fetch what is there. For a commit that is, Git asks no server. */
 export async function fetchCommit(git: Git, url: string, commit: string, ref = "refs/pfc/fetched"): Promise<void> {
   const flags = [
     "--quiet",
@@ -41,7 +41,7 @@ export async function fetchCommit(git: Git, url: string, commit: string, ref = "
     "--no-write-fetch-head",
     "--update-shallow",
   ];
-  if ((await git.resolve(ref)) !== commit) await git.run(["fetch", ...flags, url, `+${commit}:${ref}`]);
+  await git.run(["fetch", ...flags, url, `+${commit}:${ref}`]);
 }
 
 /** Sends what `commit` needs beyond the commits that the server is known to have. */

@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 // What is a dependency in package.json is loaded from node_modules. All else is bundled, for a quick start.
@@ -10,6 +10,8 @@ const node = {
   logLevel: "warning",
   minifySyntax: true,
   minifyWhitespace: true,
+  mainFields: ["module", "main"],
+  metafile: true,
 };
 // Bundled CommonJS libraries call require().
 const banner = {
@@ -17,12 +19,13 @@ const banner = {
 };
 
 rmSync("dist", { recursive: true, force: true });
-await Promise.all([
+const builds = await Promise.all([
   build({
     entryPoints: ["web/app.tsx", "web/report.ts"],
     outdir: "dist/web",
     bundle: true,
     minify: true,
+    metafile: true,
     logLevel: "warning",
   }),
   build({
@@ -32,7 +35,8 @@ await Promise.all([
     format: "esm",
     splitting: true,
     banner,
-    external: Object.keys(dependencies),
+    // BullMQ looks for a native speed-up, and works without it.
+    external: [...Object.keys(dependencies), "msgpackr-extract"],
     loader: { ".md": "text" },
   }),
   build({
@@ -56,3 +60,15 @@ cpSync("examples/couriers/rounds", "dist/demo/rounds", { recursive: true });
 cpSync("web/index.html", "dist/web/index.html");
 cpSync("flows/skills", "dist/skills", { recursive: true });
 chmodSync("dist/pfc.js", 0o755);
+
+// The bundled libraries' licences must go wherever their code does.
+const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+const notices = new Map();
+for (const folder of [...libraries].sort()) {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  const text = files.map((file) => readFileSync(`${folder}/${file}`, "utf8")).join("\n");
+  notices.set(text, `${notices.get(text) ?? ""}== ${name} ${version} (${license})\n`);
+}
+writeFileSync("dist/LICENSES.txt", [...notices].map(([text, names]) => `${names}\n${text}`).join("\n"));
