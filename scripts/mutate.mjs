@@ -7,6 +7,8 @@ import { join, resolve } from "node:path";
 const MAIN = ["gate", "in process main takes"];
 const FOREIGN = ["gate", "another key"];
 const REFS = ["gate", "only its own branches"];
+const LEAVES = ["faults", "leaves in mid-push"];
+const SAVED = ["killed-git", "keeps its turn"];
 const KILLED = ["run", "in process after kill -9.*none"];
 
 // What is broken, the file, the text in it, its replacement, and the test file and name that must notice.
@@ -30,11 +32,12 @@ const MUTANTS = [
     "false && envelope.signatures.some",
     ...FOREIGN,
   ],
+  ["the receipt's tree", "receipts/step.ts", "receipt.tree === tree", "receipt", ...FOREIGN],
   ["the run", "receipts/ledger.ts", "predicate.run !== ledger.run", "false", ...FOREIGN],
   ["the policy", "receipts/ledger.ts", "predicate.policy !== policyDigest(ledger.policy)", "false", ...FOREIGN],
   [
     "the run's evaluator",
-    "queue/evaluation/desk.ts",
+    "queue/evaluation/rules.ts",
     'custom: "custom"',
     'custom: "measurement"',
     "gate",
@@ -46,6 +49,28 @@ const MUTANTS = [
   ["own branches", "hooks/ref-rules.ts", "!branch.startsWith(`${pusher}/`)", "false", ...REFS],
   ["frozen branches", "hooks/ref-rules.ts", "isReady(branch)", "false", ...REFS],
   ["only branches", "hooks/ref-rules.ts", '{ cause: "only branches can be pushed", next: own }', "undefined", ...REFS],
+  [
+    "the receipts branch",
+    "hooks/ref-rules.ts",
+    "if (ref === LEDGER_REF) {",
+    "if (ref === LEDGER_REF) { return undefined;",
+    ...REFS,
+  ],
+  [
+    "the server's refs",
+    "hooks/ref-rules.ts",
+    '{ cause: "refs/pfc/ belongs to the server", next: own }',
+    "undefined",
+    ...REFS,
+  ],
+  ["a push with no name", "hooks/ref-rules.ts", "if (!pusher) {", "if (!pusher) { return undefined;", ...REFS],
+  [
+    "failing closed",
+    "hooks/pre-receive.ts",
+    "(error: unknown) => console",
+    "(error) => (process.exitCode = 0) || console",
+    ...REFS,
+  ],
   ["every ref of a push", "hooks/pre-receive.ts", "of updates)", "of updates.slice(0, 600))", ...REFS],
   [
     "receipts that the journal missed",
@@ -76,6 +101,36 @@ const MUTANTS = [
   ["a dead server's strays", "cli/host.ts", "killStrays(mark);", "", ...KILLED],
   ["agents die with the server", "platform/process.ts", "kill -9 0", "true", ...KILLED],
   ["a dead turn's files", "lanes/clone.ts", "? marker : undefined", "? undefined : undefined", ...KILLED],
+  ["a dead turn's checkpoint", "run/fold/sessions.ts", ": lane.checkpoint;", ": undefined;", ...KILLED],
+  ["a stale lock before a push", "forge/git-http.ts", "if (receiving) await", "if (false) await", ...LEAVES],
+  ["a push whose hook died", "forge/git-http.ts", "if (receiving) engine", "if (false) engine", ...LEAVES],
+  ["a killed read", "platform/git.ts", "const TRIES = 3", "const TRIES = 1", "killed-git", "accepted deliverable"],
+  [
+    "a killed Git is no answer",
+    "platform/git.ts",
+    "code === null || code > 129",
+    "false",
+    "killed-git",
+    "accepted deliverable",
+  ],
+  ["opening a clone again", "lanes/session.ts", "() => !channel.signal.aborted", "() => false", ...SAVED],
+  ["saving a turn again", "lanes/session.ts", "pRetry(place.save, PATIENCE)", "place.save()", ...SAVED],
+  [
+    "an evaluation that the machine failed",
+    "queue/evaluation/desk.ts",
+    "const TRIES = 4",
+    "const TRIES = 1",
+    "evaluation",
+    "wedges.*none",
+  ],
+  [
+    "a checkout that was written to",
+    "queue/evaluation/checkout.ts",
+    "edited.length > 0",
+    "false",
+    "checkout",
+    "equals a fresh",
+  ],
   ["a lost worker's lease", "queue/leases.ts", "onExpiry && !this.closing", "false", "service", "frozen worker"],
   ["tickets that Redis lost", "queue/loop.ts", "again || !same", "!same", "service", "Redis loses"],
 ];
@@ -86,25 +141,30 @@ symlinkSync(resolve("node_modules"), join(copy, "node_modules"));
 const run = (...argv) =>
   spawnSync(process.execPath, argv, { cwd: copy, encoding: "utf8", env: { ...process.env, NO_COLOR: "1" } });
 
+/** Builds the copy as it stands, and runs one test in it. */
+function outcome(tests, title) {
+  if (run("scripts/build.mjs").status !== 0) return "does not build";
+  const vitest = ["node_modules/vitest/vitest.mjs", "run", "--testTimeout=45000"];
+  const { stdout, stderr } = run(...vitest, `test/${tests}.test.ts`, "-t", title);
+  if (/Tests +\d+ failed/.test(stdout)) return stderr.includes("Test timed out") ? "hangs" : "fails";
+  return /Tests +\d+ passed/.test(stdout) ? "passes" : "did not run";
+}
+
+const sound = new Set();
 const only = process.argv[2] ?? "";
 for (const [name, file, text, replacement, tests, title] of MUTANTS.filter(([name]) => name.includes(only))) {
   const source = readFileSync(file, "utf8");
   if (!source.includes(text)) throw new Error(`${file} no longer has: ${text}`);
+  // A test that is red anyway would seem to catch everything.
+  if (!sound.has(title) && outcome(tests, title) !== "passes") throw new Error(`"${title}" fails with nothing broken`);
+  sound.add(title);
   writeFileSync(
     join(copy, file),
     source.replace(text, () => replacement),
   );
-  if (run("scripts/build.mjs").status !== 0) throw new Error(`${name} does not build`);
-  const { stdout } = run(
-    "node_modules/vitest/vitest.mjs",
-    "run",
-    `test/${tests}.test.ts`,
-    "-t",
-    title,
-    "--testTimeout=45000",
-  );
-  const caught = /Tests +\d+ failed/.test(stdout);
-  console.log(`${caught ? "caught  " : "SURVIVED"} ${name}`);
+  const result = outcome(tests, title);
+  const caught = result === "fails" || result === "hangs";
+  console.log(`${caught ? "caught  " : "SURVIVED"} ${name}: its test ${result}`);
   if (!caught) process.exitCode = 1;
   writeFileSync(join(copy, file), source);
 }

@@ -55,7 +55,9 @@ test("32 pushes race for main: one lands, and the rest are told why not", async 
   expect((await expectWhole(forge.project)).of("main_moved")).toHaveLength(1);
 });
 
-test("a client that leaves in mid-push, and a lock that a dead Git left, block no later push", async ({ world }) => {
+test("a client that leaves in mid-push, a lock that a dead Git left and a hook that dies lose no later push", async ({
+  world,
+}) => {
   const forge = await Forge.serve(world);
   const ada = await forge.lane();
   const commit = ada.commit({ "a.cost": "1\n", big: randomBytes(3_000_000) });
@@ -87,6 +89,10 @@ test("a client that leaves in mid-push, and a lock that a dead Git left, block n
     "mkdir -p refs/heads/ada && touch -d '1 minute ago' refs/heads/ada/topic-1.lock refs/heads/main.lock",
   );
   expect((await ada.propose()).state).toBe("merged");
+
+  forge.repo.write({ "hooks/post-receive": "#!/bin/sh\nkill -9 $$\n" });
+  expect((await ada.push("origin", "HEAD:ada/unannounced")).code).toBe(0);
+  await forge.server.event("pr_opened", { branch: "ada/unannounced" });
   await expectWhole(forge.project);
 });
 

@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { Git } from "../platform/git.ts";
 import { appendToLedger, receiptPath } from "../receipts/ledger.ts";
 import { newKeyPair, signReceipt } from "../receipts/sign.ts";
-import { Forge } from "./support/forge.ts";
+import { Forge, Lane } from "./support/forge.ts";
 import { onBothQueues, test } from "./support/test.ts";
 
 /** Pushes over HTTP and by file path, and expects the same refusal from both. */
@@ -62,7 +62,7 @@ onBothQueues((it) => {
   });
 });
 
-test("a receipt under another key, run or policy opens nothing", async ({ world }) => {
+test("a receipt under another key, run, policy or tree opens nothing", async ({ world }) => {
   const forge = await Forge.serve(world);
   const ada = await forge.lane();
   ada.commit({ "a.cost": "90\n" });
@@ -72,10 +72,10 @@ test("a receipt under another key, run or policy opens nothing", async ({ world 
   expect(subject[0].digest.gitTree).toBe(tree);
   const ownKey = readFileSync(`${forge.start.dir}/private/key.pem`);
 
-  const plant = async (key, change) => {
+  const plant = async (key, change, named?: string) => {
     ada.fresh().commit({ "a.cost": "80\n", note: JSON.stringify(change) });
     const planted = ada.git("rev-parse", "HEAD^{tree}");
-    const { id, file } = signReceipt(createPrivateKey(key), planted, { ...predicate, ...change });
+    const { id, file } = signReceipt(createPrivateKey(key), named ?? planted, { ...predicate, ...change });
     await appendToLedger(new Git(forge.start.repo), forge.repo.git("rev-parse", "receipts"), "Plant", {
       [receiptPath(planted, id)]: file,
     });
@@ -86,6 +86,8 @@ test("a receipt under another key, run or policy opens nothing", async ({ world 
   await refused(ada, "HEAD:main", "belongs to another run");
   await plant(ownKey, { policy: "0".repeat(64) });
   await refused(ada, "HEAD:main", "was issued under another policy");
+  await plant(ownKey, { worker: "for another tree" }, tree);
+  await refused(ada, "HEAD:main", "has no receipt");
   await plant(ownKey, { score: 400 });
   await refused(ada, "HEAD:main", "is no improvement");
 });
@@ -166,7 +168,9 @@ test("every route but /healthz needs a token, and each role only its own", async
   ]) {
     expect((await fetch(url + path)).status, path).toBe(401);
   }
-  const [ada, viewer] = [await forge.lane(), await forge.lane("eve", "viewer")];
+  const add = async (name, ...role) =>
+    new Lane(forge, name, (await forge.project.pfc("token", "add", name, ...role)).stdout.trim());
+  const [ada, viewer] = [await add("ada"), await add("eve", "--role", "viewer")];
   const call = async (token, path) =>
     (await fetch(`${url}/api/v1${path}`, { method: "POST", body: "{}", headers: { authorization: `Bearer ${token}` } }))
       .status;

@@ -1,3 +1,4 @@
+import { Tokens } from "../../run/tokens.ts";
 import { Folder, GATE, type Server, type World } from "./world.ts";
 
 /** A clone with a lane's token. */
@@ -59,8 +60,9 @@ export class Forge {
     return new Folder(this.world, this.start.repo);
   }
 
+  /** As `pfc token add` does, without its start-up. */
   async token(name: string, role = "lane") {
-    return (await this.project.pfc("token", "add", name, "--role", role)).stdout.trim();
+    return new Tokens(`${this.start.dir}/private/tokens.db`).add(name, role as any);
   }
 
   async lane(name = "ada", role = "lane") {
