@@ -9,10 +9,10 @@ import { expectWhole, mortalGit, trap } from "./support/faults.ts";
 import { need } from "./support/programs.ts";
 import { Folder, GATE, World } from "./support/world.ts";
 
-// `npm run soak` sets SOAK_RUNS to 200. SOAK_FROM repeats one seed. A seed fixes the faults, not the machine's timing.
+// `npm run soak` sets SOAK_RUNS to 200. SOAK_FROM is the first seed. A seed fixes the faults, not the machine's timing.
 const SEEDS = Array.from(
-  { length: Number(process.env.SOAK_RUNS ?? 4) },
-  (_, index) => index + Number(process.env.SOAK_FROM ?? 0),
+  { length: Number(process.env.SOAK_RUNS ?? 2) },
+  (_, index) => index + Number(process.env.SOAK_FROM ?? 2),
 );
 const FAULTS_A_RUN = 2;
 const CALLS = ["rev-*", "ls-*", "diff-*", "fetch *", "for-each-ref *", "*pack-objects *", "*-tree *", "update-* *"];

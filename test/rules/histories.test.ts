@@ -232,7 +232,7 @@ test.for<[object, string[]]>([
   const seen = new Set();
   for (let seed = 0; seed < 2000; seed++) {
     const history = new History(seed, settings);
-    for (let step = 0; step < 100; step++) history.step();
+    for (let step = 0; step < 20 + (seed % 81); step++) history.step();
     history.calmDown();
     for (const { type } of history.events) seen.add(type);
     if (seed % 100 === 0) expect(fold(history.events)).toEqual(history.state);
