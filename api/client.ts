@@ -15,8 +15,6 @@ export class ApiError extends Error {
   }
 }
 
-export class Unreachable extends Error {}
-
 const Problem = z.object({ error: z.string() });
 
 export interface Sending {
@@ -50,9 +48,7 @@ export class Client {
       const outgoing = request(`${this.url}${API}${path}`, { method, headers, signal, agent: false }, resolve);
       outgoing.on("socket", (socket) => socket.setKeepAlive(true, 30_000));
       outgoing.on("error", (error) =>
-        reject(
-          new Unreachable(`Cannot reach the pfc server at ${this.url} (${error.message}). Is the run still going?`),
-        ),
+        reject(new Error(`Cannot reach the pfc server at ${this.url} (${error.message}). Is the run still going?`)),
       );
       if (body instanceof Readable) pipeline(body.on("error", reject), outgoing).catch(reject);
       else outgoing.end(body);

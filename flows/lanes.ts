@@ -9,7 +9,7 @@ export function lanesOf(state: State): Lane[] {
   return [...state.lanes.values()];
 }
 
-export function hasTurnsLeft(state: State, lane: Lane): boolean {
+function hasTurnsLeft(state: State, lane: Lane): boolean {
   return lane.turns < (state.settings.budget.turns ?? Number.POSITIVE_INFINITY);
 }
 
@@ -22,7 +22,7 @@ export function worksInWorkspace({ settings }: State, lane: string | undefined):
 }
 
 /** Why a lane cannot go on by itself, if it cannot. */
-export function troubleOf(lane: Lane): string | undefined {
+function troubleOf(lane: Lane): string | undefined {
   if (lane.held !== undefined || lane.session) return undefined;
   if (lane.failures >= FAILURES_TO_HOLD) return `${lane.failures} turns in a row failed. The last: ${lane.error}`;
   return lane.status === "blocked" ? `it reported that it is blocked: ${lane.report?.summary}` : undefined;

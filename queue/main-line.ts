@@ -14,7 +14,7 @@ export const DISPLACES = "Pfc-Displaces";
 const FILES_KEPT = 50;
 
 /** The files among `paths` that the evaluator's or the check's command names. */
-export function evaluatorFiles({ eval: command, check = "", dir }: Policy, paths: string[]): string[] {
+function evaluatorFiles({ eval: command, check = "", dir }: Policy, paths: string[]): string[] {
   const words = [...`${command} ${check}`.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap((match) => {
     const word = match[1] ?? match[2] ?? match[3] ?? "";
     return [word, ...word.split(/\s+/)];

@@ -16,7 +16,7 @@ export interface StepFacts {
 
 export type StepVerdict = { receipt: Receipt } | { cause: string };
 
-export function judgeStep({ policy, old, tree, entries, violation }: StepFacts): StepVerdict {
+function judgeStep({ policy, old, tree, entries, violation }: StepFacts): StepVerdict {
   const refuse = (why: string): StepVerdict => ({ cause: `tree ${short(tree)} ${why}` });
   const receipts = validReceipts(entries).filter((receipt) => receipt.tree === tree);
   // An adoption names the very commit it replaces, so it cannot be used a second time.

@@ -17,7 +17,7 @@ const RUNS = 5;
 const SURPRISE = 0.001;
 
 /** Whether fresh samples bear out the signed ones: equal without noise, and with it not surprisingly worse. */
-export function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {
+function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {
   if (agree(fresh) && agree(signed)) return fresh[0] === signed[0];
   // One signed sample is taken to scatter as the fresh ones do.
   const spread =

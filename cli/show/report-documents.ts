@@ -51,7 +51,7 @@ function summaryOf(report: RunReport): string[] {
   ];
 }
 
-export function escapeMarkdown(text: string): string {
+function escapeMarkdown(text: string): string {
   // A zero-width space after @ keeps a forge from notifying whoever is named.
   return text
     .replace(/[\\`*_[\]|~$]/g, "\\$&")

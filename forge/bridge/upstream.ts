@@ -46,7 +46,7 @@ export interface CommitStatus {
 }
 
 /** How long an answer's headers ask the client to stay away. */
-export function waitAskedFor(headers: Record<string, unknown>, now: number): number {
+function waitAskedFor(headers: Record<string, unknown>, now: number): number {
   const after = headers["retry-after"];
   if (after !== undefined)
     return (Number.isNaN(Number(after)) ? Date.parse(String(after)) - now : Number(after) * 1000) || 0;

@@ -22,7 +22,7 @@ interface Entry extends Inputs {
   archive: string;
 }
 
-export function affectsSetup({ path, mode, oldMode }: Change, { read, watched, folders }: Inputs): boolean {
+function affectsSetup({ path, mode, oldMode }: Change, { read, watched, folders }: Inputs): boolean {
   if (read.has(path) || [mode, oldMode].some((one) => one === SYMLINK || one === GITLINK)) return true;
   if (mode === oldMode) return false;
   let parent = posix.dirname(path);
