@@ -104,7 +104,7 @@ const MUTANTS = [
   ["a dead turn's checkpoint", "run/fold/sessions.ts", ": lane.checkpoint;", ": undefined;", ...KILLED],
   ["a stale lock before a push", "forge/git-http.ts", "if (receiving) await", "if (false) await", ...LEAVES],
   ["a push whose hook died", "forge/git-http.ts", "if (receiving) engine", "if (false) engine", ...LEAVES],
-  ["a killed read", "platform/git.ts", "const TRIES = 3", "const TRIES = 1", "killed-git", "accepted deliverable"],
+  ["a killed read", "platform/git.ts", "const TRIES = 3", "const TRIES = 1", "killed-git", "without its submodule"],
   [
     "a killed Git is no answer",
     "platform/git.ts",

@@ -25,7 +25,9 @@ test.for<[string, any, string]>([
   const forge = await Forge.serve(world);
   const ada = await forge.lane();
   const { pid } = forge.server.child;
-  trap(forge.repo, ref, moment, { "the server": `${pid}`, git: "$PPID", both: `${pid} $PPID` }[victim]);
+  // Within the same second, a blind second append would make the very same commit, and pass by luck.
+  const git = moment === "committed" ? "$PPID$(sleep 1)" : "$PPID";
+  trap(forge.repo, ref, moment, { "the server": `${pid}`, git, both: `${pid} $PPID` }[victim]);
   ada.commit({ "a.cost": "1\n" });
   await ada.push("-o", "ready", "origin", "HEAD:ada/topic");
   if (victim !== "git") {
