@@ -12,6 +12,12 @@ import { SetupCache } from "./setup-cache.ts";
 
 const FEW_EDITS = 100;
 
+/** Fails only once every step has ended, so that none is still at work in a folder that is being made again. */
+async function together<T extends unknown[] | []>(steps: T): Promise<{ [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(steps);
+  return Promise.all(steps);
+}
+
 /** A folder that evaluations run in. It is reused, and made exactly one commit's tree before every command. */
 export class Checkout {
   readonly root: string;
@@ -73,7 +79,7 @@ export class Checkout {
     const { git, commit: last } = this;
     if (commit !== last) await fetchCommit(git, this.site.origin.url, commit);
     if (!last) return undefined;
-    const [moved, stale] = await Promise.all([
+    const [moved, stale] = await together([
       commit === last ? [] : changesBetween(git, last, commit),
       changesSince(git, commit),
     ]);
@@ -92,12 +98,9 @@ export class Checkout {
       if (!existsSync(this.gitDir)) await git.run(["init", "--quiet"]);
     }
     await this.sweep();
-    const [edited] = await Promise.all([this.editedFiles(commit), git.run(["clean", "-ffdxq"]), this.emptyTemp()]);
+    const [edited] = await together([this.editedFiles(commit), git.run(["clean", "-ffdxq"]), this.emptyTemp()]);
     if (!edited) {
-      [this.folders] = await Promise.all([
-        listTree(git, commit, "-d"),
-        git.run(["read-tree", "--reset", "-u", commit]),
-      ]);
+      [this.folders] = await together([listTree(git, commit, "-d"), git.run(["read-tree", "--reset", "-u", commit])]);
     } else if (edited.length > 0) {
       await git.run(
         ["restore", "--staged", "--worktree", `--source=${commit}`, "--pathspec-from-file=-", "--pathspec-file-nul"],
