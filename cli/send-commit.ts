@@ -14,11 +14,17 @@ export async function sendToServer(client: Client, git: Git, commit: string): Pr
 /** Sends HEAD to the server. What is not committed would not be measured, so it is refused. */
 export async function sendHead(client: Client): Promise<{ commit: string; branch?: string }> {
   const git = cloneGit();
-  // In a large tree this is the slow part, so the commit is sent meanwhile.
-  const changes = git.ask(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]);
-  const [commit, ref] = (await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]))?.split("\n") ?? [];
-  if (commit) await sendToServer(client, git, commit);
-  const dirty = (await changes)
+  const send = async (): Promise<string[]> => {
+    const head = (await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]))?.split("\n") ?? [];
+    if (head[0]) await sendToServer(client, git, head[0]);
+    return head;
+  };
+  // In a large tree the status is the slow part, so the commit is sent meanwhile.
+  const [changes, [commit, ref]] = await Promise.all([
+    git.ask(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]),
+    send(),
+  ]);
+  const dirty = changes
     ?.split("\0")
     .filter(Boolean)
     .map((row) => row.slice(3));

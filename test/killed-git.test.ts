@@ -11,7 +11,6 @@ test("a lane keeps its turn, its commits and its report, though Git dies as its 
   world,
 }) => {
   const git = mortalGit(world);
-
   const project = world.project();
   const plan = `plan; echo 'symbolic-ref *' > "$SHARED/doom-of-the-lane"`;
   const turn = `echo 1 > a.cost; git commit -qam "A night's work"; echo kept > notes; signal up; await go; report progress paid`;
