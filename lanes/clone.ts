@@ -98,6 +98,7 @@ export class LaneClone {
   /** Brings origin/main up to date, and moves a lane with no work of its own onto it. Says how the clone stands. */
   async catchUp({ follow_main: followMain, unsaved }: ClonePlace): Promise<string> {
     const main = this.order.brief.main.commit;
+    // Main has often not moved between turns, and a look costs less than a fetch with nothing to do.
     if ((await this.git.resolve(ORIGIN_MAIN)) !== main)
       await fetchCommit(this.git, this.site.origin.url, main, ORIGIN_MAIN);
     const { commit, head } = (!unsaved && this.saved) || (await this.snapshot(false));

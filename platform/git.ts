@@ -113,13 +113,15 @@ export class Git {
   stream(args: string[], input = ""): Readable {
     const child = this.spawn(args);
     const output = new PassThrough().on("error", () => {}).on("close", () => child.kill());
-    const said: Buffer[] = [];
+    const stderr: Buffer[] = [];
     child.stdin.end(input);
     child.stdout.pipe(output, { end: false });
-    child.stderr.on("data", (chunk: Buffer) => said.push(chunk));
+    child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
     child.on("error", (error) => output.destroy(error));
     child.on("close", (code) =>
-      code === 0 ? output.end() : output.destroy(new GitError(args, { code, stderr: said.join("").trim() })),
+      code === 0
+        ? output.end()
+        : output.destroy(new GitError(args, { code, stderr: Buffer.concat(stderr).toString().trim() })),
     );
     return output;
   }

@@ -31,7 +31,7 @@ export function originConfig({ url, token }: Pick<Origin, "url" | "token">, lfs:
   };
 }
 
-/** Fetches `commit` into `ref`, which tells the next fetch what is there. For a commit that is, Git asks no server. */
+/** Fetches `commit` into `ref`, which tells the next fetch what is here. If it is here already, no server is asked. */
 export async function fetchCommit(git: Git, url: string, commit: string, ref = "refs/pfc/fetched"): Promise<void> {
   const flags = [
     "--quiet",
