@@ -69,9 +69,9 @@ export class ExternalStream {
   };
 
   private async catchUp(): Promise<void> {
-    // The old file first: lines may have been added just before it was rotated away.
-    if (this.file) await this.drain(this.file);
     const current = await stat(this.path).catch(() => undefined);
+    // The old file is read after that look: lines may have been added just before it was rotated away.
+    if (this.file) await this.drain(this.file);
     if (!current?.isFile() || current.ino === (await this.file?.stat())?.ino) return;
     await this.file?.close();
     this.file = undefined;
@@ -83,8 +83,11 @@ export class ExternalStream {
     const { state } = this.run;
     for (;;) {
       const known = state.external.path === this.path ? (state.external.position ?? START) : START;
+      // Read before the print is checked, so that a file rewritten in between is not read from its middle.
+      const rest = await readAt(file, known.offset, CHUNK);
       const from = known.print === (await printOf(file, known.offset)) ? known : START;
-      const { lines, used, skipping } = splitLines(await readAt(file, from.offset, CHUNK), from.skipping);
+      const chunk = from === known ? rest : await readAt(file, 0, CHUNK);
+      const { lines, used, skipping } = splitLines(chunk, from.skipping);
       if (used === 0) return;
       const position = { offset: from.offset + used, print: await printOf(file, from.offset + used), skipping };
       this.run.recordAll([...this.eventsOf(lines), { type: "external_read", path: this.path, position }]);
