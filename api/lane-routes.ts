@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { Comparison, ObjectId } from "../run/receipt-parts.ts";
+import { ObjectId } from "../run/receipt-parts.ts";
 import { PullStatus } from "../run/status-schema.ts";
+import { Comparison } from "../score/verdict.ts";
 import { route } from "./route.ts";
 
 export const Nothing = z.object({});
@@ -25,7 +26,15 @@ export const Evaluated = z.object({
   tree: z.string(),
   score: z.number().nullable(),
   main_score: z.number().nullable(),
+  /** The signed verdict on `tree` against main. */
   verdict: Comparison.nullable(),
+  /** Whether it is expected to land. Null when that takes a comparison under noise. */
+  improves: z.boolean().nullable(),
+  /** `main`: the commit against main. `base`: against the older main that it is built on. `merge`: its merge with main. */
+  judged: z.enum(["main", "base", "merge"]),
+  base_score: z.number().nullable(),
+  /** The files in which it conflicts with main. */
+  conflicts: z.array(z.string()),
   failure: z.string().nullable(),
   /** What the result means for the lane, and what to do next. */
   advice: z.string(),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { LIMITS } from "../run/limits.ts";
 import { ObjectId } from "../run/receipt-parts.ts";
 import { Status } from "../run/status-schema.ts";
 import { Nothing } from "./lane-routes.ts";
@@ -15,15 +16,54 @@ export const stop = route(
   z.object({ now: z.boolean().default(false) }),
   Done.extend({ waiting: z.boolean() }),
 );
-export const steer = route("post", "/steer", "own", z.object({ lane: z.string().optional(), text: note }), Done);
+export const steer = route(
+  "post",
+  "/steer",
+  "own",
+  z.object({ lane: z.string().optional(), text: note, once: z.boolean().default(false) }),
+  Done.extend({ rule: z.int().nullable() }),
+);
+export const dropRule = route("post", "/rules/:id/drop", "own", Nothing, Done);
 export const review = route("post", "/review", "own", z.object({ lanes: z.array(z.string()).default([]) }), Done);
 export const release = route("post", "/lanes/:id/release", "own", Nothing, Done);
+const Gone = z.array(z.object({ commit: z.string(), pr: z.int().nullable(), title: z.string() }));
+
+export const Adopted = z.object({
+  commit: z.string(),
+  tree: z.string(),
+  score: z.number(),
+  receipt: z.string(),
+  /** The commit that was main before. */
+  replaced: z.string(),
+  /** Main's score before. Null when the evaluator changed, since the two do not compare then. */
+  before: z.number().nullable(),
+  discarded: Gone,
+  reverted: Gone,
+});
+export type Adopted = z.infer<typeof Adopted>;
+
 export const adopt = route(
   "post",
   "/adoptions",
   "own",
-  z.object({ commit: ObjectId }),
-  z.object({ commit: z.string(), tree: z.string(), score: z.number(), receipt: z.string() }),
+  z.object({ commit: ObjectId, restore: z.boolean().default(false) }),
+  Adopted,
+);
+export const revert = route(
+  "post",
+  "/reverts",
+  "own",
+  z.object({
+    prs: z.array(z.coerce.string().trim()).min(1).max(100),
+    reason: z
+      .string()
+      .trim()
+      .min(1, "the reason is empty, and lanes need it to stay away from the change")
+      .max(LIMITS.revertReason, "a reason may have 1,000 characters at most"),
+    /** The owner's own commit that takes them out. */
+    resolved: ObjectId.optional(),
+  }),
+  Adopted,
 );
 
 export const Pushed = z.object({

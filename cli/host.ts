@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { type Logger, multistream, pino } from "pino";
 import { Client } from "../api/client.ts";
 import { Clock } from "../flows/flow.ts";
-import { evaluationJobs, schedule } from "../flows/schedule.ts";
+import { evaluationJobs } from "../flows/schedule.ts";
 import { createApp } from "../forge/app.ts";
 import type { Bridge } from "../forge/bridge/bridge.ts";
 import type { Listener } from "../forge/listener.ts";
@@ -19,9 +19,12 @@ import { Exports } from "../queue/exports.ts";
 import { ExternalStream } from "../queue/external-stream.ts";
 import type { Policy } from "../queue/loop.ts";
 import { keepPacked } from "../queue/maintenance.ts";
+import { planTrain } from "../queue/merge/train.ts";
+import { nextSteps } from "../queue/next-steps.ts";
 import { Runtime } from "../queue/runtime.ts";
 import { LocalTransport, type Transport } from "../queue/transport.ts";
 import { Worker } from "../queue/worker/worker.ts";
+import { slotCount } from "../run/devices.ts";
 import type { RunFolder, ServerAddress } from "../run/folder.ts";
 import { tryLock, type Unlock } from "../run/lock.ts";
 import type { Settings } from "../run/settings.ts";
@@ -53,6 +56,7 @@ export interface Tenancy {
 export function takeRun(folder: RunFolder, listener: Listener): Tenancy {
   const unlock = tryLock(folder.lock);
   if (!unlock) throw new Refusal(`Run ${folder.id} is live already. See it with: pfc status --run ${folder.id}`);
+  folder.raiseFormat();
   const mark = `run ${folder.dir}`;
   // A server that was killed may have left processes. This one's own children get the same mark.
   killStrays(mark);
@@ -109,7 +113,7 @@ export class Host {
     // Lets a deployment give its workers their token before any run exists.
     const shared = secret("PFC_WORKER_TOKEN");
     if (shared) this.tokens.lend({ name: "workers", role: "worker" }, shared);
-    this.engine = new Engine(run, this.tokens, transport, visiting ? VISIT : schedule);
+    this.engine = new Engine(run, this.tokens, transport, visiting ? VISIT : nextSteps);
     this.exports = new Exports(run);
   }
 
@@ -122,7 +126,7 @@ export class Host {
     return whereaboutsOf(
       run.folder,
       run.state,
-      this.visiting ? undefined : { url, elapsed_ms: run.now(), workers, warnings },
+      this.visiting ? undefined : { url, elapsed_ms: run.now(), workers, warnings, line: planTrain(run.state).line },
     );
   }
 
@@ -159,14 +163,15 @@ export class Host {
     if (stopping && !this.visiting) {
       if (settings.flow === "rounds" && ![...lanes.values()].some(({ unsaved }) => unsaved))
         await removeTree(run.folder.work);
-      run.record({ type: "run_ended", reason: stopping.reason, message: stopping.message });
+      run.record({ type: "run_ended", ...stopping });
     }
     await tenancy.listener.close();
     writeAtomically(run.folder.address, JSON.stringify({ ...tenancy.address, token: "" }), 0o600);
     tenancy.unlock();
   }
 
-  private startWorker({ local_jobs, eval_concurrency, lanes }: Settings, sandbox: Sandbox): void {
+  private startWorker(settings: Settings, sandbox: Sandbox): void {
+    const { local_jobs, lanes } = settings;
     const { run, engine, transport, tenancy } = this;
     const name = `server@${hostname()}`;
     const client = new Client(tenancy.address.url, this.tokens.lend({ name: "server", role: "worker" }));
@@ -181,7 +186,7 @@ export class Host {
     });
     const jobs = (["turn", "evaluate"] as const).filter((kind) => local_jobs.includes(kind) || this.visiting);
     // One more than there are lanes, for the coordinator.
-    for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 1 : eval_concurrency, worker.take);
+    for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 1 : slotCount(settings), worker.take);
     transport.consume("workspace", 1, worker.take);
     transport.consume("integrate", 1, engine.integrate);
     engine.roster.note({ worker: name, jobs, leaving: jobs.length === 0 }, Number.POSITIVE_INFINITY);

@@ -12,6 +12,7 @@ const load = {
   backup: () => import("./commands/backup.ts"),
   look: () => import("./commands/look.ts"),
   control: () => import("./commands/control.ts"),
+  adopt: () => import("./commands/adopt.ts"),
   apply: () => import("./commands/apply.ts"),
   token: () => import("./commands/token.ts"),
   worker: () => import("./commands/worker.ts"),
@@ -54,11 +55,27 @@ function withGate(starter: Command): Command {
     .option("-p, --param <key=value,…>", "any setting; repeatable", repeat);
 }
 
-function withServer(starter: Command): Command {
-  return withGate(starter)
+function withAddress(starter: Command): Command {
+  return starter
     .option("--host <address>", "address to listen on (default: 127.0.0.1)")
     .option("--port <number>", "port to listen on (default: a free one)")
-    .option("--redis <url>", "send jobs through BullMQ, so that remote workers can take them")
+    .option("--redis <url>", "send jobs through BullMQ, so that remote workers can take them");
+}
+
+function withRounds(starter: Command): Command {
+  return starter
+    .option("--rounds <number>", "rounds flow: how many rounds (default: 4)")
+    .option("--minutes <number>", "rounds flow: start no round after this long")
+    .option("--no-early-stop", "rounds flow: play every round, even when all lanes are done");
+}
+
+/** Every flag that sets a setting. */
+function withSettings(starter: Command): Command {
+  return withRounds(withAddress(withGate(withAgents(starter))));
+}
+
+function withHosting(starter: Command): Command {
+  return starter
     .option("--from <url>", "work on a clone of this repository, in place of the current directory")
     .option("--detach", "go on in the background")
     .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
@@ -77,8 +94,8 @@ function withAgents(starter: Command): Command {
 
 function starting(program: Command): void {
   program.commandsGroup("Start:");
-  withServer(
-    withAgents(
+  withHosting(
+    withSettings(
       withJson(
         program,
         "run [task]",
@@ -89,18 +106,19 @@ function starting(program: Command): void {
   )
     .alias("exec")
     .option("--task-file <file>", "read the task from here (default: TASK.md)")
-    .option("--rounds <number>", "rounds flow: how many rounds (default: 4)")
-    .option("--minutes <number>", "rounds flow: start no round after this long")
-    .option("--no-early-stop", "rounds flow: play every round, even when all lanes are done")
     .addOption(new Option("--in-place").hideHelp())
     .addOption(new Option("-e, --env <anything>").hideHelp())
     .action(async (task, options) => (await load.run()).run(task, options));
-  withServer(
-    withJson(
-      program,
-      "serve",
-      "host the repository and its gate, with no agents",
-      "pfc serve --eval ./bench.sh --goal min --port 7450",
+  withHosting(
+    withAddress(
+      withGate(
+        withJson(
+          program,
+          "serve",
+          "host the repository and its gate, with no agents",
+          "pfc serve --eval ./bench.sh --goal min --port 7450",
+        ),
+      ),
     ),
   ).action(async (options) => (await load.run()).serve(options));
   withJson(program, "demo", "a whole run on a bundled example, with no model or account", "pfc demo")
@@ -122,19 +140,15 @@ function starting(program: Command): void {
 
 function settingUp(program: Command): void {
   program.commandsGroup("Set up:");
-  command(program, "init", "write a commented pfc.yaml", "pfc init --eval ./bench.sh --goal min")
-    .option("--eval <command>", "the evaluator")
-    .option("--goal <min|max>", "whether a lower or a higher score is better")
-    .option("-a, --agent <spec>", "an agent; repeatable", repeat)
-    .action(async (options) => (await load.init()).init(options));
-  withGate(
-    withAgents(
-      withJson(
-        program,
-        "doctor",
-        "check tools, agents, sandbox and evaluator, at no cost",
-        "pfc doctor --eval ./bench.sh --goal min",
-      ),
+  withSettings(
+    command(program, "init", "write a commented pfc.yaml", "pfc init --eval ./bench.sh --goal min --protect bench.sh"),
+  ).action(async (options) => (await load.init()).init(options));
+  withSettings(
+    withJson(
+      program,
+      "doctor",
+      "check tools, agents, sandbox and evaluator, at no cost",
+      "pfc doctor --eval ./bench.sh --goal min",
     ),
   ).action(async (options) => (await load.doctor()).doctor(options));
   command(program, "schema", "print the JSON Schema of pfc.yaml", "pfc schema > pfc.schema.json").action(async () =>
@@ -184,11 +198,14 @@ function acting(program: Command): void {
     .action(async (options) => (await load.control()).stop(options));
   onRun(
     program,
-    "steer <text...>",
-    "put a note in the next prompts, and tell the turns under way",
+    "steer [text...]",
+    "put a standing rule in every later prompt, and tell the turns under way",
     'pfc steer --lane lane-2 "leave the parser alone"',
   )
     .option("--lane <lane>", "only this lane")
+    .option("--once", "for one turn only")
+    .option("--list", "list the standing rules")
+    .option("--drop <id>", "end a standing rule")
     .action(async (words, options) => (await load.control()).steer(words, options));
   onRun(program, "review [lane...]", "ask the mission flow's coordinator for an audit", "pfc review lane-2").action(
     async (lanes, options) => (await load.control()).review(lanes, options),
@@ -199,9 +216,18 @@ function acting(program: Command): void {
   onRun(program, "apply", "bring the result into the workspace", "pfc apply")
     .option("--lane <lane>", "this lane's files, in place of the run's result")
     .action(async (options) => (await load.apply()).apply(options));
-  onRun(program, "adopt <ref>", "measure outside work and make it main", "pfc adopt my-branch").action(
-    async (ref, options) => (await load.control()).adopt(ref, options),
-  );
+  onRun(program, "adopt <ref>", "measure outside work and make it main", "pfc adopt my-branch")
+    .option("--restore", "although it brings back work that you reverted")
+    .action(async (ref, options) => (await load.adopt()).adopt(ref, options));
+  onRun(
+    program,
+    "revert <pr...>",
+    "take merged pull requests out of main, and keep them out",
+    'pfc revert 4 --reason "It stores the answers"',
+  )
+    .requiredOption("--reason <text>", "why; every later prompt has it")
+    .option("--with <ref>", "your own commit that takes them out, after a conflict")
+    .action(async (prs, options) => (await load.adopt()).revert(prs, options));
   onRun(program, "backup <file>", "write a run, live or not, to one file", "pfc backup run.tar.gz").action(
     async (file, options) => (await load.backup()).backup(file, options),
   );

@@ -1,6 +1,6 @@
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
-import { activeIntegration, missionOf } from "../run/lookups.ts";
+import { activeIntegration, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import { isGated } from "../run/settings.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
 import { leaderboard } from "../run/status.ts";
@@ -18,6 +18,7 @@ const REPORT_LENGTH = 1200;
 const TRIED = 20;
 const GAINS = 10;
 const SHARES = 3;
+const REVERTS = 100;
 
 /** When there are too many notes, the owner's come first, then those for this lane, then deliverables. */
 function urgency({ from, to, deliverable }: Note): number {
@@ -50,6 +51,32 @@ function unseenReports(state: State, lane: Lane | undefined): Pick<Brief, "repor
       };
     });
   return { reports, reports_omitted: unseen.length - reports.length };
+}
+
+function revertsOf(state: State): Brief["reverts"] {
+  const byReason = new Map<string, string[]>();
+  for (const { move, reason } of revertedMoves(state))
+    byReason.set(reason, [...(byReason.get(reason) ?? []).slice(-GAINS), showMove(move)]);
+  return [...byReason].slice(-REVERTS).map(([reason, what]) => ({ what, reason }));
+}
+
+function triedOf({ decided, removed }: State): Brief["tried"] {
+  return decided.slice(-TRIED).map(({ id, lane, title, hypothesis, state, reason, landed = "" }) => {
+    const removal = removed.get(landed);
+    const fate = {
+      reverted: "the owner reverted it",
+      discarded: "the owner took it out",
+      displaced: "a later merge displaced it",
+    };
+    return {
+      pr: id,
+      lane,
+      title,
+      hypothesis: clip(hypothesis, 300),
+      state,
+      reason: removal ? `but ${fate[removal.how]}` : clip(reason ?? "", 300),
+    };
+  });
 }
 
 function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
@@ -104,21 +131,22 @@ export function briefOf(state: State, session: Session): Brief {
     needs_evaluator: needsEvaluator(state),
     noisy: state.noise === "noisy",
     baseline: { commit: state.baseline.commit, score: state.baseline.measurement?.score ?? null },
+    rescored: state.rescored?.score,
+    rules: state.rules.flatMap(({ lane: only, text }) =>
+      !only || only === lane?.name ? [text] : lane ? [] : [`For ${only}: ${text}`],
+    ),
+    reverts: revertsOf(state),
     main: { commit: state.main.commit, score: state.main.score },
     submodules: state.workspace.submodules,
     leaderboard: leaderboard(state).slice(0, GAINS),
     partner_report: lane?.report,
     previous_error: (lane ?? (purpose === "plan" ? state.plan : state.audit))?.error,
     ...unseenReports(state, lane),
-    tried: state.decided.slice(-TRIED).map(({ id, lane: by, title, hypothesis, state: end, reason }) => ({
-      pr: id,
-      lane: by,
-      title,
-      hypothesis: clip(hypothesis, 300),
-      state: end,
-      reason: clip(reason ?? "", 300),
-    })),
-    gains: state.moves.slice(-GAINS).map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by })),
+    tried: triedOf(state),
+    gains: state.moves
+      .filter(({ commit, owner }) => !state.removed.has(commit) && !owner?.reverts)
+      .slice(-GAINS)
+      .map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by })),
     budget: budgetLeft(state, lane),
     integration: lane?.name === "lane-1" ? activeIntegration(state)?.deliverable : undefined,
     round: roundOf(state, session),

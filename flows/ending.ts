@@ -1,13 +1,14 @@
+import type { Ending } from "../run/events.ts";
 import type { State } from "../run/state.ts";
 import { count } from "../run/text.ts";
 import { milliseconds } from "../run/units.ts";
-import type { Clock, Ending } from "./flow.ts";
+import type { Clock } from "./flow.ts";
 import { flowOf } from "./flows.ts";
 import { isActive, lanesOf } from "./lanes.ts";
 
 export const PLAN_TRIES = 3;
 
-function failure(state: State): string | undefined {
+export function fatalError(state: State): string | undefined {
   const { baseline, plan, loginFailure } = state;
   if (loginFailure) return `${loginFailure}\nLog in with that CLI, or set its key, and start again.`;
   if (plan.failures >= PLAN_TRIES)
@@ -26,11 +27,16 @@ function baselineAdvice(error: string): string {
   ].join("\n");
 }
 
-function spentBudget(state: State, clock: Clock): string | undefined {
+function spentBudget(state: State, clock: Clock): Ending | undefined {
   const { duration, cost } = state.settings.budget;
-  if (cost !== undefined && state.cost >= cost) return `Its budget.cost of $${cost} is used up.`;
+  const spent = (limit: Ending["limit"], amount: string): Ending => ({
+    reason: "budget",
+    limit,
+    message: `Its ${limit} of ${amount} is used up.`,
+  });
+  if (cost !== undefined && state.cost >= cost) return spent("budget.cost", `$${cost}`);
   return duration !== undefined && clock.reached(milliseconds(duration))
-    ? `Its budget.duration of ${duration} is used up.`
+    ? spent("budget.duration", duration)
     : undefined;
 }
 
@@ -45,6 +51,7 @@ function lanesSpent(state: State, clock: Clock): Ending | undefined {
   if (lanes.some((lane) => lane.held === undefined)) {
     return {
       reason: "budget",
+      limit: "budget.turns",
       message: `Its budget.turns of ${count(state.settings.budget.turns ?? 0, "turn")} a lane is used up.`,
     };
   }
@@ -56,10 +63,7 @@ function lanesSpent(state: State, clock: Clock): Ending | undefined {
 
 /** Why the run should stop now, if it should. */
 export function endingOf(state: State, clock: Clock): Ending | undefined {
-  const error = failure(state);
+  const error = fatalError(state);
   if (error) return { reason: "error", message: error };
-  const budget = spentBudget(state, clock);
-  return budget
-    ? { reason: "budget", message: budget }
-    : (lanesSpent(state, clock) ?? flowOf(state).ending?.(state, clock));
+  return spentBudget(state, clock) ?? lanesSpent(state, clock) ?? flowOf(state).ending?.(state, clock);
 }

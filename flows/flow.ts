@@ -1,4 +1,4 @@
-import type { Draft, EndReason } from "../run/events.ts";
+import type { Draft, Ending } from "../run/events.ts";
 import type { Purpose } from "../run/replies.ts";
 import type { Lane, Session, State } from "../run/state.ts";
 
@@ -22,11 +22,6 @@ export class Clock {
     if (time > this.now) this.next = Math.min(this.next, time);
     return time <= this.now;
   }
-}
-
-export interface Ending {
-  reason: EndReason;
-  message: string;
 }
 
 /** What sets one flow apart. Each member is a pure function; the runtime does the rest. */

@@ -1,7 +1,7 @@
-import type { Draft } from "../run/events.ts";
+import type { Draft, Ending } from "../run/events.ts";
 import type { Lane, State } from "../run/state.ts";
 import { count } from "../run/text.ts";
-import type { Clock, Ending, Flow } from "./flow.ts";
+import type { Clock, Flow } from "./flow.ts";
 import { holdTroubled, isActive, isScoring, lanesOf, scoreNext } from "./lanes.ts";
 import skill from "./skills/rounds.md";
 
@@ -19,9 +19,10 @@ function ending(state: State, clock: Clock): Ending | undefined {
   const played = state.round?.number ?? 0;
   const active = lanesOf(state).filter((lane) => lane.held === undefined);
   if (minutes && played > 0 && clock.reached(minutes * 60_000))
-    return { reason: "budget", message: `Its ${count(minutes, "minute")} are used up.` };
+    return { reason: "budget", limit: "minutes", message: `Its ${count(minutes, "minute")} are used up.` };
   if (active.length === 0 || !turnsAreOver(state)) return undefined;
-  if (played >= rounds) return { reason: "finished", message: `It has played its ${count(played, "round")}.` };
+  if (played >= rounds)
+    return { reason: "finished", limit: "rounds", message: `It has played its ${count(played, "round")}.` };
   const allDone = active.every(({ status }) => status === "done" || status === "deliverable_ready");
   return early_stop && allDone ? { reason: "finished", message: `Every lane was done in round ${played}.` } : undefined;
 }

@@ -1,12 +1,15 @@
 import type { Draft } from "../run/events.ts";
+import { isGated } from "../run/settings.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
-import { endingOf } from "./ending.ts";
+import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
 import { flowOf } from "./flows.ts";
 import { isActive, isScoring, lanesOf, worksInWorkspace } from "./lanes.ts";
 
 /** Sessions that are spending are cut off once the run has cost this many times its budget. */
 export const COST_CEILING = 1.1;
+
+const FAILURES_TO_PROBE = 3;
 
 const WRAP_UP =
   "The run's budget is used up. Start nothing new: submit what is ready, and end your turn with your report now.";
@@ -52,11 +55,21 @@ function baselineEvents(state: State): Draft[] {
   ];
 }
 
+/** When trees keep failing, main is tried too, ever less often, to tell bad changes from a broken evaluator. */
+function probeEvents({ health, main, evaluations, lastEvaluation, stopping }: State): Draft[] {
+  const due = health.failures > 2 * health.probed && (health.submitted || health.failures >= FAILURES_TO_PROBE);
+  if (!due || stopping || [...evaluations.values()].some(({ purpose }) => purpose === "probe")) return [];
+  const { commit, tree } = main;
+  return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose: "probe", commit, tree }];
+}
+
 function stoppingEvents(state: State, clock: Clock): Draft[] {
   if (!state.stopping) {
     const ending = endingOf(state, clock);
     return ending ? [{ type: "run_stopping", ...ending, now: ending.reason === "error" }] : [];
   }
+  const error = state.baseline.error !== undefined && fatalError(state);
+  if (error) return [{ type: "run_stopping", reason: "error", message: error, now: true }];
   if (state.stopping.reason !== "budget") return [];
   return [...state.sessions.values()]
     .filter(({ purpose, interjectedAt }) => purpose === "turn" && interjectedAt === undefined)
@@ -67,6 +80,7 @@ function nextEvents(state: State, clock: Clock): Draft[] {
   if (state.stopping?.now) return [];
   const steps = [
     (): Draft[] => baselineEvents(state),
+    (): Draft[] => (isGated(state.settings) ? probeEvents(state) : []),
     (): Draft[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
     (): Draft[] => stoppingEvents(state, clock),
   ];
@@ -135,20 +149,23 @@ export function evaluationJobs(state: State, clock: Clock): Job[] {
   }));
 }
 
-/** The whole of pfc's scheduling: what should happen, given the state and the time. */
+/** The sessions and evaluations that should run, given the state and the time. */
 export function schedule(state: State, now: number): Decision {
   const clock = new Clock(now);
   const events = nextEvents(state, clock);
-  const settled = state.sessions.size === 0 && state.ready.size === 0 && !isScoring(state);
+  // With no baseline, and none on its way, a pull request can never be decided.
+  const decidable =
+    state.baseline.measurement !== undefined ||
+    [...state.evaluations.values()].some(({ purpose }) => purpose === "baseline");
+  const settled = state.sessions.size === 0 && (state.ready.size === 0 || !decidable) && !isScoring(state);
   const over = events.length === 0 && state.stopping !== undefined && (state.stopping.now || settled);
   if (events.length > 0 || over) return { events, jobs: [], over, wakeAt: clock.next };
   const running = [...state.sessions.values()].filter((session) => isStillWanted(state, session, clock));
-  const merging = state.ready.size > 0 && state.baseline.measurement !== undefined;
+
   const jobs: Job[] = [
     ...running.map((session) => sessionJob(state, session)),
     ...newSessions(state, clock),
     ...evaluationJobs(state, clock),
-    ...(merging ? [{ id: "integration", kind: "integration", queue: "integrate", priority: 1 } as const] : []),
   ];
   return { events, jobs, over, wakeAt: clock.next };
 }

@@ -34,6 +34,6 @@ export async function judgeMain(update: RefUpdate, pusher: string | undefined): 
         : `the first parent of ${short(update.new)} is not the current main, ${short(main)}`,
     );
   }
-  const verdict = await checkStep(ledger, { commit: main, tree: mainTree }, tree);
+  const verdict = await checkStep(ledger, { commit: main, tree: mainTree }, tree, true);
   return "cause" in verdict ? refuse(verdict.cause) : undefined;
 }

@@ -2,6 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { runShell } from "../platform/process.ts";
 import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
+import { laneDeviceEnv } from "../run/devices.ts";
 import type { Saved } from "../run/events.ts";
 import type { SessionOrder } from "../run/orders.ts";
 import { type Channel, type Site, userEnv } from "../run/site.ts";
@@ -65,7 +66,7 @@ async function openClone({ order, site, channel, walls, scratch }: Opening, plac
   const { setup } = settings;
   if (setup && brief.lane && clone.needsSetup) {
     await clone.setUp(async () => {
-      const env = { ...userEnv(), ...privateTempEnv(site.sandbox, walls.temp) };
+      const env = { ...userEnv(), ...laneDeviceEnv(settings.devices), ...privateTempEnv(site.sandbox, walls.temp) };
       const timeoutMs = milliseconds(settings.eval_timeout);
       const { code } = await runShell(setup, {
         cwd,

@@ -44,13 +44,14 @@ function missionSection({ title, objective, success_criteria }: Mission): string
   );
 }
 
-function scoreSection({ policy, baseline, main, gated, noisy, leaderboard, submodules }: Brief): string {
+function scoreSection({ policy, baseline, rescored, main, gated, noisy, leaderboard, submodules }: Brief): string {
   if (!policy || main.score === null || baseline.score === null) return "";
   const best = gated ? main.score : (leaderboard[0]?.score ?? main.score);
+  const start = rescored === undefined ? "The baseline was" : "When the owner last changed the evaluator, main scored";
   const holder = gated ? `main, commit ${short(main.commit)}` : (leaderboard[0]?.lane ?? "the baseline");
   return section(
     "The number to beat",
-    `**${showScore(best)}** (${holder}). ${policy.goal === "min" ? "Lower" : "Higher"} is better. The baseline was ${showScore(baseline.score)}; so far: ${showGain(policy.goal, best, baseline.score)}.\n`,
+    `**${showScore(best)}** (${holder}). ${policy.goal === "min" ? "Lower" : "Higher"} is better. ${start} ${showScore(rescored ?? baseline.score)}; so far: ${showGain(policy.goal, best, rescored ?? baseline.score)}.\n`,
     labelled("Evaluator", policy.eval),
     item(
       policy.metric
@@ -70,6 +71,21 @@ function scoreSection({ policy, baseline, main, gated, noisy, leaderboard, submo
     labelled(
       "Each lane's best",
       leaderboard.map(({ lane, score }) => `${lane} ${showScore(score)}`),
+    ),
+  );
+}
+
+function ownerSection({ rules, reverts, reports }: Brief): string {
+  // A new rule also comes as a report, for programs that read only those.
+  const notes = reports.filter(
+    ({ lane, summary }) => lane === "owner" && !rules.some((rule) => rule.endsWith(summary)),
+  );
+  return section(
+    "From the owner",
+    ...rules.map((rule) => item(`Standing rule: ${rule}`)),
+    ...notes.map(({ summary }) => item(summary)),
+    ...reverts.map(({ what, reason }) =>
+      item(`Reverted, and not to come back in any form: ${what.join(", ")}. Why: ${reason}`),
     ),
   );
 }
@@ -145,10 +161,7 @@ export function promptOf(brief: Brief, skill: string, situation: string, toFile:
   const sections = [
     opening(brief),
     `## The task\n\n${task}`,
-    section(
-      "From the owner",
-      ...brief.reports.filter(({ lane }) => lane === "owner").map(({ summary }) => item(summary)),
-    ),
+    ownerSection(brief),
     audit &&
       section(
         "This audit",

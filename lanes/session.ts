@@ -10,6 +10,7 @@ import { bundled } from "../platform/package.ts";
 import { supervise } from "../platform/process.ts";
 import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
 import { shellQuote, tail } from "../platform/text.ts";
+import { laneDeviceEnv } from "../run/devices.ts";
 import { LIMITS } from "../run/limits.ts";
 import type { SessionOrder, SessionResult } from "../run/orders.ts";
 import { type Channel, commonWalls, type Site, userEnv } from "../run/site.ts";
@@ -83,7 +84,13 @@ async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<A
   const child = supervise({
     argv,
     cwd: place.cwd,
-    env: { ...userEnv(), ...privateTempEnv(site.sandbox, walls.temp), ...protocol, ...env },
+    env: {
+      ...userEnv(),
+      ...laneDeviceEnv(order.settings.devices),
+      ...privateTempEnv(site.sandbox, walls.temp),
+      ...protocol,
+      ...env,
+    },
     jail,
     signal: AbortSignal.any([channel.signal, end.signal]),
   });
@@ -120,7 +127,8 @@ export async function runSession(order: SessionOrder, site: Site, channel: Chann
   await removeTree(scratch);
   for (const folder of [dir, temp]) await mkdir(folder, { recursive: true });
   try {
-    const walls = commonWalls(site, order.settings, order.workspace, temp);
+    const noGpus = laneDeviceEnv(order.settings.devices).CUDA_VISIBLE_DEVICES === "";
+    const walls = { ...commonWalls(site, order.settings, order.workspace, temp), noGpus };
     const place = await pRetry(() => openPlace({ order, site, channel, walls, scratch }), {
       ...PATIENCE,
       shouldRetry: () => !channel.signal.aborted,

@@ -18,6 +18,8 @@ export interface Walls {
   readOnly: string[];
   /** Commands, paths and variables. What they name under the real /tmp stays readable. */
   mentions: (string | undefined)[];
+  /** Leaves the GPUs' device files out. */
+  noGpus?: boolean;
 }
 
 const BASE = [
@@ -68,7 +70,7 @@ function namedInTemp(mentions: Walls["mentions"]): string[] {
 export function jailFor(sandbox: Sandbox, walls: Walls): string[] {
   if (sandbox === "none") return [];
   const mount = (flag: string, paths: string[]): string[] => paths.flatMap((path) => [flag, path, path]);
-  const devices = readdirSync("/dev").filter((name) => ACCELERATORS.test(name));
+  const devices = walls.noGpus ? [] : readdirSync("/dev").filter((name) => ACCELERATORS.test(name));
   return [
     "bwrap",
     ...BASE,

@@ -8,6 +8,7 @@ import { EvaluationDesk } from "./evaluation/desk.ts";
 import { Evaluations } from "./evaluation/evaluations.ts";
 import { Integrator } from "./integrator.ts";
 import { Loop, type Policy } from "./loop.ts";
+import { Adoptions } from "./merge/adoptions.ts";
 import { Notary } from "./notary.ts";
 import { Pulls } from "./pulls.ts";
 import { Roster } from "./roster.ts";
@@ -22,6 +23,7 @@ export class Engine {
   readonly evaluations: Evaluations;
   readonly sessions: SessionDesk;
   readonly integrator: Integrator;
+  readonly adoptions: Adoptions;
   readonly loop: Loop;
   readonly dispatch: Dispatch;
   readonly roster: Roster;
@@ -34,13 +36,14 @@ export class Engine {
   ) {
     this.notary = new Notary(run);
     this.pulls = new Pulls(run, this.notary);
-    this.evaluations = new Evaluations(run, this.notary);
+    this.evaluations = new Evaluations(run);
     this.sessions = new SessionDesk(run);
-    this.integrator = new Integrator(run, this.evaluations, this.pulls);
+    this.integrator = new Integrator(run, this.notary, this.pulls);
+    this.adoptions = new Adoptions(run, this.evaluations, this.pulls);
     this.loop = new Loop(run, transport, policy);
     const desk = new EvaluationDesk(run, this.notary, this.evaluations);
     this.dispatch = new Dispatch(run, this.loop, tokens, this.sessions, desk);
-    this.roster = new Roster(this.loop);
+    this.roster = new Roster(run, this.loop);
   }
 
   /** Brings the journal level with Git, and closes the sessions of a server that died. */
@@ -76,7 +79,7 @@ export class Engine {
   readonly integrate = async (ticket: string): Promise<void> => {
     const lease = this.loop.grant(jobOf(ticket), "server");
     if (!lease) return;
-    await this.integrator.decideNext(lease.signal).catch(this.run.crash);
+    await this.integrator.perform(lease.job.id).catch(this.run.crash);
     this.loop.release(lease);
   };
 }

@@ -34,11 +34,12 @@ export class Loop {
     });
     run.subscribe((event) => {
       if (event.type === "interjected") this.leases.get(event.session)?.tell(event.text);
-      if (event.type === "steered") {
+      if (event.type === "steered" || event.type === "rule_dropped") {
+        const words = event.type === "steered" ? "From the owner" : "The owner has dropped this rule";
         for (const lease of this.leases.values()) {
           const { job } = lease;
           if (job.kind === "session" && job.lane && (!event.lane || event.lane === job.lane))
-            lease.tell(`From the owner: ${event.text}`);
+            lease.tell(`${words}: ${event.text}`);
         }
       }
       this.wake();

@@ -1,31 +1,38 @@
-import { posix } from "node:path";
+import { hasChange } from "../platform/changes.ts";
 import { Refusal } from "../platform/errors.ts";
 import { MAIN_REF } from "../platform/ref-names.ts";
 import { oneLine, short } from "../platform/text.ts";
 import { changesBetween } from "../platform/trees.ts";
-import type { Policy } from "../receipts/policy.ts";
+import { evaluatorFiles } from "../receipts/path-rules.ts";
 import { checkStep, type Step, stepsSince } from "../receipts/step.ts";
 import type { Draft } from "../run/events.ts";
 import type { PullRequest, State } from "../run/state.ts";
+import { changeOf } from "./merge/screen.ts";
 import type { Notary } from "./notary.ts";
 import type { Runtime } from "./runtime.ts";
 
 export const DISPLACES = "Pfc-Displaces";
 const FILES_KEPT = 50;
 
-/** The files among `paths` that the evaluator's or the check's command names. */
-function evaluatorFiles({ eval: command, check = "", dir }: Policy, paths: string[]): string[] {
-  const words = [...`${command} ${check}`.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap((match) => {
-    const word = match[1] ?? match[2] ?? match[3] ?? "";
-    return [word, ...word.split(/\s+/)];
-  });
-  const named = words.map((word) => posix.join(dir, word).replace(/\/$/, ""));
-  return paths.filter((path) => named.some((name) => path === name || path.startsWith(`${name}/`)));
-}
-
 function pullOf(state: State, { commit, parents }: Step): PullRequest | undefined {
   const matches = (pr: PullRequest): boolean => pr.commit === (parents[1] ?? commit) || pr.commit === commit;
-  return [...state.ready.values()].find(matches) ?? state.prs.findLast((pr) => pr.state !== "merged" && matches(pr));
+  return (
+    [...state.ready.values()].map(({ pr }) => pr).find(matches) ??
+    state.prs.findLast((pr) => pr.state !== "merged" && matches(pr))
+  );
+}
+
+/** Anyone can write a trailer, so one counts only if main's files differ from what that step left. */
+async function displacedBy(
+  { git, state }: Runtime,
+  { tree }: Step,
+  named: string[],
+  merge: boolean,
+): Promise<string[]> {
+  const displaced: string[] = [];
+  for (const move of merge && named.length > 0 ? state.moves.filter(({ commit }) => named.includes(commit)) : [])
+    if (!(await hasChange(git, await changeOf(git, move), tree))) displaced.push(move.commit);
+  return displaced;
 }
 
 async function eventsOf(run: Runtime, notary: Notary, step: Step): Promise<Draft[]> {
@@ -33,12 +40,12 @@ async function eventsOf(run: Runtime, notary: Notary, step: Step): Promise<Draft
   const { commit, tree } = step;
   const ledger = await notary.ledger();
   const [verdict, changes, message] = await Promise.all([
-    checkStep(ledger, state.main, tree),
+    checkStep(ledger, state.main, tree, false),
     changesBetween(git, state.main.tree, tree),
     git.list(["log", "-1", `--format=%s.%n%(trailers:key=${DISPLACES},valueonly)`, commit]),
   ]);
   if ("cause" in verdict || step.parents[0] !== state.main.commit) throw bypassed(run, commit);
-  const { id: receipt, kind, lane, verdict: comparison } = verdict.receipt;
+  const { id: receipt, kind, lane, verdict: comparison, retried, owner } = verdict.receipt;
   const score = verdict.receipt.score ?? 0;
   const pr = kind === "adoption" ? undefined : pullOf(state, step);
   const files = changes.map(({ path }) => path);
@@ -55,7 +62,9 @@ async function eventsOf(run: Runtime, notary: Notary, step: Step): Promise<Draft
     verdict: comparison,
     files: files.slice(0, FILES_KEPT),
     evaluator_files: evaluatorFiles(ledger.policy, files).slice(0, FILES_KEPT),
-    displaced: message.slice(1).filter((id) => state.moves.some((move) => move.commit === id)),
+    displaced: await displacedBy(run, step, message.slice(1), kind === "adoption" || step.parents.length > 1),
+    retried: retried?.length,
+    owner,
   };
   return pr
     ? [moved, { type: "pr_merged", pr: pr.id, commit, score, receipt, reason: comparison?.reason ?? "" }]

@@ -19,27 +19,20 @@ import { signPolicy, signReceipt } from "../receipts/sign.ts";
 import type { Predicate, Receipt } from "../receipts/statement.ts";
 import { stepsSince } from "../receipts/step.ts";
 import type { Draft } from "../run/events.ts";
+import { Journalled } from "../run/events.ts";
 import type { Measurement } from "../run/state.ts";
 import type { Runtime } from "./runtime.ts";
 
 function eventOf(receipt: Receipt, ledger: string, detail?: string): Draft {
-  const { id, commit, tree, score, kind, evaluation, lane, samples, format, failed, main, verdict, reuses } = receipt;
-  const failure = failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.` };
+  const { id, tree, failed, main } = receipt;
   return {
     type: "receipt_issued",
     receipt: id,
-    commit,
     tree,
-    score,
-    kind,
-    evaluation,
-    lane,
-    samples,
-    format,
-    failure,
+    ...Journalled.parse(receipt),
+    failure: failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.` },
     against: main?.tree,
-    verdict,
-    reuses,
+    against_commit: main?.commit,
     ledger,
   };
 }
@@ -95,6 +88,17 @@ export class Notary {
     });
   }
 
+  /** Signs an earlier measurement's samples again, with what `change` gives. */
+  async reissue(
+    { tree, receipt }: Measurement,
+    change: (earlier: Receipt) => Partial<Predicate>,
+  ): Promise<Measurement> {
+    const earlier = await this.read(tree, receipt);
+    if (!earlier) throw new Error(`receipt ${receipt} is missing from the ledger`);
+    const { id, tree: _, ...predicate } = earlier;
+    return this.issue(tree, { ...predicate, ...change(earlier), reuses: id, at: new Date().toISOString() });
+  }
+
   /** Journals the receipts that reached the ledger just before a crash. */
   async catchUp(): Promise<void> {
     const { git, state } = this.run;
@@ -104,6 +108,7 @@ export class Notary {
       );
       for (const receipt of validReceipts(await readEntries(await this.ledger(), added)))
         this.run.record(eventOf(receipt, commit));
+      if (state.ledger !== commit) this.run.record({ type: "receipt_skipped", ledger: commit });
     }
   }
 

@@ -5,8 +5,8 @@ import { insist } from "../platform/git-locks.ts";
 import { HEADS, MAIN_REF } from "../platform/ref-names.ts";
 import { clip, oneLine, short } from "../platform/text.ts";
 import { showScore } from "../receipts/gain.ts";
-import type { Draft } from "../run/events.ts";
-import { findPull } from "../run/lookups.ts";
+import type { Draft, RefusalCause } from "../run/events.ts";
+import { findPull, measurementOf } from "../run/lookups.ts";
 import { isGated } from "../run/settings.ts";
 import type { PullRequest } from "../run/state.ts";
 import type { Caller } from "../run/tokens.ts";
@@ -88,7 +88,8 @@ export class Pulls {
       this.requireGate();
       const pr = this.openOne(caller, id);
       const named = receipt && this.run.state.measurements.findLast((one) => one.receipt.startsWith(receipt));
-      if (receipt && (!named || named.tree !== pr.tree || named.kind === "custom")) {
+      const trees = [pr.tree, measurementOf(this.run.state, pr)?.tree];
+      if (receipt && (!named || !trees.includes(named.tree) || named.kind === "custom")) {
         throw new Refusal(
           `${oneLine(receipt, 70)} is no receipt from the run's evaluator for tree ${short(pr.tree)} of #${pr.id}. Leave --receipt out, and it is measured for you.`,
         );
@@ -107,7 +108,10 @@ export class Pulls {
   }
 
   /** Refuses a pull request, unless it was decided, replaced or closed meanwhile. */
-  refuse(pr: PullRequest, why: { reason: string; score: number | null; receipt?: string }): Promise<void> {
+  refuse(
+    pr: PullRequest,
+    why: { cause: RefusalCause; reason: string; score: number | null; receipt?: string },
+  ): Promise<void> {
     return this.change(() => {
       if (pr.state === "ready") this.run.record({ type: "pr_refused", pr: pr.id, ...why });
     });
@@ -161,7 +165,7 @@ export class Pulls {
   }
 
   private makeReady(pr: PullRequest): void {
-    const earlier = this.run.state.ready.get(pr.lane);
+    const earlier = this.run.state.ready.get(pr.lane)?.pr;
     const replaced: Draft[] = earlier ? [{ type: "pr_replaced", pr: earlier.id, reason: `replaced by #${pr.id}` }] : [];
     this.run.record(...replaced, { type: "pr_ready", pr: pr.id });
   }

@@ -52,7 +52,7 @@ export class Refs {
   /** The hook decides from the repository alone, so each ready pull request has a mark there. */
   async writeMarks(): Promise<void> {
     const wanted = new Map(
-      [...this.run.state.ready.values()].map(({ branch, commit }) => [READY_MARKS + branch, commit]),
+      [...this.run.state.ready.values()].map(({ pr: { branch, commit } }) => [READY_MARKS + branch, commit]),
     );
     const commands = [
       ...[...this.marks.keys()].filter((ref) => !wanted.has(ref)).map((ref) => `delete ${ref}\n`),

@@ -1,27 +1,42 @@
 import { LEASE_MS, type Presence } from "../api/worker-routes.ts";
 import { count } from "../platform/text.ts";
+import { slotCount } from "../run/devices.ts";
 import type { Whereabouts } from "../run/status-schema.ts";
 import type { Loop } from "./loop.ts";
+import type { Runtime } from "./runtime.ts";
 
-/** Which workers are there. It decides nothing: it is for people to see why a job is not running. */
+/** Which workers are there: for people to see why a job is not running, and for the merge train's length. */
 export class Roster {
   private readonly workers = new Map<string, { jobs: string[]; until: number }>();
 
-  constructor(private readonly loop: Loop) {}
+  constructor(
+    private readonly run: Runtime,
+    private readonly loop: Loop,
+  ) {}
 
   note({ worker, jobs, leaving }: Presence, forMs: number = LEASE_MS): void {
     if (leaving) this.workers.delete(worker);
     else this.workers.set(worker, { jobs, until: performance.now() + forMs });
+    this.countSlots();
+  }
+
+  private countSlots(): void {
+    for (const [name, { until }] of this.workers) if (until < performance.now()) this.workers.delete(name);
+    const { state } = this.run;
+    const slots =
+      [...this.workers.values()].filter(({ jobs }) => jobs.includes("evaluate")).length * slotCount(state.settings);
+    if (slots !== state.slots && !state.ended) this.run.record({ type: "slots_changed", slots });
   }
 
   view(): Pick<Whereabouts, "workers" | "warnings"> {
-    for (const [name, { until }] of this.workers) if (until < performance.now()) this.workers.delete(name);
     const leases = [...this.loop.leases.values()];
-    const workers = [...this.workers].map(([name, { jobs }]) => ({
-      name,
-      jobs,
-      running: leases.filter(({ worker }) => worker === name).map(({ job }) => job.id),
-    }));
+    const workers = [...this.workers]
+      .filter(([, { until }]) => until >= performance.now())
+      .map(([name, { jobs }]) => ({
+        name,
+        jobs,
+        running: leases.filter(({ worker }) => worker === name).map(({ job }) => job.id),
+      }));
     const warnings = ["turn", "evaluate"].flatMap((kind) => {
       const waiting = this.loop.waiting().filter(({ queue }) => queue === kind).length;
       const unserved = waiting > 0 && !workers.some(({ jobs }) => jobs.includes(kind));

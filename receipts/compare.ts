@@ -1,11 +1,9 @@
 import ttest2 from "@stdlib/stats-ttest2";
-import { agree, type Bar, beats, gain, mean, showGain, showScore } from "./gain.ts";
-import type { Policy } from "./policy.ts";
-import type { Comparison } from "./statement.ts";
+import type { Comparison, Side } from "../score/verdict.ts";
+import { agree, type Bar, beats, finite, gain, mean, showGain, showScore } from "./gain.ts";
 
-export type Side = "candidate" | "main";
 export type Samples = Record<Side, number[]>;
-type Rules = Bar & Pick<Policy, "repeats">;
+export type Rules = Bar & { repeats: "auto" | number };
 
 /** At `pairs` samples a side, the candidate wins if p is under `win`, and loses if it is over `giveUp`. */
 interface Look {
@@ -26,8 +24,15 @@ const LOOKS: Look[] = [
 export function welch(goal: Bar["goal"], { candidate, main }: Samples): { p: number; interval: [number, number] } {
   const gained = gain(goal, mean(candidate), mean(main));
   if (agree(candidate) && agree(main)) return { p: gained > 0 ? 0 : 1, interval: [gained, gained] };
-  const { pValue, ci } = goal === "min" ? ttest2(main, candidate) : ttest2(candidate, main);
-  return { p: gained > 0 ? pValue / 2 : 1 - pValue / 2, interval: [ci[0] ?? gained, ci[1] ?? gained] };
+  // The test squares its input, so scores near 1e308 or 1e-308 are first brought near 1.
+  const unit = Math.max(...[...candidate, ...main].map(Math.abs));
+  const scaled = (side: number[]): number[] => side.map((sample) => sample / unit);
+  const [larger, smaller] = goal === "min" ? [main, candidate] : [candidate, main];
+  const { pValue, ci } = ttest2(scaled(larger), scaled(smaller));
+  const [low = Number.NaN, high = Number.NaN] = ci;
+  // One side's scatter can be too small to show beside the other side's size.
+  if ([pValue, low, high].some(Number.isNaN)) return { p: gained > 0 ? 0 : 1, interval: [gained, gained] };
+  return { p: gained > 0 ? pValue / 2 : 1 - pValue / 2, interval: [finite(low * unit), finite(high * unit)] };
 }
 
 /** Compares two scores that carry no noise. */

@@ -19,7 +19,8 @@ export function fingerprint(publicKey: KeyObject): string {
   return sha256(publicKey.export({ type: "spki", format: "der" }));
 }
 
-export type Opened<T> = { id: string; statement: T } | { error: string };
+/** `signed` marks a statement that the key did sign, but that does not fit its schema. */
+export type Opened<T> = { id: string; statement: T } | { error: string; signed?: true };
 
 export function openEnvelope<T>(file: Buffer, key: KeyObject, schema: z.ZodType<T>): Opened<T> {
   try {
@@ -29,7 +30,8 @@ export function openEnvelope<T>(file: Buffer, key: KeyObject, schema: z.ZodType<
     if (!envelope.signatures.some(({ sig }) => verify(null, bytes, key, Buffer.from(sig, "base64")))) {
       return { error: "is not signed by the run's key" };
     }
-    return { id: sha256(payload), statement: schema.parse(JSON.parse(payload.toString())) };
+    const statement = schema.safeParse(JSON.parse(payload.toString())).data;
+    return statement ? { id: sha256(payload), statement } : { error: "is signed, but cannot be read", signed: true };
   } catch {
     return { error: "is not a well-formed signed statement" };
   }

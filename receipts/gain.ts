@@ -1,16 +1,25 @@
-import type { Goal, Policy } from "./policy.ts";
+import type { Goal } from "../score/verdict.ts";
 
-export type Bar = Pick<Policy, "goal" | "min_improvement">;
+/** What it takes to beat a score. */
+export interface Bar {
+  goal: Goal;
+  min_improvement: string;
+}
+
+/** JSON has no infinity, so a result that overflows is held at the largest number. */
+export function finite(value: number): number {
+  return Math.min(Number.MAX_VALUE, Math.max(-Number.MAX_VALUE, value));
+}
 
 /** How much better `score` is than `other`; negative when it is worse. */
 export function gain(goal: Goal, score: number, other: number): number {
-  return goal === "min" ? other - score : score - other;
+  return finite(goal === "min" ? other - score : score - other);
 }
 
 /** Whether `score` beats `main`, and by at least `min_improvement`. A tie does not. */
 export function beats(bar: Bar, score: number, main: number): boolean {
   const amount = Number.parseFloat(bar.min_improvement);
-  const needed = bar.min_improvement.endsWith("%") ? (Math.abs(main) * amount) / 100 : amount;
+  const needed = bar.min_improvement.endsWith("%") ? Math.abs(main) * (amount / 100) : amount;
   const gained = gain(bar.goal, score, main);
   // The slack lets 0.3 - 0.2 count as 0.1.
   return gained > 0 && gained >= needed * (1 - 1e-9);
@@ -19,7 +28,10 @@ export function beats(bar: Bar, score: number, main: number): boolean {
 export function mean(samples: readonly number[]): number {
   // Summing differences keeps the mean of equal samples exactly equal to them.
   const [first = Number.NaN] = samples;
-  return first + samples.reduce((sum, sample) => sum + (sample - first), 0) / samples.length;
+  const near = first + samples.reduce((sum, sample) => sum + (sample - first), 0) / samples.length;
+  if (Number.isFinite(near) || samples.length === 0) return near;
+  // The sum overflowed.
+  return finite(samples.reduce((sum, sample) => sum + sample / samples.length, 0));
 }
 
 export function agree(samples: readonly number[]): boolean {
@@ -35,6 +47,6 @@ export function showGain(goal: Goal, score: number, other: number): string {
   const gained = gain(goal, score, other);
   if (gained === 0) return "no change";
   const size =
-    other === 0 ? showScore(Math.abs(gained)) : `${Number(Math.abs((100 * gained) / other).toPrecision(3))}%`;
+    other === 0 ? showScore(Math.abs(gained)) : `${Number(Math.abs(finite(100 * (gained / other))).toPrecision(3))}%`;
   return `${size} ${gained > 0 ? "better" : "worse"}`;
 }

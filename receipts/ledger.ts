@@ -14,7 +14,7 @@ export interface Ledger extends SignedPolicy {
   key: KeyObject;
 }
 
-export type Entry = { receipt: Receipt } | { path: string; error: string };
+export type Entry = { receipt: Receipt } | { path: string; error: string; signed?: true };
 
 /** The tree's id is the path, so that a lookup reads one small folder however long the ledger is. */
 function folderOf(tree: string): string {
@@ -38,7 +38,7 @@ export async function openLedger(git: Git, ref: string, trusted?: KeyObject): Pr
 
 function openReceipt(ledger: Ledger, path: string, file: Buffer): Entry {
   const opened = openEnvelope(file, ledger.key, ReceiptStatement);
-  if ("error" in opened) return { path, error: opened.error };
+  if ("error" in opened) return { path, ...opened };
   const { subject, predicate } = opened.statement;
   if (predicate.run !== ledger.run) return { path, error: "belongs to another run" };
   if (predicate.policy !== policyDigest(ledger.policy)) return { path, error: "was issued under another policy" };

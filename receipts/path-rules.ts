@@ -79,3 +79,20 @@ export async function violationBetween(
     changes.map(({ path, mode }) => ({ path, target: targets.get(path), submodule: mode === GITLINK })),
   );
 }
+
+/** The files among `paths` that the evaluator's or the check's command names. */
+export function evaluatorFiles({ eval: command, check = "", dir }: Policy, paths: string[]): string[] {
+  const words = [...`${command} ${check}`.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap((match) => {
+    const word = match[1] ?? match[2] ?? match[3] ?? "";
+    return [word, ...word.split(/\s+/)];
+  });
+  const named = words.map((word) => posix.join(dir, word).replace(/\/$/, ""));
+  return paths.filter((path) => named.some((name) => path === name || path.startsWith(`${name}/`)));
+}
+
+/** Whether a change to `paths` may change what a score means: one is protected, or named and not the lanes' to edit. */
+export function touchesEvaluator(policy: Policy, paths: string[]): boolean {
+  const allowed = globMatcher(policy.paths, policy.dir, false);
+  const measuring = policy.paths.length > 0 ? paths.filter((path) => !allowed(path)) : paths;
+  return paths.some(globMatcher(policy.protect, policy.dir, true)) || evaluatorFiles(policy, measuring).length > 0;
+}

@@ -1,8 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
-
-export const Goal = z.enum(["min", "max"]);
-export type Goal = z.infer<typeof Goal>;
+import { Goal } from "../score/verdict.ts";
 
 /** Everything that decides what a score means and what may land. It never changes within a run. */
 export const Policy = z.object({

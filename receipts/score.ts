@@ -1,4 +1,6 @@
+import * as z from "zod";
 import { oneLine, printable } from "../platform/text.ts";
+import { reportedError } from "../score/reported-error.ts";
 
 export interface ScoreRules {
   metric?: string;
@@ -6,11 +8,8 @@ export interface ScoreRules {
 }
 
 /** How a score was printed. Later scores must match the baseline's, or they may mean something else. */
-export interface ScoreFormat {
-  label: string;
-  unit: string;
-  line: string;
-}
+export const ScoreFormat = z.object({ label: z.string(), unit: z.string(), line: z.string() });
+export type ScoreFormat = z.infer<typeof ScoreFormat>;
 
 export type Reading = { score: number; format: ScoreFormat } | { error: string };
 
@@ -18,6 +17,8 @@ interface Found {
   text: string;
   before: string;
   after: string;
+  /** The index of its line, when that need not be the last. */
+  line?: number;
 }
 
 const LONGEST_LINE = 4096;
@@ -64,7 +65,12 @@ function byMetric(lines: string[], metric: string): Found | string {
   if (cutLeft || cutRight) {
     return `the metric takes only ${quote(text)} of the number in ${quote(before + text + after)}. Widen its group, as in ([-\\d.,e]+).`;
   }
-  return { text: text.trim().replace(/[.,]$/, ""), before, after };
+  return {
+    text: text.trim().replace(/[.,]$/, ""),
+    before,
+    after,
+    line: output.slice(0, span[0]).split("\n").length - 1,
+  };
 }
 
 function toNumber(written: string, comma: ScoreRules["comma"]): number | string {
@@ -103,6 +109,9 @@ export function readScore(stdout: string, rules: ScoreRules, baseline?: ScoreFor
   const lines = printable(stdout.replace(/\r\n?/g, "\n")).replaceAll("\ufeff", "").split("\n");
   if (lines.every((line) => line.trim() === "")) return { error: "the evaluator printed nothing on stdout." };
   const found = rules.metric ? byMetric(lines, rules.metric) : onLastLine(lines);
+  const last = lines.findLastIndex((line) => line.trim() !== "");
+  const complaint = reportedError(lines, typeof found === "string" ? [last] : [found.line ?? last, last]);
+  if (complaint) return { error: `the evaluator's JSON result has an error: ${oneLine(complaint, 500)}.` };
   if (typeof found === "string") return { error: found };
   const score = toNumber(found.text, rules.comma);
   if (typeof score === "string") return { error: score };

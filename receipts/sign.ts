@@ -1,7 +1,8 @@
 import { createPublicKey, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
+import type * as z from "zod";
 import { fingerprint, PAYLOAD_TYPE, signedBytes } from "./envelope.ts";
 import { sha256 } from "./policy.ts";
-import { POLICY_TYPE, type Predicate, RECEIPT_TYPE, type SignedPolicy, STATEMENT_TYPE } from "./statement.ts";
+import { POLICY_TYPE, Predicate, RECEIPT_TYPE, SignedPolicy, STATEMENT_TYPE } from "./statement.ts";
 
 export interface Sealed {
   id: string;
@@ -15,9 +16,11 @@ export function newKeyPair(): { publicKey: string; privateKey: string } {
   });
 }
 
-function seal(key: KeyObject, tree: string, predicateType: string, predicate: object): Sealed {
+function seal(key: KeyObject, tree: string, predicateType: string, predicate: object, schema: z.ZodType): Sealed {
   const subject = [{ name: "tree", digest: { gitTree: tree } }];
   const payload = Buffer.from(JSON.stringify({ _type: STATEMENT_TYPE, subject, predicateType, predicate }));
+  // The ledger is never rewritten, so nothing may be signed that cannot be read back.
+  schema.parse(predicate);
   const signature = {
     keyid: fingerprint(createPublicKey(key)),
     sig: sign(null, signedBytes(payload), key).toString("base64"),
@@ -27,9 +30,9 @@ function seal(key: KeyObject, tree: string, predicateType: string, predicate: ob
 }
 
 export function signReceipt(key: KeyObject, tree: string, predicate: Predicate): Sealed {
-  return seal(key, tree, RECEIPT_TYPE, predicate);
+  return seal(key, tree, RECEIPT_TYPE, predicate, Predicate);
 }
 
 export function signPolicy(key: KeyObject, signed: SignedPolicy): Sealed {
-  return seal(key, signed.baseline.tree, POLICY_TYPE, signed);
+  return seal(key, signed.baseline.tree, POLICY_TYPE, signed, SignedPolicy);
 }

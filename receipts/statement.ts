@@ -1,5 +1,7 @@
 import * as z from "zod";
+import { Comparison, Side } from "../score/verdict.ts";
 import { Policy } from "./policy.ts";
+import { ScoreFormat } from "./score.ts";
 
 export const STATEMENT_TYPE = "https://in-toto.io/Statement/v1";
 export const RECEIPT_TYPE = "urn:pfc:receipt:v1";
@@ -9,25 +11,27 @@ export const ObjectId = z.string().regex(/^[0-9a-f]{40}$/, "expected a full Git 
 export const Revision = z.object({ commit: ObjectId, tree: ObjectId });
 export type Revision = z.infer<typeof Revision>;
 
-export const ScoreFormat = z.object({ label: z.string(), unit: z.string(), line: z.string() });
-
-export const Comparison = z.object({
-  method: z.enum(["exact", "welch"]),
-  improves: z.boolean(),
-  /** In the score's own unit; positive is better. */
-  gain: z.number(),
-  interval: z.tuple([z.number(), z.number()]).optional(),
-  p: z.number().optional(),
-  reason: z.string(),
-});
-export type Comparison = z.infer<typeof Comparison>;
-
 export const Stage = z.enum(["setup", "check", "eval", "score"]);
 export type Stage = z.infer<typeof Stage>;
 
+/** A failure that was not taken as final. */
+export const Retry = z.object({ side: Side, stage: Stage });
+export type Retry = z.infer<typeof Retry>;
+
+/** What the owner meant by an adoption. */
+export const OwnerChange = z.object({
+  /** It changes the evaluator, so scores before and after it do not compare. */
+  rescores: z.boolean(),
+  /** The steps of main that it takes out for good, and why. */
+  reverts: z.object({ commits: z.array(ObjectId), reason: z.string() }).optional(),
+  /** Reverted steps that it brings back. */
+  restores: z.array(ObjectId).optional(),
+});
+export type OwnerChange = z.infer<typeof OwnerChange>;
+
 /** One command that a worker ran. */
 export const Execution = z.object({
-  side: z.enum(["candidate", "main"]),
+  side: Side,
   stage: Stage,
   exit_code: z.int(),
   ms: z.number(),
@@ -47,11 +51,14 @@ export const Predicate = z.object({
   evaluation: z.int(),
   /** The receipt whose samples this one repeats, with a verdict against a newer main. */
   reuses: z.string().optional(),
+  /** The receipt whose samples this one starts with, and adds to. */
+  continues: z.string().optional(),
   command: z.string(),
   score: z.number().nullable(),
   samples: z.array(z.number()),
   format: ScoreFormat.optional(),
   failed: Stage.optional(),
+  retried: z.array(Retry).optional(),
   executions: z.array(Execution),
   log_sha256: z.string(),
   worker: z.string(),
@@ -60,6 +67,8 @@ export const Predicate = z.object({
   /** The main that this tree was compared with, or that an adoption replaces. */
   main: Revision.extend({ score: z.number(), samples: z.array(z.number()) }).optional(),
   verdict: Comparison.optional(),
+  /** On every adoption since format 2. */
+  owner: OwnerChange.optional(),
 });
 export type Predicate = z.infer<typeof Predicate>;
 

@@ -12,13 +12,20 @@ export interface StepFacts {
   tree: string;
   entries: Entry[];
   violation?: string;
+  /**
+   * Whether a verdict must name the very commit `old`, and not just its tree. The owner can put an earlier tree
+   * back, and the verdicts from before must not come back with it.
+   */
+  pinned: boolean;
 }
 
 export type StepVerdict = { receipt: Receipt } | { cause: string };
 
-function judgeStep({ policy, old, tree, entries, violation }: StepFacts): StepVerdict {
+export function judgeStep({ policy, old, tree, entries, violation, pinned }: StepFacts): StepVerdict {
   const refuse = (why: string): StepVerdict => ({ cause: `tree ${short(tree)} ${why}` });
-  const receipts = validReceipts(entries).filter((receipt) => receipt.tree === tree);
+  const receipts = validReceipts(entries)
+    .filter((receipt) => receipt.tree === tree)
+    .sort((one, other) => other.at.localeCompare(one.at));
   // An adoption names the very commit it replaces, so it cannot be used a second time.
   const adoption = receipts.find(
     ({ kind, main, score }) => kind === "adoption" && main?.commit === old.commit && score !== null,
@@ -37,7 +44,9 @@ function judgeStep({ policy, old, tree, entries, violation }: StepFacts): StepVe
     );
   }
   const judged = measured.filter(({ kind, verdict }) => kind === "measurement" && verdict);
-  const current = judged.filter(({ main }) => main?.tree === old.tree);
+  const sameTree = judged.filter(({ main }) => main?.tree === old.tree);
+  const sameCommit = sameTree.filter(({ main }) => main?.commit === old.commit);
+  const current = pinned || sameCommit.length > 0 ? sameCommit : sameTree;
   if (current.length === 0) {
     return refuse(
       judged.length > 0 ? "has a receipt against an older main" : "has been measured, but not compared with main",
@@ -49,12 +58,12 @@ function judgeStep({ policy, old, tree, entries, violation }: StepFacts): StepVe
   return receipt ? { receipt } : refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
 }
 
-export async function checkStep(ledger: Ledger, old: Revision, tree: string): Promise<StepVerdict> {
+export async function checkStep(ledger: Ledger, old: Revision, tree: string, pinned: boolean): Promise<StepVerdict> {
   const [entries, violation] = await Promise.all([
     entriesFor(ledger, tree),
     violationBetween(ledger.git, ledger.policy, old.tree, tree),
   ]);
-  return judgeStep({ policy: ledger.policy, old, tree, entries, violation });
+  return judgeStep({ policy: ledger.policy, old, tree, entries, violation, pinned });
 }
 
 export interface Step extends Revision {

@@ -6,12 +6,14 @@ import { checkStep, stepsSince } from "./step.ts";
 
 export interface Proof {
   receipts: number;
+  /** Signed statements that cannot be read. Format 1 could write one after a score near 1e308. They prove nothing. */
+  unreadable: number;
   /** The baseline, then each move of main. */
   steps: { commit: string; receipt: Receipt }[];
 }
 
 function requireAllValid(entries: Entry[]): void {
-  const broken = entries.find((entry) => "error" in entry);
+  const broken = entries.filter((entry) => "error" in entry).find(({ signed }) => !signed);
   if (broken) throw new Refusal(`receipts/${broken.path} ${broken.error}`);
 }
 
@@ -35,13 +37,16 @@ export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof
   requireAllValid(entries);
   const steps = [{ commit: ledger.baseline.commit, receipt: await requireBaseline(ledger, entries, main) }];
   let old: Revision = ledger.baseline;
+  let pinned = false;
   for (const step of await stepsSince(ledger.git, old.commit, main)) {
     if (step.parents[0] !== old.commit)
       throw new Refusal(`commit ${short(step.commit)} does not follow ${short(old.commit)}`);
-    const verdict = await checkStep(ledger, old, step.tree);
+    const verdict = await checkStep(ledger, old, step.tree, pinned);
     if ("cause" in verdict) throw new Refusal(`commit ${short(step.commit)}: ${verdict.cause}`);
     steps.push({ commit: step.commit, receipt: verdict.receipt });
     old = step;
+    // Format 1 did not hold the steps after an adoption to this, and its runs must still verify.
+    pinned ||= verdict.receipt.owner !== undefined;
   }
-  return { receipts: entries.length, steps };
+  return { receipts: entries.length, unreadable: entries.length - validReceipts(entries).length, steps };
 }

@@ -26,6 +26,12 @@ export const Brief = z.object({
   needs_evaluator: z.boolean(),
   noisy: z.boolean(),
   baseline: z.object({ commit: z.string(), score }),
+  /** Main's score when the owner last changed the evaluator. The baseline's does not compare with later ones. */
+  rescored: z.number().optional(),
+  /** The owner's standing rules. */
+  rules: z.array(z.string()),
+  /** What the owner has reverted, and why. */
+  reverts: z.array(z.object({ what: z.array(z.string()), reason: z.string() })),
   main: z.object({ commit: z.string(), score }),
   submodules: z.array(z.string()),
   leaderboard: z.array(Standing),

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
-import { Comparison, ObjectId, ReceiptKind, Revision, ScoreFormat, Stage } from "../receipts/statement.ts";
+import { ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
+import { Comparison } from "../score/verdict.ts";
 import { Agent } from "./agents.ts";
 import { FLOWS } from "./flow-names.ts";
 import { Mission, Report, Verdict } from "./replies.ts";
@@ -36,7 +37,16 @@ export type Trigger = z.infer<typeof Trigger>;
 export const Cause = z.object({ key: z.string(), trigger: Trigger, targets: z.array(z.string()), reason: z.string() });
 export type Cause = z.infer<typeof Cause>;
 
-export const EvaluationPurpose = z.enum(["baseline", "calibration", "lane", "merge", "score", "adoption", "custom"]);
+export const EvaluationPurpose = z.enum([
+  "baseline",
+  "calibration",
+  "lane",
+  "merge",
+  "score",
+  "adoption",
+  "custom",
+  "probe",
+]);
 export type EvaluationPurpose = z.infer<typeof EvaluationPurpose>;
 
 export const EvaluationRequest = Revision.extend({
@@ -45,8 +55,58 @@ export const EvaluationRequest = Revision.extend({
   command: z.string().optional(),
   /** The main to measure it against, in turns, or that an adoption replaces. */
   against: Revision.optional(),
+  /** The commit of main on which this tree was found fit to land. Only against that may its verdict be signed. */
+  screened: ObjectId.optional(),
+  /** The tree that the lane wrote, when `tree` may be its merge with main. */
+  work: ObjectId.optional(),
+  /** The score of what that work was built on. */
+  base_score: z.number().optional(),
+  /** The receipt whose samples it adds to. */
+  continues: z.string().optional(),
+  owner: OwnerChange.optional(),
 });
 export type EvaluationRequest = z.infer<typeof EvaluationRequest>;
+
+export const RefusalCause = z.enum([
+  "worse",
+  "undecided",
+  "conflict",
+  "failed",
+  "protected",
+  "reverted",
+  // It lacks the owner's last adoption or revert, or undoes one in a merge.
+  "stale",
+  // pfc or the machine failed, not the change.
+  "unmeasured",
+]);
+export type RefusalCause = z.infer<typeof RefusalCause>;
+
+/** Why a tree may not land, whatever it scores. `text` follows "it", as in "it conflicts in a.txt". */
+export const Obstacle = z.object({ cause: RefusalCause, text: z.string() });
+export type Obstacle = z.infer<typeof Obstacle>;
+
+/** A tree that a pull request could put on main. */
+export const Candidate = Revision.extend({ obstacle: Obstacle.optional() });
+export type Candidate = z.infer<typeof Candidate>;
+
+/** A pull request on top of main, or of the car ahead of it in the merge train. `own` is left out if it is `merged`. */
+export const Car = z.object({ merged: Candidate, own: Candidate.optional() });
+export type Car = z.infer<typeof Car>;
+
+/** The part of a receipt that the journal keeps. */
+export const Journalled = Predicate.pick({
+  commit: true,
+  score: true,
+  kind: true,
+  evaluation: true,
+  lane: true,
+  samples: true,
+  format: true,
+  verdict: true,
+  reuses: true,
+  continues: true,
+  retried: true,
+});
 
 export const Deliverable = z.object({
   id: z.string(),
@@ -60,6 +120,14 @@ export type Deliverable = z.infer<typeof Deliverable>;
 
 export const EndReason = z.enum(["budget", "finished", "user", "held", "error"]);
 export type EndReason = z.infer<typeof EndReason>;
+
+export const Ending = z.object({
+  reason: EndReason,
+  message: z.string(),
+  /** The setting to raise, for the run to go on. */
+  limit: z.enum(["budget.duration", "budget.cost", "budget.turns", "rounds", "minutes"]).optional(),
+});
+export type Ending = z.infer<typeof Ending>;
 
 export const StreamPosition = z.object({ offset: z.int(), print: z.string(), skipping: z.boolean() });
 export type StreamPosition = z.infer<typeof StreamPosition>;
@@ -97,8 +165,8 @@ export const Draft = z.discriminatedUnion("type", [
     ledger: ObjectId,
   }),
   event("run_resumed", { ...start, workspace: Workspace.optional() }),
-  event("run_stopping", { reason: EndReason, message: z.string(), now: z.boolean() }),
-  event("run_ended", { reason: EndReason, message: z.string() }),
+  event("run_stopping", { ...Ending.shape, now: z.boolean() }),
+  event("run_ended", Ending.shape),
 
   event("session_started", { ...sessionStart, purpose: z.enum(["plan", "audit"]) }),
   event("session_ended", sessionEnd),
@@ -116,7 +184,9 @@ export const Draft = z.discriminatedUnion("type", [
   event("checkpoint_saved", { lane, report: Report }),
   event("spent", { session, payer: z.string(), model: z.string(), usd: z.number() }),
   event("interjected", { session, text: z.string() }),
-  event("steered", { lane: lane.optional(), text: z.string() }),
+  // With `rule`, the note stands under that number until it is dropped.
+  event("steered", { lane: lane.optional(), text: z.string(), rule: z.int().optional() }),
+  event("rule_dropped", { rule: z.int(), lane: lane.optional(), text: z.string() }),
   event("lane_held", { lane, reason }),
   event("lane_released", { lane }),
   event("artifact_stored", { id: z.string(), lane, name: z.string(), bytes: z.int() }),
@@ -124,30 +194,39 @@ export const Draft = z.discriminatedUnion("type", [
   event("evaluation_requested", { evaluation, ...EvaluationRequest.shape }),
   event("evaluation_hurried", { evaluation }),
   event("evaluation_started", { evaluation, worker: z.string() }),
-  event("evaluation_retried", { evaluation, reason }),
+  // Its caller has gone, and the merge train still wants it.
+  event("evaluation_handed_over", { evaluation }),
+  event("evaluation_cancelled", { evaluation }),
+  event("evaluation_retried", { evaluation, reason, fault: z.enum(["machine", "main", "car"]).optional() }),
   event("evaluation_dropped", { evaluation, reason }),
   event("receipt_issued", {
     receipt: z.string(),
-    ...Revision.shape,
-    score: z.number().nullable(),
-    kind: ReceiptKind,
-    evaluation,
-    lane: lane.optional(),
-    samples: z.array(z.number()),
-    format: ScoreFormat.optional(),
+    tree: ObjectId,
+    ...Journalled.shape,
     failure: z.object({ stage: Stage, detail: z.string() }).optional(),
     against: ObjectId.optional(),
-    verdict: Comparison.optional(),
-    reuses: z.string().optional(),
+    against_commit: ObjectId.optional(),
     ledger: ObjectId,
   }),
+  // The ledger has a commit with no receipt that can be read.
+  event("receipt_skipped", { ledger: ObjectId }),
+  event("main_probed", { evaluation, failure: reason.optional() }),
+  event("links_seen", { worker: z.string(), digest: z.string(), changed: z.boolean() }),
+  event("slots_changed", { slots: z.int() }),
+  event("car_built", { pr, base: ObjectId, ...Car.shape }),
   event("tree_refused", { lane, tree: ObjectId, reason }),
 
   event("pr_opened", { pr, lane, branch: z.string(), ...Revision.shape, ...description }),
   event("pr_updated", { pr, ...Revision.shape, ...description }),
   event("pr_ready", { pr }),
   event("pr_merged", { pr, commit: ObjectId, score: z.number(), receipt: z.string(), reason }),
-  event("pr_refused", { pr, reason, score: z.number().nullable(), receipt: z.string().optional() }),
+  event("pr_refused", {
+    pr,
+    reason,
+    cause: RefusalCause.optional(),
+    score: z.number().nullable(),
+    receipt: z.string().optional(),
+  }),
   event("pr_replaced", { pr, reason }),
   event("pr_closed", { pr, reason }),
   event("branch_deleted", { branch: z.string() }),
@@ -163,6 +242,8 @@ export const Draft = z.discriminatedUnion("type", [
     files: z.array(z.string()),
     evaluator_files: z.array(z.string()),
     displaced: z.array(ObjectId),
+    retried: z.int().optional(),
+    owner: OwnerChange.optional(),
   }),
 
   event("review_requested", { targets: z.array(lane), reason }),

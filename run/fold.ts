@@ -2,6 +2,8 @@ import type { RunEvent } from "./events.ts";
 import { auditReducers } from "./fold/audits.ts";
 import { bridgeReducers } from "./fold/bridge.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
+import { mainReducers } from "./fold/main.ts";
+import { measurementReducers } from "./fold/measurements.ts";
 import { pullReducers } from "./fold/pulls.ts";
 import { runReducers } from "./fold/run.ts";
 import { sessionReducers } from "./fold/sessions.ts";
@@ -12,6 +14,8 @@ const REDUCERS: Reducers = {
   ...runReducers,
   ...sessionReducers,
   ...evaluationReducers,
+  ...measurementReducers,
+  ...mainReducers,
   ...pullReducers,
   ...auditReducers,
   ...bridgeReducers,

@@ -7,7 +7,7 @@ import { NotFound, Refusal } from "../platform/errors.ts";
 import { isWithin, writeAtomically } from "../platform/files.ts";
 import { oneLine } from "../platform/text.ts";
 
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export const RunCard = z.object({
   format: z.int(),
@@ -81,6 +81,12 @@ export class RunFolder {
     const created = existsSync(this.card) ? readJson(this.card, RunCard).created : new Date().toISOString();
     const card: RunCard = { format: FORMAT, id: this.id, workspace, started_in, created };
     writeAtomically(this.card, `${JSON.stringify(card, null, 2)}\n`);
+  }
+
+  /** Format 2 only adds events and fields. The card says so before any is written, so that an older pfc stays out. */
+  raiseFormat(): void {
+    const card = existsSync(this.card) ? readJson(this.card, RunCard) : undefined;
+    if (card && card.format < FORMAT) this.writeCard(card.workspace, card.started_in);
   }
 
   readAddress(): ServerAddress | undefined {

@@ -10,4 +10,8 @@ export const LIMITS = {
   settingsFile: MIB,
   /** Evaluations that one lane may have waiting. */
   queuedEvaluations: 64,
+  /** Standing rules, and their characters in all. Every prompt carries them. */
+  rules: 20,
+  ruleText: 8000,
+  revertReason: 1000,
 } as const;

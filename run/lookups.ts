@@ -1,10 +1,42 @@
 import { NotFound } from "../platform/errors.ts";
-import { oneLine } from "../platform/text.ts";
+import { oneLine, short } from "../platform/text.ts";
 import type { Mission } from "./replies.ts";
-import type { Integration, Lane, PullRequest, State } from "./state.ts";
+import type { Integration, Lane, Measurement, Move, PullRequest, State } from "./state.ts";
 
-export function verdictKey(tree: string, mainTree: string): string {
-  return `${tree}:${mainTree}`;
+export function verdictKey(tree: string, mainTree: string | undefined): string {
+  return `${tree}:${mainTree ?? ""}`;
+}
+
+/** A tree's measurement, unless it has only ever failed. A failure is never the last word. */
+export function scoreKnown(state: State, tree: string): Measurement | undefined {
+  const known = state.trees.get(tree);
+  return known?.failure ? undefined : known;
+}
+
+/** The measurement of a pull request's own tree or, where that was not fit to measure, of its merge with main. */
+export function measurementOf(state: State, { tree }: PullRequest): Measurement | undefined {
+  return state.trees.get(tree) ?? state.tried.get(tree)?.measurement;
+}
+
+/** The score that today's compare with: the baseline's, or main's just after the owner last changed the evaluator. */
+export function startingScore({ rescored, baseline }: State): number | null {
+  return rescored?.score ?? baseline.measurement?.score ?? null;
+}
+
+export function showMove({ pr, commit, title }: Pick<Move, "pr" | "commit" | "title">): string {
+  return `${pr ? `#${pr}` : short(commit)} "${oneLine(title, 80)}"`;
+}
+
+/** The steps of main that the owner has reverted, oldest first. */
+export function revertedMoves({ moves, removed, adoptions }: State): { move: Move; reason: string }[] {
+  return (adoptions.length > 0 ? moves : []).flatMap((move) => {
+    const removal = removed.get(move.commit);
+    return removal?.how === "reverted" ? [{ move, reason: removal.reason }] : [];
+  });
+}
+
+export function slotTimeOffered({ usage, slots }: State, now: number): number {
+  return usage.offered + slots * (now - usage.countedTo);
 }
 
 export function activeIntegration(state: State): Integration | undefined {
@@ -17,7 +49,7 @@ export function missionOf(state: State, lane: Lane): Mission | undefined {
 }
 
 export function scoreOf(state: State, pr: PullRequest): number | null {
-  return pr.score ?? state.trees.get(pr.tree)?.score ?? null;
+  return pr.score ?? measurementOf(state, pr)?.score ?? null;
 }
 
 export function findPull({ prs }: State, id: string): PullRequest {
@@ -39,4 +71,9 @@ export function findLane({ lanes }: State, name: string): Lane {
       `There is no lane ${oneLine(name, 40)}. ${lanes.size > 0 ? `The lanes are lane-1 to lane-${lanes.size}.` : "This run has none."}`,
     );
   return lane;
+}
+
+export function changesEvaluator({ how, owner, evaluator_files }: Move): boolean {
+  // Format 1 did not record this, and there the evaluator's own files are the only sign.
+  return how === "adoption" && (owner?.rescores ?? evaluator_files.length > 0);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { mean } from "../receipts/gain.ts";
+import { finite, mean } from "../receipts/gain.ts";
 import type { RunEvent } from "./events.ts";
 
 const when = { seq: z.int(), t: z.number(), usd: z.number() };
@@ -24,7 +24,7 @@ function deviation(samples: number[]): number {
   const middle = mean(samples);
   return samples.length < 2
     ? 0
-    : Math.sqrt(samples.reduce((sum, sample) => sum + (sample - middle) ** 2, 0) / (samples.length - 1));
+    : finite(Math.hypot(...samples.map((sample) => sample - middle)) / Math.sqrt(samples.length - 1));
 }
 
 /** Folds events into marks. The list only grows, so a page asks only for those it lacks. */
@@ -82,6 +82,8 @@ export class Marks {
           from: now.t,
         });
         break;
+      case "evaluation_cancelled":
+      case "main_probed":
       case "evaluation_retried":
       case "evaluation_dropped":
         close(`${event.evaluation}`);
@@ -100,7 +102,7 @@ export class Marks {
           });
         }
         if (event.verdict?.improves) this.noise.set(event.receipt, deviation(samples));
-        if (kind === "measurement" && score !== null && !reuses)
+        if (kind === "measurement" && score !== null && !reuses && !event.continues)
           this.all.push({ kind: "candidate", ...now, lane, score });
         break;
       }

@@ -30,7 +30,10 @@ const LINES: Lines = {
   turn_ended: ({ lane, turn, outcome, report, error }) =>
     `${lane} turn ${turn} ${OUTCOMES[outcome]}: ${report ? `${report.status}. ${report.summary}` : error}`,
   checkpoint_saved: ({ lane, report }) => `${lane} checkpoint: ${report.summary}`,
-  steered: ({ lane, text }) => `note for ${lane ?? "every lane"}: ${text}`,
+  steered: ({ lane, text, rule }) => `${rule ? `rule ${rule}` : "note"} for ${lane ?? "every lane"}: ${text}`,
+  rule_dropped: ({ rule }) => `rule ${rule} is dropped`,
+  main_probed: ({ failure }) => failure && `main itself has no score: ${failure}`,
+  links_seen: ({ changed, worker }) => (changed ? `warning: linked data has changed on ${worker}` : undefined),
   lane_held: ({ lane, reason }) => `${lane} is held: ${reason}`,
   lane_released: ({ lane }) => `${lane} is released`,
   artifact_stored: ({ lane, name, id }) => `${lane} stored the artifact ${name} (${short(id)})`,
@@ -53,8 +56,10 @@ const LINES: Lines = {
   pr_refused: ({ pr, reason }) => `#${pr} refused: ${reason}`,
   pr_replaced: ({ pr, reason }) => `#${pr} ${reason}`,
   pr_closed: ({ pr, reason }) => `#${pr} ended: ${reason}`,
-  main_moved: ({ how, pr, lane, score, title }) =>
-    `main is now ${showScore(score)}: ${how === "adoption" ? "adopted" : `merged ${pr ? `#${pr} ` : ""}from ${lane},`} "${title}"`,
+  main_moved: ({ how, pr, lane, score, title, owner }) =>
+    owner?.reverts
+      ? `main is now ${showScore(score)}: ${title}`
+      : `main is now ${showScore(score)}: ${how === "adoption" ? "adopted" : `merged ${pr ? `#${pr} ` : ""}from ${lane},`} "${title}"`,
   review_requested: ({ targets }) => `review of ${targets.join(", ")} requested`,
   external_event: ({ kind, summary }) => `external ${kind}: ${summary}`,
   external_skipped: ({ reason }) => `external line skipped: ${reason}`,

@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
-import { Execution, ObjectId, ScoreFormat, Stage } from "../receipts/statement.ts";
+import { ScoreFormat } from "../receipts/score.ts";
+import { Execution, ObjectId, Retry, Stage } from "../receipts/statement.ts";
+import { Sampling } from "../score/sampling.ts";
+import { Side } from "../score/verdict.ts";
 import { Agent } from "./agents.ts";
 import { Brief } from "./brief.ts";
 import { Outcome, Saved, Workspace } from "./events.ts";
@@ -36,14 +39,6 @@ export const SessionOrder = z.object({
 });
 export type SessionOrder = z.infer<typeof SessionOrder>;
 
-export const Sampling = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("repeat"), times: z.int() }),
-  /** Once, and once more if that beats `main`. */
-  z.object({ kind: z.literal("confirm"), main: z.number() }),
-  z.object({ kind: z.literal("compare"), main: ObjectId }),
-]);
-export type Sampling = z.infer<typeof Sampling>;
-
 export const EvaluationOrder = z.object({
   kind: z.literal("evaluation"),
   ...common,
@@ -53,6 +48,10 @@ export const EvaluationOrder = z.object({
   command: z.string().optional(),
   format: ScoreFormat.optional(),
   sampling: Sampling,
+  /** The tree has passed its check, in the evaluation that this one continues. */
+  checked: z.boolean().optional(),
+  /** How often this work has failed its check since it last passed. */
+  check_failures: z.int().optional(),
 });
 export type EvaluationOrder = z.infer<typeof EvaluationOrder>;
 
@@ -74,7 +73,10 @@ export const Measured = z.object({
   sandbox: z.enum(["bwrap", "none"]),
   executions: z.array(Execution),
   format: ScoreFormat.optional(),
-  failure: z.object({ stage: Stage, detail: z.string() }).optional(),
+  failure: z.object({ side: Side, stage: Stage, detail: z.string() }).optional(),
+  retried: z.array(Retry),
+  /** Digests of the linked data, before and after. */
+  linked: z.array(z.string()),
 });
 export type Measured = z.infer<typeof Measured>;
 

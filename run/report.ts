@@ -1,30 +1,15 @@
 import { LANE_REFS } from "../platform/ref-names.ts";
-import { count, shellQuote } from "../platform/text.ts";
+import { shellQuote } from "../platform/text.ts";
 import { gain, showGain, showScore } from "../receipts/gain.ts";
+import type { RefusalCause } from "./events.ts";
 import type { RunFolder } from "./folder.ts";
+import { slotTimeOffered, startingScore } from "./lookups.ts";
+import type { MergeReport } from "./merge-reports.ts";
+import { earnsCredit, mergesOf, mostGained } from "./merge-reports.ts";
 import { isGated } from "./settings.ts";
 import type { Lane, State } from "./state.ts";
 import { leaderboard, statusOf } from "./status.ts";
 import type { Status, Whereabouts } from "./status-schema.ts";
-
-export interface MergeReport {
-  commit: string;
-  how: "merge" | "push" | "adoption";
-  pr: number | null;
-  lane: string | null;
-  title: string;
-  hypothesis: string;
-  before: number;
-  score: number;
-  /** Positive is better. Under noise it is the estimate from fresh runs of both sides, with its 95% interval. */
-  gain: number;
-  interval: [number, number] | null;
-  gain_text: string;
-  receipt: string;
-  files: string[];
-  evaluator_files: string[];
-  displaced: boolean;
-}
 
 export interface LaneReport {
   name: string;
@@ -41,7 +26,9 @@ export interface LaneReport {
 export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   gain_text: string | null;
   merges: MergeReport[];
-  refused: { pr: number; lane: string; title: string; reason: string }[];
+  refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
+  /** The share of the slots' time that was used, and how long all lanes waited: for a slot, and for decisions. */
+  evaluator: { slots: number; busy: number; slot_wait_ms: number; decision_wait_ms: number } | null;
   lanes: LaneReport[];
   best_lane: { name: string; why: string } | null;
   costs: { lane: string; model: string; usd: number }[];
@@ -54,34 +41,12 @@ export function runBranch(state: State, lane = "lane-1"): string {
   return `pfc/${state.id}${lane === "lane-1" ? "" : `-${lane}`}`;
 }
 
-function mergesOf(state: State): MergeReport[] {
-  const goal = state.policy?.goal ?? "max";
-  const displaced = new Set(state.moves.flatMap((move) => move.displaced));
-  return state.moves.map(({ commit, how, pr, lane, title, score, verdict, receipt, files, evaluator_files }, index) => {
-    const before = state.moves[index - 1]?.score ?? state.baseline.measurement?.score ?? score;
-    const gained = verdict?.gain ?? gain(goal, score, before);
-    const interval = verdict?.interval ?? null;
-    const range = interval ? `, 95% interval ${interval.map((end) => Number(end.toPrecision(3))).join(" to ")}` : "";
-    const gain_text = showGain(goal, score, goal === "min" ? score + gained : score - gained) + range;
-    const hypothesis = state.prs[(pr ?? 0) - 1]?.hypothesis ?? "";
-    return {
-      commit,
-      how,
-      pr: pr ?? null,
-      lane: lane ?? null,
-      title,
-      hypothesis,
-      before,
-      score,
-      gain: gained,
-      interval,
-      gain_text,
-      receipt,
-      files,
-      evaluator_files,
-      displaced: displaced.has(commit),
-    };
-  });
+function evaluatorUse(state: State, now: number): RunReport["evaluator"] {
+  const { policy, usage, slots, evaluations } = state;
+  if (!policy) return null;
+  const running = [...evaluations.values()].reduce((sum, one) => sum + (one.running ? now - one.since : 0), 0);
+  const busy = Math.min(1, (usage.used + running) / Math.max(1, slotTimeOffered(state, now)));
+  return { slots, busy: Number(busy.toFixed(3)), slot_wait_ms: usage.slotWait, decision_wait_ms: usage.decisionWait };
 }
 
 function branchOf(state: State, { name, saved }: Lane): string | null {
@@ -91,15 +56,8 @@ function branchOf(state: State, { name, saved }: Lane): string | null {
 }
 
 function bestLane(state: State, merges: MergeReport[]): RunReport["best_lane"] {
-  const wins = (lane: string | null): MergeReport[] =>
-    merges.filter((merge) => merge.lane === lane && merge.how !== "adoption");
-  const total = (lane: string | null): number => wins(lane).reduce((sum, merge) => sum + merge.gain, 0);
-  const [winner] = [...new Set(merges.map(({ lane }) => lane))].sort((one, other) => total(other) - total(one));
-  if (winner)
-    return {
-      name: winner,
-      why: `its ${count(wins(winner).length, "merge")} gained ${showScore(total(winner))}, the most of any lane`,
-    };
+  const winner = mostGained(merges);
+  if (winner) return winner;
   if (isGated(state.settings)) return null;
   const [leader] = finalStandings(state);
   if (leader) return { name: leader.lane, why: `it ends with the best score, ${showScore(leader.score)}` };
@@ -123,11 +81,10 @@ export function finalStandings(state: State): { lane: string; score: number }[] 
 
 function commandsOf(state: State, folder: RunFolder, winner: string | undefined): RunReport["commands"] {
   const { id, settings, ended, lanes, moves } = state;
-  const spent = Object.keys(settings.budget).filter(
-    (key) => ended?.reason === "budget" && ended.message.includes(`budget.${key}`),
-  );
-  const raise =
-    spent.map((key) => ` -p budget.${key}=MORE`).join("") + (ended?.reason === "finished" ? " --rounds MORE" : "");
+  // Format 1 did not record which limit it was, so there every budget is named.
+  const budgets = ended?.reason === "budget" ? Object.keys(settings.budget).map((key) => `budget.${key}`) : [];
+  const limits = ended?.limit ? [ended.limit] : ended?.reason === "finished" ? ["rounds"] : budgets;
+  const raise = limits.map((limit) => (limit.includes(".") ? ` -p ${limit}=MORE` : ` --${limit} MORE`)).join("");
   const applies = moves.length > 0 || (settings.flow === "rounds" && winner);
   return [
     ...(applies ? [{ purpose: "Apply", command: `pfc apply --run ${id}` }] : []),
@@ -144,20 +101,28 @@ export function reportOf(state: State, where: Whereabouts, folder: RunFolder): R
   const best_lane = bestLane(state, merges);
   const costs = [...state.spending.values()].map(({ payer, model, usd }) => ({ lane: payer, model, usd }));
   const standings = leaderboard(state);
-  const { goal, best, baseline } = status;
+  const { goal, best } = status;
+  const start = startingScore(state);
   return {
     ...status,
-    gain_text: goal && best !== null && baseline.score !== null ? showGain(goal, best, baseline.score) : null,
+    gain_text: goal && best !== null && start !== null ? showGain(goal, best, start) : null,
+    evaluator: evaluatorUse(state, where.elapsed_ms),
     merges,
     refused: state.decided
       .filter((pr) => pr.state === "refused")
-      .map(({ id, lane, title, reason }) => ({ pr: id, lane, title, reason: reason ?? "" })),
+      .map(({ id, lane, title, reason, cause }) => ({
+        pr: id,
+        lane,
+        title,
+        reason: reason ?? "",
+        cause: cause ?? null,
+      })),
     lanes: [...state.lanes.values()].map((lane) => ({
       name: lane.name,
       approach: lane.mission?.title ?? null,
       branch: branchOf(state, lane),
       turns: lane.turns,
-      merges: merges.filter((merge) => merge.lane === lane.name).length,
+      merges: merges.filter((merge) => merge.lane === lane.name && earnsCredit(merge)).length,
       best: standings.find((one) => one.lane === lane.name)?.score ?? null,
       cost_usd: costs.filter((cost) => cost.lane === lane.name).reduce((sum, { usd }) => sum + usd, 0),
       held: lane.held ?? null,

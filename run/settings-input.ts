@@ -8,7 +8,17 @@ export const Given = z.object({ path: z.array(z.string()), value: z.unknown(), s
 export type Given = z.infer<typeof Given>;
 
 const NAMED_GROUPS = ["providers", "prices"];
-const LISTS = ["agents", "paths", "protect", "link", "writable", "setup_inputs", "eval_env", "allowed_hosts"];
+const LISTS = [
+  "agents",
+  "paths",
+  "protect",
+  "link",
+  "writable",
+  "setup_inputs",
+  "eval_env",
+  "devices",
+  "allowed_hosts",
+];
 const NOTHING = /^(|~|null)$/i;
 
 function spelling(key: string): string {

@@ -1,7 +1,8 @@
 import { closest } from "fastest-levenshtein";
 import * as z from "zod";
 import { UsageError } from "../platform/errors.ts";
-import { oneLine } from "../platform/text.ts";
+import { count, oneLine } from "../platform/text.ts";
+import { slotCount } from "./devices.ts";
 import { FLOWS } from "./flow-names.ts";
 import { FLOW_SETTINGS, isGated, Settings } from "./settings.ts";
 import type { Given } from "./settings-input.ts";
@@ -85,6 +86,11 @@ function requireConsistent(settings: Settings): void {
   if (idle && settings.eval === undefined && !isGated(settings)) {
     throw new UsageError(
       `${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`,
+    );
+  }
+  if (settings.eval_concurrency > 1 && settings.eval_concurrency !== slotCount(settings)) {
+    throw new UsageError(
+      `devices gives ${count(settings.devices.length, "evaluation slot")}, but eval_concurrency is ${settings.eval_concurrency}. Remove eval_concurrency. To share a GPU between slots, name it twice.`,
     );
   }
   if (settings.bridge?.kind === "gitea" && settings.bridge.url === "https://github.com")

@@ -75,7 +75,9 @@ const COMMON = {
   comma: choice(["thousands", "decimal"]).optional().describe("What a comma in a score means."),
   check: text.optional().describe("Command that must also pass."),
   setup: text.optional().describe("Command that prepares a checkout, outside the measurement."),
-  setup_inputs: list(glob).default([]).describe("Globs of further files whose change makes setup run again."),
+  setup_inputs: list(glob)
+    .default([])
+    .describe("Globs of all that setup reads. Trees that agree in these share its output."),
   paths: list(glob).default([]).describe("Globs: the only paths that lanes may change."),
   protect: list(glob).default([]).describe("Globs: paths that lanes may not change."),
   link: list(innerPath).default([]).describe("Ignored paths of the workspace, shown read-only in every checkout."),
@@ -93,6 +95,18 @@ const COMMON = {
     .describe("The least gain that counts: absolute, or such as 0.5%."),
   eval_timeout: timeout.default("30m").describe("Limit for each run of setup, check or eval."),
   eval_concurrency: number(1, 256, true).default(1).describe("Evaluations at once, per worker."),
+  devices: z
+    .preprocess(
+      (value) =>
+        [value].flat().flatMap((ids) =>
+          String(ids)
+            .split(/[\s,]+/)
+            .filter(Boolean),
+        ),
+      z.array(z.string().regex(/^(\d+|(GPU|MIG)-[\w/-]+)$/, "must be GPU ids, such as 0,1 or GPU-5f0c…")).max(256),
+    )
+    .default([])
+    .describe("GPU ids, one for each evaluation slot. Lanes are kept off them."),
   eval_env: list(variableName).default([]).describe("Agent keys that the evaluator may see all the same."),
   lanes: number(1, 64, true).default(3).describe("How many lanes."),
   turn_timeout: timeout.default("2h").describe("Limit for one turn."),

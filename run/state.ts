@@ -1,12 +1,16 @@
 import type { Policy } from "../receipts/policy.ts";
+import type { ScoreFormat } from "../receipts/score.ts";
 import type { Revision } from "../receipts/statement.ts";
 import type { Agent } from "./agents.ts";
+import { slotCount } from "./devices.ts";
 import type {
+  Car,
   Cause,
   Deliverable,
-  EndReason,
+  Ending,
   EvaluationRequest,
   EventOf,
+  RefusalCause,
   Saved,
   StreamPosition,
   Workspace,
@@ -76,13 +80,31 @@ export interface Note {
   summary: string;
   share?: string;
   deliverable?: Deliverable;
+  /** The steps of main that it praises or asks for. It is withdrawn when the owner removes one. */
+  about?: string[];
+  /** The standing rule that it announces. */
+  rule?: number;
 }
+
+export interface Rule {
+  id: number;
+  lane?: string;
+  text: string;
+}
+
+/** Why a step of main no longer counts: another lane's tree took its place, or the owner took it out. */
+export type Removal = { how: "displaced" | "discarded"; by: string } | { how: "reverted"; reason: string };
+
+/** An evaluation that gave no score: the tree failed, or with no measurement, the machine did. */
+export type Setback = { seq: number } & ({ measurement: Measurement } | { reason: string });
 
 export interface Evaluation extends EvaluationRequest {
   id: number;
   /** Lower goes first. */
   place: number;
   running: boolean;
+  /** When it began to wait, or to run. */
+  since: number;
   attempts: number;
   notBefore: number;
 }
@@ -96,7 +118,22 @@ export interface PullRequest extends Revision {
   state: "draft" | "ready" | "merged" | "refused" | "replaced" | "closed";
   score: number | null;
   reason: string | null;
+  cause?: RefusalCause;
+  /** The step of main that merged it. */
+  landed?: string;
   receipt?: string;
+}
+
+/** A ready pull request's part of the merge train. */
+export interface Queued {
+  pr: PullRequest;
+  /** The event that made it ready, or the resume after that. Failures from before are not held against it. */
+  seq: number;
+  readyAt: number;
+  /** How many that were submitted after it have been decided first. */
+  overtaken: number;
+  /** By the tree that each is built on. */
+  cars: Map<string, Car & { seq: number }>;
 }
 
 export interface Audit extends Attempts {
@@ -130,13 +167,20 @@ export interface State {
   /** Empty for `pfc serve`. */
   cast: Record<string, Agent>;
   workspace: Workspace;
-  stopping?: { reason: EndReason; message: string; now: boolean };
-  ended?: { reason: EndReason; message: string };
+  stopping?: Ending & { now: boolean };
+  ended?: Ending;
 
   policy?: Policy;
   baseline: Revision & { measurement?: Measurement; error?: string };
   main: Revision & { score: number | null };
   moves: Move[];
+  /** The owner's own steps of main: adoptions and reverts. */
+  adoptions: Move[];
+  /** The last of those that changed the evaluator. Scores from before it do not compare with later ones. */
+  rescored?: Move;
+  /** By commit. */
+  removed: Map<string, Removal>;
+  format?: ScoreFormat;
   noise: "unknown" | "none" | "noisy";
   ledger: string;
 
@@ -147,6 +191,8 @@ export interface State {
   proven: Set<string>;
   loginFailure?: string;
   notes: Note[];
+  rules: Rule[];
+  lastRule: number;
   cost: number;
   spending: Map<string, { payer: string; model: string; usd: number }>;
   artifacts: Set<string>;
@@ -159,10 +205,32 @@ export interface State {
   /** The measurement that stands for each tree, and the verdict for each `tree:mainTree`. */
   trees: Map<string, Measurement>;
   verdicts: Map<string, Measurement>;
-  best: Map<string, Measurement>;
+  best: Map<string, Pick<Measurement, "score" | "commit" | "tree" | "receipt">>;
+  /** What `pfc evaluate` found for each tree that a lane wrote, and the score of what it was built on. */
+  tried: Map<string, { measurement: Measurement; base: number }>;
+  /** Failed trees by `tree`, and evaluations that the machine lost by `tree:mainTree`. */
+  setbacks: Map<string, Setback>;
+  /** How often each tree that a lane wrote has failed its check since it last passed. */
+  checkFailures: Map<string, number>;
+  health: {
+    /** Trees that have failed in a row, and that count when main was last tried because of them. */
+    failures: number;
+    probed: number;
+    /** Whether the last of them was a pull request's. */
+    submitted: boolean;
+    main?: string;
+    machine?: string;
+  };
+  /** The linked data's digest on each worker, and whether one has ever changed. */
+  links: { digests: Map<string, string>; changed: boolean };
+  /** Evaluations that can run at once, on all workers. */
+  slots: number;
+  /** Slot time on offer up to `countedTo`, and used; and how long lanes waited for slots and for decisions. */
+  usage: { offered: number; countedTo: number; used: number; slotWait: number; decisionWait: number };
 
   prs: PullRequest[];
-  ready: Map<string, PullRequest>;
+  /** By lane, in the order of submission. */
+  ready: Map<string, Queued>;
   decided: PullRequest[];
   /** The latest pull request of each branch that exists. */
   branches: Map<string, PullRequest>;
@@ -215,6 +283,8 @@ export function initialState(event: EventOf<"run_started">): State {
     baseline: { ...baseline },
     main: { ...baseline, score: null },
     moves: [],
+    adoptions: [],
+    removed: new Map(),
     noise: settings.repeats === "auto" ? "unknown" : settings.repeats === 1 ? "none" : "noisy",
     ledger,
     plan: { ...noAttempts(), done: names.length === 0 },
@@ -222,6 +292,8 @@ export function initialState(event: EventOf<"run_started">): State {
     sessions: new Map(),
     proven: new Set(),
     notes: [],
+    rules: [],
+    lastRule: 0,
     cost: 0,
     spending: new Map(),
     artifacts: new Set(),
@@ -232,6 +304,13 @@ export function initialState(event: EventOf<"run_started">): State {
     trees: new Map(),
     verdicts: new Map(),
     best: new Map(),
+    tried: new Map(),
+    setbacks: new Map(),
+    checkFailures: new Map(),
+    health: { failures: 0, probed: 0, submitted: false },
+    links: { digests: new Map(), changed: false },
+    slots: slotCount(settings),
+    usage: { offered: 0, countedTo: 0, used: 0, slotWait: 0, decisionWait: 0 },
     prs: [],
     ready: new Map(),
     decided: [],

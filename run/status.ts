@@ -1,15 +1,40 @@
 import { gain } from "../receipts/gain.ts";
 import type { Standing } from "./brief.ts";
-import { missionOf, scoreOf } from "./lookups.ts";
+import { measurementOf, missionOf, scoreOf } from "./lookups.ts";
 import { isGated } from "./settings.ts";
 import type { Lane, PullRequest, State } from "./state.ts";
-import type { LaneStatus, PullStatus, Status, Whereabouts } from "./status-schema.ts";
+import type { InLine, LaneStatus, PullStatus, Status, Whereabouts } from "./status-schema.ts";
 import { milliseconds } from "./units.ts";
 
-export function pullStatus(state: State, pr: PullRequest): PullStatus {
+const WAITS: Record<InLine["waits_for"], string> = {
+  baseline: "the baseline",
+  ahead: "the pull requests ahead of it",
+  slot: "a free evaluation slot",
+  measurement: "its measurement, which is running",
+  decision: "its decision to be recorded",
+};
+
+export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): PullStatus {
   const { id, lane, branch, reason, title, hypothesis, commit } = pr;
-  const receipt = pr.receipt ?? state.trees.get(pr.tree)?.receipt ?? null;
-  return { id, lane, branch, state: pr.state, score: scoreOf(state, pr), reason, title, hypothesis, commit, receipt };
+  const place = pr.state === "ready" ? line.findIndex((one) => one.pr === id) : -1;
+  const waits = line[place]?.waits_for;
+  const removal = state.removed.get(pr.landed ?? "");
+  return {
+    id,
+    lane,
+    branch,
+    state: pr.state,
+    score: scoreOf(state, pr),
+    reason,
+    title,
+    hypothesis,
+    commit,
+    receipt: pr.receipt ?? measurementOf(state, pr)?.receipt ?? null,
+    cause: pr.cause ?? null,
+    reverted: removal?.how === "reverted" ? removal.reason : null,
+    place: waits ? place + 1 : null,
+    waits_for: waits ? WAITS[waits] : null,
+  };
 }
 
 /** Each lane's best measurement, best first. */
@@ -50,6 +75,8 @@ export function statusOf(state: State, where: Whereabouts, prs: PullRequest[] = 
     cost_usd: Number(state.cost.toFixed(6)),
     budget: { duration_ms: duration ? milliseconds(duration) : null, cost_usd: cost ?? null, turns: turns ?? null },
     baseline: { commit: state.baseline.commit, score: state.baseline.measurement?.score ?? null },
+    rescored: state.rescored ? { commit: state.rescored.commit, score: state.rescored.score } : null,
+    rules: state.rules.map(({ id, lane, text }) => ({ id, lane: lane ?? null, text })),
     main: state.main,
     best: isGated(state.settings) ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score),
     lanes: [...state.lanes.values()].map((lane) => ({
@@ -60,6 +87,6 @@ export function statusOf(state: State, where: Whereabouts, prs: PullRequest[] = 
       best: state.best.get(lane.name)?.score ?? null,
       session: lane.session ?? null,
     })),
-    prs: prs.map((pr) => pullStatus(state, pr)),
+    prs: prs.map((pr) => pullStatus(state, pr, where.line)),
   };
 }

@@ -3,9 +3,8 @@ import { expect } from "vitest";
 import { promptOf, runArgs } from "./support/agents.ts";
 import { Forge } from "./support/forge.ts";
 import { sandboxTest, test } from "./support/test.ts";
-import { GATE, PROJECT } from "./support/world.ts";
+import { benchAfter as bench, GATE } from "./support/world.ts";
 
-const bench = (before: string) => PROJECT["bench.sh"].replace("\n", () => `\n${before}\n`);
 // Noise with no luck in it: each run adds the next of 0, 4, 2, 3, 1.
 const JITTER = 'echo >> "$SHARED/runs"; echo $(( $(wc -l < "$SHARED/runs") * 7 % 5 )) > jitter.cost';
 
@@ -149,7 +148,7 @@ test.for(["auto", "none"])(
       world,
       { "bench.sh": bench(guard), "sub/file": "" },
       "-p",
-      `sandbox=${sandbox},eval_timeout=5s`,
+      `sandbox=${sandbox},eval_timeout=3s`,
     );
     const ada = await forge.lane();
     const evaluate = (act: string | null, files = {}) => {
@@ -157,7 +156,7 @@ test.for(["auto", "none"])(
       return ada.pfc("evaluate");
     };
 
-    expect((await evaluate("setsid sleep 8888 & sleep 8889")).stderr).toContain("ran past eval_timeout (5s)");
+    expect((await evaluate("setsid sleep 8888 & sleep 8889")).stderr).toContain("ran past eval_timeout (3s)");
     expect(world.processes().filter(({ command }) => command.includes("sleep 888"))).toEqual([]);
     expect((await evaluate("head -c 60000000 /dev/zero | tr '\\0' '\\n'")).json.score).toBe(300);
     expect(statSync(`${forge.start.dir}/logs/evaluation.4.log`).size).toBeLessThan(8 * 2 ** 20 + 100);
@@ -197,25 +196,6 @@ test("lanes take fair turns at the evaluator, and merges go first", async ({ wor
       .map(({ lane }) => lane.at(-1))
       .join(""),
   ).toBe("131211");
-});
-
-test("setup runs again only when a file that it read has changed", async ({ world }) => {
-  const setup = 'echo >> "$SHARED/setups"; mkdir deps; cat lock > deps/extra';
-  const forge = await Forge.serve(
-    world,
-    { lock: "5\n", "bench.sh": bench("cp deps/extra x.cost; echo 999 > deps/extra") },
-    "--setup",
-    setup,
-  );
-  const ada = await forge.lane();
-  const probe = await world.shared.sh(
-    "echo x > p; touch -a -d @1000 p; cp --reflink=auto p q; test $(stat -c %X p) != 1000",
-  );
-  expect((await ada.propose({ "a.cost": "50\n" })).score).toBe(255);
-  // Where the file system keeps no access times, every new tree pays for setup.
-  expect(world.shared.read("setups")).toHaveLength(probe.code === 0 ? 1 : 2);
-  expect((await ada.propose({ lock: "1\n" })).score).toBe(251);
-  expect(world.shared.read("setups")).toHaveLength(probe.code === 0 ? 2 : 3);
 });
 
 const PROBES = `

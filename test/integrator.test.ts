@@ -40,13 +40,15 @@ test("a clean merge that is worse than the pull request, or fails, gives way to 
   const forge = await Forge.serve(world, { "bench.sh": bench });
   const [one, two, three] = await forge.lanes(3);
   await one.propose({ x: "", "a.cost": "90\n" });
-  expect(await two.propose({ y: "", "b.cost": "50\n" })).toMatchObject({ state: "merged", score: 250 });
+  two.commit({ y: "", "b.cost": "50\n" });
+  await two.pfc("evaluate");
+  expect(await two.propose()).toMatchObject({ state: "merged", score: 250 });
   three.fresh();
   await one.fresh().propose({ x: "", y: null, "a.cost": "90\n" });
   expect(await three.propose({ z: "", y: null, "c.cost": "10\n" })).toMatchObject({ state: "merged", score: 160 });
 });
 
-test("the best known score goes first, and a lane's newer pull request replaces its older", async ({ world }) => {
+test("the largest known gain goes first, and a lane's newer pull request replaces its older", async ({ world }) => {
   const forge = await Forge.serve(world, {}, ...WAIT);
   const [slow, fair, best] = await forge.lanes(3);
   for (const [lane, files] of [

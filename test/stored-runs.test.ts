@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { Forge } from "./support/forge.ts";
 import { ROOT } from "./support/programs.ts";
 import { test } from "./support/test.ts";
 
@@ -29,4 +31,39 @@ test.for<[string, number, string[]]>([
   expect(resumed).toMatchObject({ run_id, cost_usd: 1, lanes: [{ turns: 2 }, { turns: 2 }] });
   expect(resumed.best).toBeLessThan(best);
   expect((await (await project.result()).pfc("verify", "--key", stored.key)).code).toBe(0);
+});
+
+/** Restores a stored run, and makes a clone of it the workspace. */
+async function restored(world, name: string) {
+  const project = world.folder();
+  const { run_id } = (await project.pfc("restore", `${ROOT}/test/fixtures/${name}.tar.gz`, "--json")).json;
+  const report = (await project.pfc("report", "--run", run_id, "--json")).json;
+  project.git("clone", "-q", report.repo, ".");
+  return { project, report, verified: (await project.pfc("verify", "--json", "--key", report.key)).json };
+}
+
+test("a stored run whose lanes undid an adoption still verifies, and can be reverted in", async ({ world }) => {
+  const { project, report, verified } = await restored(world, "format-1/undone-adoption");
+  expect(verified.steps.map(({ score }) => score)).toEqual([300, 290, 300, 290, 320, 289]);
+  expect(
+    (await project.pfc("revert", "3", "--reason", "It undid a fix", "--run", report.run_id, "--json")).json.score,
+  ).toBe(320);
+  expect((await project.pfc("verify", "--run", report.run_id)).stdout).toContain("Verified: 6 steps");
+});
+
+test("a stored run with a signed receipt that cannot be read verifies, resumes and merges", async ({ world }) => {
+  const { project, report, verified } = await restored(world, "format-1/unreadable-receipt");
+  expect(verified).toMatchObject({ ok: true, unreadable: 1 });
+  const server = await project.host("serve", "--resume", report.run_id);
+  const ada = await new Forge(world, project, server, await server.status()).lane("bob");
+  expect((await ada.propose({ "lane-1.cost": "-9000\n" })).state).toBe("merged");
+  expect((await project.pfc("verify", "--run", report.run_id)).stdout).toContain("Verified: 1 step");
+});
+
+test("a stored format-2 run keeps its revert and its rule through a resume", async ({ world }) => {
+  const { project, report, verified } = await restored(world, "format-2/git-pr");
+  expect([verified.ok, report.merges[1].reverted, report.rules[0].text]).toEqual([true, "It is unsafe", "no caching"]);
+  expect((await project.pfc("run", "--resume", report.run_id, "-p", "budget.turns=2")).code).toBe(0);
+  expect((await project.status()).best).toBeLessThan(report.best);
+  expect(readFileSync(`${report.dir}/logs/lane-1.2.log`, "utf8")).toMatch(/no caching[\s\S]*It is unsafe/);
 });

@@ -1,14 +1,12 @@
 import { finished } from "node:stream/promises";
 import { setTimeout as delay } from "node:timers/promises";
 import * as routes from "../../api/owner-routes.ts";
-import { Refusal } from "../../platform/errors.ts";
-import { oneLine, short } from "../../platform/text.ts";
-import { showScore } from "../../receipts/gain.ts";
+import { UsageError } from "../../platform/errors.ts";
 import { isLocked } from "../../run/lock.ts";
-import { cloneGit } from "../clone-client.ts";
 import { printData } from "../output.ts";
 import { asOwner, type RunOption, reach } from "../reach.ts";
-import { sendToServer } from "../send-commit.ts";
+import { ruleTable } from "../show/status-text.ts";
+import { statusFor } from "./look.ts";
 
 function confirm(options: RunOption, answer: { message: string }): void {
   printData(options, answer, ({ message }) => message);
@@ -27,11 +25,29 @@ export async function stop(options: RunOption & { now?: boolean; wait?: boolean 
   confirm(options, { message: "The run has ended. For its result: pfc report" });
 }
 
-export async function steer(words: string[], options: RunOption & { lane?: string }): Promise<void> {
-  confirm(
-    options,
-    await asOwner(options, (client) => client.call(routes.steer, { lane: options.lane, text: words.join(" ") })),
+interface SteerOptions extends RunOption {
+  lane?: string;
+  once?: boolean;
+  list?: boolean;
+  drop?: string;
+}
+
+export async function steer(words: string[], options: SteerOptions): Promise<void> {
+  const { lane, once, list, drop } = options;
+  if ([words.length > 0, list, drop !== undefined].filter(Boolean).length !== 1)
+    throw new UsageError('Give a rule, as in pfc steer "no caching", or else --list or --drop ID.');
+  if (list)
+    return printData(
+      options,
+      (await statusFor(options)).rules,
+      (rules) => ruleTable(rules) || "There are no standing rules.",
+    );
+  const answer = await asOwner(options, (client) =>
+    drop === undefined
+      ? client.call(routes.steer, { lane, once, text: words.join(" ") })
+      : client.call(routes.dropRule, {}, drop),
   );
+  confirm(options, answer);
 }
 
 export async function review(lanes: string[], options: RunOption): Promise<void> {
@@ -40,22 +56,4 @@ export async function review(lanes: string[], options: RunOption): Promise<void>
 
 export async function release(lane: string, options: RunOption): Promise<void> {
   confirm(options, await asOwner(options, (client) => client.call(routes.release, {}, lane)));
-}
-
-export async function adopt(ref: string, options: RunOption): Promise<void> {
-  const git = cloneGit();
-  const commit = await git.resolve(`${ref}^{commit}`);
-  if (!commit)
-    throw new Refusal(
-      `${oneLine(ref)} is no commit of the repository in this directory. Give a branch, a tag or a commit id.`,
-    );
-  const adopted = await asOwner(options, async (client) => {
-    await sendToServer(client, git, commit);
-    return client.call(routes.adopt, { commit });
-  });
-  printData(
-    options,
-    adopted,
-    ({ score }) => `Main now has the files of ${short(commit)}, marked as adopted. It scores ${showScore(score)}.`,
-  );
 }

@@ -5,6 +5,7 @@ import { Git } from "../../platform/git.ts";
 import { chooseSandbox } from "../../platform/sandbox.ts";
 import { count } from "../../platform/text.ts";
 import { agree, showScore } from "../../receipts/gain.ts";
+import type { Execution } from "../../receipts/statement.ts";
 import { castAgents, showAgent } from "../../run/agents.ts";
 import type { Workspace } from "../../run/events.ts";
 import { samplesOf } from "../../run/orders.ts";
@@ -16,6 +17,7 @@ import { measureOnce } from "../measure-once.ts";
 import { type JsonOption, printData, table } from "../output.ts";
 import { requireHomeOutside, requirePaths } from "../start/checks.ts";
 import { flatten, readLayers, type SettingOptions } from "../start/given.ts";
+import { likelySetupInputs } from "../start/setup-inputs.ts";
 
 interface Finding {
   check: string;
@@ -26,7 +28,15 @@ interface Finding {
 /** Something that does not stop a run, but that the user should know. */
 class Caveat extends Error {}
 
-async function tryEvaluator(workspace: Workspace, settings: Settings): Promise<string> {
+const SLOW_SETUP_MS = 1000;
+
+function setupAdvice(executions: Execution[], { setup_inputs }: Settings, dir: string): string | undefined {
+  const ms = executions.find(({ stage }) => stage === "setup")?.ms ?? 0;
+  if (ms < SLOW_SETUP_MS || setup_inputs.length > 0) return undefined;
+  return `It takes ${(ms / 1000).toFixed(1)} s, and runs for every new tree. If it reads only a few files, name all of them, as in setup_inputs: [${likelySetupInputs(dir).join(", ")}]`;
+}
+
+async function tryEvaluator(workspace: Workspace, settings: Settings): Promise<Execution[]> {
   const policy = policyOf(settings, workspace.subdir);
   if (!policy) throw new Caveat("None is set. In the git-pr flow the orchestrator will name one.");
   return inScratch(async (repo) => {
@@ -40,10 +50,20 @@ async function tryEvaluator(workspace: Workspace, settings: Settings): Promise<s
       sampling: { kind: "repeat", times: 2 },
     });
     if (failure) throw new Refusal(`In a clean checkout, ${failure.detail}`);
-    const samples = samplesOf(executions, "candidate");
-    const noise = agree(samples) ? "the same both times" : "so it is noisy, and each decision will take about 12 runs";
-    return `Scores ${samples.map(showScore).join(" and ")}, ${noise}. A run takes ${((executions.at(-1)?.ms ?? 0) / 1000).toFixed(1)} s.`;
+    return executions;
   });
+}
+
+function describeRuns(executions: Execution[]): string {
+  const samples = samplesOf(executions, "candidate");
+  const noise = agree(samples) ? "the same both times" : "so it is noisy, and each decision will take about 12 runs";
+  const failed = executions.filter(
+    ({ stage, exit_code, score }) => exit_code !== 0 || (stage === "eval" && score === undefined),
+  );
+  const found = `Scores ${samples.map(showScore).join(" and ")}, ${noise}. A run takes ${((executions.at(-1)?.ms ?? 0) / 1000).toFixed(1)} s.`;
+  if (failed.length > 0)
+    throw new Caveat(`${found} But ${count(failed.length, "command")} failed, and passed when tried again.`);
+  return found;
 }
 
 export async function doctor(options: SettingOptions & JsonOption): Promise<void> {
@@ -109,7 +129,9 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
         async () => (await import("../../queue/redis-transport.ts")).requireRedis(redis),
         () => "It answers",
       );
-    await examine("evaluator", () => tryEvaluator(workspace, settings));
+    const executions = await examine("evaluator", () => tryEvaluator(workspace, settings), describeRuns);
+    const slow = setupAdvice(executions ?? [], settings, workspace.dir);
+    if (slow) findings.push({ check: "setup", state: "warning", detail: slow });
   }
 
   const ok = findings.every(({ state }) => state !== "failed");

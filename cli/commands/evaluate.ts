@@ -9,11 +9,9 @@ export async function evaluate(words: string[]): Promise<void> {
   const client = await cloneClient();
   const { commit } = await sendHead(client);
   const command = words.length > 1 ? words.map(shellQuote).join(" ") : words[0];
-  const { receipt, tree, score, main_score, verdict, failure, advice } = await client.call(routes.evaluate, {
-    commit,
-    command,
-  });
+  const answer = await client.call(routes.evaluate, { commit, command });
+  const { receipt, tree, score, main_score, improves, judged, base_score, conflicts, failure, advice } = answer;
   if (failure !== null) throw new Refusal(`Tree ${short(tree)} has no score: ${failure}`);
-  print(jsonText({ receipt, tree, score, main_score, improves: verdict?.improves ?? null }));
+  print(jsonText({ receipt, tree, score, main_score, improves, judged, base_score, conflicts }));
   say(advice);
 }

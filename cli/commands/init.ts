@@ -1,56 +1,66 @@
 import { writeFileSync } from "node:fs";
 import { stringify } from "yaml";
 import { hasCode, Refusal } from "../../platform/errors.ts";
-import { readSettingsText } from "../../run/settings-input.ts";
+import { castAgents } from "../../run/agents.ts";
 import { resolveSettings } from "../../run/settings-resolve.ts";
 import { settingsSchema } from "../../run/settings-schema.ts";
 import { jsonText, print } from "../output.ts";
-import { SETTINGS_FILE } from "../start/given.ts";
+import type { SettingOptions } from "../start/given.ts";
+import { givenTo, SETTINGS_FILE } from "../start/given.ts";
+import { likelySetupInputs } from "../start/setup-inputs.ts";
 
-interface InitOptions {
-  eval?: string;
-  goal?: string;
-  agent?: string[];
-}
+const BUDGET = { duration: "2h", cost: 20 };
+const SETUP_ADVICE =
+  "setup runs for every new tree. If that is slow, name all the files that it reads under setup_inputs.";
 
-function template({ eval: command, goal, agent }: InitOptions): string {
-  const setting = (key: string, value: unknown, example: string): string =>
-    value === undefined ? `# ${key}: ${example}` : stringify({ [key]: value }).trimEnd();
-  return `# Settings for pfc. Flags and -p key=value win over this file. Check it with: pfc doctor
+function template(given: Record<string, unknown>): string {
+  const rest = { ...given };
+  const setting = (key: string, example: string): string => {
+    const value = rest[key];
+    delete rest[key];
+    return value === undefined ? `# ${key}: ${example}` : stringify({ [key]: value }, { lineWidth: 0 }).trimEnd();
+  };
+  rest.budget = { ...BUDGET, ...Object(given.budget) };
+  const usual = `# Settings for pfc. Flags and -p key=value win over this file. Check it with: pfc doctor
 # For completion in your editor, run "pfc schema > pfc.schema.json" and point its YAML plugin there.
 
 # The command that measures a tree. It must exit 0, with the score as the one number on its last line.
-${setting("eval", command, "./bench.sh")}
+${setting("eval", "./bench.sh")}
 # min if a lower score is better, max if a higher one is.
-${setting("goal", goal, "min")}
+${setting("goal", "min")}
 # When the score is elsewhere in the output: a regular expression, with the score in its first group.
-# metric: 'time: ([\\d.]+)'
+${setting("metric", "'time: ([\\d.]+)'")}
 
 # Tests that must pass too, and what prepares a fresh checkout.
-# check: npm test
-# setup: npm ci
+${setting("check", "npm test")}
+${setting("setup", "npm ci")}
+# ${SETUP_ADVICE}
+${setting("setup_inputs", `[${likelySetupInputs(".").join(", ")}]`)}
 
 # Lanes can edit any file, the evaluator included, unless you limit them.
-# paths: [src]
-# protect: [bench.sh, tests]
+${setting("paths", "[src]")}
+${setting("protect", "[bench.sh, tests]")}
 
 # Ignored files that the evaluator needs, such as data or a virtual environment.
-# link: [data, .venv]
+${setting("link", "[data, .venv]")}
 
 # One agent fills every role. Two take turns in each lane.
-${setting("agents", agent, "[claude/claude-opus-5:max, codex/gpt-5.6-sol:max]")}
-# lanes: 3
+${setting("agents", "[claude/claude-opus-5:max, codex/gpt-5.6-sol:max]")}
+${setting("lanes", "3")}
 
-# The run ends when either is used up. The cost is in US dollars.
-budget:
-  duration: 2h
-  cost: 20
+# The run ends when any of these is used up. The cost is in US dollars.
+${setting("budget", "")}
 `;
+  return Object.keys(rest).length > 0 ? `${usual}\n${stringify(rest, { lineWidth: 0 })}` : usual;
 }
 
-export function init(options: InitOptions): void {
-  const text = template(options);
-  resolveSettings(readSettingsText(text, SETTINGS_FILE));
+export function init(options: SettingOptions): void {
+  const given = givenTo(options);
+  const settings = resolveSettings(given);
+  if (settings.agents.length > 0) castAgents(settings);
+  // Each value as it was understood, so that the file fits the schema.
+  const keys = new Set(given.map(({ path }) => path[0]));
+  const text = template(Object.fromEntries(Object.entries(settings).filter(([key]) => keys.has(key))));
   try {
     writeFileSync(SETTINGS_FILE, text, { flag: "wx" });
   } catch (error) {
@@ -59,6 +69,7 @@ export function init(options: InitOptions): void {
       : error;
   }
   print(`Wrote ${SETTINGS_FILE}. Fill it in, check it with pfc doctor, and start with: pfc run "your task"`);
+  if (settings.setup && settings.setup_inputs.length === 0) print(SETUP_ADVICE);
 }
 
 export function schema(): void {

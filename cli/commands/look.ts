@@ -24,16 +24,20 @@ async function statusAt(folder: RunFolder): Promise<Status> {
   return statusOf(state, whereaboutsOf(folder, state));
 }
 
-export async function status(options: RunOption): Promise<void> {
+export function statusFor(options: RunOption): Promise<Status> {
   const { client, folder } = reach(options);
-  printData(options, folder ? await statusAt(folder) : await (client as Client).call(statusRoute, {}), statusText);
+  return folder ? statusAt(folder) : (client as Client).call(statusRoute, {});
+}
+
+export async function status(options: RunOption): Promise<void> {
+  printData(options, await statusFor(options), statusText);
 }
 
 export async function runs(options: JsonOption & { all?: boolean }): Promise<void> {
   const cards = options.all ? allRuns() : runsAround(process.cwd());
   const rows = await Promise.all(
     cards.map(async (card) => {
-      const { run_id, flow, state, task, baseline, best, cost_usd, dir } = await statusAt(folderOf(card));
+      const { run_id, flow, state, task, baseline, rescored, best, cost_usd, dir } = await statusAt(folderOf(card));
       return {
         run_id,
         flow,
@@ -43,6 +47,7 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
         dir,
         task,
         baseline: baseline.score,
+        rescored: rescored?.score ?? null,
         best,
         cost_usd,
       };
@@ -53,7 +58,7 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
       row.run_id,
       row.flow,
       row.state,
-      showScore(row.baseline),
+      row.rescored === null ? showScore(row.baseline) : `${showScore(row.rescored)} (new evaluator)`,
       showScore(row.best),
       dollars(row.cost_usd),
       oneLine(options.all ? row.workspace : row.task, 60),

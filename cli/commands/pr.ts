@@ -6,14 +6,17 @@ import type { PullStatus } from "../../run/status-schema.ts";
 import { cloneClient } from "../clone-client.ts";
 import { type JsonOption, printData } from "../output.ts";
 import { sendHead } from "../send-commit.ts";
-import { pullTable } from "../show/status-text.ts";
+import { placeText, pullTable } from "../show/status-text.ts";
 
-function pullText({ id, state, title, branch, score, hypothesis, reason, receipt }: PullStatus): string {
+function pullText(pr: PullStatus): string {
+  const { id, state, title, branch, score, hypothesis, reason, reverted, receipt } = pr;
   const lines = [`#${id} ${state}: ${oneLine(title)}`, `Branch: ${branch}`, `Score: ${showScore(score)}`];
   return [
     ...lines,
     hypothesis && `Hypothesis: ${hypothesis}`,
+    pr.place !== null && `It is ${placeText(pr)}.`,
     reason && `Reason: ${reason}`,
+    reverted && `Reverted: ${reverted}`,
     receipt && `Receipt: ${receipt}`,
   ]
     .filter(Boolean)

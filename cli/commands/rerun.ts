@@ -4,12 +4,12 @@ import { SUBMODULE_REFS } from "../../platform/ref-names.ts";
 import { welch } from "../../receipts/compare.ts";
 import { agree, mean, showScore } from "../../receipts/gain.ts";
 import type { Ledger } from "../../receipts/ledger.ts";
-import type { Goal } from "../../receipts/policy.ts";
 import type { Proof } from "../../receipts/verify.ts";
 import type { Workspace } from "../../run/events.ts";
 import { type EvaluationOrder, samplesOf } from "../../run/orders.ts";
 import { Settings } from "../../run/settings.ts";
 import { inspectWorkspace } from "../../run/workspace.ts";
+import type { Goal } from "../../score/verdict.ts";
 import { measureOnce } from "../measure-once.ts";
 import { say } from "../output.ts";
 

@@ -107,7 +107,9 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   lock.unlock();
 
   const { state } = run;
-  host.where().warnings.forEach(warn);
+
+  // As text, the report has them.
+  if (options.json || settings.log_format === "json") host.where().warnings.forEach(warn);
   if (hasNothingToKeep(state)) await removeTree(folder.dir);
   else
     printData(

@@ -69,12 +69,13 @@ export async function verify(options: VerifyOptions): Promise<void> {
     const ledger = await openLedger(git, tip, trusted);
     const proofs: Proof[] = [];
     for (const main of mains) proofs.push(await verifyHistory(ledger, main));
-    const [{ steps, receipts }] = proofs.sort((one, other) => other.steps.length - one.steps.length) as [Proof];
+    const [{ steps, receipts, unreadable }] = proofs.sort((one, other) => other.steps.length - one.steps.length) as [
+      Proof,
+    ];
     const last = steps.at(-1) as Proof["steps"][number];
-    const rerun = options.rerun
-      ? await (await import("./rerun.ts")).rerun(ledger, steps[0]?.receipt.format, last)
-      : undefined;
-    const rows = steps.map(({ commit, receipt: { id, tree, kind, score, sandbox, verdict } }) => ({
+    const format = steps.findLast(({ receipt }) => receipt.format)?.receipt.format;
+    const rerun = options.rerun ? await (await import("./rerun.ts")).rerun(ledger, format, last) : undefined;
+    const rows = steps.map(({ commit, receipt: { id, tree, kind, score, sandbox, verdict, owner } }) => ({
       commit,
       tree,
       receipt: id,
@@ -82,6 +83,7 @@ export async function verify(options: VerifyOptions): Promise<void> {
       score,
       sandbox,
       interval: verdict?.interval ?? null,
+      reverts: owner?.reverts?.commits ?? [],
     }));
     const result = {
       ok: true,
@@ -90,21 +92,25 @@ export async function verify(options: VerifyOptions): Promise<void> {
       key_pinned: trusted !== undefined,
       policy: ledger.policy,
       receipts,
+      unreadable,
       steps: rows,
       rerun,
     };
     printData(options, result, () =>
       [
         table(
-          rows.map(({ commit, kind, score, sandbox }) => [
+          rows.map(({ commit, kind, score, sandbox, reverts }) => [
             short(commit),
             showScore(score),
-            kind === "measurement" ? "improves" : kind,
+            kind === "measurement" ? "improves" : reverts.length > 0 ? `reverts ${reverts.map(short).join(" ")}` : kind,
             sandbox === "none" ? "(no sandbox)" : "",
           ]),
         ),
         `Verified: ${count(steps.length - 1, "step")} of main since the baseline, and ${count(receipts, "signature")}, for \`${ledger.policy.eval}\` (goal ${ledger.policy.goal}).`,
         `Key ${result.key.slice(0, 16)}${trusted ? " is the one you gave." : " came from this repository. To check whose it is, add --key FILE."}`,
+        ...(unreadable > 0
+          ? [`${count(unreadable, "signed statement")} could not be read. No step rests on that.`]
+          : []),
         ...(rerun ? [`Measured again here: ${showScore(rerun.score)}, which agrees with the receipt.`] : []),
       ].join("\n"),
     );

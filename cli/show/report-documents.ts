@@ -99,15 +99,15 @@ export function reportHtml(report: RunReport, marks: Mark[]): string {
 }
 
 /** One row for each receipt. Text that a spreadsheet would take for a formula gets a leading apostrophe. */
-export function measurementsCsv({ measurements, prs, moves }: State): string {
+export function measurementsCsv({ measurements, prs, moves, removed }: State): string {
   const pulls = new Map([
     ...prs.map((pr) => [pr.tree, pr] as const),
     ...moves.flatMap(({ tree, pr }) => (pr ? [[tree, prs[pr - 1]] as const] : [])),
   ]);
-  const landed = new Set(moves.map(({ receipt }) => receipt));
+  const landed = new Map(moves.map(({ receipt, commit }) => [receipt, commit]));
   const words = (raw: string | undefined): string => oneLine(raw ?? "", 1000).replace(/^[=+\-@＝＋－＠]/, "'$&");
   const rows = measurements.map(
-    ({ at, elapsed_ms, kind, lane, commit, tree, score, samples, verdict, failure, receipt }) => {
+    ({ at, elapsed_ms, kind, lane, commit, tree, score, samples, verdict, failure, receipt, retried }) => {
       const pr = pulls.get(tree);
       const [low, high] = verdict?.interval ?? [];
       return [
@@ -127,11 +127,13 @@ export function measurementsCsv({ measurements, prs, moves }: State): string {
         commit,
         tree,
         receipt,
+        retried?.length ?? 0,
+        removed.get(landed.get(receipt) ?? "")?.how,
       ];
     },
   );
   const columns =
-    "at elapsed_s kind lane pr title score samples gain gain_low gain_high merged failure commit tree receipt".split(
+    "at elapsed_s kind lane pr title score samples gain gain_low gain_high merged failure commit tree receipt retried removed".split(
       " ",
     );
   return stringify([columns, ...rows]).trimEnd();

@@ -1,48 +1,67 @@
 import { count, listSome, oneLine, short } from "../../platform/text.ts";
 import { showScore } from "../../receipts/gain.ts";
-import type { MergeReport, RunReport } from "../../run/report.ts";
+import type { MergeReport } from "../../run/merge-reports.ts";
+import { earnsCredit } from "../../run/merge-reports.ts";
+import type { RunReport } from "../../run/report.ts";
 import { dollars, showDuration } from "../../run/units.ts";
 import { table } from "../output.ts";
 
+const BUSY = 0.8;
+const IDLE = 0.3;
+
+function scoreHeadline({ baseline, rescored, best, gain_text, merges, refused }: RunReport): string {
+  const start = rescored
+    ? `${showScore(rescored.score)} when the evaluator changed (${short(rescored.commit)})`
+    : `${showScore(baseline.score)} at the baseline`;
+  const gone = merges.filter((merge) => merge.how !== "adoption" && !earnsCredit(merge)).length;
+  const pulls = [
+    count(merges.filter(earnsCredit).length, "merge"),
+    ...(gone > 0 ? [`${gone} reverted or displaced`] : []),
+    `${refused.length} refused`,
+  ];
+  return `Score: ${start}, ${showScore(best)} at best: ${gain_text}.${merges.length + refused.length > 0 ? ` ${pulls.join(", ")}.` : ""}`;
+}
+
+function evaluatorHeadline({
+  slots,
+  busy,
+  slot_wait_ms,
+  decision_wait_ms,
+}: NonNullable<RunReport["evaluator"]>): string {
+  const advice =
+    busy >= BUSY ? " More slots or workers would land more." : busy <= IDLE ? " It has room for more lanes." : "";
+  return `The evaluator was busy ${Math.round(100 * busy)}% of the time, with ${count(slots, "slot")}. In all, lanes waited ${showDuration(slot_wait_ms)} for a slot and ${showDuration(decision_wait_ms)} for decisions.${advice}`;
+}
+
 /** The report's first lines: how the run stands, its scores, and what it took. */
-export function headlines({
-  run_id,
-  flow,
-  state,
-  message,
-  baseline,
-  best,
-  gain_text,
-  elapsed_ms,
-  cost_usd,
-  merges,
-  refused,
-}: RunReport): string[] {
-  const pulls =
-    merges.length + refused.length > 0 ? ` ${count(merges.length, "merge")}, ${refused.length} refused.` : "";
+export function headlines(report: RunReport): string[] {
+  const { run_id, flow, state, message, gain_text, elapsed_ms, cost_usd, evaluator, warnings } = report;
   return [
     `Run ${run_id} (${flow}) ${state === "ended" || state === "crashed" ? "has" : "is"} ${state}. ${oneLine(message?.split("\n")[0] ?? "")}`.trim(),
-    ...(gain_text
-      ? [`Score: ${showScore(baseline.score)} at the baseline, ${showScore(best)} at best: ${gain_text}.${pulls}`]
-      : []),
+    ...(gain_text ? [scoreHeadline(report)] : []),
     `It took ${showDuration(elapsed_ms)} and cost ${dollars(cost_usd)}.`,
+    ...(evaluator ? [evaluatorHeadline(evaluator)] : []),
+    ...warnings.map((warning) => `Warning: ${warning}`),
   ];
 }
 
-export function cautions({ evaluator_files, displaced, how }: MergeReport): string[] {
+export function cautions({ evaluator_files, displaced, discarded, reverted, retried, how }: MergeReport): string[] {
   return [
-    ...(evaluator_files.length > 0 && how !== "adoption"
-      ? [`Check this: it touched ${listSome(evaluator_files)}, which the evaluator's command names.`]
-      : []),
-    ...(displaced ? ["A later merge displaced it."] : []),
-  ];
+    reverted !== null && `You reverted it: ${oneLine(reverted, 300)}`,
+    displaced && (discarded ? "Your adoption discarded it." : "A later merge displaced it."),
+    evaluator_files.length > 0 &&
+      how !== "adoption" &&
+      `Check this: it touched ${listSome(evaluator_files)}, which the evaluator's command names.`,
+    retried > 0 && `In its measurement, ${count(retried, "failure")} had to be retried.`,
+  ].filter((caution) => caution !== false);
 }
 
 function mergeLines(merge: MergeReport): string[] {
-  const { commit, pr, lane, title, hypothesis, before, score, gain_text, how } = merge;
-  const source = how === "adoption" ? "adopted" : `${pr ? `#${pr} ` : ""}${lane}`;
+  const { commit, pr, lane, title, hypothesis, before, score, gain_text, how, rescores } = merge;
+  const source =
+    how === "adoption" ? (merge.reverts.length > 0 ? "by you" : "adopted") : `${pr ? `#${pr} ` : ""}${lane}`;
   const details = [
-    `${showScore(before)} to ${showScore(score)}: ${gain_text}`,
+    `${rescores ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}`,
     ...(hypothesis ? [oneLine(hypothesis, 300)] : []),
     ...cautions(merge),
   ];

@@ -1,27 +1,38 @@
 import { count, oneLine } from "../../platform/text.ts";
 import { showGain, showScore } from "../../receipts/gain.ts";
-import type { PullStatus, Status } from "../../run/status-schema.ts";
+import type { PullStatus, RuleStatus, Status } from "../../run/status-schema.ts";
 import { dollars, showDuration } from "../../run/units.ts";
 import { table } from "../output.ts";
 
 const PULLS_SHOWN = 8;
 
+export function placeText({ place, waits_for }: PullStatus): string {
+  return place === null ? "" : `number ${place} in line, waiting for ${waits_for}`;
+}
+
 export function pullTable(prs: PullStatus[]): string {
   return table(
-    prs.map(({ id, state, score, branch, title }) => [
-      `#${id}`,
-      state,
-      showScore(score),
-      oneLine(branch, 40),
-      oneLine(title, 60),
+    prs.map((pr) => [
+      `#${pr.id}`,
+      pr.state,
+      showScore(pr.score),
+      oneLine(pr.branch, 40),
+      oneLine(pr.title, 60),
+      pr.reverted === null ? placeText(pr) : "reverted",
     ]),
   );
 }
 
-export function scoreLine({ goal, baseline, best }: Status): string | undefined {
+export function ruleTable(rules: RuleStatus[]): string {
+  return table(rules.map(({ id, lane, text }) => [`rule ${id}`, lane ?? "every lane", oneLine(text, 4000)]));
+}
+
+export function scoreLine({ goal, baseline, rescored, best }: Status): string | undefined {
   if (!goal) return undefined;
-  if (baseline.score === null || best === null) return "Measuring the baseline.";
-  return `Best ${showScore(best)}, baseline ${showScore(baseline.score)}: ${showGain(goal, best, baseline.score)}`;
+  const start = (rescored ?? baseline).score;
+  if (start === null || best === null) return "Measuring the baseline.";
+  const since = rescored ? `${showScore(start)} when the evaluator changed` : `baseline ${showScore(start)}`;
+  return `Best ${showScore(best)}, ${since}: ${showGain(goal, best, start)}`;
 }
 
 export function spendingLine({ elapsed_ms, cost_usd, budget }: Status): string {
@@ -48,7 +59,8 @@ export function statusText(status: Status): string {
         oneLine(lane.activity, 100),
       ]),
     ),
-    pullTable(prs.slice(-PULLS_SHOWN)),
+    pullTable(prs.filter((pr, index) => pr.state === "ready" || index >= prs.length - PULLS_SHOWN)),
+    ruleTable(status.rules),
     table(
       workers.map(({ name, jobs, running }) => ["worker", oneLine(name), jobs.join(","), running.join(" ") || "idle"]),
     ),

@@ -9,6 +9,7 @@ import { listTree } from "../../platform/trees.ts";
 import type { Runtime } from "../../queue/runtime.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
 import type { Start } from "../../run/create.ts";
+import { slotCount } from "../../run/devices.ts";
 import type { Workspace } from "../../run/events.ts";
 import { pfcHome } from "../../run/folder.ts";
 import { isGated, type Settings } from "../../run/settings.ts";
@@ -70,7 +71,7 @@ export async function requireCopyable(workspace: Workspace, { settings, cast }: 
     throw new Refusal(
       "This folder is empty, or all of it is ignored. Start pfc in the project that it should work on.",
     );
-  const copies = (Object.keys(cast).length > 0 ? settings.lanes : 0) + settings.eval_concurrency;
+  const copies = (Object.keys(cast).length > 0 ? settings.lanes : 0) + slotCount(settings);
   if (
     files <= settings.workspace_file_warning_threshold &&
     bytes * copies <= settings.workspace_copy_warning_threshold_bytes

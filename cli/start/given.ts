@@ -50,6 +50,12 @@ function flagsOf(options: SettingOptions): Given[] {
   ];
 }
 
+/** What the command line gives, with the file of `-c` but not the usual one. */
+export function givenTo(options: SettingOptions): Given[] {
+  const { config } = options;
+  return [...(config ? readSettingsText(readTextFile(config, LIMITS.settingsFile), config) : []), ...flagsOf(options)];
+}
+
 function usualFile(): string | undefined {
   if (existsSync(SETTINGS_FILE)) return SETTINGS_FILE;
   if (existsSync("pfc.yml"))

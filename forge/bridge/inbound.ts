@@ -1,5 +1,7 @@
 import { messageOf } from "../../platform/errors.ts";
 import type { Engine } from "../../queue/engine.ts";
+import { forecast } from "../../queue/evaluation/forecast.ts";
+import { measurementOf } from "../../run/lookups.ts";
 import { isGated } from "../../run/settings.ts";
 import type { PullRequest, State } from "../../run/state.ts";
 import { eachOf } from "./chore.ts";
@@ -101,13 +103,11 @@ export class Inbound {
   }
 
   private measure(pr: PullRequest): void {
-    const { run, evaluations } = this.engine;
+    const { run } = this.engine;
     const { id, commit, tree, lane } = pr;
-    if (run.state.trees.has(tree) || this.measuring.has(id)) return;
+    if (measurementOf(run.state, pr) || this.measuring.has(id)) return;
     this.measuring.add(id);
-    evaluations
-      .violation(tree)
-      .then(async (broken) => broken ?? evaluations.measure({ commit, tree }, lane, "lane", this.closed))
+    forecast(this.engine, { commit, tree }, lane, this.closed)
       .catch((error: unknown) => run.log.warn({ pr: id, error: messageOf(error) }, "not measured"))
       .finally(() => this.measuring.delete(id));
   }

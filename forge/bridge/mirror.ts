@@ -3,6 +3,8 @@ import { listSome, oneLine, short } from "../../platform/text.ts";
 import { mergeTrees } from "../../platform/trees.ts";
 import type { Engine } from "../../queue/engine.ts";
 import { Unmeasured } from "../../queue/evaluation/evaluations.ts";
+import type { OwnerStep } from "../../queue/merge/adoptions.ts";
+import type { Revision } from "../../receipts/statement.ts";
 import { isGated } from "../../run/settings.ts";
 import type { Upstream } from "./upstream.ts";
 
@@ -34,20 +36,20 @@ export class Mirror {
 
   /** Merges, measures and adopts the forge's branch. Says why not, if that cannot be done. */
   private async follow(branch: string, theirs: string): Promise<string | undefined> {
-    const { run, integrator } = this.engine;
+    const { run, adoptions } = this.engine;
     if (await run.git.isAncestor(theirs, run.state.main.commit)) return undefined;
     if (this.unusable?.commit === theirs) return this.unusable.why;
     // An ending run measures nothing new. The resume will.
     if (run.state.stopping) return run.state.bridge.paused;
     let conflicted = false;
-    const merged = async (main: string): Promise<string> => {
-      const { tree, conflicts } = await mergeTrees(run.git, main, theirs);
+    const merged = async (main: Revision): Promise<OwnerStep> => {
+      const { tree, conflicts } = await mergeTrees(run.git, main.commit, theirs);
       conflicted = conflicts.length > 0;
       if (conflicted) throw new Refusal(`it conflicts with main in ${listSome(conflicts)}`);
-      return tree;
+      return { tree, head: theirs, message: `Adopt ${short(theirs)} of the forge's ${branch}` };
     };
     try {
-      await integrator.adopt(theirs, `Adopt ${short(theirs)} of the forge's ${branch}`, this.closed, merged);
+      await adoptions.land(merged, this.closed);
       return undefined;
     } catch (error) {
       if (!(error instanceof Refusal) || error instanceof Unmeasured) throw error;

@@ -1,8 +1,11 @@
 import { createHmac } from "node:crypto";
 import { clip, oneLine } from "../../platform/text.ts";
 import type { Engine } from "../../queue/engine.ts";
+import { subjectOf } from "../../queue/evaluation/forecast.ts";
 import { beats, showGain, showScore } from "../../receipts/gain.ts";
 import { sha256 } from "../../receipts/policy.ts";
+import type { RefusalCause } from "../../run/events.ts";
+import { measurementOf } from "../../run/lookups.ts";
 import type { PullRequest } from "../../run/state.ts";
 import { eachOf } from "./chore.ts";
 import { bridgedPulls } from "./inbound.ts";
@@ -12,28 +15,38 @@ interface Word extends CommitStatus {
   receipt?: string;
 }
 
+const CAUSES: Partial<Record<RefusalCause, string>> = {
+  undecided: "; within noise",
+  conflict: "; conflicts",
+  unmeasured: "; the machine failed",
+};
+
 /** What the forge should say of a pull request. It quotes no log: those can hold secrets. */
-async function wordOn({ run: { state }, evaluations }: Engine, pr: PullRequest): Promise<Word> {
-  const measured = state.trees.get(pr.tree);
+async function wordOn({ run, evaluations }: Engine, pr: PullRequest): Promise<Word> {
+  const { state } = run;
+  const { policy } = evaluations;
+  const measured = state.measurements.findLast(({ receipt }) => receipt === pr.receipt) ?? measurementOf(state, pr);
   const receipt = pr.receipt ?? measured?.receipt;
   if (pr.state === "merged") return { state: "success", description: `Merged: ${pr.reason}`, receipt };
-  const broken = await evaluations.violation(pr.tree);
+  const { obstacle, judged, base } = await subjectOf(run, pr, state.main);
   const { score = null, failure } = measured ?? {};
-  const main = state.main.score ?? 0;
+  // A draft is judged as `pfc evaluate` judges it, and a refusal by the main that it lost to.
+  const rival = pr.state === "refused" ? (state.main.score ?? 0) : (state.tried.get(pr.tree)?.base ?? base);
+  const whose = judged === "base" && pr.state !== "refused" ? "its base's" : "main's";
   const numbers =
     score === null
       ? undefined
-      : `${showScore(score)} against main's ${showScore(main)}, ${showGain(evaluations.policy.goal, score, main)}`;
-  const result = broken ? `It ${broken}` : failure ? `It failed at the ${failure.stage} stage` : numbers;
-  if (pr.state === "refused") {
-    const causes = ["within noise", "conflicts"]
-      .filter((cause) => pr.reason?.includes(cause))
-      .map((cause) => `; ${cause}`);
-    return { state: "failure", description: `Refused: ${result ?? "it has no score"}${causes.join("")}`, receipt };
-  }
+      : `${showScore(score)} against ${whose} ${showScore(rival)}, ${showGain(policy.goal, score, rival)}`;
+  const result = obstacle ? `It ${obstacle.text}` : failure ? `It failed at the ${failure.stage} stage` : numbers;
+  if (pr.state === "refused")
+    return {
+      state: "failure",
+      description: `Refused: ${result ?? "it has no score"}${CAUSES[pr.cause ?? "worse"] ?? ""}`,
+      receipt,
+    };
   if (pr.state === "ready" || !result)
-    return { state: "pending", description: pr.state === "ready" ? "Waiting for the integrator" : "Being measured" };
-  const better = !broken && score !== null && beats(evaluations.policy, score, main);
+    return { state: "pending", description: pr.state === "ready" ? "Waiting in the merge train" : "Being measured" };
+  const better = !obstacle && score !== null && beats(policy, score, rival);
   return { state: better ? "success" : "failure", description: result, receipt };
 }
 

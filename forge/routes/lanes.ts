@@ -4,16 +4,19 @@ import * as routes from "../../api/lane-routes.ts";
 import { Refusal, TooLarge } from "../../platform/errors.ts";
 import { oneLine, short } from "../../platform/text.ts";
 import type { Engine } from "../../queue/engine.ts";
+import { adviceOn } from "../../queue/evaluation/advice.ts";
+import { forecast } from "../../queue/evaluation/forecast.ts";
+import { planTrain } from "../../queue/merge/train.ts";
 import type { Runtime } from "../../queue/runtime.ts";
-import { showScore } from "../../receipts/gain.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { putArtifact } from "../../run/artifacts.ts";
+import type { RefusalCause } from "../../run/events.ts";
 import { LIMITS } from "../../run/limits.ts";
 import { findPull } from "../../run/lookups.ts";
 import { parseReply, Report } from "../../run/replies.ts";
-import { isGated } from "../../run/settings.ts";
-import type { Measurement, State } from "../../run/state.ts";
+import type { Measurement, PullRequest } from "../../run/state.ts";
 import { pullStatus } from "../../run/status.ts";
+import type { PullStatus } from "../../run/status-schema.ts";
 import { type Api, type Call, requireAtMost } from "../api.ts";
 
 const Checkpoint = Report.extend({ status: Report.shape.status.default("progress") });
@@ -26,21 +29,15 @@ export async function requireCommit({ git }: Runtime, commit: string): Promise<R
   return { commit, tree };
 }
 
-function adviceOn(state: State, { kind, tree, score, verdict }: Measurement, name: string): string {
-  const submit = `git push -o ready origin HEAD:${name}/TOPIC`;
-  const scores = `${showScore(score)} against main's ${showScore(state.main.score)}`;
-  if (kind === "custom") return "That was not the run's evaluator, so this receipt never opens the gate.";
-  if (tree === state.main.tree) return "That is main's own tree.";
-  if (!isGated(state.settings)) return `${showScore(score)} against the baseline's ${showScore(state.main.score)}.`;
-  if (!verdict)
-    return `${scores}, but scores vary from run to run. A pull request is measured again, in turns with main: ${submit}`;
-  return verdict.improves
-    ? `${verdict.reason}. To submit it: ${submit}`
-    : `No improvement: ${verdict.reason}. If main has moved since you branched, merge origin/main and measure again.`;
-}
+const NEXT_STEP: Partial<Record<RefusalCause, string>> = {
+  protected: ". Put those back as origin/main has them, and commit.",
+  stale: ". Put those back as origin/main has them, and commit.",
+  reverted: "\nTake that change out, and commit.",
+};
 
 /** What lanes, and people with a lane's token, do. */
-export function laneRoutes(api: Api, { run, pulls, evaluations, sessions, loop }: Engine): void {
+export function laneRoutes(api: Api, engine: Engine): void {
+  const { run, pulls, evaluations, sessions, loop } = engine;
   const { state } = run;
   const { router, doorman } = api;
   /** Time spent in such a call does not count toward the agent's idle_timeout. */
@@ -53,45 +50,50 @@ export function laneRoutes(api: Api, { run, pulls, evaluations, sessions, loop }
     }
   };
 
-  const measure = async (
+  const evaluate = async (
     commit: string,
     command: string | undefined,
     { caller: { name: lane }, left }: Call,
-  ): Promise<Measurement> => {
+  ): Promise<routes.Evaluated> => {
     const revision = await requireCommit(run, commit);
-    if (command !== undefined && command !== evaluations.policy.eval) {
-      await run.until(() => state.baseline.measurement !== undefined, left);
-      return evaluations.request({ ...revision, purpose: "custom", lane, command }, left);
-    }
-    const reason = await evaluations.violation(revision.tree);
-    if (!reason) return evaluations.measure(revision, lane, "lane", left);
-    run.record({ type: "tree_refused", lane, tree: revision.tree, reason });
-    throw new Refusal(
-      `Tree ${short(revision.tree)} was not measured: it ${reason}. Put those back as origin/main has them, and commit.`,
-    );
-  };
-
-  api.on(routes.evaluate, async ({ commit, command }, call) => {
-    const measurement = await attending(call, () => measure(commit, command, call));
-    const { receipt, tree, score, verdict = null, failure } = measurement;
-    return {
+    const { policy } = evaluations;
+    const answer = ({
       receipt,
       tree,
       score,
       verdict,
-      main_score: state.main.score,
-      failure: failure?.detail ?? null,
-      advice: adviceOn(state, measurement, call.caller.name),
-    };
-  });
+      failure,
+    }: Measurement): Omit<routes.Evaluated, "improves" | "advice"> => ({
+      ...{ receipt, tree, score, verdict: verdict ?? null, failure: failure?.detail ?? null },
+      ...{ main_score: state.main.score, judged: "main", base_score: state.main.score, conflicts: [] },
+    });
+    if (command !== undefined && command !== policy.eval) {
+      await run.until(() => state.baseline.measurement !== undefined, left);
+      const measurement = await evaluations.request({ ...revision, purpose: "custom", lane, command }, left);
+      return {
+        ...answer(measurement),
+        improves: null,
+        advice: "That was not the run's evaluator, so this receipt never opens the gate.",
+      };
+    }
+    const found = await forecast(engine, revision, lane, left);
+    if (!("measurement" in found)) {
+      const { cause, text } = found.obstacle;
+      run.record({ type: "tree_refused", lane, tree: revision.tree, reason: text });
+      throw new Refusal(`Tree ${short(revision.tree)} was not measured: it ${text}${NEXT_STEP[cause] ?? ""}`);
+    }
+    const { measurement, judged, base, conflicts } = found;
+    return { ...answer(measurement), judged, base_score: base, conflicts, ...adviceOn(state, policy, found, lane) };
+  };
+  const show = (pr: PullRequest): PullStatus => pullStatus(state, pr, planTrain(state).line);
+
+  api.on(routes.evaluate, ({ commit, command }, call) => attending(call, () => evaluate(commit, command, call)));
 
   api.on(routes.openPull, async (proposal, { caller }) => {
     await requireCommit(run, proposal.commit);
-    return pullStatus(state, await pulls.open(caller.name, proposal));
+    return show(await pulls.open(caller.name, proposal));
   });
-  api.on(routes.readyPull, async ({ receipt }, { caller, id }) =>
-    pullStatus(state, await pulls.ready(caller, id, receipt)),
-  );
+  api.on(routes.readyPull, async ({ receipt }, { caller, id }) => show(await pulls.ready(caller, id, receipt)));
   api.on(routes.closePull, async (_input, { caller, id }) => pullStatus(state, await pulls.close(caller, id)));
   api.on(routes.awaitPull, async (_input, call) => {
     const pr = findPull(state, call.id);

@@ -1,14 +1,36 @@
 import * as routes from "../../api/owner-routes.ts";
-import { Refusal } from "../../platform/errors.ts";
-import { count, short } from "../../platform/text.ts";
+import { NotFound, Refusal } from "../../platform/errors.ts";
+import { count, oneLine, short } from "../../platform/text.ts";
 import type { Engine } from "../../queue/engine.ts";
+import { revertStep } from "../../queue/merge/revert.ts";
 import { findLane } from "../../run/lookups.ts";
+import type { Move, State } from "../../run/state.ts";
+import { steering } from "../../run/steering.ts";
 import type { Api } from "../api.ts";
 import { requireCommit } from "./lanes.ts";
 
+function adopted(state: State, move: Move): routes.Adopted {
+  const { commit, tree, score, receipt, displaced, owner } = move;
+  const named = (commits: string[]): routes.Adopted["discarded"] =>
+    state.moves
+      .filter((one) => commits.includes(one.commit))
+      .map((one) => ({ commit: one.commit, pr: one.pr ?? null, title: one.title }));
+  const earlier = state.moves[state.moves.indexOf(move) - 1] ?? state.baseline.measurement;
+  return {
+    commit,
+    tree,
+    score,
+    receipt,
+    replaced: earlier?.commit ?? "",
+    before: owner?.rescores ? null : (earlier?.score ?? null),
+    discarded: named(displaced),
+    reverted: named(owner?.reverts?.commits ?? []),
+  };
+}
+
 /** What only the run's owner may do. */
 export function ownerRoutes(api: Api, engine: Engine): void {
-  const { run, pulls, integrator } = engine;
+  const { run, pulls, adoptions } = engine;
   const { state } = run;
 
   api.on(routes.pushed, async (push) => ({ messages: await pulls.pushed(push) }));
@@ -21,13 +43,23 @@ export function ownerRoutes(api: Api, engine: Engine): void {
     return { waiting, message: waiting ? message : "The run is ending." };
   });
 
-  api.on(routes.steer, ({ lane: name, text }) => {
+  api.on(routes.steer, ({ lane: name, text, once }) => {
     if (state.lanes.size === 0) throw new Refusal("This run has no agents to steer.");
     const lane = name === undefined ? undefined : findLane(state, name).name;
-    run.record({ type: "steered", lane, text });
-    return {
-      message: `${lane ?? "Every lane"} will find the note in its next prompt${state.sessions.size > 0 ? ", and turns under way are told now" : ""}.`,
-    };
+    const { rule = null, events } = steering(state, text, lane, once);
+    run.recordAll(events);
+    const now = state.sessions.size > 0 && events.length > 0 ? ", and turns under way are told now" : "";
+    const message = rule
+      ? `Rule ${rule} stands in every prompt of ${lane ?? "every lane"}${now}. To end it: pfc steer --drop ${rule}`
+      : `${lane ?? "Every lane"} will find the note in its next prompt${now}.`;
+    return { rule, message };
+  });
+
+  api.on(routes.dropRule, (_input, { id }) => {
+    const rule = state.rules.find((one) => one.id === Number(id.replace(/^(rule)?[\s#]*/i, "")));
+    if (!rule) throw new NotFound(`There is no rule ${oneLine(id, 40)}. See: pfc steer --list`);
+    run.record({ type: "rule_dropped", rule: rule.id, lane: rule.lane, text: rule.text });
+    return { message: `Rule ${rule.id} is dropped.` };
   });
 
   api.on(routes.review, ({ lanes }, { caller }) => {
@@ -42,10 +74,17 @@ export function ownerRoutes(api: Api, engine: Engine): void {
     return { message: `${name} gets another try.` };
   });
 
-  api.on(routes.adopt, async ({ commit }, { left }) => {
-    await requireCommit(run, commit);
-    const subject = await run.git.run(["log", "-1", "--format=%s", commit]);
-    const move = await integrator.adopt(commit, `Adopt ${short(commit)}: ${subject}`, left);
-    return { commit: move.commit, tree: move.tree, score: move.score, receipt: move.receipt };
+  api.on(routes.adopt, async ({ commit, restore }, { left }) => {
+    const { tree } = await requireCommit(run, commit);
+    const message = `Adopt ${short(commit)}: ${await run.git.run(["log", "-1", "--format=%s", commit])}`;
+    return adopted(
+      state,
+      await adoptions.land(async () => ({ tree, head: commit, message, replaces: true, restore }), left),
+    );
+  });
+
+  api.on(routes.revert, async ({ prs, reason, resolved }, { left }) => {
+    if (resolved) await requireCommit(run, resolved);
+    return adopted(state, await adoptions.land((main) => revertStep(run, main, prs, reason, resolved), left));
   });
 }

@@ -29,8 +29,8 @@ export function readingRoutes(api: Api, run: Runtime, where: () => Whereabouts):
     lfs: state.workspace.lfs,
   }));
   api.on(status, () => statusOf(state, where()));
-  api.on(lane.listPulls, () => state.prs.map((pr) => pullStatus(state, pr)));
-  api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id)));
+  api.on(lane.listPulls, () => statusOf(state, where()).prs);
+  api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id), where().line));
 
   router.get("/report", (request, response) => {
     doorman.admit(request, "read");

@@ -1,11 +1,12 @@
 import * as routes from "../../api/worker-routes.ts";
 import type { Engine } from "../../queue/engine.ts";
+import { slotCount } from "../../run/devices.ts";
 import type { Api } from "../api.ts";
 
 export function workerRoutes(api: Api, { run: { state }, dispatch, roster }: Engine): void {
   api.on(routes.present, (presence) => {
     roster.note(presence);
-    return { run_id: state.id, lanes: state.lanes.size, eval_concurrency: state.settings.eval_concurrency };
+    return { run_id: state.id, lanes: state.lanes.size, eval_concurrency: slotCount(state.settings) };
   });
   api.on(routes.claim, ({ job, worker }) => dispatch.claim(job, worker));
   api.on(routes.signals, ({ heard, cancelled }, { id, left }) => dispatch.lease(id).listen(heard, cancelled, left));

@@ -4,8 +4,10 @@ import { compareSamples } from "../../receipts/compare.ts";
 import { mean } from "../../receipts/gain.ts";
 import { policyDigest, sha256 } from "../../receipts/policy.ts";
 import type { Predicate } from "../../receipts/statement.ts";
+import type { EventOf } from "../../run/events.ts";
 import { type EvaluationOrder, type Measured, samplesOf } from "../../run/orders.ts";
 import type { Evaluation } from "../../run/state.ts";
+import { violationOf } from "../merge/screen.ts";
 import type { Notary } from "../notary.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Evaluations } from "./evaluations.ts";
@@ -23,9 +25,9 @@ export class EvaluationDesk {
 
   /** Starts an evaluation on `worker`. Undefined if it turns out that it must not run. */
   async order(evaluation: Evaluation, worker: string): Promise<EvaluationOrder | undefined> {
-    const { id, purpose, commit, tree, command, lane = "" } = evaluation;
+    const { id, purpose, commit, tree, command, lane = "", work = tree, continues, owner } = evaluation;
     const { state } = this.run;
-    const reason = purpose === "score" ? await this.evaluations.violation(tree) : undefined;
+    const reason = purpose === "score" ? await violationOf(this.run, state.main.tree, tree) : undefined;
     if (reason) {
       this.run.record(
         { type: "evaluation_dropped", evaluation: id, reason },
@@ -34,8 +36,9 @@ export class EvaluationDesk {
       return undefined;
     }
     this.run.record({ type: "evaluation_started", evaluation: id, worker });
-    const { settings, workspace, baseline } = state;
-    const format = command ? undefined : baseline.measurement?.format;
+    const { settings, workspace } = state;
+    // A new evaluator may print its score in a new way.
+    const format = command || owner?.rescores ? undefined : state.format;
     return {
       kind: "evaluation",
       job: evaluationJobId(id),
@@ -46,22 +49,46 @@ export class EvaluationDesk {
       command,
       format,
       sampling: samplingFor(state, this.evaluations.policy, evaluation),
+      checked: continues !== undefined,
+      check_failures: state.checkFailures.get(work),
     };
   }
 
-  async finish(
-    evaluation: Evaluation,
-    { executions, failure, format, sandbox }: Measured,
-    worker: string,
-  ): Promise<void> {
-    const { id, purpose, commit, tree, lane, command } = evaluation;
-    const { state, folder } = this.run;
+  async finish(evaluation: Evaluation, measured: Measured, worker: string): Promise<void> {
+    const { id, purpose, tree, against } = evaluation;
+    const { failure, linked } = measured;
+    this.noteLinks(worker, linked);
+    if (purpose === "probe") return this.run.record({ type: "main_probed", evaluation: id, failure: failure?.detail });
+    // The other side has passed before, so its failure says nothing about the candidate.
+    if (failure?.side === "main")
+      return this.retry(
+        evaluation,
+        `main itself failed: ${failure.detail}`,
+        against?.tree === this.run.state.main.tree ? "main" : "car",
+      );
     // A policy that cannot measure the baseline is never signed, so no receipt may name it.
     if (purpose === "baseline" && failure)
       return this.run.record({ type: "evaluation_dropped", evaluation: id, reason: failure.detail });
+    await this.notary.issue(tree, await this.predicateOf(evaluation, measured, worker), failure?.detail);
+  }
+
+  private noteLinks(worker: string, digests: string[]): void {
+    for (const digest of digests) {
+      const known = this.run.state.links.digests.get(worker);
+      if (digest !== known) this.run.record({ type: "links_seen", worker, digest, changed: known !== undefined });
+    }
+  }
+
+  private async predicateOf(evaluation: Evaluation, measured: Measured, worker: string): Promise<Predicate> {
+    const { id, purpose, commit, tree, lane, command, continues, owner } = evaluation;
+    const { failure, format, sandbox } = measured;
+    const { state, folder } = this.run;
     const log = await readFile(folder.log(evaluationJobId(id))).catch(() => "");
+    const earlier = continues ? await this.notary.read(tree, continues) : undefined;
+    const executions = [...(earlier?.executions ?? []), ...measured.executions];
+    const retried = [...(earlier?.retried ?? []), ...measured.retried];
     const samples = failure ? [] : samplesOf(executions, "candidate");
-    const predicate: Predicate = {
+    return {
       run: state.id,
       policy: policyDigest(this.evaluations.policy),
       kind: KINDS[purpose],
@@ -71,8 +98,11 @@ export class EvaluationDesk {
       command: command ?? this.evaluations.policy.eval,
       score: samples.length > 0 ? mean(samples) : null,
       samples,
-      format: purpose === "baseline" ? format : undefined,
+      format: purpose === "baseline" || owner?.rescores ? format : undefined,
       failed: failure?.stage,
+      retried: retried.length > 0 ? retried : undefined,
+      continues,
+      owner,
       executions,
       log_sha256: sha256(log),
       worker,
@@ -80,12 +110,11 @@ export class EvaluationDesk {
       at: new Date().toISOString(),
       ...this.comparison(evaluation, samples, samplesOf(executions, "main")),
     };
-    await this.notary.issue(tree, predicate, failure?.detail);
   }
 
   /** A failure of the machine is tried again, and never becomes a receipt. */
-  retry({ id, attempts }: Evaluation, error: string): void {
-    if (attempts + 1 < TRIES) this.run.record({ type: "evaluation_retried", evaluation: id, reason: error });
+  retry({ id, attempts }: Evaluation, error: string, fault: EventOf<"evaluation_retried">["fault"] = "machine"): void {
+    if (attempts + 1 < TRIES) this.run.record({ type: "evaluation_retried", evaluation: id, reason: error, fault });
     else
       this.run.record({
         type: "evaluation_dropped",
@@ -95,12 +124,12 @@ export class EvaluationDesk {
   }
 
   private comparison(
-    { purpose, against }: Evaluation,
+    { against, screened }: Evaluation,
     candidate: number[],
     main: number[],
   ): Pick<Predicate, "main" | "verdict"> {
     const { state } = this.run;
-    if (!against) return ((purpose === "lane" || purpose === "merge") && exactVerdict(state, candidate)) || {};
+    if (!against) return (screened === state.main.commit && exactVerdict(state, candidate)) || {};
     const score = main.length > 0 ? mean(main) : (state.main.score ?? 0);
     // The worker only brings samples; the verdict is the server's.
     return {

@@ -1,21 +1,21 @@
 import { join } from "node:path";
-import { compareSamples, nextSide, type Samples, type Side } from "../../receipts/compare.ts";
-import { beats, mean } from "../../receipts/gain.ts";
+import { linkDigest } from "../../evaluator/linked-data.ts";
+import type { Samples } from "../../receipts/compare.ts";
 import { type EvaluationOrder, type Measured, samplesOf } from "../../run/orders.ts";
 import type { Site } from "../../run/site.ts";
+import { sideToRun } from "../../score/sampling.ts";
+import type { Side } from "../../score/verdict.ts";
 import { Checkout } from "./checkout.ts";
 import { type Bench, TreeFailure, Trial } from "./trial.ts";
 
-type Slot = Record<Side, Checkout>;
-
-function needsMore({ sampling, policy }: EvaluationOrder, samples: Samples, taken: number): boolean {
-  if (sampling.kind === "compare") return compareSamples(policy, samples) === undefined;
-  if (sampling.kind === "repeat") return taken < sampling.times;
-  return taken === 0 || (taken === 1 && beats(policy, mean(samples.candidate), sampling.main));
+interface Slot extends Record<Side, Checkout> {
+  number: number;
+  /** The linked data that its kept setups were made with. */
+  linked?: string;
 }
 
 async function measure(bench: Bench, slot: Slot): Promise<Measured> {
-  const { order, site, executions } = bench;
+  const { order, site, executions, retried } = bench;
   const { sampling, policy, command } = order;
   const candidate = new Trial(bench, slot.candidate, "candidate", order.commit);
   const main = sampling.kind === "compare" ? new Trial(bench, slot.main, "main", sampling.main) : undefined;
@@ -23,18 +23,18 @@ async function measure(bench: Bench, slot: Slot): Promise<Measured> {
     candidate: samplesOf(executions, "candidate"),
     main: samplesOf(executions, "main"),
   });
-  const result: Measured = { kind: "measured", sandbox: site.sandbox, executions };
+  const result: Measured = { kind: "measured", sandbox: site.sandbox, executions, retried, linked: [] };
   try {
-    if (policy.check && !command) await candidate.check(policy.check);
-    for (let taken = 0; needsMore(order, samples(), taken); taken++) {
-      await (main && nextSide(samples()) === "main" ? main : candidate).sample();
+    if (policy.check && !command && !order.checked) await candidate.check(policy.check, order.check_failures ?? 0);
+    for (let taken = 0; ; taken++) {
+      const side = sideToRun(sampling, policy, samples(), taken);
+      if (!side) break;
+      await (main && side === "main" ? main : candidate).sample();
     }
     return { ...result, format: candidate.format };
   } catch (error) {
     if (!(error instanceof TreeFailure)) throw error;
-    // Main has passed before, so its failure says nothing about the candidate.
-    if (error.side === "main") throw new Error(`main itself failed: ${error.message}`);
-    return { ...result, failure: { stage: error.stage, detail: error.message } };
+    return { ...result, failure: { side: error.side, stage: error.stage, detail: error.message } };
   }
 }
 
@@ -46,7 +46,13 @@ export class Evaluator {
   async run(order: EvaluationOrder, site: Site, channel: Bench["channel"]): Promise<Measured> {
     const slot = this.free.pop() ?? this.newSlot(order, site);
     try {
-      return await measure({ order, site, channel, executions: [] }, slot);
+      const { link } = order.policy;
+      const digest = async (): Promise<string[]> => (link.length > 0 ? [await linkDigest(site.home, link)] : []);
+      const before = await digest();
+      if (slot.linked !== before[0]) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
+      slot.linked = before[0];
+      const measured = await measure({ order, site, channel, slot: slot.number, executions: [], retried: [] }, slot);
+      return { ...measured, linked: [...before, ...(await digest())] };
     } finally {
       this.free.push(slot);
     }
@@ -57,6 +63,6 @@ export class Evaluator {
     // Paths of equal length, since even that can shift a timing.
     const checkout = (letter: string): Checkout =>
       new Checkout(join(site.dir, "checkouts", `${number}${letter}`), site, workspace.lfs);
-    return { candidate: checkout("a"), main: checkout("b") };
+    return { number, candidate: checkout("a"), main: checkout("b") };
   }
 }

@@ -2,16 +2,20 @@ import { compareExactly } from "../../receipts/compare.ts";
 import { agree, beats, mean } from "../../receipts/gain.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Predicate, ReceiptKind } from "../../receipts/statement.ts";
-import type { EvaluationPurpose } from "../../run/events.ts";
-import type { Sampling } from "../../run/orders.ts";
+import type { EvaluationPurpose, EvaluationRequest } from "../../run/events.ts";
 import { isGated } from "../../run/settings.ts";
 import type { Evaluation, State } from "../../run/state.ts";
+import type { Sampling } from "../../score/sampling.ts";
 
 const CALIBRATION_RUNS = 2;
+/** A new evaluator's noise is learnt from as many runs as the first one's. */
+const RESCORING_RUNS = 3;
 
 export const KINDS: Record<EvaluationPurpose, ReceiptKind> = {
   baseline: "baseline",
   calibration: "calibration",
+  // A probe gets no receipt.
+  probe: "calibration",
   lane: "measurement",
   merge: "measurement",
   score: "measurement",
@@ -19,31 +23,57 @@ export const KINDS: Record<EvaluationPurpose, ReceiptKind> = {
   custom: "custom",
 };
 
-export function samplingFor(state: State, { repeats }: Policy, { purpose, against }: Evaluation): Sampling {
+export function samplingFor(state: State, { repeats }: Policy, evaluation: Evaluation): Sampling {
+  const { purpose, against, continues, owner } = evaluation;
+  const repeat = (times: number): Sampling => ({ kind: "repeat", times });
   if (purpose === "merge" && against) return { kind: "compare", main: against.commit };
+  if (continues || purpose === "probe") return repeat(1);
   if (purpose === "calibration" || (purpose === "adoption" && repeats === "auto"))
-    return { kind: "repeat", times: CALIBRATION_RUNS };
-  if (repeats !== "auto") return { kind: "repeat", times: purpose === "lane" || purpose === "custom" ? 1 : repeats };
-  const contends = (purpose === "lane" || purpose === "merge") && isGated(state.settings) && state.noise === "none";
-  // A change can bring randomness with it, so a winner is measured once more.
-  return contends && state.main.score !== null
+    return repeat(owner?.rescores ? RESCORING_RUNS : CALIBRATION_RUNS);
+  if (repeats !== "auto") return repeat(purpose === "lane" || purpose === "custom" ? 1 : repeats);
+  // In a train, each car's first score is wanted at once: it says whether those behind it are worth a second.
+  const alone = purpose === "lane" || (purpose === "merge" && (state.slots === 1 || state.ready.size === 1));
+  return alone && isGated(state.settings) && state.noise === "none" && state.main.score !== null
     ? { kind: "confirm", main: state.main.score }
-    : { kind: "repeat", times: 1 };
+    : repeat(1);
+}
+
+/** A change can bring randomness with it, so a winner is measured once more. */
+export function needsSecondRun(policy: Policy, samples: number[], rival: number): boolean {
+  return policy.repeats === "auto" && samples.length < 2 && beats(policy, mean(samples), rival);
 }
 
 /** The verdict against the current main that `samples` carry alone, if they are free of noise. */
 export function exactVerdict(state: State, samples: number[]): Pick<Predicate, "main" | "verdict"> | undefined {
   const { policy, main, noise, settings } = state;
-  if (
-    !policy ||
-    main.score === null ||
-    !isGated(settings) ||
-    noise !== "none" ||
-    samples.length === 0 ||
-    !agree(samples)
-  )
-    return undefined;
-  const score = mean(samples);
-  if (policy.repeats === "auto" && samples.length < 2 && beats(policy, score, main.score)) return undefined;
-  return { main: { ...main, score: main.score, samples: [] }, verdict: compareExactly(policy, score, main.score) };
+  if (!policy || main.score === null || !isGated(settings) || noise !== "none") return undefined;
+  if (samples.length === 0 || !agree(samples) || needsSecondRun(policy, samples, main.score)) return undefined;
+  return {
+    main: { ...main, score: main.score, samples: [] },
+    verdict: compareExactly(policy, mean(samples), main.score),
+  };
+}
+
+/** Whether the baseline has been measured, and its noise learnt as far as it will be. */
+export function canJudge({ baseline, noise, stopping, evaluations }: State): boolean {
+  // Nothing asks for a calibration once the run is stopping.
+  const learning =
+    noise === "unknown" && (!stopping || [...evaluations.values()].some(({ purpose }) => purpose === "calibration"));
+  return baseline.measurement !== undefined && !learning;
+}
+
+/** The evaluation, waiting or running, that would answer `request` too. */
+export function pendingLike(
+  state: State,
+  { purpose, tree, command, against }: EvaluationRequest,
+): Evaluation | undefined {
+  // Each adoption carries the owner's own words.
+  if (purpose === "adoption") return undefined;
+  return [...state.evaluations.values()].find(
+    (one) =>
+      one.tree === tree &&
+      KINDS[one.purpose] === KINDS[purpose] &&
+      one.command === command &&
+      one.against?.tree === against?.tree,
+  );
 }

@@ -9,10 +9,10 @@ const KEPT = 3;
 const TREE = "040000";
 const LONG_AGO_S = 1000;
 
-/** What one run of `setup` looked at. */
-export interface Inputs {
+/** What one run of `setup` was seen to look at or to write. */
+interface Inputs {
   read: Set<string>;
-  /** Folders that it listed or read a file in: a new file there could matter. */
+  /** Folders that it listed: a new file there could matter. */
   watched: Set<string>;
   folders: Set<string>;
 }
@@ -23,7 +23,9 @@ interface Entry extends Inputs {
 }
 
 function affectsSetup({ path, mode, oldMode }: Change, { read, watched, folders }: Inputs): boolean {
-  if (read.has(path) || [mode, oldMode].some((one) => one === SYMLINK || one === GITLINK)) return true;
+  const above = path.split("/").map((_, depth, parts) => `${parts.slice(0, depth + 1).join("/")}/`);
+  if ([path, ...above].some((one) => read.has(one))) return true;
+  if ([mode, oldMode].some((one) => one === SYMLINK || one === GITLINK)) return true;
   if (mode === oldMode) return false;
   let parent = posix.dirname(path);
   while (oldMode === ABSENT && !folders.has(parent)) parent = posix.dirname(parent);
@@ -46,8 +48,8 @@ async function tar(args: string[], input = ""): Promise<void> {
 }
 
 /**
- * Keeps what `setup` made, and uses it again for any tree that differs only in files that setup did not read.
- * Access times tell which those are, so `npm ci` is reused across source edits and `make` is not.
+ * Keeps what `setup` made, and uses it again for the same tree. Only the owner can say that it fits other trees too,
+ * by naming its inputs. Access times then add files that the owner forgot, but they miss what setup asks of Git.
  */
 export class SetupCache {
   private entries: Entry[] = [];
@@ -63,7 +65,7 @@ export class SetupCache {
     this.entries = [];
   }
 
-  /** Unpacks an earlier setup's output into the clean checkout, if one fits. `isInput` names further inputs. */
+  /** Unpacks an earlier setup's output into the clean checkout, if one fits. `isInput` says what it depends on. */
   async restore(commit: string, isInput: (path: string) => boolean): Promise<boolean> {
     for (const entry of this.entries) {
       const changes = await changesBetween(this.git, entry.commit, commit);
@@ -75,20 +77,20 @@ export class SetupCache {
     return false;
   }
 
-  /** Runs `setup` in the clean checkout, and keeps its output unless it throws. */
-  async record(commit: string, setup: () => Promise<void>): Promise<void> {
+  /** Runs `setup` in the clean checkout, and keeps its output unless it throws. `shared` is for use with other trees. */
+  async record(commit: string, shared: boolean, setup: () => Promise<void>): Promise<void> {
     mkdirSync(this.dir, { recursive: true });
     const entries = await listTree(this.git, commit, "-t");
     const folders = [".", ...entries.filter(({ mode }) => mode === TREE).map(({ path }) => path)];
     const files = entries.filter(({ mode }) => mode !== TREE).map(({ path }) => path);
-    const tracing = this.tracksReads();
+    const tracing = shared && this.tracksReads();
     if (tracing) for (const path of [...folders, ...files]) markUnread(join(this.root, path));
     await setup();
-    const used = (path: string): boolean => !tracing || wasRead(join(this.root, path));
+    const used = (path: string): boolean => tracing && wasRead(join(this.root, path));
     const read = files.filter(used);
-    const watched = [".", ...folders.filter(used), ...read.map((path) => posix.dirname(path))];
+    const watched = folders.filter(used);
     // An archive cannot say that a file is gone.
-    if (read.some((path) => !lstatSync(join(this.root, path), { throwIfNoEntry: false }))) return;
+    if (files.some((path) => !lstatSync(join(this.root, path), { throwIfNoEntry: false }))) return;
     const outputs = await this.git.list(["ls-files", "-z", "--others", "--modified", "--directory"]);
     const submodules = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
     const archive = join(this.dir, `${this.made++}.tar`);
@@ -106,7 +108,7 @@ export class SetupCache {
     for (const old of this.entries.splice(KEPT)) rmSync(old.archive);
   }
 
-  /** Some file systems keep no access times, or copy without reading. There every file counts as read. */
+  /** Some file systems keep no access times, or copy without reading. */
   private tracksReads(): boolean {
     const probe = join(this.dir, "probe");
     writeFileSync(probe, "probe");

@@ -2,19 +2,22 @@ import { statfsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { requireLinks } from "../../evaluator/linked-data.ts";
 import { LOG_END_BYTES, tailLog } from "../../platform/bounded-log.ts";
 import type { Env } from "../../platform/git.ts";
 import { KILLED, runShell } from "../../platform/process.ts";
 import { jailFor, privateTempEnv } from "../../platform/sandbox.ts";
 import { short, tail } from "../../platform/text.ts";
-import type { Side } from "../../receipts/compare.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
 import { readScore, type ScoreFormat } from "../../receipts/score.ts";
-import type { Execution, Stage } from "../../receipts/statement.ts";
+import type { Execution, Retry, Stage } from "../../receipts/statement.ts";
+import { slotEnv } from "../../run/devices.ts";
 import type { EvaluationOrder } from "../../run/orders.ts";
 import type { Settings } from "../../run/settings.ts";
 import { agentHome, type Channel, commonWalls, type Site, userEnv } from "../../run/site.ts";
 import { milliseconds } from "../../run/units.ts";
+import { failureStands, passesOwed } from "../../score/retries.ts";
+import type { Side } from "../../score/verdict.ts";
 import type { Checkout } from "./checkout.ts";
 
 const AGENT_KEYS = /^(ANTHROPIC|OPENAI|AZURE_OPENAI|CLAUDE|CODEX)_|^AWS_BEARER_TOKEN_BEDROCK$/;
@@ -42,12 +45,17 @@ export interface Bench {
   order: EvaluationOrder;
   site: Site;
   channel: Pick<Channel, "signal" | "log">;
+  /** Which of this worker's evaluation slots it runs in, from 0. */
+  slot: number;
   executions: Execution[];
+  retried: Retry[];
 }
 
 /** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
 export class Trial {
   format: ScoreFormat | undefined;
+  /** For each run so far, whether it failed. */
+  private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
 
   constructor(
     private readonly bench: Bench,
@@ -56,14 +64,50 @@ export class Trial {
     private readonly commit: string,
   ) {}
 
-  async check(command: string): Promise<void> {
-    await this.prepare();
-    await this.execute("check", command);
+  /** `failures` are those of this work's check in earlier evaluations. Its second one ever stands. */
+  async check(command: string, failures: number): Promise<void> {
+    for (let passes = 0; passes < passesOwed(failures); passes++) {
+      await this.prepare();
+      try {
+        await this.execute("check", command);
+      } catch (error) {
+        if (!(error instanceof TreeFailure) || failures > 0) throw error;
+        this.noteRetry(error);
+        return this.check(command, 1);
+      }
+    }
   }
 
-  async sample(): Promise<void> {
+  sample(): Promise<void> {
+    return this.withRetries(
+      this.failed.sample,
+      () => this.prepare(),
+      () => this.readSample(),
+    );
+  }
+
+  private async withRetries(failed: boolean[], before: () => Promise<void>, work: () => Promise<void>): Promise<void> {
+    for (;;) {
+      await before();
+      try {
+        await work();
+        return void failed.push(false);
+      } catch (error) {
+        failed.push(true);
+        // A lane's own command may be meant to fail.
+        if (!(error instanceof TreeFailure) || this.bench.order.command || failureStands(failed)) throw error;
+        this.noteRetry(error);
+      }
+    }
+  }
+
+  private noteRetry({ side, stage }: TreeFailure): void {
+    this.bench.retried.push({ side, stage });
+    this.bench.channel.log(`[pfc: that failed at the ${stage} stage, and is tried again]\n`);
+  }
+
+  private async readSample(): Promise<void> {
     const { policy, command, format } = this.bench.order;
-    await this.prepare();
     const { stdout, execution } = await this.execute("eval", command ?? policy.eval);
     const reading = readScore(
       stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text,
@@ -79,14 +123,21 @@ export class Trial {
     }
   }
 
-  private async prepare(): Promise<void> {
+  private prepare(): Promise<void> {
+    return this.withRetries(
+      this.failed.setup,
+      () => this.checkout.reset(this.commit, this.bench.order),
+      () => this.setUp(),
+    );
+  }
+
+  private async setUp(): Promise<void> {
     const { checkout, commit, bench } = this;
-    const { policy, settings } = bench.order;
-    const { setup } = policy;
-    await checkout.reset(commit, bench.order);
+    const { setup, dir } = bench.order.policy;
+    const inputs = bench.order.settings.setup_inputs;
     if (!setup) return;
-    if (await checkout.setups.restore(commit, globMatcher(settings.setup_inputs, policy.dir, true))) return;
-    await checkout.setups.record(commit, async () => void (await this.execute("setup", setup)));
+    if (await checkout.setups.restore(commit, inputs.length > 0 ? globMatcher(inputs, dir, true) : () => true)) return;
+    await checkout.setups.record(commit, inputs.length > 0, async () => void (await this.execute("setup", setup)));
     await checkout.emptyTemp();
   }
 
@@ -97,12 +148,13 @@ export class Trial {
     const {
       checkout,
       side,
-      bench: { order, site, channel, executions },
+      bench: { order, site, channel, slot, executions },
     } = this;
     const { settings, workspace, policy } = order;
     const walls = commonWalls(site, settings, workspace, checkout.temp);
     const cwd = join(checkout.root, policy.dir);
     await mkdir(cwd, { recursive: true });
+    requireLinks(site.home, policy.link);
     const jail = jailFor(site.sandbox, {
       ...walls,
       hidden: [...walls.hidden, agentHome("claude"), agentHome("codex"), join(homedir(), ".claude.json")],
@@ -115,7 +167,11 @@ export class Trial {
     const started = performance.now();
     const { code, timedOut } = await runShell(command, {
       cwd,
-      env: { ...evaluatorEnv(settings), ...privateTempEnv(site.sandbox, checkout.temp) },
+      env: {
+        ...evaluatorEnv(settings),
+        ...slotEnv(settings.devices, slot),
+        ...privateTempEnv(site.sandbox, checkout.temp),
+      },
       jail,
       signal: channel.signal,
       timeoutMs: milliseconds(settings.eval_timeout),
@@ -126,6 +182,7 @@ export class Trial {
       },
     });
     channel.signal.throwIfAborted();
+    requireLinks(site.home, policy.link);
     const execution: Execution = { side, stage, exit_code: code, ms: Math.round(performance.now() - started) };
     executions.push(execution);
     if (code === 0) return { stdout: stdout.tail(), execution };

@@ -1,12 +1,13 @@
-import { short } from "../../platform/text.ts";
-import { agree, gain } from "../../receipts/gain.ts";
 import type { EvaluationPurpose } from "../events.ts";
-import { verdictKey } from "../lookups.ts";
-import type { Evaluation, Measurement, State } from "../state.ts";
-import { backoff, type Reducers, tell, withLane } from "./shared.ts";
+import { slotTimeOffered, verdictKey } from "../lookups.ts";
+import type { Evaluation, State } from "../state.ts";
+import type { Reducers } from "./shared.ts";
+import { backoff, withLane } from "./shared.ts";
+
+// The evaluation queue.
 
 export const FIRST_PLACE = 1;
-const URGENT: EvaluationPurpose[] = ["baseline", "calibration", "merge", "adoption"];
+const URGENT: EvaluationPurpose[] = ["baseline", "calibration", "merge", "adoption", "probe"];
 
 /** A lane's next place comes after its own last one, so a lane with many requests delays only itself. */
 function drawPlace({ queue }: State, lane: string): number {
@@ -15,96 +16,74 @@ function drawPlace({ queue }: State, lane: string): number {
   return place;
 }
 
-function change(state: State, id: number, to: (evaluation: Evaluation) => Partial<Evaluation>): void {
+/** Counts the time that an evaluation has run or waited so far, and changes it. */
+export function changeEvaluation(state: State, id: number, change: Partial<Evaluation> = {}): Evaluation | undefined {
   const evaluation = state.evaluations.get(id);
-  if (evaluation) Object.assign(evaluation, to(evaluation));
+  if (!evaluation) return undefined;
+  const time = state.elapsed - evaluation.since;
+  if (evaluation.running) state.usage.used += time;
+  else if (evaluation.purpose === "lane" || evaluation.purpose === "custom") state.usage.slotWait += time;
+  return Object.assign(evaluation, { since: state.elapsed }, change);
 }
 
-function learnFromBaseline(state: State, measurement: Measurement): void {
-  const { baseline } = state;
-  if (measurement.kind === "calibration") {
-    state.noise =
-      !measurement.failure && agree([...(baseline.measurement?.samples ?? []), ...measurement.samples])
-        ? "none"
-        : "noisy";
-  } else {
-    baseline.measurement = measurement;
-    state.main.score = measurement.score;
-    state.trees.set(measurement.tree, measurement);
-  }
-}
-
-function remember(state: State, measurement: Measurement, compared: boolean): void {
-  const { tree, against, failure, lane, score } = measurement;
-  // Setup may need the network, so its failure is never taken as the last word on a tree.
-  if (failure?.stage === "setup") return;
-  const key = against && verdictKey(tree, against);
-  if (key && (measurement.verdict || compared) && !state.verdicts.has(key)) state.verdicts.set(key, measurement);
-  // The first measurement stands: measuring again must not buy a luckier one.
-  if (!state.trees.has(tree) || (compared && !failure)) state.trees.set(tree, measurement);
-  if (!lane || score === null || !state.policy) return;
-  const best = state.best.get(lane);
-  if (!best || (compared && best.tree === tree) || gain(state.policy.goal, score, best.score ?? score) > 0)
-    state.best.set(lane, measurement);
+export function endEvaluation(state: State, id: number): Evaluation | undefined {
+  const evaluation = changeEvaluation(state, id);
+  state.evaluations.delete(id);
+  return evaluation;
 }
 
 export const evaluationReducers: Reducers = {
-  evaluation_requested(state, { evaluation: id, purpose, commit, tree, lane, command, against }): void {
+  evaluation_requested(
+    state,
+    { evaluation: id, seq: _seq, at: _at, type: _type, elapsed_ms: since, ...request },
+  ): void {
+    const { purpose, lane, tree } = request;
     const place = URGENT.includes(purpose) ? FIRST_PLACE : drawPlace(state, lane ?? "");
     state.lastEvaluation = id;
-    state.evaluations.set(id, {
-      id,
-      purpose,
-      commit,
-      tree,
-      lane,
-      command,
-      against,
-      place,
-      running: false,
-      attempts: 0,
-      notBefore: 0,
-    });
+    state.evaluations.set(id, { ...request, id, place, since, running: false, attempts: 0, notBefore: 0 });
     if (purpose === "score") withLane(state, lane, (scored) => Object.assign(scored, { scored: tree }));
+    if (purpose === "probe") state.health.probed = state.health.failures;
   },
 
   evaluation_hurried(state, { evaluation }): void {
-    change(state, evaluation, () => ({ place: FIRST_PLACE }));
+    changeEvaluation(state, evaluation, { place: FIRST_PLACE });
+  },
+
+  evaluation_handed_over(state, { evaluation }): void {
+    changeEvaluation(state, evaluation, { purpose: "merge" });
   },
 
   evaluation_started(state, { evaluation }): void {
-    state.queue.serving = Math.max(state.queue.serving, state.evaluations.get(evaluation)?.place ?? 0);
-    change(state, evaluation, () => ({ running: true }));
+    const started = changeEvaluation(state, evaluation, { running: true });
+    state.queue.serving = Math.max(state.queue.serving, started?.place ?? 0);
   },
 
-  evaluation_retried(state, { evaluation }): void {
-    change(state, evaluation, ({ attempts }) => ({
-      running: false,
-      attempts: attempts + 1,
-      notBefore: state.elapsed + backoff(attempts + 1, 500, 60_000),
-    }));
+  evaluation_retried(state, { evaluation, reason, fault = "machine" }): void {
+    const attempts = (state.evaluations.get(evaluation)?.attempts ?? 0) + 1;
+    const notBefore = state.elapsed + backoff(attempts, 500, 60_000);
+    changeEvaluation(state, evaluation, { running: false, attempts, notBefore });
+    if (fault !== "car") state.health[fault] = reason;
   },
 
-  evaluation_dropped(state, { evaluation, reason }): void {
-    const purpose = state.evaluations.get(evaluation)?.purpose;
-    state.evaluations.delete(evaluation);
+  evaluation_cancelled(state, { evaluation }): void {
+    endEvaluation(state, evaluation);
+  },
+
+  evaluation_dropped(state, { evaluation, reason, seq }): void {
+    const { purpose, tree = "", against } = endEvaluation(state, evaluation) ?? {};
     if (purpose === "baseline") state.baseline.error = reason;
     if (purpose === "calibration") state.noise = "noisy";
+    if (purpose === "merge" || purpose === "lane") state.setbacks.set(verdictKey(tree, against?.tree), { seq, reason });
   },
 
-  receipt_issued(state, measurement): void {
-    const request = state.evaluations.get(measurement.evaluation);
-    const { kind, failure, lane, tree } = measurement;
-    state.evaluations.delete(measurement.evaluation);
-    state.ledger = measurement.ledger;
-    state.measurements.push(measurement);
-    if (kind === "baseline" || kind === "calibration") learnFromBaseline(state, measurement);
-    if (kind === "measurement") remember(state, measurement, request?.against !== undefined);
-    if (kind === "measurement" && failure && lane && request?.purpose !== "merge")
-      tell(state, lane, `Tree ${short(tree)} has no score: ${failure.detail}`);
+  main_probed(state, { evaluation, failure }): void {
+    endEvaluation(state, evaluation);
+    Object.assign(state.health, { main: failure, machine: undefined });
   },
 
-  tree_refused(state, { lane, tree, reason }): void {
-    tell(state, lane, `Tree ${short(tree)} was not measured: it ${reason}.`);
+  slots_changed(state, { slots }): void {
+    state.usage.offered = slotTimeOffered(state, state.elapsed);
+    state.usage.countedTo = state.elapsed;
+    state.slots = slots;
   },
 };

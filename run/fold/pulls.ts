@@ -1,30 +1,25 @@
-import { clip, listSome, short } from "../../platform/text.ts";
-import { showScore } from "../../receipts/gain.ts";
-import type { Move, PullRequest, State } from "../state.ts";
-import { type Reducers, tell, withLane } from "./shared.ts";
+import { clip } from "../../platform/text.ts";
+import type { PullRequest, State } from "../state.ts";
+import { type Reducers, tell } from "./shared.ts";
+
+function leaveQueue(state: State, pr: PullRequest, decided: boolean): void {
+  for (const queued of state.ready.values()) {
+    if (queued.pr !== pr) queued.overtaken += Number(decided);
+    else {
+      state.usage.decisionWait += state.elapsed - queued.readyAt;
+      state.ready.delete(pr.lane);
+      return;
+    }
+  }
+}
 
 function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRequest | undefined {
   const pr = state.prs[id - 1];
   if (!pr) return undefined;
-  if (state.ready.get(pr.lane) === pr) state.ready.delete(pr.lane);
-  if (outcome.state === "merged" || outcome.state === "refused") state.decided.push(pr);
+  const decided = outcome.state === "merged" || outcome.state === "refused";
+  if (pr.state === "ready") leaveQueue(state, pr, decided);
+  if (decided) state.decided.push(pr);
   return Object.assign(pr, outcome);
-}
-
-function tellDisplaced(state: State, move: Move): void {
-  const lost = state.moves.filter(({ commit }) => move.displaced.includes(commit));
-  for (const lane of new Set(lost.map((one) => one.lane))) {
-    const commits = lost
-      .filter((one) => one.lane === lane)
-      .map(({ commit }) => short(commit))
-      .join(" ");
-    const how = `git fetch origin && git checkout --detach origin/main && git cherry-pick -m 1 ${commits}`;
-    tell(
-      state,
-      lane,
-      `"${move.title}" landed without earlier work, which it displaced: ${commits}. To re-apply that on the new main: ${how}`,
-    );
-  }
 }
 
 export const pullReducers: Reducers = {
@@ -49,17 +44,21 @@ export const pullReducers: Reducers = {
     settle(state, pr, { commit, tree, title, hypothesis });
   },
 
-  pr_ready(state, { pr: id }): void {
+  pr_ready(state, { pr: id, seq }): void {
     const pr = settle(state, id, { state: "ready" });
-    if (pr) state.ready.set(pr.lane, pr);
+    if (pr) state.ready.set(pr.lane, { pr, seq, readyAt: state.elapsed, overtaken: 0, cars: new Map() });
   },
 
-  pr_merged(state, { pr, score, receipt, reason }): void {
-    settle(state, pr, { state: "merged", score, receipt, reason });
+  car_built(state, { pr, base, merged, own, seq }): void {
+    state.ready.get(state.prs[pr - 1]?.lane ?? "")?.cars.set(base, { merged, own, seq });
   },
 
-  pr_refused(state, { pr: id, score, receipt, reason }): void {
-    const pr = settle(state, id, { state: "refused", score, receipt, reason });
+  pr_merged(state, { pr, commit, score, receipt, reason }): void {
+    settle(state, pr, { state: "merged", landed: commit, score, receipt, reason });
+  },
+
+  pr_refused(state, { pr: id, score, receipt, reason, cause }): void {
+    const pr = settle(state, id, { state: "refused", score, receipt, reason, cause });
     if (pr) tell(state, pr.lane, `Pull request #${id} "${clip(pr.title, 100)}" was refused: ${reason}`);
   },
 
@@ -73,27 +72,5 @@ export const pullReducers: Reducers = {
 
   branch_deleted(state, { branch }): void {
     state.branches.delete(branch);
-  },
-
-  main_moved(state, move): void {
-    const { commit, tree, score, how, lane, pr, title, files, verdict } = move;
-    const what = how === "adoption" ? "The owner adopted" : `Merged ${pr ? `#${pr} ` : ""}from ${lane ?? "outside"}:`;
-    tell(
-      state,
-      undefined,
-      `${what} "${title}". Main went from ${showScore(state.main.score)} to ${showScore(score)}. Files: ${listSome(files)}.`,
-    );
-    tellDisplaced(state, move);
-    state.main = { commit, tree, score };
-    state.moves.push(move);
-    // A winner that brought noise with it makes every later comparison a noisy one.
-    if (verdict?.interval && verdict.interval[0] !== verdict.interval[1]) state.noise = "noisy";
-    if (
-      how === "adoption" &&
-      state.settings.repeats === "auto" &&
-      state.measurements.some((one) => one.receipt === move.receipt && new Set(one.samples).size > 1)
-    )
-      state.noise = "noisy";
-    withLane(state, lane, (winner) => Object.assign(winner, { quietTurns: 0 }));
   },
 };

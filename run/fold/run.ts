@@ -1,9 +1,11 @@
 import { noAttempts } from "../state.ts";
+import { changeEvaluation, endEvaluation } from "./evaluations.ts";
 import { type Reducers, release, withLane } from "./shared.ts";
 
 export const runReducers: Reducers = {
   run_resumed(state, { task, settings, cast, seq, workspace = state.workspace }): void {
     const replan = task !== state.task;
+    if (settings.eval_timeout !== state.settings.eval_timeout) state.checkFailures.clear();
     Object.assign(state, {
       task,
       settings,
@@ -27,7 +29,13 @@ export const runReducers: Reducers = {
         reason: "The task has changed.",
       });
     }
-    for (const evaluation of state.evaluations.values()) evaluation.running = false;
+    for (const { id, purpose } of state.evaluations.values()) {
+      // Whoever was waiting for one of these was cut off with the server.
+      if (purpose === "lane" || purpose === "custom" || purpose === "adoption") endEvaluation(state, id);
+      else changeEvaluation(state, id, { running: false });
+    }
+    for (const queued of state.ready.values()) queued.seq = seq;
+    state.health.machine = undefined;
     for (const lane of state.lanes.values()) {
       release(state, lane);
       lane.notBefore = 0;
@@ -35,17 +43,18 @@ export const runReducers: Reducers = {
     }
   },
 
-  run_stopping(state, { reason, message, now }): void {
-    state.stopping = { reason, message, ...state.stopping, now };
+  run_stopping(state, { reason, message, limit, now }): void {
+    // The first reason stands, unless an error follows it.
+    state.stopping = { reason, message, limit, ...(reason !== "error" && state.stopping), now };
   },
 
-  run_ended(state, { reason, message }): void {
-    state.ended = { reason, message };
+  run_ended(state, { reason, message, limit }): void {
+    state.ended = { reason, message, limit };
     // A resume asks again for the scores that a sudden stop cut short.
-    for (const { purpose, lane } of state.evaluations.values()) {
+    for (const { id, purpose, lane } of state.evaluations.values()) {
+      endEvaluation(state, id);
       if (purpose === "score") withLane(state, lane, (unscored) => Object.assign(unscored, { scored: undefined }));
     }
-    state.evaluations.clear();
   },
 
   artifact_stored(state, { id }): void {

@@ -128,8 +128,16 @@ export const sessionReducers: Reducers = {
     if (session) session.interjectedAt ??= state.elapsed;
   },
 
-  steered(state, { lane, text }): void {
-    addNote(state, { from: OWNER, to: lane, summary: text });
+  steered(state, { lane, text, rule }): void {
+    addNote(state, { from: OWNER, to: lane, summary: text, rule });
+    if (rule === undefined) return;
+    state.rules.push({ id: rule, lane, text });
+    state.lastRule = rule;
+  },
+
+  rule_dropped(state, { rule }): void {
+    state.rules = state.rules.filter(({ id }) => id !== rule);
+    state.notes = state.notes.filter((note) => note.rule !== rule);
   },
 
   lane_held(state, { lane: name, reason }): void {

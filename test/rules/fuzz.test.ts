@@ -15,6 +15,7 @@ import { parseAgent, showAgent } from "../../run/agents.ts";
 import { Draft } from "../../run/events.ts";
 import { readSettingsText } from "../../run/settings-input.ts";
 import { resolveSettings } from "../../run/settings-resolve.ts";
+import { PREDICATE } from "../support/samples.ts";
 
 fc.configureGlobal({ seed: 20, numRuns: 3000 });
 
@@ -58,7 +59,7 @@ test("hook input: a ref is allowed only under the pusher's own name", () => {
 
 test("envelopes: no changed byte yields another statement", () => {
   const key = createPrivateKey(newKeyPair().privateKey);
-  const { id, file } = signReceipt(key, "a".repeat(40), { score: 1 } as any);
+  const { id, file } = signReceipt(key, "a".repeat(40), PREDICATE);
   fc.assert(
     fc.property(fc.nat(file.length - 1), fc.nat(255), (at, byte) => {
       const changed = Buffer.from(file).fill(byte, at, at + 1);

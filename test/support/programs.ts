@@ -2,7 +2,8 @@ import { delimiter, resolve } from "node:path";
 import which from "which";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
-export const PFC = resolve(ROOT, "dist/pfc.js");
+/** `PFC_PROGRAM` puts another build under test, such as the last release. */
+export const PFC = process.env.PFC_PROGRAM ?? resolve(ROOT, "dist/pfc.js");
 export const AGENT_CLIS = resolve(ROOT, "test/outside/node_modules/.bin");
 
 /** Skips the test, naming the program, when it is missing. In CI that is a failure. */

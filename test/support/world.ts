@@ -24,6 +24,8 @@ export const PROJECT = {
   "c.cost": "100\n",
   "bench.sh": "#!/bin/sh\ncat *.cost | awk '{ sum += $1 } END { print \"cost \" sum }'\n",
 };
+/** PROJECT's evaluator, with some shell to run first. */
+export const benchAfter = (before: string) => PROJECT["bench.sh"].replace("\n", () => `\n${before}\n`);
 export const GATE = ["--eval", "./bench.sh", "--goal", "min"];
 
 export async function freePort() {

@@ -31,8 +31,9 @@ function Figure({
 }
 
 function Figures({
-  status: { goal, baseline, best, elapsed_ms, cost_usd, budget },
+  status: { goal, baseline: first, rescored, best, elapsed_ms, cost_usd, budget },
 }: Pick<View, "status">): JSX.Element {
+  const baseline = rescored ?? first;
   const gained = goal && best !== null && baseline.score !== null ? showGain(goal, best, baseline.score) : "none yet";
   const against = (used: number, limit: number | null, show: (amount: number) => string): object =>
     limit ? { limit: show(limit), share: used / limit } : {};
@@ -40,7 +41,10 @@ function Figures({
     <div class="figures">
       {goal && (
         <>
-          <Figure label="Baseline" value={baseline.score === null ? "measuring" : showScore(baseline.score)} />
+          <Figure
+            label={rescored ? "When the evaluator changed" : "Baseline"}
+            value={baseline.score === null ? "measuring" : showScore(baseline.score)}
+          />
           <Figure label={`Best (${goal === "min" ? "lowest" : "highest"})`} value={showScore(best)} />
           <Figure label="Gain" value={gained} tone={gained.endsWith("better") ? "good" : undefined} />
         </>

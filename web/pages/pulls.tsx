@@ -63,6 +63,7 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
             ["Branch", pr.branch],
             ["Hypothesis", pr.hypothesis || "None was given."],
             [pr.reason ? `Why ${pr.state}` : "Now", pr.reason ?? pending],
+            ["Reverted", pr.reverted ?? undefined],
           ]}
         />
       </Card>

@@ -1,0 +1,56 @@
+import type { Evaluated } from "../../api/lane-routes.ts";
+import { listSome } from "../../platform/text.ts";
+import { agree, beats, gain, showGain, showScore } from "../../receipts/gain.ts";
+import type { Policy } from "../../receipts/policy.ts";
+import { isGated } from "../../run/settings.ts";
+import type { State } from "../../run/state.ts";
+import type { Forecast } from "./forecast.ts";
+
+function verdictText(state: State, policy: Policy, found: Forecast): { improves: boolean | null; text: string } {
+  const { judged, base, conflicts, measurement } = found;
+  const score = measurement.score ?? base;
+  const rival =
+    judged === "base" ? `${showScore(base)} for the older main that it is built on` : `main's ${showScore(base)}`;
+  const scores = `${judged === "merge" ? "Merged with main: " : ""}${showScore(score)} against ${rival}`;
+  if (state.noise !== "none" || !agree(measurement.samples))
+    return {
+      improves: null,
+      text: `${scores}, but scores vary from run to run. A pull request is measured again, interleaved with main.`,
+    };
+  const better = beats(policy, score, base);
+  const short =
+    !better && gain(policy.goal, score, base) > 0 ? `, short of min_improvement ${policy.min_improvement}` : "";
+  const text = `${better ? "" : "No improvement: "}${scores}, ${showGain(policy.goal, score, base)}${short}.`;
+  if (judged !== "base") return { improves: better, text };
+  const beatsMain = beats(policy, score, state.main.score ?? base);
+  if (conflicts.length > 0) return { improves: beatsMain, text };
+  return {
+    improves: better || beatsMain,
+    text: `${text} Main has moved on to ${showScore(state.main.score)}, and your commit merges with it cleanly.`,
+  };
+}
+
+/** What a measurement means for the lane that asked for it, and what to do next. */
+export function adviceOn(
+  state: State,
+  policy: Policy,
+  found: Forecast,
+  lane: string,
+): Pick<Evaluated, "improves" | "advice"> {
+  const { measurement, conflicts } = found;
+  if (measurement.failure)
+    return { improves: null, advice: "Mend it, or if the failure was chance, have it measured again." };
+  if (measurement.tree === state.main.tree) return { improves: null, advice: "That is main's own tree." };
+  if (!isGated(state.settings))
+    return {
+      improves: null,
+      advice: `${showScore(measurement.score)} against the baseline's ${showScore(state.main.score)}.`,
+    };
+  const { improves, text } = verdictText(state, policy, found);
+  const parts = [
+    text,
+    conflicts.length > 0 && `It conflicts with main in ${listSome(conflicts)}. Merge origin/main, to keep both wins.`,
+    improves !== false && `To submit it: git push -o ready origin HEAD:${lane}/TOPIC`,
+  ];
+  return { improves, advice: parts.filter(Boolean).join(" ") };
+}

@@ -1,0 +1,78 @@
+import type { Evaluated } from "../../api/lane-routes.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import type { Candidate } from "../../run/events.ts";
+import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import { isGated } from "../../run/settings.ts";
+import type { Measurement } from "../../run/state.ts";
+import type { Base } from "../merge/prospect.ts";
+import { hasOwnersChanges, mergeOnto, obstacleTo } from "../merge/screen.ts";
+import type { Notary } from "../notary.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Evaluations } from "./evaluations.ts";
+import { canJudge, exactVerdict, needsSecondRun } from "./rules.ts";
+
+// `pfc evaluate`: would this commit land?
+
+/** What to measure for a lane's commit, and what to hold it against. */
+export interface Subject extends Candidate {
+  judged: Evaluated["judged"];
+  base: number;
+  conflicts: string[];
+}
+
+export interface Forecast extends Subject {
+  measurement: Measurement;
+}
+
+async function scoreOfCommit({ state, git }: Runtime, commit: string): Promise<number | null> {
+  const move = state.moves.findLast((one) => one.commit === commit);
+  return move?.score ?? scoreKnown(state, await git.treeOf(commit))?.score ?? null;
+}
+
+export async function subjectOf(run: Runtime, work: Revision, main: Base): Promise<Subject> {
+  const { git, state } = run;
+  const own = { commit: work.commit, tree: work.tree };
+  const fork = isGated(state.settings) ? await git.ask(["merge-base", main.commit, work.commit]) : main.commit;
+  const onMain = { base: main.score ?? 0, conflicts: [] };
+  if (fork === main.commit)
+    return { ...own, ...onMain, judged: "main", obstacle: await obstacleTo(run, main, work, work.tree) };
+  const { merged, conflicts } = await mergeOnto(run, main, work);
+  // Work from before the owner's change can land only as its merge, and its own tree may have an older evaluator.
+  const base = fork && (await hasOwnersChanges(run, work.commit)) ? await scoreOfCommit(run, fork) : null;
+  if (base !== null)
+    return { ...own, judged: "base", base, conflicts, obstacle: await obstacleTo(run, main, work, work.tree) };
+  if (conflicts.length === 0 || !(await hasOwnersChanges(run, work.commit)))
+    return { ...merged, ...onMain, judged: "merge" };
+  return { ...own, ...onMain, conflicts, judged: "main", obstacle: await obstacleTo(run, main, work, work.tree) };
+}
+
+/** Measures a lane's commit. Without noise, a tree that has a score is not measured again. */
+export async function forecast(
+  { run, evaluations, notary }: { run: Runtime; evaluations: Evaluations; notary: Notary },
+  work: Revision,
+  lane: string,
+  signal: AbortSignal,
+): Promise<Forecast | Required<Candidate>> {
+  const { state } = run;
+  const { policy } = evaluations;
+  await run.until(() => canJudge(state), signal);
+  const { main } = state;
+  const subject = await subjectOf(run, work, main);
+  const { commit, tree, obstacle, base } = subject;
+  if (obstacle) return { commit, tree, obstacle };
+
+  const known = state.noise === "none" ? scoreKnown(state, tree) : undefined;
+  const unconfirmed =
+    known && isGated(state.settings) && tree !== main.tree && needsSecondRun(policy, known.samples, main.score ?? 0);
+  if (!known || unconfirmed) {
+    const facts = { lane, screened: main.commit, work: work.tree, base_score: base, continues: known?.receipt };
+    return { ...subject, measurement: await evaluations.request({ purpose: "lane", commit, tree, ...facts }, signal) };
+  }
+  const signed = state.verdicts.get(verdictKey(tree, main.tree));
+  if (signed?.against_commit === main.commit) return { ...subject, measurement: signed };
+  const verdict = state.main === main && tree !== main.tree ? exactVerdict(state, known.samples) : undefined;
+  const measurement = verdict
+    ? await notary.reissue(known, () => ({ kind: "measurement", lane, commit, ...verdict }))
+    : known;
+  return { ...subject, measurement };
+}

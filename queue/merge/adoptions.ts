@@ -1,0 +1,87 @@
+import { Refusal } from "../../platform/errors.ts";
+import { short } from "../../platform/text.ts";
+import { changesBetween } from "../../platform/trees.ts";
+import { touchesEvaluator } from "../../receipts/path-rules.ts";
+import type { OwnerChange, Revision } from "../../receipts/statement.ts";
+import { showMove } from "../../run/lookups.ts";
+import { isGated } from "../../run/settings.ts";
+import type { Move } from "../../run/state.ts";
+import type { Evaluations } from "../evaluation/evaluations.ts";
+import type { Pulls } from "../pulls.ts";
+import type { Runtime } from "../runtime.ts";
+import { stepsLost } from "./lost-steps.ts";
+import { pushStep } from "./push-step.ts";
+import { revertedIn } from "./screen.ts";
+
+/** What the owner wants main to become. */
+export interface OwnerStep {
+  tree: string;
+  /** The owner's own commit. */
+  head?: string;
+  message: string;
+  /** Whether it was made without regard to main, and so may leave some of main's steps out. */
+  replaces?: boolean;
+  reverts?: OwnerChange["reverts"];
+  /** Whether it may bring back what was reverted. */
+  restore?: boolean;
+}
+
+/** The owner's own steps of main. They are measured and signed, and need not be better. */
+export class Adoptions {
+  constructor(
+    private readonly run: Runtime,
+    private readonly evaluations: Evaluations,
+    private readonly pulls: Pulls,
+  ) {}
+
+  /** Lands what `stepOn` makes of the current main, and asks it again if main moves during the measurement. */
+  async land(stepOn: (main: Revision) => Promise<OwnerStep>, signal: AbortSignal): Promise<Move> {
+    const { run } = this;
+    const { state, git } = run;
+    if (!isGated(state.settings))
+      throw new Refusal(
+        `Main stays at the baseline in the ${state.settings.flow} flow, so there is nothing to adopt or revert.`,
+      );
+    await run.until(() => state.baseline.measurement !== undefined, signal);
+    for (;;) {
+      const main = { commit: state.main.commit, tree: state.main.tree };
+      const step = await stepOn(main);
+      const { tree, head, message } = step;
+      if (head && !step.reverts && tree === main.tree && (await git.isAncestor(head, main.commit)))
+        throw new Refusal(`${short(head)} is in main already, so there is nothing to adopt.`);
+      const owner = await this.changeOf(main, step);
+      const commit =
+        head && tree === (await git.treeOf(head)) ? head : await git.commitTree(tree, [main.commit], message);
+      const measurement = await this.evaluations.request(
+        { purpose: "adoption", commit, tree, against: main, owner },
+        signal,
+      );
+      if (measurement.failure)
+        throw new Refusal(`Main was left as it is, because the new tree has no score: ${measurement.failure.detail}`);
+      const lost = head && step.replaces ? await stepsLost(run, main, head, tree) : [];
+      const move = await pushStep(run, this.pulls, { main, head, measurement, message, lost });
+      if (move) return move;
+    }
+  }
+
+  private async changeOf(main: Revision, { tree, reverts, restore }: OwnerStep): Promise<OwnerChange> {
+    const { git, state } = this.run;
+    const back = reverts ? [] : await revertedIn(this.run, main.tree, tree);
+    if (back[0] && !restore) {
+      throw new Refusal(
+        `That would bring back ${showMove(back[0].move)}, which you reverted (${back[0].reason}). Merge main into it first, or add --restore if you want it back.`,
+      );
+    }
+    const evaluatorDiffers = async (from: string): Promise<boolean> =>
+      touchesEvaluator(
+        this.evaluations.policy,
+        (await changesBetween(git, from, tree)).map(({ path }) => path),
+      );
+    // Putting back an evaluator that a lane had edited makes scores comparable again.
+    const rescores =
+      !reverts &&
+      (await evaluatorDiffers(main.tree)) &&
+      (await evaluatorDiffers((state.rescored ?? state.baseline).tree));
+    return { rescores, reverts, restores: back.length > 0 ? back.map(({ move }) => move.commit) : undefined };
+  }
+}

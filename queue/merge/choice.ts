@@ -1,0 +1,78 @@
+import { gain, mean } from "../../receipts/gain.ts";
+import type { Policy } from "../../receipts/policy.ts";
+import type { Candidate, Car, EvaluationRequest, RefusalCause } from "../../run/events.ts";
+import { scoreKnown } from "../../run/lookups.ts";
+import type { Measurement, Queued, State } from "../../run/state.ts";
+import type { Base, Judged, Prospect, Wanted } from "./prospect.ts";
+import { prospectOf, winner } from "./prospect.ts";
+
+// What becomes of one pull request: its merge lands, its own tree does, or neither.
+
+export type Choice =
+  /** `likely` says whether the cars behind it should count on its merge. */
+  | { is: "measure"; request?: EvaluationRequest; likely: boolean }
+  | { is: "land"; displaces: boolean; judged: Judged }
+  | { is: "refuse"; cause: RefusalCause; reason: string; measurement?: Measurement };
+
+type Known = Exclude<Prospect, Wanted>;
+
+function explain(prospect: Known): string {
+  if (prospect.is === "barred") return prospect.obstacle.text;
+  if (prospect.is === "unmeasured") return `has no score, because ${prospect.reason}`;
+  return prospect.is === "failed"
+    ? `has no score: ${prospect.measurement.failure?.detail}`
+    : `is no improvement: ${prospect.verdict.reason}`;
+}
+
+function causeOf(prospect: Known): RefusalCause {
+  if (prospect.is !== "judged") return prospect.is === "barred" ? prospect.obstacle.cause : prospect.is;
+  const [low = 0, high = 0] = prospect.verdict.interval ?? [];
+  return low < 0 && high > 0 ? "undecided" : "worse";
+}
+
+export function undecidable(why: string): Extract<Choice, { is: "refuse" }> {
+  const reason = `pfc could not decide it, through no fault of the change. Submit it again with pfc pr open. ${why}`;
+  return { is: "refuse", cause: "unmeasured", reason };
+}
+
+function refuse(merged: Known, own?: Known, alone = own && explain(own)): Choice {
+  if (merged.is === "unmeasured") return undecidable(`It ${explain(merged)}`);
+  const [measurement] = [own, merged].flatMap((one) => (one && "measurement" in one ? [one.measurement] : []));
+  const reason =
+    alone && alone !== explain(merged)
+      ? `merged with main, it ${explain(merged)}\nAlone, it ${alone}`
+      : `it ${explain(merged)}`;
+  return { is: "refuse", cause: causeOf(merged), reason, measurement };
+}
+
+/** Whether what the lane has measured already gives reason to think that its own tree beats its merge. */
+function looksBetterAlone(state: State, policy: Policy, own: Candidate, { measurement, verdict }: Judged): boolean {
+  const known = scoreKnown(state, own.tree);
+  if (!known || own.obstacle) return false;
+  const noise = (verdict.interval?.[1] ?? verdict.gain) - verdict.gain;
+  return gain(policy.goal, mean(known.samples), mean(measurement.samples)) > noise;
+}
+
+/**
+ * The merge is measured first. The pull request's own tree displaces other work only if nothing bars it, it beats
+ * the base, and its merge conflicts, has failed or loses to it.
+ */
+export function chooseFor(state: State, policy: Policy, queued: Queued, car: Car, base: Base): Choice {
+  const merged = prospectOf(state, policy, queued, car.merged, base);
+  if (merged.is === "wanted") return { is: "measure", request: merged.request, likely: true };
+  const won = winner(merged);
+  const landing: Choice | undefined = won && { is: "land", displaces: false, judged: won };
+  if (!car.own || merged.is === "unmeasured") return landing ?? refuse(merged);
+  if (landing && !looksBetterAlone(state, policy, car.own, landing.judged)) return landing;
+
+  // Under noise a merge can miss by bad luck, so that alone does not show the pull request to be better without it.
+  if (merged.is === "judged" && !car.own.obstacle && (landing || merged.verdict.method !== "exact")) {
+    const duel = prospectOf(state, policy, queued, car.own, { ...car.merged, score: merged.measurement.score });
+    if (duel.is === "wanted") return { is: "measure", request: duel.request, likely: landing !== undefined };
+    if (!winner(duel)) return landing ?? refuse(merged, duel, "was not shown to be better than that merge");
+  }
+  const own = prospectOf(state, policy, queued, car.own, base);
+  if (own.is === "wanted") return { is: "measure", request: own.request, likely: false };
+  const alone = winner(own);
+  return alone ? { is: "land", displaces: true, judged: alone } : (landing ?? refuse(merged, own));
+}

@@ -1,0 +1,60 @@
+import { compareExactly } from "../../receipts/compare.ts";
+import { agree, mean } from "../../receipts/gain.ts";
+import type { Policy } from "../../receipts/policy.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
+import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import type { Measurement, Queued, State } from "../../run/state.ts";
+import type { Comparison } from "../../score/verdict.ts";
+import { needsSecondRun } from "../evaluation/rules.ts";
+
+// What is known of one tree against the tree that it would replace.
+
+/** Main, or the car ahead in the merge train. Its score is null until it has been measured. */
+export type Base = Revision & { score: number | null };
+
+export type Judged = { is: "judged"; measurement: Measurement; verdict: Comparison };
+
+/** `request` is left out while only the base's score is lacking. */
+export type Wanted = { is: "wanted"; request?: EvaluationRequest };
+
+export type Prospect =
+  | Judged
+  | Wanted
+  | { is: "barred"; obstacle: Obstacle }
+  | { is: "failed"; measurement: Measurement }
+  | { is: "unmeasured"; reason: string };
+
+function setbackOf(state: State, key: string, { seq }: Queued): Prospect | undefined {
+  const setback = state.setbacks.get(key);
+  if (!setback || setback.seq < seq) return undefined;
+  return "reason" in setback
+    ? { is: "unmeasured", reason: setback.reason }
+    : { is: "failed", measurement: setback.measurement };
+}
+
+export function prospectOf(state: State, policy: Policy, queued: Queued, candidate: Candidate, base: Base): Prospect {
+  const { commit, tree, obstacle } = candidate;
+  const want = (more: Partial<EvaluationRequest>): Prospect => {
+    const { lane, tree: work } = queued.pr;
+    const request: EvaluationRequest = { purpose: "merge", commit, tree, lane, work, screened: base.commit, ...more };
+    return setbackOf(state, verdictKey(tree, more.against?.tree), queued) ?? { is: "wanted", request };
+  };
+  if (obstacle) return { is: "barred", obstacle };
+  const decided = state.verdicts.get(verdictKey(tree, base.tree));
+  if (decided?.verdict) return { is: "judged", measurement: decided, verdict: decided.verdict };
+  const failed = setbackOf(state, tree, queued);
+  if (failed) return failed;
+
+  const known = scoreKnown(state, tree);
+  if (state.noise !== "none" || (known && !agree(known.samples)))
+    return want({ against: { commit: base.commit, tree: base.tree } });
+  if (!known) return want({});
+  if (base.score === null) return { is: "wanted" };
+  if (needsSecondRun(policy, known.samples, base.score)) return want({ continues: known.receipt });
+  return { is: "judged", measurement: known, verdict: compareExactly(policy, mean(known.samples), base.score) };
+}
+
+export function winner(prospect: Prospect): Judged | undefined {
+  return prospect.is === "judged" && prospect.verdict.improves ? prospect : undefined;
+}

@@ -1,0 +1,95 @@
+import { hasChange, withoutCommit } from "../../platform/changes.ts";
+import { Refusal } from "../../platform/errors.ts";
+import { listSome, shellQuote, short } from "../../platform/text.ts";
+import { mergeTrees } from "../../platform/trees.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import { findPull, showMove } from "../../run/lookups.ts";
+import type { Move, State } from "../../run/state.ts";
+import type { Runtime } from "../runtime.ts";
+import type { OwnerStep } from "./adoptions.ts";
+import { quoted } from "./push-step.ts";
+import { changeOf } from "./screen.ts";
+
+/** The step of main that a pull request's number names, or for a direct push, the start of its commit. */
+function findMove(state: State, name: string): Move {
+  const byCommit =
+    /^[0-9a-f]{7,40}$/i.test(name) && state.moves.find(({ commit }) => commit.startsWith(name.toLowerCase()));
+  const pr = byCommit ? undefined : findPull(state, name);
+  const move = byCommit || state.moves.find((one) => one.pr === pr?.id);
+  if (!move)
+    throw new Refusal(`Pull request #${pr?.id} is ${pr?.state}, so main has nothing of it to revert. See: pfc report`);
+  if (move.how === "adoption")
+    throw new Refusal(
+      `${short(move.commit)} is your own adoption or revert. To change it, run pfc adopt on the files that you want.`,
+    );
+  if (state.removed.get(move.commit)?.how === "reverted") throw new Refusal(`${showMove(move)} is reverted already.`);
+  return move;
+}
+
+function nameOf({ pr, commit }: Move): string {
+  return pr ? String(pr) : short(commit);
+}
+
+function conflictOf({ state, folder }: Runtime, moves: Move[], move: Move, conflicts: string[]): Refusal {
+  const later = state.moves.filter(
+    (one) =>
+      one.seq > move.seq &&
+      !moves.includes(one) &&
+      !state.removed.has(one.commit) &&
+      one.files.some((path) => conflicts.includes(path)),
+  );
+  const merges = later.filter(({ how }) => how !== "adoption");
+  const revert = (some: Move[]): string => `pfc revert ${some.map(nameOf).join(" ")} --reason TEXT`;
+  const lines = [
+    `Nothing was changed: taking ${showMove(move)} out conflicts in ${listSome(conflicts)}${later.length > 0 ? `, which ${listSome(later.map(showMove))} changed later` : ""}.`,
+    ...(merges.length > 0 ? [`To take those out too: ${revert([...moves, ...merges])}`] : []),
+    "To resolve it by hand:",
+    `  git clone ${shellQuote(folder.repo)} mend && cd mend`,
+    `  git revert -m 1 ${moves.map(({ commit }) => short(commit)).join(" ")}    # then resolve, and git revert --continue`,
+    `  ${revert(moves)} --with HEAD --run ${state.id}`,
+  ];
+  return new Refusal(lines.join("\n"));
+}
+
+async function without(run: Runtime, main: Revision, moves: Move[]): Promise<string> {
+  let { tree } = main;
+  // One that was displaced or discarded is out already. Reverting it only keeps it out.
+  for (const move of moves.filter(({ commit }) => !run.state.removed.has(commit))) {
+    const result = await withoutCommit(run.git, tree, move.commit);
+    if (result.conflicts.length > 0) throw conflictOf(run, moves, move, result.conflicts);
+    tree = result.tree;
+  }
+  return tree;
+}
+
+async function resolvedBy({ git }: Runtime, main: Revision, moves: Move[], commit: string): Promise<string> {
+  const { tree, conflicts } = await mergeTrees(git, main.commit, commit);
+  if (conflicts.length > 0)
+    throw new Refusal(
+      `Nothing was changed: ${short(commit)} conflicts with main in ${listSome(conflicts)}. Run git pull, and try again.`,
+    );
+  for (const move of moves) {
+    if (await hasChange(git, await changeOf(git, move), tree))
+      throw new Refusal(
+        `Nothing was changed: main would still have all of ${showMove(move)}. Commit the revert on top of main first.`,
+      );
+  }
+  return tree;
+}
+
+/** The step that takes merges out of `main`. `resolved` is the owner's own commit that does so, after a conflict. */
+export async function revertStep(
+  run: Runtime,
+  main: Revision,
+  names: string[],
+  reason: string,
+  resolved?: string,
+): Promise<OwnerStep> {
+  const moves = [...new Set(names.map((name) => findMove(run.state, name)))].sort((one, other) => other.seq - one.seq);
+  return {
+    tree: await (resolved ? resolvedBy(run, main, moves, resolved) : without(run, main, moves)),
+    head: resolved,
+    message: `Revert ${listSome(moves.map(showMove))}\n\n${quoted(reason)}`,
+    reverts: { commits: moves.map(({ commit }) => commit), reason },
+  };
+}

@@ -1,0 +1,146 @@
+import type { Span } from "../../platform/changes.ts";
+import { hasChange } from "../../platform/changes.ts";
+import type { Git } from "../../platform/git.ts";
+import { listSome, short } from "../../platform/text.ts";
+import { changesBetween, mergeTrees } from "../../platform/trees.ts";
+import { violationBetween } from "../../receipts/path-rules.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import type { Candidate, Car, Obstacle } from "../../run/events.ts";
+import { revertedMoves, showMove } from "../../run/lookups.ts";
+import { isGated } from "../../run/settings.ts";
+import type { Move } from "../../run/state.ts";
+import type { Runtime } from "../runtime.ts";
+
+// What may land, whatever it scores. No verdict is signed for a tree that fails here, so the gate refuses it too.
+
+const MERGES_LOOKED_AT = 20;
+
+/** Why going from one tree to another breaks the path rules, if it does. */
+export async function violationOf({ git, state }: Runtime, from: string, to: string): Promise<string | undefined> {
+  const { policy, settings } = state;
+  const ruled = policy && (isGated(settings) || policy.paths.length + policy.protect.length > 0);
+  return ruled ? violationBetween(git, policy, from, to) : undefined;
+}
+
+/** Whether `commit` descends from the owner's last adoption or revert. */
+export async function hasOwnersChanges({ git, state }: Runtime, commit: string): Promise<boolean> {
+  const last = state.adoptions.at(-1);
+  return !last || git.isAncestor(last.commit, commit);
+}
+
+/** A step's own change. One that displaced other work is taken from where its pull request branched. */
+export async function changeOf(git: Git, { commit, displaced, how }: Move): Promise<Span> {
+  const displacing = displaced.length > 0 && how === "merge";
+  const fork = displacing ? await git.ask(["merge-base", `${commit}^1`, `${commit}^2`]) : undefined;
+  return { from: fork ?? `${commit}^`, to: commit };
+}
+
+/** The reverted steps whose change `tree` would bring back to `main`. */
+export async function revertedIn(
+  { git, state }: Runtime,
+  main: string,
+  tree: string,
+): Promise<ReturnType<typeof revertedMoves>> {
+  const found: ReturnType<typeof revertedMoves> = [];
+  for (const reverted of revertedMoves(state)) {
+    const change = await changeOf(git, reverted.move);
+    if ((await hasChange(git, change, tree, main)) && !(await hasChange(git, change, main))) found.push(reverted);
+  }
+  return found;
+}
+
+/** The owner's files that a merge in `work` kept in their older form with no conflict, as `git merge -s ours` does. */
+async function droppedInMerge({ git, state }: Runtime, main: Revision, work: string, tree: string): Promise<string[]> {
+  if (state.adoptions.length === 0) return [];
+  const differing = async (from: string): Promise<string[]> =>
+    (await changesBetween(git, from, tree)).map(({ path }) => path);
+  const touched = (await differing(main.tree)).filter((path) =>
+    state.adoptions.some(({ files }) => files.includes(path)),
+  );
+  if (touched.length === 0) return [];
+  const merges = await git.list(["rev-list", "--merges", "--parents", `-${MERGES_LOOKED_AT}`, work, `^${main.commit}`]);
+  for (const [, first = "", second = ""] of merges.map((row) => row.split(" "))) {
+    for (const [older, newer] of [
+      [first, second],
+      [second, first],
+    ] as const) {
+      const brought = new Set(await git.list(["rev-list", newer, `^${older}`]));
+      const owned = state.adoptions.filter(({ commit }) => brought.has(commit)).flatMap(({ files }) => files);
+      if (owned.length === 0) continue;
+      const real = await mergeTrees(git, older, newer);
+      const [fromReal, fromOlder] = [await differing(real.tree), await differing(older)];
+      const dropped = touched.filter(
+        (path) =>
+          owned.includes(path) &&
+          fromReal.includes(path) &&
+          !fromOlder.includes(path) &&
+          !real.conflicts.includes(path),
+      );
+      if (dropped.length > 0) return dropped;
+    }
+  }
+  return [];
+}
+
+/** Why `tree`, which is `work` or its merge, may not replace `main`. */
+export async function obstacleTo(
+  run: Runtime,
+  main: Revision,
+  work: Revision,
+  tree: string,
+): Promise<Obstacle | undefined> {
+  const violation = await violationOf(run, main.tree, tree);
+  if (violation) return { cause: "protected", text: violation };
+  const [reverted] = await revertedIn(run, main.tree, tree);
+  if (reverted)
+    return {
+      cause: "reverted",
+      text: `brings back ${showMove(reverted.move)}, which the owner reverted: ${reverted.reason}`,
+    };
+  const dropped = await droppedInMerge(run, main, work.commit, tree);
+  return dropped.length > 0
+    ? { cause: "stale", text: `has a merge that drops the owner's change to ${listSome(dropped)}` }
+    : undefined;
+}
+
+/** The real merge of `work` with `main`. */
+export async function mergeOnto(
+  run: Runtime,
+  main: Revision,
+  work: Revision,
+): Promise<{ merged: Candidate; conflicts: string[] }> {
+  const { git } = run;
+  const [fork, { tree, conflicts }] = await Promise.all([
+    git.ask(["merge-base", main.commit, work.commit]),
+    mergeTrees(git, main.commit, work.commit),
+  ]);
+  if (conflicts.length === 0) {
+    const [commit, obstacle] = await Promise.all([
+      fork === main.commit
+        ? work.commit
+        : git.commitTree(tree, [main.commit, work.commit], `Try ${short(work.commit)} with main`),
+      obstacleTo(run, main, work, tree),
+    ]);
+    return { merged: { commit, tree, obstacle }, conflicts };
+  }
+  // Mending the conflict would not help work that itself changes what it may not.
+  const violation = fork && (await violationOf(run, fork, work.tree));
+  const obstacle: Obstacle = violation
+    ? { cause: "protected", text: violation }
+    : { cause: "conflict", text: `conflicts in ${listSome(conflicts)}. Merge origin/main and submit again.` };
+  return { merged: { commit: work.commit, tree, obstacle }, conflicts };
+}
+
+/** The trees that a pull request could put in place of `base`. */
+export async function buildCar(run: Runtime, base: Revision, work: Revision): Promise<Car> {
+  const differs = ({ commit, tree, obstacle }: Candidate): Candidate =>
+    tree === base.tree && !obstacle
+      ? { commit, tree, obstacle: { cause: "worse", text: "has the same files as main, which is no improvement" } }
+      : { commit, tree, obstacle };
+  const { merged, conflicts } = await mergeOnto(run, base, work);
+  if (merged.tree === work.tree && conflicts.length === 0) return { merged: differs(merged) };
+  const obstacle: Obstacle | undefined = (await hasOwnersChanges(run, work.commit))
+    ? await obstacleTo(run, base, work, work.tree)
+    : { cause: "stale", text: "is from before the owner last changed main, so it can land only merged with that" };
+  return { merged: differs(merged), own: differs({ ...work, obstacle }) };
+}

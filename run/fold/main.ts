@@ -1,0 +1,86 @@
+import { listSome, short } from "../../platform/text.ts";
+import { agree, gain, showScore } from "../../receipts/gain.ts";
+import { changesEvaluator, showMove } from "../lookups.ts";
+import type { Move, State } from "../state.ts";
+import { offerBest } from "./measurements.ts";
+import type { Reducers } from "./shared.ts";
+import { addNote, PFC, tell, withLane } from "./shared.ts";
+
+// Moves of main, and what they take out of it.
+
+function describe({ how, owner, pr, lane, title }: Move): string {
+  if (owner?.reverts) return `The owner reverted work: ${title}.`;
+  return how === "adoption"
+    ? `The owner adopted "${title}".`
+    : `Merged ${pr ? `#${pr} ` : ""}from ${lane ?? "outside"}: "${title}".`;
+}
+
+function tellDisplaced(state: State, move: Move, lost: Move[]): void {
+  for (const lane of new Set(lost.map((one) => one.lane))) {
+    const about = lost.filter((one) => one.lane === lane).map(({ commit }) => commit);
+    const commits = about.map(short).join(" ");
+    const how = `git fetch origin && git checkout --detach origin/main && git cherry-pick -m 1 ${commits}`;
+    const summary = `"${move.title}" landed without earlier work, which it displaced: ${commits}. To re-apply that on the new main: ${how}`;
+    addNote(state, { from: PFC, to: lane, summary, about });
+  }
+}
+
+function takeOut(state: State, move: Move): void {
+  const { commit: by, how, displaced, owner } = move;
+  const lost = displaced.length > 0 ? state.moves.filter(({ commit }) => displaced.includes(commit)) : [];
+  for (const commit of owner?.restores ?? []) state.removed.delete(commit);
+  for (const commit of displaced)
+    state.removed.set(commit, { how: how === "adoption" ? "discarded" : "displaced", by });
+  const { commits: reverted = [], reason = "" } = owner?.reverts ?? {};
+  for (const commit of reverted) {
+    // Reverting a step that displaced others brings those back, unless it had gone itself.
+    if (!state.removed.has(commit))
+      for (const [other, removal] of state.removed)
+        if ("by" in removal && removal.by === commit) state.removed.delete(other);
+    state.removed.set(commit, { how: "reverted", reason });
+  }
+  if (how !== "adoption") return void tellDisplaced(state, move, lost);
+  const gone = [...displaced, ...reverted];
+  state.notes = state.notes.filter(({ about }) => !about?.some((commit) => gone.includes(commit)));
+  if (lost.length > 0)
+    tell(state, undefined, `The owner's adoption took out ${listSome(lost.map(showMove))}. Do not bring that back.`);
+}
+
+function takeAdoption(state: State, move: Move): void {
+  const { receipt, owner, score } = move;
+  const measurement = state.measurements.findLast((one) => one.receipt === receipt);
+  const steady = agree(measurement?.samples ?? []);
+  const auto = state.settings.repeats === "auto";
+  state.adoptions.push(move);
+  for (const { cars } of state.ready.values()) cars.clear();
+  if (auto && !steady) state.noise = "noisy";
+  const rescores = changesEvaluator(move);
+  // A lane's best that beats the owner's tree was reached without the owner's change.
+  for (const [lane, best] of state.best)
+    if (rescores || gain(state.policy?.goal ?? "max", best.score ?? score, score) > 0) state.best.delete(lane);
+  if (!rescores) return;
+  state.rescored = move;
+  state.format = measurement?.format ?? state.format;
+  if (auto && steady && owner && !state.links.changed) state.noise = "none";
+}
+
+export const mainReducers: Reducers = {
+  main_moved(state, move): void {
+    const { commit, tree, score, how, lane, files, verdict } = move;
+    const before = state.main.score;
+    if (how === "adoption") takeAdoption(state, move);
+    else if (lane) offerBest(state, lane, move);
+    const scores =
+      state.rescored === move
+        ? `That changed the evaluator: main now scores ${showScore(score)}, and earlier scores do not compare`
+        : `Main went from ${showScore(before)} to ${showScore(score)}`;
+    addNote(state, { from: PFC, summary: `${describe(move)} ${scores}. Files: ${listSome(files)}.`, about: [commit] });
+    takeOut(state, move);
+    state.main = { commit, tree, score };
+    state.moves.push(move);
+    state.health.main = undefined;
+    // A winner that brought noise with it makes every later comparison a noisy one.
+    if (verdict?.interval && verdict.interval[0] !== verdict.interval[1]) state.noise = "noisy";
+    withLane(state, lane, (winner) => Object.assign(winner, { quietTurns: 0 }));
+  },
+};

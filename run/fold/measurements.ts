@@ -1,0 +1,94 @@
+import { short } from "../../platform/text.ts";
+import { agree, gain } from "../../receipts/gain.ts";
+import { scoreKnown, verdictKey } from "../lookups.ts";
+import type { Evaluation, Measurement, Move, State } from "../state.ts";
+import { endEvaluation } from "./evaluations.ts";
+import type { Reducers } from "./shared.ts";
+import { tell } from "./shared.ts";
+
+// What is learnt from each receipt.
+
+function learnFromBaseline(state: State, measurement: Measurement): void {
+  const { baseline } = state;
+  if (measurement.kind === "calibration") {
+    const samples = [...(baseline.measurement?.samples ?? []), ...measurement.samples];
+    state.noise = !measurement.failure && agree(samples) && !state.links.changed ? "none" : "noisy";
+  } else {
+    baseline.measurement = measurement;
+    state.main.score = measurement.score;
+    state.format = measurement.format;
+    state.trees.set(measurement.tree, measurement);
+  }
+}
+
+/** `replace` is for a sounder measurement of the tree that is the lane's best already. */
+export function offerBest(state: State, lane: string, standing: Move | Measurement, replace = false): void {
+  const { score, tree } = standing;
+  const best = state.best.get(lane);
+  if (score === null || !state.policy) return;
+  if (!best || (replace && best.tree === tree) || gain(state.policy.goal, score, best.score ?? score) > 0)
+    state.best.set(lane, standing);
+}
+
+function rememberFailure(state: State, measurement: Measurement, request: Evaluation | undefined): void {
+  const { tree, seq, failure, retried = [], lane } = measurement;
+  const work = request?.work ?? tree;
+  const checks = [...retried, failure].filter((one) => one?.stage === "check").length;
+  if (checks > 0) state.checkFailures.set(work, (state.checkFailures.get(work) ?? 0) + checks);
+  state.setbacks.set(tree, { seq, measurement });
+  if (!state.trees.has(tree)) state.trees.set(tree, measurement);
+  state.health.failures++;
+  state.health.submitted = request?.purpose === "merge";
+  if (lane && request && request.purpose !== "merge")
+    tell(state, lane, `Tree ${short(tree)} has no score: ${failure?.detail}`);
+}
+
+function rememberScore(state: State, measurement: Measurement, request: Evaluation | undefined): void {
+  const { tree, against, verdict, lane, reuses, continues } = measurement;
+  const compared = verdict !== undefined && verdict.method !== "exact";
+  // The first verdict and the first measurement stand: measuring again must not buy a luckier one.
+  const key = verdictKey(tree, against);
+  if (verdict && (reuses || !state.verdicts.has(key))) state.verdicts.set(key, measurement);
+  if (reuses) return;
+  if (!scoreKnown(state, tree) || compared || continues) state.trees.set(tree, measurement);
+  state.setbacks.delete(tree);
+  state.checkFailures.delete(request?.work ?? tree);
+  Object.assign(state.health, { failures: 0, probed: 0 });
+  // Under noise a merge needs main's runs too, so a candidate that works says nothing of main.
+  if (compared || state.noise === "none") state.health.main = undefined;
+  // A car's score has other lanes' work in it, which may never land.
+  const own = request?.purpose !== "merge" || (request.work ?? tree) === tree;
+  if (lane && own) offerBest(state, lane, measurement, compared);
+}
+
+export const measurementReducers: Reducers = {
+  receipt_issued(state, measurement): void {
+    const { kind, failure, reuses } = measurement;
+    const request = endEvaluation(state, measurement.evaluation);
+    state.ledger = measurement.ledger;
+    state.measurements.push(measurement);
+    if (!reuses) state.health.machine = undefined;
+    if (kind === "baseline" || kind === "calibration") learnFromBaseline(state, measurement);
+    if (kind !== "measurement") return;
+    (failure ? rememberFailure : rememberScore)(state, measurement, request);
+    if (request?.work && request.base_score !== undefined)
+      state.tried.set(request.work, { measurement, base: request.base_score });
+  },
+
+  receipt_skipped(state, { ledger }): void {
+    state.ledger = ledger;
+  },
+
+  links_seen(state, { worker, digest, changed }): void {
+    state.links.digests.set(worker, digest);
+    if (!changed) return;
+    // Scores of the old data say nothing of the new, so from now on main is measured beside each candidate.
+    state.links.changed = true;
+    state.noise = "noisy";
+    state.verdicts.clear();
+  },
+
+  tree_refused(state, { lane, tree, reason }): void {
+    tell(state, lane, `Tree ${short(tree)} was not measured: it ${reason}.`);
+  },
+};
