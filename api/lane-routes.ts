@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ObjectId } from "../run/receipt-parts.ts";
+import { ObjectId } from "../receipts/statement.ts";
 import { PullStatus } from "../run/status-schema.ts";
 import { Comparison } from "../score/verdict.ts";
 import { route } from "./route.ts";

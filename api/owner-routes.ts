@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { ObjectId } from "../receipts/statement.ts";
 import { LIMITS } from "../run/limits.ts";
-import { ObjectId } from "../run/receipt-parts.ts";
 import { Status } from "../run/status-schema.ts";
 import { Nothing } from "./lane-routes.ts";
 import { route } from "./route.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { Predicate } from "../receipts/statement.ts";
 import { Deliverable, Trigger } from "../run/events.ts";
 import { Mark } from "../run/marks.ts";
-import { Predicate } from "../run/receipt-parts.ts";
 import { Mission, Report, Verdict } from "../run/replies.ts";
 import { PullStatus, Status } from "../run/status-schema.ts";
 import { route } from "./route.ts";

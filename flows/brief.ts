@@ -1,10 +1,10 @@
+import { clip } from "../platform/text.ts";
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
 import { activeIntegration, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import { isGated } from "../run/settings.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
 import { leaderboard } from "../run/status.ts";
-import { clip } from "../run/text.ts";
 import { milliseconds, showDuration } from "../run/units.ts";
 import { flowOf } from "./flows.ts";
 import { lanesOf } from "./lanes.ts";

@@ -1,6 +1,6 @@
+import { count } from "../platform/text.ts";
 import type { Ending } from "../run/events.ts";
 import type { State } from "../run/state.ts";
-import { count } from "../run/text.ts";
 import { milliseconds } from "../run/units.ts";
 import type { Clock } from "./flow.ts";
 import { flowOf } from "./flows.ts";

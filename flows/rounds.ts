@@ -1,6 +1,6 @@
+import { count } from "../platform/text.ts";
 import type { Draft, Ending } from "../run/events.ts";
 import type { Lane, State } from "../run/state.ts";
-import { count } from "../run/text.ts";
 import type { Clock, Flow } from "./flow.ts";
 import { holdTroubled, isActive, isScoring, lanesOf, scoreNext } from "./lanes.ts";
 import skill from "./skills/rounds.md";

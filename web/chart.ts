@@ -1,6 +1,7 @@
 import uPlot from "uplot";
-import { dollars, showDuration, showScore } from "../api/format.ts";
 import type { Mark } from "../api/view-routes.ts";
+import { showScore } from "../receipts/gain.ts";
+import { dollars, showDuration } from "../run/units.ts";
 import { laneColour } from "./colours.ts";
 
 export interface ChartData {

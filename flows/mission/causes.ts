@@ -1,8 +1,8 @@
+import { clip, count } from "../../platform/text.ts";
 import type { Cause, Trigger } from "../../run/events.ts";
 import { FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
 import { activeIntegration, missionOf } from "../../run/lookups.ts";
 import type { Lane, State } from "../../run/state.ts";
-import { clip, count } from "../../run/text.ts";
 import { HOUR } from "../../run/units.ts";
 import type { Clock } from "../flow.ts";
 import { isActive, lanesOf } from "../lanes.ts";
