@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
-import { PullStatus } from "../run/status-schema.ts";
+import { PullStatus } from "../run/views/status-schema.ts";
 import { Comparison } from "../score/verdict.ts";
 import { route } from "./route.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
-import { LIMITS } from "../run/limits.ts";
-import { Status } from "../run/status-schema.ts";
+import { Status } from "../run/views/status-schema.ts";
+import { LIMITS } from "../settings/limits.ts";
 import { Nothing } from "./lane-routes.ts";
 import { route } from "./route.ts";
 

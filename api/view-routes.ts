@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { Predicate } from "../receipts/statement.ts";
 import { Deliverable, Trigger } from "../run/events.ts";
-import { Mark } from "../run/marks.ts";
 import { Mission, Report, Verdict } from "../run/replies.ts";
-import { PullStatus, Status } from "../run/status-schema.ts";
+import { Mark } from "../run/views/chart-points.ts";
+import { PullStatus, Status } from "../run/views/status-schema.ts";
 import { route } from "./route.ts";
 
 // What the dashboard reads.

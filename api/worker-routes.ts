@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Order, Result } from "../run/orders.ts";
 import { Nothing } from "./lane-routes.ts";
+import { Order, Result } from "./orders.ts";
 import { route } from "./route.ts";
 
 /** How long the server holds a request for signals open, and how long a lease lasts with none open. */

@@ -1,4 +1,4 @@
-import { compareSamples, nextSide, type Samples } from "../receipts/compare.ts";
+import { compareSamples, nextSide, type Samples } from "../score/compare.ts";
 
 export type Random = () => number;
 

@@ -1,7 +1,7 @@
 import { Client } from "../api/client.ts";
-import { Refusal, UsageError } from "../platform/errors.ts";
-import { Git } from "../platform/git.ts";
-import { secret } from "./secrets.ts";
+import { secret } from "../machine/secrets.ts";
+import { Git } from "../platform/git/git.ts";
+import { Refusal, UsageError } from "../text/errors.ts";
 
 /** Git in the caller's own clone, with the caller's settings. */
 export function cloneGit(): Git {
@@ -41,7 +41,7 @@ export async function cloneClient(): Promise<Client> {
     return clientAt(origin, secret("PFC_TOKEN") ?? (await storedToken(git, origin)));
   const [{ liveClient }, { folderOf, runsAround }] = await Promise.all([
     import("./reach.ts"),
-    import("../run/folder.ts"),
+    import("../run/store/folder.ts"),
   ]);
   const card = runsAround(process.cwd()).at(-1);
   const live = card && liveClient(folderOf(card));

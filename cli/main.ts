@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { version } from "../package.json";
-import { hasCode, messageOf, UsageError } from "../platform/errors.ts";
+import { hasCode, messageOf, UsageError } from "../text/errors.ts";
 import { deliverInbox } from "./inbox.ts";
 import { say } from "./output.ts";
 import { createProgram } from "./program.ts";

@@ -1,7 +1,7 @@
+import type { EvaluationOrder, Measured } from "../api/orders.ts";
+import { Evaluator } from "../evaluator/evaluator.ts";
 import { inScratch } from "../platform/files.ts";
 import { chooseSandbox } from "../platform/sandbox.ts";
-import { Evaluator } from "../queue/evaluation/evaluator.ts";
-import type { EvaluationOrder, Measured } from "../run/orders.ts";
 
 /** Measures `commit` of the repository at `repo` once or more, in a checkout that is then thrown away. */
 export function measureOnce(

@@ -1,4 +1,4 @@
-import { printable } from "../platform/text.ts";
+import { printable } from "../text/words.ts";
 
 // Everything that pfc shows passes through here, since much of it was written by agents.
 

@@ -1,7 +1,7 @@
 import { Client } from "../api/client.ts";
-import { findRun, type RunFolder } from "../run/folder.ts";
-import { isLocked } from "../run/lock.ts";
+import { isLocked } from "../platform/lock.ts";
 import type { State } from "../run/state.ts";
+import { findRun, type RunFolder } from "../run/store/folder.ts";
 import { clientFromEnv } from "./clone-client.ts";
 import type { JsonOption } from "./output.ts";
 
@@ -27,7 +27,7 @@ export function reach({
 }
 
 export async function readState(folder: RunFolder): Promise<State> {
-  const [{ fold }, { Journal }] = await Promise.all([import("../run/fold.ts"), import("../run/journal.ts")]);
+  const [{ fold }, { Journal }] = await Promise.all([import("../run/fold.ts"), import("../run/store/journal.ts")]);
   return fold(new Journal(folder.journal).read());
 }
 
@@ -37,7 +37,7 @@ export async function asOwner<T>(options: RunOption, act: (client: Client) => Pr
   if (client) return act(client);
   const [{ Listener }, { Host, openRuntime, takeRun }, { chooseSandbox }] = await Promise.all([
     import("../forge/listener.ts"),
-    import("./host.ts"),
+    import("../forge/server/host.ts"),
     import("../platform/sandbox.ts"),
   ]);
   const tenancy = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));

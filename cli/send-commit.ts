@@ -1,9 +1,9 @@
 import type { Client } from "../api/client.ts";
 import * as routes from "../api/lane-routes.ts";
-import { Refusal } from "../platform/errors.ts";
-import type { Git } from "../platform/git.ts";
-import { sendCommit } from "../platform/origin.ts";
-import { listSome } from "../platform/text.ts";
+import type { Git } from "../platform/git/git.ts";
+import { sendCommit } from "../platform/git/origin.ts";
+import { Refusal } from "../text/errors.ts";
+import { listSome } from "../text/words.ts";
 import { cloneGit } from "./clone-client.ts";
 
 export async function sendToServer(client: Client, git: Git, commit: string): Promise<void> {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { listSome } from "../platform/text.ts";
+import { listSome } from "../text/words.ts";
 
 // A data set can be far too large to read at every evaluation.
 const MOST_ENTRIES = 2000;

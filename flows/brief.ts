@@ -1,16 +1,16 @@
-import { clip } from "../platform/text.ts";
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
 import { activeIntegration, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
-import { isGated } from "../run/settings.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
-import { leaderboard } from "../run/status.ts";
-import { milliseconds, showDuration } from "../run/units.ts";
-import { flowOf } from "./flows.ts";
+import { leaderboard } from "../run/views/status.ts";
+import { isGated } from "../settings/settings.ts";
+import { milliseconds, showDuration } from "../text/units.ts";
+import { clip } from "../text/words.ts";
 import { lanesOf } from "./lanes.ts";
+import auditSkill from "./mission/audit.md";
+import planSkill from "./plan.md";
+import { flowOf } from "./registry.ts";
 import { needsEvaluator } from "./sessions.ts";
-import auditSkill from "./skills/audit.md";
-import planSkill from "./skills/plan.md";
 
 // These keep a prompt the same size however long the run.
 const REPORTS = 24;

@@ -1,10 +1,10 @@
-import { count } from "../platform/text.ts";
 import type { Ending } from "../run/events.ts";
 import type { State } from "../run/state.ts";
-import { milliseconds } from "../run/units.ts";
+import { milliseconds } from "../text/units.ts";
+import { count } from "../text/words.ts";
 import type { Clock } from "./flow.ts";
-import { flowOf } from "./flows.ts";
 import { isActive, lanesOf } from "./lanes.ts";
+import { flowOf } from "./registry.ts";
 
 export const PLAN_TRIES = 3;
 

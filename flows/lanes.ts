@@ -1,7 +1,7 @@
 import type { Draft } from "../run/events.ts";
 import { FAILURES_TO_HOLD } from "../run/fold/shared.ts";
-import { isGated } from "../run/settings.ts";
 import type { Lane, State } from "../run/state.ts";
+import { isGated } from "../settings/settings.ts";
 
 // Rules about lanes that several flows share.
 

@@ -1,10 +1,10 @@
 import type { Draft } from "../run/events.ts";
-import { isGated } from "../run/settings.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
+import { isGated } from "../settings/settings.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
-import { flowOf } from "./flows.ts";
 import { isActive, isScoring, lanesOf, worksInWorkspace } from "./lanes.ts";
+import { flowOf } from "./registry.ts";
 
 /** Sessions that are spending are cut off once the run has cost this many times its budget. */
 export const COST_CEILING = 1.1;

@@ -1,10 +1,10 @@
-import { clip, listSome } from "../platform/text.ts";
-import { type Agent, ORCHESTRATOR, roleOf, showAgent } from "../run/agents.ts";
+import type { SessionResult } from "../api/orders.ts";
 import type { Deliverable, Draft, Saved } from "../run/events.ts";
-import type { SessionResult } from "../run/orders.ts";
 import { AuditAnswer, Plan, parseReply, Report } from "../run/replies.ts";
-import { isGated, policyOf } from "../run/settings.ts";
 import type { Session, State } from "../run/state.ts";
+import { type Agent, ORCHESTRATOR, roleOf, showAgent } from "../settings/agents.ts";
+import { isGated, policyOf } from "../settings/settings.ts";
+import { clip, listSome } from "../text/words.ts";
 import { PLAN_TRIES } from "./ending.ts";
 import type { Job } from "./flow.ts";
 import { worksInWorkspace } from "./lanes.ts";

@@ -1,11 +1,11 @@
 import express, { type Request, type Response, type Router } from "express";
 import type * as z from "zod";
 import type { Route } from "../api/route.ts";
-import { TooLarge, UsageError } from "../platform/errors.ts";
-import { LIMITS } from "../run/limits.ts";
 import { describeIssues } from "../run/replies.ts";
-import type { Caller } from "../run/tokens.ts";
-import type { Doorman } from "./access.ts";
+import type { Caller } from "../run/store/tokens.ts";
+import { LIMITS } from "../settings/limits.ts";
+import { TooLarge, UsageError } from "../text/errors.ts";
+import type { Doorman } from "./auth.ts";
 
 export interface Call {
   caller: Caller;

@@ -1,14 +1,13 @@
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Router } from "express";
 import * as z from "zod";
 import { API } from "../api/route.ts";
-import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../platform/errors.ts";
-import type { Engine } from "../queue/engine.ts";
-import type { Runtime } from "../queue/runtime.ts";
 import { describeIssues } from "../run/replies.ts";
-import type { Whereabouts } from "../run/status-schema.ts";
-import type { Tokens } from "../run/tokens.ts";
-import { Doorman, HttpError } from "./access.ts";
+import type { Runtime } from "../run/store/runtime.ts";
+import type { Tokens } from "../run/store/tokens.ts";
+import type { Whereabouts } from "../run/views/status-schema.ts";
+import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../text/errors.ts";
 import { Api } from "./api.ts";
+import { Doorman, HttpError } from "./auth.ts";
 import { dashboardPages, viewRoutes } from "./dashboard/routes.ts";
 import { gitHttp } from "./git-http.ts";
 import { lfs } from "./lfs.ts";
@@ -17,6 +16,7 @@ import { laneRoutes } from "./routes/lanes.ts";
 import { ownerRoutes } from "./routes/owner.ts";
 import { readingRoutes } from "./routes/reading.ts";
 import { workerRoutes } from "./routes/workers.ts";
+import type { Engine } from "./server/engine.ts";
 
 export interface Forge {
   run: Runtime;

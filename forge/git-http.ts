@@ -1,13 +1,13 @@
 import type { Readable } from "node:stream";
 import express, { type Request, type Response, type Router } from "express";
-import { messageOf } from "../platform/errors.ts";
-import { clearGitLocks, STALE_LOCK_MS } from "../platform/git-locks.ts";
+import { clearGitLocks, STALE_LOCK_MS } from "../platform/git/locks.ts";
 import { killNow } from "../platform/strays.ts";
-import type { Engine } from "../queue/engine.ts";
-import type { Runtime } from "../queue/runtime.ts";
-import { LIMITS } from "../run/limits.ts";
-import { type Doorman, HttpError } from "./access.ts";
+import type { Runtime } from "../run/store/runtime.ts";
+import { LIMITS } from "../settings/limits.ts";
+import { messageOf } from "../text/errors.ts";
 import { requireAtMost } from "./api.ts";
+import { type Doorman, HttpError } from "./auth.ts";
+import type { Engine } from "./server/engine.ts";
 
 const SERVICES = ["git-upload-pack", "git-receive-pack"];
 

@@ -5,11 +5,11 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import express, { type Router } from "express";
 import * as z from "zod";
-import { Refusal, TooLarge } from "../platform/errors.ts";
-import type { Runtime } from "../queue/runtime.ts";
-import { LIMITS } from "../run/limits.ts";
-import type { Doorman } from "./access.ts";
+import type { Runtime } from "../run/store/runtime.ts";
+import { LIMITS } from "../settings/limits.ts";
+import { Refusal, TooLarge } from "../text/errors.ts";
 import { requireAtMost } from "./api.ts";
+import type { Doorman } from "./auth.ts";
 
 const Oid = z.string().regex(/^[0-9a-f]{64}$/);
 const Batch = z.object({

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { hasCode, messageOf, Refusal } from "../platform/errors.ts";
+import { hasCode, messageOf, Refusal } from "../text/errors.ts";
 
 const LAST_ANSWERS_MS = 50;
 

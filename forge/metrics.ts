@@ -1,9 +1,9 @@
 import type { RequestHandler } from "express";
 import type { Registry } from "prom-client";
-import type { Runtime } from "../queue/runtime.ts";
 import type { Lane } from "../run/state.ts";
-import type { Whereabouts } from "../run/status-schema.ts";
-import type { Doorman } from "./access.ts";
+import type { Runtime } from "../run/store/runtime.ts";
+import type { Whereabouts } from "../run/views/status-schema.ts";
+import type { Doorman } from "./auth.ts";
 
 type Rows = [label: string, value: number][];
 

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../platform/files.ts";
 import { bundled } from "../platform/package.ts";
-import { shellQuote } from "../platform/text.ts";
+import { shellQuote } from "../text/words.ts";
 
 /** Copies the hooks into the repository. Every start does, since pfc or Node may have moved. */
 export function installHooks(repo: string): void {

@@ -1,8 +1,8 @@
-import { Git } from "../platform/git.ts";
-import { LEDGER_REF, MAIN_REF, NO_OBJECT } from "../platform/ref-names.ts";
-import { short } from "../platform/text.ts";
+import { Git } from "../platform/git/git.ts";
+import { LEDGER_REF, MAIN_REF, NO_OBJECT } from "../platform/git/ref-names.ts";
 import { openLedger } from "../receipts/ledger.ts";
 import { checkStep } from "../receipts/step.ts";
+import { short } from "../text/words.ts";
 import type { RefUpdate } from "./push.ts";
 import { type Objection, submitCommand } from "./ref-rules.ts";
 

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
-import { messageOf } from "../platform/errors.ts";
-import { HEADS, MAIN_REF } from "../platform/ref-names.ts";
-import { oneLine } from "../platform/text.ts";
-import { readMarks } from "./marks.ts";
+import { HEADS, MAIN_REF } from "../platform/git/ref-names.ts";
+import { messageOf } from "../text/errors.ts";
+import { oneLine } from "../text/words.ts";
 import { readPush } from "./push.ts";
+import { readMarks } from "./ready-refs.ts";
 import { judgeRef } from "./ref-rules.ts";
 
 const MOST_SHOWN = 10;

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Env } from "../platform/git.ts";
+import type { Env } from "../platform/git/git.ts";
 
 const ObjectId = z.string().check(z.regex(/^[0-9a-f]{40}$/));
 const Line = z.tuple([ObjectId, ObjectId, z.string().check(z.minLength(1))]);

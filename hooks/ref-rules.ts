@@ -1,4 +1,4 @@
-import { HEADS, LEDGER_REF, NO_OBJECT } from "../platform/ref-names.ts";
+import { HEADS, LEDGER_REF, NO_OBJECT } from "../platform/git/ref-names.ts";
 import type { RefUpdate } from "./push.ts";
 
 export interface Objection {

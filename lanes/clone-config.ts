@@ -1,8 +1,8 @@
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { GitConfig } from "../platform/git.ts";
-import { clearGitLocks } from "../platform/git-locks.ts";
-import { directConfig, LFS_FILTER } from "../platform/origin.ts";
+import type { GitConfig } from "../platform/git/git.ts";
+import { clearGitLocks } from "../platform/git/locks.ts";
+import { directConfig, LFS_FILTER } from "../platform/git/origin.ts";
 
 const CREDENTIALS = '!f() { test "$1" = get && echo username=pfc && echo "password=$PFC_TOKEN"; }; f';
 

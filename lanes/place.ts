@@ -1,12 +1,12 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { SessionOrder } from "../api/orders.ts";
+import { laneDeviceEnv } from "../machine/devices.ts";
+import { type Channel, type Site, userEnv } from "../machine/environment.ts";
 import { runShell } from "../platform/process.ts";
 import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
-import { laneDeviceEnv } from "../run/devices.ts";
 import type { Saved } from "../run/events.ts";
-import type { SessionOrder } from "../run/orders.ts";
-import { type Channel, type Site, userEnv } from "../run/site.ts";
-import { milliseconds } from "../run/units.ts";
+import { milliseconds } from "../text/units.ts";
 import { type ClonePlace, LaneClone } from "./clone.ts";
 import { saveWorkspace } from "./workspace-save.ts";
 

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import which from "which";
-import { Refusal, UsageError } from "../platform/errors.ts";
+import { agentHome, userEnv } from "../machine/environment.ts";
 import { runShell } from "../platform/process.ts";
-import { shellQuote } from "../platform/text.ts";
-import { type Agent, showAgent } from "../run/agents.ts";
-import type { Settings } from "../run/settings.ts";
-import { agentHome, userEnv } from "../run/site.ts";
+import { type Agent, showAgent } from "../settings/agents.ts";
+import type { Settings } from "../settings/settings.ts";
+import { Refusal, UsageError } from "../text/errors.ts";
+import { shellQuote } from "../text/words.ts";
 import { programPath } from "./backends/cmd.ts";
 import { loadPricer, NO_TOKENS } from "./prices.ts";
 

@@ -1,5 +1,5 @@
-import type { Agent } from "../run/agents.ts";
-import type { Settings } from "../run/settings.ts";
+import type { Agent } from "../settings/agents.ts";
+import type { Settings } from "../settings/settings.ts";
 
 /** `input` counts all input tokens, those read from and written to the cache included. */
 export interface Tokens {

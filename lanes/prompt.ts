@@ -1,8 +1,8 @@
-import { clip, count, short } from "../platform/text.ts";
-import { showGain, showScore } from "../receipts/gain.ts";
 import type { Brief } from "../run/brief.ts";
 import type { Deliverable } from "../run/events.ts";
 import type { Mission, Report } from "../run/replies.ts";
+import { showGain, showScore } from "../score/gain.ts";
+import { clip, count, short } from "../text/words.ts";
 
 type Part = string | false | undefined;
 

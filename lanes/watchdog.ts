@@ -1,6 +1,6 @@
-import type { SessionOrder } from "../run/orders.ts";
-import type { Channel } from "../run/site.ts";
-import { milliseconds, showDuration } from "../run/units.ts";
+import type { SessionOrder } from "../api/orders.ts";
+import type { Channel } from "../machine/environment.ts";
+import { milliseconds, showDuration } from "../text/units.ts";
 
 /** Ends a session that runs too long, or that falls silent while it is not waiting on the server. */
 export class Watchdog {

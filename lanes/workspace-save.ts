@@ -1,13 +1,13 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Git } from "../platform/git.ts";
-import { clearGitLocks } from "../platform/git-locks.ts";
-import { fetchCommit, originConfig, sendCommit } from "../platform/origin.ts";
-import { snapshotTree } from "../platform/trees.ts";
+import type { SessionOrder } from "../api/orders.ts";
+import type { Site } from "../machine/environment.ts";
+import { Git } from "../platform/git/git.ts";
+import { clearGitLocks } from "../platform/git/locks.ts";
+import { fetchCommit, originConfig, sendCommit } from "../platform/git/origin.ts";
+import { snapshotTree } from "../platform/git/trees.ts";
 import type { Saved } from "../run/events.ts";
-import type { SessionOrder } from "../run/orders.ts";
-import type { Site } from "../run/site.ts";
-import { excludesFor } from "../run/workspace-import.ts";
+import { excludesFor } from "../workspace/import.ts";
 
 /** Saves the workspace through a repository of pfc's own, so the user's index, HEAD, stash and config are never used. */
 export async function saveWorkspace(

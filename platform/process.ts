@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
-import type { Env } from "./git.ts";
+import type { Env } from "./git/git.ts";
 import { killNow, killStrays, MARK, withMark } from "./strays.ts";
 
 export interface Launch {

@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { UsageError } from "./errors.ts";
-import type { Env } from "./git.ts";
+import { UsageError } from "../text/errors.ts";
+import type { Env } from "./git/git.ts";
 
 export type Sandbox = "bwrap" | "none";
 

@@ -1,8 +1,8 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
-import { Refusal } from "../platform/errors.ts";
-import type { Git } from "../platform/git.ts";
-import { LEDGER_REF } from "../platform/ref-names.ts";
-import { listTree, type TreeEntry } from "../platform/trees.ts";
+import type { Git } from "../platform/git/git.ts";
+import { LEDGER_REF } from "../platform/git/ref-names.ts";
+import { listTree, type TreeEntry } from "../platform/git/trees.ts";
+import { Refusal } from "../text/errors.ts";
 import { openEnvelope } from "./envelope.ts";
 import { policyDigest } from "./policy.ts";
 import { PolicyStatement, type Receipt, ReceiptStatement, type SignedPolicy } from "./statement.ts";

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import type { Git } from "../platform/git.ts";
-import { listSome } from "../platform/text.ts";
-import { changesBetween, GITLINK, SYMLINK } from "../platform/trees.ts";
+import type { Git } from "../platform/git/git.ts";
+import { changesBetween, GITLINK, SYMLINK } from "../platform/git/trees.ts";
+import { listSome } from "../text/words.ts";
 import type { Policy } from "./policy.ts";
 
 export type PathRules = Pick<Policy, "paths" | "protect" | "link" | "dir">;

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { ScoreFormat } from "../score/read.ts";
 import { Comparison, Side } from "../score/verdict.ts";
 import { Policy } from "./policy.ts";
-import { ScoreFormat } from "./score.ts";
 
 export const STATEMENT_TYPE = "https://in-toto.io/Statement/v1";
 export const RECEIPT_TYPE = "urn:pfc:receipt:v1";

@@ -1,5 +1,5 @@
-import { short } from "../platform/text.ts";
-import { beats } from "./gain.ts";
+import { beats } from "../score/gain.ts";
+import { short } from "../text/words.ts";
 import { type Entry, entriesFor, type Ledger, validReceipts } from "./ledger.ts";
 import { violationBetween } from "./path-rules.ts";
 import type { Policy } from "./policy.ts";

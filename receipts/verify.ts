@@ -1,5 +1,5 @@
-import { Refusal } from "../platform/errors.ts";
-import { short } from "../platform/text.ts";
+import { Refusal } from "../text/errors.ts";
+import { short } from "../text/words.ts";
 import { allEntries, type Entry, type Ledger, validReceipts } from "./ledger.ts";
 import type { Receipt, Revision } from "./statement.ts";
 import { checkStep, stepsSince } from "./step.ts";

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
 import { Comparison } from "../score/verdict.ts";
-import { Agent } from "./agents.ts";
+import { Agent } from "../settings/agents.ts";
+import { Settings } from "../settings/settings.ts";
 import { FLOWS } from "./flow-names.ts";
 import { Mission, Report, Verdict } from "./replies.ts";
-import { Settings } from "./settings.ts";
 
 export const Workspace = z.object({
   /** Where the run was started. */

@@ -1,5 +1,5 @@
+import { auditReducers } from "../flows/mission/fold.ts";
 import type { RunEvent } from "./events.ts";
-import { auditReducers } from "./fold/audits.ts";
 import { bridgeReducers } from "./fold/bridge.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
 import { mainReducers } from "./fold/main.ts";

@@ -1,5 +1,5 @@
-import { NotFound } from "../platform/errors.ts";
-import { oneLine, short } from "../platform/text.ts";
+import { NotFound } from "../text/errors.ts";
+import { oneLine, short } from "../text/words.ts";
 import type { Mission } from "./replies.ts";
 import type { Integration, Lane, Measurement, Move, PullRequest, State } from "./state.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { clip } from "../platform/text.ts";
-import { pattern } from "./setting-types.ts";
+import { pattern } from "../settings/types.ts";
+import { clip } from "../text/words.ts";
 
 const said = z.string().trim().min(1);
 const points = z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(z.string()));

@@ -1,8 +1,9 @@
+import { slotCount } from "../machine/devices.ts";
 import type { Policy } from "../receipts/policy.ts";
-import type { ScoreFormat } from "../receipts/score.ts";
 import type { Revision } from "../receipts/statement.ts";
-import type { Agent } from "./agents.ts";
-import { slotCount } from "./devices.ts";
+import type { ScoreFormat } from "../score/read.ts";
+import type { Agent } from "../settings/agents.ts";
+import { laneNames, policyOf, type Settings } from "../settings/settings.ts";
 import type {
   Car,
   Cause,
@@ -16,7 +17,6 @@ import type {
   Workspace,
 } from "./events.ts";
 import type { Mission, Purpose, Report } from "./replies.ts";
-import { laneNames, policyOf, type Settings } from "./settings.ts";
 
 // Every time in the state is on the run's own clock, in milliseconds.
 

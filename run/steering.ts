@@ -1,6 +1,6 @@
-import { Refusal } from "../platform/errors.ts";
+import { LIMITS } from "../settings/limits.ts";
+import { Refusal } from "../text/errors.ts";
 import type { Draft } from "./events.ts";
-import { LIMITS } from "./limits.ts";
 import type { State } from "./state.ts";
 
 /** The event for the owner's note, which stands as a rule unless it is for `once`. None if that rule stands already. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Rules, Samples } from "../receipts/compare.ts";
-import { compareSamples, nextSide } from "../receipts/compare.ts";
-import { beats, mean } from "../receipts/gain.ts";
+import type { Rules, Samples } from "./compare.ts";
+import { compareSamples, nextSide } from "./compare.ts";
+import { beats, mean } from "./gain.ts";
 import type { Side } from "./verdict.ts";
 
 export const Sampling = z.discriminatedUnion("kind", [

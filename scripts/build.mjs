@@ -1,4 +1,5 @@
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { build } from "esbuild";
 
 // What is a dependency in package.json is loaded from node_modules. All else is bundled, for a quick start.
@@ -58,7 +59,8 @@ const builds = await Promise.all([
 ]);
 cpSync("examples/couriers/rounds", "dist/demo/rounds", { recursive: true });
 cpSync("web/index.html", "dist/web/index.html");
-cpSync("flows/skills", "dist/skills", { recursive: true });
+for (const path of readdirSync("flows", { recursive: true }).filter((one) => one.endsWith(".md")))
+  cpSync(`flows/${path}`, `dist/skills/${basename(path)}`);
 chmodSync("dist/pfc.js", 0o755);
 
 // The bundled libraries' licences must go wherever their code does.

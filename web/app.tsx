@@ -1,7 +1,7 @@
 import { type JSX, render } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { View } from "../api/view-routes.ts";
-import { showScore } from "../receipts/gain.ts";
+import { showScore } from "../score/gain.ts";
 import { AuditPage, AuditsPage } from "./pages/audits.tsx";
 import { LanePage } from "./pages/lane.tsx";
 import { Overview } from "./pages/overview.tsx";

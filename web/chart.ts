@@ -1,7 +1,7 @@
 import uPlot from "uplot";
 import type { Mark } from "../api/view-routes.ts";
-import { showScore } from "../receipts/gain.ts";
-import { dollars, showDuration } from "../run/units.ts";
+import { showScore } from "../score/gain.ts";
+import { dollars, showDuration } from "../text/units.ts";
 import { laneColour } from "./colours.ts";
 
 export interface ChartData {

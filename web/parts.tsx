@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { LogPart, PullPage } from "../api/view-routes.ts";
-import { showScore } from "../receipts/gain.ts";
+import { showScore } from "../score/gain.ts";
 import { call, problemOf } from "./server.ts";
 
 const LOG_EVERY_MS = 1000;

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Mark } from "../api/view-routes.ts";
-import { showDuration } from "../run/units.ts";
+import { showDuration } from "../text/units.ts";
 import { laneColour } from "./colours.ts";
 
 const WIDTH = 1000;

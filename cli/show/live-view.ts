@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import { count, oneLine } from "../../platform/text.ts";
-import type { Status } from "../../run/status-schema.ts";
+import type { Status } from "../../run/views/status-schema.ts";
+import { count, oneLine } from "../../text/words.ts";
 import { table } from "../output.ts";
 import { scoreLine, spendingLine } from "./status-text.ts";
 

@@ -1,7 +1,7 @@
+import type { Host } from "../../forge/server/host.ts";
 import type { RunEvent } from "../../run/events.ts";
-import { narrate } from "../../run/narrate.ts";
-import { statusOf } from "../../run/status.ts";
-import type { Host } from "../host.ts";
+import { narrate } from "../../run/views/narrate.ts";
+import { statusOf } from "../../run/views/status.ts";
 import { say } from "../output.ts";
 import { liveView } from "./live-view.ts";
 

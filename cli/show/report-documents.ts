@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { stringify } from "csv-stringify/sync";
 import { bundled } from "../../platform/package.ts";
-import { oneLine, printable, short } from "../../platform/text.ts";
-import { showScore } from "../../receipts/gain.ts";
-import type { Mark } from "../../run/marks.ts";
-import type { RunReport } from "../../run/report.ts";
 import type { State } from "../../run/state.ts";
-import { dollars } from "../../run/units.ts";
+import type { Mark } from "../../run/views/chart-points.ts";
+import type { RunReport } from "../../run/views/report.ts";
+import { showScore } from "../../score/gain.ts";
+import { dollars } from "../../text/units.ts";
+import { oneLine, printable, short } from "../../text/words.ts";
 import { cautions, headlines, laneTable } from "./report-text.ts";
 
 // The report as Markdown, HTML and CSV. Every cell may be an agent's text, so every cell is escaped.

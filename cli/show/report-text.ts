@@ -1,9 +1,9 @@
-import { count, listSome, oneLine, short } from "../../platform/text.ts";
-import { showScore } from "../../receipts/gain.ts";
-import type { MergeReport } from "../../run/merge-reports.ts";
-import { earnsCredit } from "../../run/merge-reports.ts";
-import type { RunReport } from "../../run/report.ts";
-import { dollars, showDuration } from "../../run/units.ts";
+import type { MergeReport } from "../../run/views/merges.ts";
+import { earnsCredit } from "../../run/views/merges.ts";
+import type { RunReport } from "../../run/views/report.ts";
+import { showScore } from "../../score/gain.ts";
+import { dollars, showDuration } from "../../text/units.ts";
+import { count, listSome, oneLine, short } from "../../text/words.ts";
 import { table } from "../output.ts";
 
 const BUSY = 0.8;

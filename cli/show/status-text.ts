@@ -1,7 +1,7 @@
-import { count, oneLine } from "../../platform/text.ts";
-import { showGain, showScore } from "../../receipts/gain.ts";
-import type { PullStatus, RuleStatus, Status } from "../../run/status-schema.ts";
-import { dollars, showDuration } from "../../run/units.ts";
+import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
+import { showGain, showScore } from "../../score/gain.ts";
+import { dollars, showDuration } from "../../text/units.ts";
+import { count, oneLine } from "../../text/words.ts";
 import { table } from "../output.ts";
 
 const PULLS_SHOWN = 8;

@@ -1,21 +1,21 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
+import type { Start } from "../../forge/server/create-run.ts";
 import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
-import { Refusal, UsageError } from "../../platform/errors.ts";
+import { slotCount } from "../../machine/devices.ts";
+import { writablePath } from "../../machine/environment.ts";
 import { isWithin } from "../../platform/files.ts";
-import { count, listSome } from "../../platform/text.ts";
-import { listTree } from "../../platform/trees.ts";
-import type { Runtime } from "../../queue/runtime.ts";
+import { listTree } from "../../platform/git/trees.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
-import type { Start } from "../../run/create.ts";
-import { slotCount } from "../../run/devices.ts";
 import type { Workspace } from "../../run/events.ts";
-import { pfcHome } from "../../run/folder.ts";
-import { isGated, type Settings } from "../../run/settings.ts";
-import { writablePath } from "../../run/site.ts";
-import { userGit } from "../../run/workspace.ts";
-import { measureWorkspace } from "../../run/workspace-import.ts";
+import { pfcHome } from "../../run/store/folder.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { isGated, type Settings } from "../../settings/settings.ts";
+import { Refusal, UsageError } from "../../text/errors.ts";
+import { count, listSome } from "../../text/words.ts";
+import { measureWorkspace } from "../../workspace/import.ts";
+import { userGit } from "../../workspace/inspect.ts";
 import { warn } from "../output.ts";
 
 // What can be known before any agent is paid for.

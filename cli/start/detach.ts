@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { fstatSync, mkdirSync, openSync, readSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import type { Runtime } from "../../queue/runtime.ts";
-import { pfcHome, RunFolder } from "../../run/folder.ts";
+import { pfcHome, RunFolder } from "../../run/store/folder.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
 import { type JsonOption, printData, say } from "../output.ts";
 
 const BASELINE_WAIT_MS = 5000;

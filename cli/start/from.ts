@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, realpathSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Refusal } from "../../platform/errors.ts";
+import { secret } from "../../machine/secrets.ts";
 import { removeTree } from "../../platform/files.ts";
-import { forgeConfig } from "../../platform/origin.ts";
-import { oneLine } from "../../platform/text.ts";
+import { forgeConfig } from "../../platform/git/origin.ts";
 import { sha256 } from "../../receipts/policy.ts";
-import { pfcHome } from "../../run/folder.ts";
-import { userGit } from "../../run/workspace.ts";
-import { secret } from "../secrets.ts";
+import { pfcHome } from "../../run/store/folder.ts";
+import { Refusal } from "../../text/errors.ts";
+import { oneLine } from "../../text/words.ts";
+import { userGit } from "../../workspace/inspect.ts";
 import { SETTINGS_FILE } from "./given.ts";
 
 /** Makes a clone of `source` the current directory, and so the workspace. Returns the settings file to use. */

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod";
-import { UsageError } from "../../platform/errors.ts";
-import { LIMITS } from "../../run/limits.ts";
-import { Given, readPairs, readSettingsText } from "../../run/settings-input.ts";
-import { readTextFile } from "../../run/text-file.ts";
-import { secret } from "../secrets.ts";
+import { secret } from "../../machine/secrets.ts";
+import { Given, readPairs, readSettingsText } from "../../settings/input.ts";
+import { LIMITS } from "../../settings/limits.ts";
+import { readTextFile } from "../../settings/text-file.ts";
+import { UsageError } from "../../text/errors.ts";
 
 export const SETTINGS_FILE = "pfc.yaml";
 

@@ -1,16 +1,16 @@
 import { existsSync, readdirSync } from "node:fs";
-import { Refusal, UsageError } from "../../platform/errors.ts";
-import { castAgents } from "../../run/agents.ts";
-import type { Start } from "../../run/create.ts";
+import type { Start } from "../../forge/server/create-run.ts";
 import type { Workspace } from "../../run/events.ts";
 import { fold } from "../../run/fold.ts";
-import { allRuns, findRun, folderOf, type RunFolder, readJson } from "../../run/folder.ts";
-import { Journal } from "../../run/journal.ts";
-import { LIMITS } from "../../run/limits.ts";
-import type { Settings } from "../../run/settings.ts";
-import { resolveSettings } from "../../run/settings-resolve.ts";
 import type { State } from "../../run/state.ts";
-import { readTextFile } from "../../run/text-file.ts";
+import { allRuns, findRun, folderOf, type RunFolder, readJson } from "../../run/store/folder.ts";
+import { Journal } from "../../run/store/journal.ts";
+import { castAgents } from "../../settings/agents.ts";
+import { LIMITS } from "../../settings/limits.ts";
+import { resolveSettings } from "../../settings/resolve.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { readTextFile } from "../../settings/text-file.ts";
+import { Refusal, UsageError } from "../../text/errors.ts";
 import { flatten, Layers, readLayers, type SettingOptions } from "./given.ts";
 
 const TASK_FILE = "TASK.md";

@@ -1,8 +1,8 @@
 import type { Deliverable, Draft } from "../../run/events.ts";
 import { activeIntegration } from "../../run/lookups.ts";
 import type { AuditAnswer, Verdict } from "../../run/replies.ts";
-import { isGated } from "../../run/settings.ts";
 import type { Audit, State } from "../../run/state.ts";
+import { isGated } from "../../settings/settings.ts";
 
 const USUAL_PRIORITY = 50;
 

@@ -1,9 +1,9 @@
-import { clip, count } from "../../platform/text.ts";
 import type { Cause, Trigger } from "../../run/events.ts";
 import { FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
 import { activeIntegration, missionOf } from "../../run/lookups.ts";
 import type { Lane, State } from "../../run/state.ts";
-import { HOUR } from "../../run/units.ts";
+import { HOUR } from "../../text/units.ts";
+import { clip, count } from "../../text/words.ts";
 import type { Clock } from "../flow.ts";
 import { isActive, lanesOf } from "../lanes.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { clip, oneLine } from "../../platform/text.ts";
 import type { Draft } from "../../run/events.ts";
 import { describeIssues } from "../../run/replies.ts";
+import { clip, oneLine } from "../../text/words.ts";
 
 const Line = z.object({
   version: z.literal(1, "unknown version"),

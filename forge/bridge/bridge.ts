@@ -1,13 +1,13 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Router } from "express";
-import { oneLine } from "../../platform/text.ts";
-import type { Engine } from "../../queue/engine.ts";
 import type { RunEvent } from "../../run/events.ts";
-import type { BridgeSettings } from "../../run/settings.ts";
-import { Chore } from "./chore.ts";
+import type { BridgeSettings } from "../../settings/settings.ts";
+import { oneLine } from "../../text/words.ts";
+import type { Engine } from "../server/engine.ts";
 import { Inbound } from "./inbound.ts";
 import { Mirror } from "./mirror.ts";
 import { reportToForge } from "./outbound.ts";
+import { Chore } from "./retried-task.ts";
 import { Upstream } from "./upstream.ts";
 import { webhooks } from "./webhook.ts";
 

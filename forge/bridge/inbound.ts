@@ -1,10 +1,10 @@
-import { messageOf } from "../../platform/errors.ts";
-import type { Engine } from "../../queue/engine.ts";
 import { forecast } from "../../queue/evaluation/forecast.ts";
 import { measurementOf } from "../../run/lookups.ts";
-import { isGated } from "../../run/settings.ts";
 import type { PullRequest, State } from "../../run/state.ts";
-import { eachOf } from "./chore.ts";
+import { isGated } from "../../settings/settings.ts";
+import { messageOf } from "../../text/errors.ts";
+import type { Engine } from "../server/engine.ts";
+import { eachOf } from "./retried-task.ts";
 import { type Comment, MERGE_LABEL, type Pull, type Upstream } from "./upstream.ts";
 
 const LANE = /^upstream-(\d+)$/;

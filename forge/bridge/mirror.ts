@@ -1,11 +1,11 @@
-import { Refusal } from "../../platform/errors.ts";
-import { listSome, oneLine, short } from "../../platform/text.ts";
-import { mergeTrees } from "../../platform/trees.ts";
-import type { Engine } from "../../queue/engine.ts";
+import { mergeTrees } from "../../platform/git/trees.ts";
 import { Unmeasured } from "../../queue/evaluation/evaluations.ts";
 import type { OwnerStep } from "../../queue/merge/adoptions.ts";
 import type { Revision } from "../../receipts/statement.ts";
-import { isGated } from "../../run/settings.ts";
+import { isGated } from "../../settings/settings.ts";
+import { Refusal } from "../../text/errors.ts";
+import { listSome, oneLine, short } from "../../text/words.ts";
+import type { Engine } from "../server/engine.ts";
 import type { Upstream } from "./upstream.ts";
 
 const BRANCHES_AT_ONCE = 200;

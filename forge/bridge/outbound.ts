@@ -1,14 +1,14 @@
 import { createHmac } from "node:crypto";
-import { clip, oneLine } from "../../platform/text.ts";
-import type { Engine } from "../../queue/engine.ts";
 import { subjectOf } from "../../queue/evaluation/forecast.ts";
-import { beats, showGain, showScore } from "../../receipts/gain.ts";
 import { sha256 } from "../../receipts/policy.ts";
 import type { RefusalCause } from "../../run/events.ts";
 import { measurementOf } from "../../run/lookups.ts";
 import type { PullRequest } from "../../run/state.ts";
-import { eachOf } from "./chore.ts";
+import { beats, showGain, showScore } from "../../score/gain.ts";
+import { clip, oneLine } from "../../text/words.ts";
+import type { Engine } from "../server/engine.ts";
 import { bridgedPulls } from "./inbound.ts";
+import { eachOf } from "./retried-task.ts";
 import { type CommitStatus, MERGE_LABEL, type Upstream } from "./upstream.ts";
 
 interface Word extends CommitStatus {

@@ -2,10 +2,10 @@ import { setTimeout as delay } from "node:timers/promises";
 import { Octokit } from "@octokit/core";
 import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import * as z from "zod";
-import type { Git } from "../../platform/git.ts";
-import { forgeConfig } from "../../platform/origin.ts";
+import type { Git } from "../../platform/git/git.ts";
+import { forgeConfig } from "../../platform/git/origin.ts";
 import { ObjectId } from "../../receipts/statement.ts";
-import type { BridgeSettings } from "../../run/settings.ts";
+import type { BridgeSettings } from "../../settings/settings.ts";
 
 export const MERGE_LABEL = "pfc:merge";
 const TIMEOUT_MS = 30_000;

@@ -1,14 +1,14 @@
 import { verify } from "@octokit/webhooks-methods";
 import express, { type Router } from "express";
 import * as z from "zod";
-import { clip } from "../../platform/text.ts";
-import type { Runtime } from "../../queue/runtime.ts";
 import { sha256 } from "../../receipts/policy.ts";
 import type { Approval } from "../../run/events.ts";
-import { LIMITS } from "../../run/limits.ts";
-import type { BridgeSettings } from "../../run/settings.ts";
-import { HttpError } from "../access.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { LIMITS } from "../../settings/limits.ts";
+import type { BridgeSettings } from "../../settings/settings.ts";
+import { clip } from "../../text/words.ts";
 import { requireAtMost } from "../api.ts";
+import { HttpError } from "../auth.ts";
 import { MERGE_LABEL } from "./upstream.ts";
 
 const Label = z.object({ name: z.string() });

@@ -1,9 +1,9 @@
 import type { AuditRow, LaneView, View } from "../../api/view-routes.ts";
-import type { Runtime } from "../../queue/runtime.ts";
 import type { RunEvent } from "../../run/events.ts";
-import { Marks } from "../../run/marks.ts";
-import { narrate } from "../../run/narrate.ts";
 import { boundedReport } from "../../run/replies.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { Marks } from "../../run/views/chart-points.ts";
+import { narrate } from "../../run/views/narrate.ts";
 
 const KEPT = 30;
 

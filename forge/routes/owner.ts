@@ -1,12 +1,12 @@
 import * as routes from "../../api/owner-routes.ts";
-import { NotFound, Refusal } from "../../platform/errors.ts";
-import { count, oneLine, short } from "../../platform/text.ts";
-import type { Engine } from "../../queue/engine.ts";
 import { revertStep } from "../../queue/merge/revert.ts";
 import { findLane } from "../../run/lookups.ts";
 import type { Move, State } from "../../run/state.ts";
 import { steering } from "../../run/steering.ts";
+import { NotFound, Refusal } from "../../text/errors.ts";
+import { count, oneLine, short } from "../../text/words.ts";
 import type { Api } from "../api.ts";
+import type { Engine } from "../server/engine.ts";
 import { requireCommit } from "./lanes.ts";
 
 function adopted(state: State, move: Move): routes.Adopted {

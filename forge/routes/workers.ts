@@ -1,7 +1,7 @@
 import * as routes from "../../api/worker-routes.ts";
-import type { Engine } from "../../queue/engine.ts";
-import { slotCount } from "../../run/devices.ts";
+import { slotCount } from "../../machine/devices.ts";
 import type { Api } from "../api.ts";
+import type { Engine } from "../server/engine.ts";
 
 export function workerRoutes(api: Api, { run: { state }, dispatch, roster }: Engine): void {
   api.on(routes.present, (presence) => {

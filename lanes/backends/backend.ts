@@ -1,12 +1,12 @@
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type * as z from "zod";
-import type { Env } from "../../platform/git.ts";
+import type { SessionOrder, SessionResult } from "../../api/orders.ts";
+import type { Channel, Site } from "../../machine/environment.ts";
+import type { Env } from "../../platform/git/git.ts";
 import type { Supervised } from "../../platform/process.ts";
 import type { Walls } from "../../platform/sandbox.ts";
 import type { Outcome } from "../../run/events.ts";
-import type { SessionOrder, SessionResult } from "../../run/orders.ts";
-import type { Channel, Site } from "../../run/site.ts";
 import type { Pricer } from "../prices.ts";
 
 export type Answer = Pick<SessionResult, "outcome" | "reply" | "error">;

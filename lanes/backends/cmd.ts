@@ -2,8 +2,8 @@ import { constants, existsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { hasCode } from "../../platform/errors.ts";
-import { LIMITS } from "../../run/limits.ts";
+import { LIMITS } from "../../settings/limits.ts";
+import { hasCode } from "../../text/errors.ts";
 import { type Answer, type Backend, type Invocation, OVERSIZED, parseLine } from "./backend.ts";
 
 export const REPLY_FILE = "reply.json";

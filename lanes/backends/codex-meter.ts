@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { agentHome } from "../../machine/environment.ts";
 import { readRange } from "../../platform/files.ts";
-import { agentHome } from "../../run/site.ts";
 import { NO_TOKENS, type Tokens } from "../prices.ts";
 import { parseLine } from "./backend.ts";
 

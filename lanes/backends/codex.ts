@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { clip } from "../../platform/text.ts";
-import { agentHome } from "../../run/site.ts";
+import { agentHome } from "../../machine/environment.ts";
+import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation, outcomeOfError, type Sitting } from "./backend.ts";
 import { CodexMeter, Usage } from "./codex-meter.ts";

@@ -1,9 +1,9 @@
 import type { Evaluated } from "../../api/lane-routes.ts";
-import { listSome } from "../../platform/text.ts";
-import { agree, beats, gain, showGain, showScore } from "../../receipts/gain.ts";
 import type { Policy } from "../../receipts/policy.ts";
-import { isGated } from "../../run/settings.ts";
 import type { State } from "../../run/state.ts";
+import { agree, beats, gain, showGain, showScore } from "../../score/gain.ts";
+import { isGated } from "../../settings/settings.ts";
+import { listSome } from "../../text/words.ts";
 import type { Forecast } from "./forecast.ts";
 
 function verdictText(state: State, policy: Policy, found: Forecast): { improves: boolean | null; text: string } {

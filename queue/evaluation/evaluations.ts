@@ -1,10 +1,10 @@
-import { Refusal } from "../../platform/errors.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
-import { LIMITS } from "../../run/limits.ts";
 import type { Measurement } from "../../run/state.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { LIMITS } from "../../settings/limits.ts";
+import { Refusal } from "../../text/errors.ts";
 import { pendingLike } from "./rules.ts";
 
 /** The machine kept failing, so nothing is known of the tree. */

@@ -2,12 +2,12 @@ import type { Evaluated } from "../../api/lane-routes.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate } from "../../run/events.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
-import { isGated } from "../../run/settings.ts";
 import type { Measurement } from "../../run/state.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { isGated } from "../../settings/settings.ts";
 import type { Base } from "../merge/prospect.ts";
 import { hasOwnersChanges, mergeOnto, obstacleTo } from "../merge/screen.ts";
-import type { Notary } from "../notary.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Notary } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
 import { canJudge, exactVerdict, needsSecondRun } from "./rules.ts";
 

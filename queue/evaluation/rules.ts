@@ -1,11 +1,11 @@
-import { compareExactly } from "../../receipts/compare.ts";
-import { agree, beats, mean } from "../../receipts/gain.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Predicate, ReceiptKind } from "../../receipts/statement.ts";
 import type { EvaluationPurpose, EvaluationRequest } from "../../run/events.ts";
-import { isGated } from "../../run/settings.ts";
 import type { Evaluation, State } from "../../run/state.ts";
+import { compareExactly } from "../../score/compare.ts";
+import { agree, beats, mean } from "../../score/gain.ts";
 import type { Sampling } from "../../score/sampling.ts";
+import { isGated } from "../../settings/settings.ts";
 
 const CALIBRATION_RUNS = 2;
 /** A new evaluator's noise is learnt from as many runs as the first one's. */

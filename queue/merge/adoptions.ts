@@ -1,15 +1,15 @@
-import { Refusal } from "../../platform/errors.ts";
-import { short } from "../../platform/text.ts";
-import { changesBetween } from "../../platform/trees.ts";
+import { changesBetween } from "../../platform/git/trees.ts";
 import { touchesEvaluator } from "../../receipts/path-rules.ts";
 import type { OwnerChange, Revision } from "../../receipts/statement.ts";
 import { showMove } from "../../run/lookups.ts";
-import { isGated } from "../../run/settings.ts";
 import type { Move } from "../../run/state.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { isGated } from "../../settings/settings.ts";
+import { Refusal } from "../../text/errors.ts";
+import { short } from "../../text/words.ts";
 import type { Evaluations } from "../evaluation/evaluations.ts";
-import type { Pulls } from "../pulls.ts";
-import type { Runtime } from "../runtime.ts";
 import { stepsLost } from "./lost-steps.ts";
+import type { Pulls } from "./pulls.ts";
 import { pushStep } from "./push-step.ts";
 import { revertedIn } from "./screen.ts";
 

@@ -1,8 +1,8 @@
-import { gain, mean } from "../../receipts/gain.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Candidate, Car, EvaluationRequest, RefusalCause } from "../../run/events.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
+import { gain, mean } from "../../score/gain.ts";
 import type { Base, Judged, Prospect, Wanted } from "./prospect.ts";
 import { prospectOf, winner } from "./prospect.ts";
 

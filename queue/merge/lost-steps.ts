@@ -1,8 +1,8 @@
-import { hasChange } from "../../platform/changes.ts";
-import { changesBetween } from "../../platform/trees.ts";
+import { hasChange } from "../../platform/git/changes.ts";
+import { changesBetween } from "../../platform/git/trees.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Move } from "../../run/state.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
 import { changeOf } from "./screen.ts";
 
 /** The steps of main whose change would be gone if `tree`, made on the commit `head`, took main's place. */

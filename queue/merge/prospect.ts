@@ -1,10 +1,10 @@
-import { compareExactly } from "../../receipts/compare.ts";
-import { agree, mean } from "../../receipts/gain.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
+import { compareExactly } from "../../score/compare.ts";
+import { agree, mean } from "../../score/gain.ts";
 import type { Comparison } from "../../score/verdict.ts";
 import { needsSecondRun } from "../evaluation/rules.ts";
 

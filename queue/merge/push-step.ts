@@ -1,10 +1,10 @@
-import { MAIN_REF } from "../../platform/ref-names.ts";
-import { printable } from "../../platform/text.ts";
+import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Measurement, Move } from "../../run/state.ts";
-import { DISPLACES } from "../main-line.ts";
-import type { Pulls } from "../pulls.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { printable } from "../../text/words.ts";
+import { DISPLACES } from "./main-line.ts";
+import type { Pulls } from "./pulls.ts";
 
 export interface NewStep {
   main: Revision;

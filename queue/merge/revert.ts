@@ -1,11 +1,11 @@
-import { hasChange, withoutCommit } from "../../platform/changes.ts";
-import { Refusal } from "../../platform/errors.ts";
-import { listSome, shellQuote, short } from "../../platform/text.ts";
-import { mergeTrees } from "../../platform/trees.ts";
+import { hasChange, withoutCommit } from "../../platform/git/changes.ts";
+import { mergeTrees } from "../../platform/git/trees.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { findPull, showMove } from "../../run/lookups.ts";
 import type { Move, State } from "../../run/state.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { Refusal } from "../../text/errors.ts";
+import { listSome, shellQuote, short } from "../../text/words.ts";
 import type { OwnerStep } from "./adoptions.ts";
 import { quoted } from "./push-step.ts";
 import { changeOf } from "./screen.ts";

@@ -1,15 +1,15 @@
-import type { Span } from "../../platform/changes.ts";
-import { hasChange } from "../../platform/changes.ts";
-import type { Git } from "../../platform/git.ts";
-import { listSome, short } from "../../platform/text.ts";
-import { changesBetween, mergeTrees } from "../../platform/trees.ts";
+import type { Span } from "../../platform/git/changes.ts";
+import { hasChange } from "../../platform/git/changes.ts";
+import type { Git } from "../../platform/git/git.ts";
+import { changesBetween, mergeTrees } from "../../platform/git/trees.ts";
 import { violationBetween } from "../../receipts/path-rules.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, Car, Obstacle } from "../../run/events.ts";
 import { revertedMoves, showMove } from "../../run/lookups.ts";
-import { isGated } from "../../run/settings.ts";
 import type { Move } from "../../run/state.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { isGated } from "../../settings/settings.ts";
+import { listSome, short } from "../../text/words.ts";
 
 // What may land, whatever it scores. No verdict is signed for a tree that fails here, so the gate refuses it too.
 

@@ -1,10 +1,10 @@
-import { gain } from "../../receipts/gain.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Car, Draft, EvaluationRequest } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import type { PullRequest, Queued, State } from "../../run/state.ts";
-import type { InLine } from "../../run/status-schema.ts";
+import type { InLine } from "../../run/views/status-schema.ts";
+import { gain } from "../../score/gain.ts";
 import { canJudge, pendingLike } from "../evaluation/rules.ts";
 import type { Choice } from "./choice.ts";
 import { chooseFor } from "./choice.ts";

@@ -1,5 +1,5 @@
-import { listSome, short } from "../../platform/text.ts";
-import { agree, gain, showScore } from "../../receipts/gain.ts";
+import { agree, gain, showScore } from "../../score/gain.ts";
+import { listSome, short } from "../../text/words.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
 import type { Move, State } from "../state.ts";
 import { offerBest } from "./measurements.ts";

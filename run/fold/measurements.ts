@@ -1,5 +1,5 @@
-import { short } from "../../platform/text.ts";
-import { agree, gain } from "../../receipts/gain.ts";
+import { agree, gain } from "../../score/gain.ts";
+import { short } from "../../text/words.ts";
 import { scoreKnown, verdictKey } from "../lookups.ts";
 import type { Evaluation, Measurement, Move, State } from "../state.ts";
 import { endEvaluation } from "./evaluations.ts";

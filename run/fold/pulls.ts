@@ -1,4 +1,4 @@
-import { clip } from "../../platform/text.ts";
+import { clip } from "../../text/words.ts";
 import type { PullRequest, State } from "../state.ts";
 import { type Reducers, tell } from "./shared.ts";
 

@@ -1,4 +1,4 @@
-import { ORCHESTRATOR } from "../agents.ts";
+import { ORCHESTRATOR } from "../../settings/agents.ts";
 import type { EventOf } from "../events.ts";
 import { boundedMission, boundedReport } from "../replies.ts";
 import type { Attempts, Lane, Session, State } from "../state.ts";

@@ -1,4 +1,4 @@
-import { clip } from "../../platform/text.ts";
+import { clip } from "../../text/words.ts";
 import type { Draft, EventOf } from "../events.ts";
 import type { Lane, Note, State } from "../state.ts";
 

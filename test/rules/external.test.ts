@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { externalEvent } from "../../flows/mission/external.ts";
-import { splitLines } from "../../queue/external-stream.ts";
+import { splitLines } from "../../flows/mission/external-stream.ts";
 
 const BASE = { version: 1, event_id: "new", run_id: "RUN", at: "2026-12-25T10:00:00Z", kind: "progress", summary: "x" };
 const reader = { runId: "RUN", lanes: ["lane-1", "lane-2", "lane-3"], hasSeen: (id) => id === "old" };

@@ -4,9 +4,9 @@ import { briefOf } from "../../flows/brief.ts";
 import { schedule } from "../../flows/schedule.ts";
 import { endEvents, lostEvent, startEvent } from "../../flows/sessions.ts";
 import { promptOf } from "../../lanes/prompt.ts";
-import { castAgents } from "../../run/agents.ts";
 import { applyEvent, fold } from "../../run/fold.ts";
-import { Settings } from "../../run/settings.ts";
+import { castAgents } from "../../settings/agents.ts";
+import { Settings } from "../../settings/settings.ts";
 
 const ID = "a".repeat(40);
 const MISSION = { title: "t", objective: "o", success_criteria: [] };

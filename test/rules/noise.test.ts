@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { NOISES, simulate } from "../../bench/noise-model.ts";
-import { compareExactly, compareSamples } from "../../receipts/compare.ts";
+import { compareExactly, compareSamples } from "../../score/compare.ts";
 
 test("with 2% noise, few no-ops merge, nearly all 5% wins do, and decisions are short", () => {
   const [none, win] = [0, 0.05].map((gain) => simulate(NOISES["normal, 2%"], gain, 10_000));

@@ -1,16 +1,16 @@
 import { expect } from "vitest";
 import { briefOf } from "../../flows/brief.ts";
 import { promptOf } from "../../lanes/prompt.ts";
-import { repeatsLines } from "../../platform/changes.ts";
-import { Git } from "../../platform/git.ts";
+import { repeatsLines } from "../../platform/git/changes.ts";
+import { Git } from "../../platform/git/git.ts";
 import { stepsLost } from "../../queue/merge/lost-steps.ts";
 import { buildCar } from "../../queue/merge/screen.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { applyEvent, fold } from "../../run/fold.ts";
-import { reportOf } from "../../run/report.ts";
-import { Settings } from "../../run/settings.ts";
 import { steering } from "../../run/steering.ts";
-import { whereaboutsOf } from "../../run/whereabouts.ts";
+import { whereaboutsOf } from "../../run/views/live-status.ts";
+import { reportOf } from "../../run/views/report.ts";
+import { Settings } from "../../settings/settings.ts";
 import { test } from "../support/test.ts";
 
 /** A run's state over a real repository, with no server. The test itself moves main. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readScore } from "../../receipts/score.ts";
+import { readScore } from "../../score/read.ts";
 
 test.for<[string, number, object?]>([
   ["12.5\n", 12.5],

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { castAgents, showAgent } from "../../run/agents.ts";
-import { Settings } from "../../run/settings.ts";
-import { readPairs, readSettingsText } from "../../run/settings-input.ts";
-import { resolveSettings } from "../../run/settings-resolve.ts";
+import { castAgents, showAgent } from "../../settings/agents.ts";
+import { readPairs, readSettingsText } from "../../settings/input.ts";
+import { resolveSettings } from "../../settings/resolve.ts";
+import { Settings } from "../../settings/settings.ts";
 
 const read = (text: string, ...pairs: string[]) =>
   resolveSettings([...readSettingsText(text, "pfc.yaml"), ...readPairs(pairs)]);

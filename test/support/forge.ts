@@ -1,4 +1,4 @@
-import { Tokens } from "../../run/tokens.ts";
+import { Tokens } from "../../run/store/tokens.ts";
 import { Folder, GATE, type Server, type World } from "./world.ts";
 
 /** A clone with a lane's token. */

@@ -1,10 +1,10 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { Git } from "../../platform/git.ts";
+import { Git } from "../../platform/git/git.ts";
 import { appendToLedger, receiptPath } from "../../receipts/ledger.ts";
 import { sha256 } from "../../receipts/policy.ts";
 import { signReceipt } from "../../receipts/sign.ts";
-import { Journal } from "../../run/journal.ts";
+import { Journal } from "../../run/store/journal.ts";
 
 /** Makes a stopped run look long: adds signed receipts to its ledger, with three events each in its journal. */
 export async function addReceipts(dir: string, amount: number) {

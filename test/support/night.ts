@@ -1,12 +1,12 @@
 import { seeded } from "../../bench/noise-model.ts";
 import { exactVerdict, KINDS, samplingFor } from "../../queue/evaluation/rules.ts";
+import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { planTrain } from "../../queue/merge/train.ts";
-import { nextSteps } from "../../queue/next-steps.ts";
-import { compareSamples } from "../../receipts/compare.ts";
-import { mean } from "../../receipts/gain.ts";
 import { applyEvent, fold } from "../../run/fold.ts";
-import { Settings } from "../../run/settings.ts";
+import { compareSamples } from "../../score/compare.ts";
+import { mean } from "../../score/gain.ts";
 import { sideToRun } from "../../score/sampling.ts";
+import { Settings } from "../../settings/settings.ts";
 
 /** One lane's change. `conflicts`, `breaks` and `spoils` name another that it cannot merge with, fails beside, or costs 50 beside. */
 export interface Change {

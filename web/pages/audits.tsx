@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { AuditRow, Evidence, View } from "../../api/view-routes.ts";
-import { missionGiven } from "../../run/verdicts.ts";
+import { missionGiven } from "../../run/mission-given.ts";
 import { Card, Diff, Empty, Facts, Tag, Text } from "../parts.tsx";
 import { useData } from "../server.ts";
 

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { View } from "../../api/view-routes.ts";
-import { showGain, showScore } from "../../receipts/gain.ts";
-import { dollars, showDuration } from "../../run/units.ts";
+import { showGain, showScore } from "../../score/gain.ts";
+import { dollars, showDuration } from "../../text/units.ts";
 import { type ChartData, drawChart } from "../chart.ts";
 import { laneColour } from "../colours.ts";
 import { Controls } from "../controls.tsx";

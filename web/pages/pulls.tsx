@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { PullPage, PullView, View } from "../../api/view-routes.ts";
-import { showScore } from "../../receipts/gain.ts";
+import { showScore } from "../../score/gain.ts";
 import { Card, Diff, Empty, Facts, Log, PullTable, Tag, Text } from "../parts.tsx";
 import { useData } from "../server.ts";
 

@@ -1,0 +1,93 @@
+import * as z from "zod";
+import { Policy } from "../receipts/policy.ts";
+import { Execution, ObjectId, Retry, Stage } from "../receipts/statement.ts";
+import { Brief } from "../run/brief.ts";
+import { Outcome, Saved, Workspace } from "../run/events.ts";
+import { ScoreFormat } from "../score/read.ts";
+import { Sampling } from "../score/sampling.ts";
+import { Side } from "../score/verdict.ts";
+import { Agent } from "../settings/agents.ts";
+import { Settings } from "../settings/settings.ts";
+
+// What a worker is told when it claims a job, and what it answers.
+
+const common = { job: z.string(), settings: Settings, workspace: Workspace };
+
+export const SessionOrder = z.object({
+  kind: z.literal("session"),
+  ...common,
+  agent: Agent,
+  brief: Brief,
+  skill: z.string(),
+  /** The agent's own token, good for this session only. */
+  token: z.string(),
+  timeout_ms: z.number(),
+  /** The most that this session may spend. */
+  allowance_usd: z.number().optional(),
+  place: z.discriminatedUnion("kind", [
+    z.object({
+      kind: z.literal("clone"),
+      saved: Saved.optional(),
+      /** The last turn died before its save, so the clone may hold more. */
+      unsaved: z.boolean(),
+      follow_main: z.boolean(),
+      commit_work: z.boolean(),
+    }),
+    z.object({ kind: z.literal("workspace"), saved: Saved.optional() }),
+    z.object({ kind: z.literal("packet"), files: z.record(z.string().regex(/^[\w][\w.-]*$/), z.string()) }),
+  ]),
+});
+export type SessionOrder = z.infer<typeof SessionOrder>;
+
+export const EvaluationOrder = z.object({
+  kind: z.literal("evaluation"),
+  ...common,
+  commit: ObjectId,
+  policy: Policy,
+  /** Runs in place of the policy's check and evaluator. */
+  command: z.string().optional(),
+  format: ScoreFormat.optional(),
+  sampling: Sampling,
+  /** The tree has passed its check, in the evaluation that this one continues. */
+  checked: z.boolean().optional(),
+  /** How often this work has failed its check since it last passed. */
+  check_failures: z.int().optional(),
+});
+export type EvaluationOrder = z.infer<typeof EvaluationOrder>;
+
+export const Order = z.discriminatedUnion("kind", [SessionOrder, EvaluationOrder]);
+export type Order = z.infer<typeof Order>;
+
+export const SessionResult = z.object({
+  kind: z.literal("session"),
+  outcome: Outcome,
+  /** JSON text, which the server checks. */
+  reply: z.string().optional(),
+  error: z.string().optional(),
+  saved: Saved.optional(),
+});
+export type SessionResult = z.infer<typeof SessionResult>;
+
+export const Measured = z.object({
+  kind: z.literal("measured"),
+  sandbox: z.enum(["bwrap", "none"]),
+  executions: z.array(Execution),
+  format: ScoreFormat.optional(),
+  failure: z.object({ side: Side, stage: Stage, detail: z.string() }).optional(),
+  retried: z.array(Retry),
+  /** Digests of the linked data, before and after. */
+  linked: z.array(z.string()),
+});
+export type Measured = z.infer<typeof Measured>;
+
+/** `broken` is the machine's failure, and says nothing of the candidate. */
+export const Result = z.discriminatedUnion("kind", [
+  SessionResult,
+  Measured,
+  z.object({ kind: z.literal("broken"), error: z.string() }),
+]);
+export type Result = z.infer<typeof Result>;
+
+export function samplesOf(executions: Execution[], side: Execution["side"]): number[] {
+  return executions.flatMap((one) => (one.side === side && one.score !== undefined ? [one.score] : []));
+}

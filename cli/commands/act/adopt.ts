@@ -1,0 +1,67 @@
+import * as routes from "../../../api/owner-routes.ts";
+import { showScore } from "../../../score/gain.ts";
+import { Refusal } from "../../../text/errors.ts";
+import { count, oneLine, short } from "../../../text/words.ts";
+import { cloneGit } from "../../clone-client.ts";
+import { printData } from "../../output.ts";
+import type { RunOption } from "../../reach.ts";
+import { asOwner } from "../../reach.ts";
+import { sendToServer } from "../../send-commit.ts";
+
+// The owner's own steps of main.
+
+async function commitOf(ref: string): Promise<string> {
+  const commit = await cloneGit().resolve(`${ref}^{commit}`);
+  if (commit) return commit;
+  throw new Refusal(
+    `${oneLine(ref)} is no commit of the repository in this directory. Give a branch, a tag or a commit id.`,
+  );
+}
+
+function stepLines(steps: routes.Adopted["discarded"]): string[] {
+  return steps.map(({ pr, commit, title }) => `  ${short(commit)} ${pr ? `#${pr} ` : ""}${oneLine(title)}`);
+}
+
+function scoreText({ score, before }: routes.Adopted): string {
+  const earlier =
+    before === null
+      ? ". It changes the evaluator, so gains count from here"
+      : `, where main scored ${showScore(before)}`;
+  return `It scores ${showScore(score)}${earlier}.`;
+}
+
+export async function adopt(ref: string, options: RunOption & { restore?: boolean }): Promise<void> {
+  const commit = await commitOf(ref);
+  const adopted = await asOwner(options, async (client) => {
+    await sendToServer(client, cloneGit(), commit);
+    return client.call(routes.adopt, { commit, restore: options.restore });
+  });
+  const { discarded } = adopted;
+  const loss = [
+    `That discards ${count(discarded.length, "step")} of main:`,
+    ...stepLines(discarded),
+    `To keep those after all, merge the old main, ${short(adopted.replaced)}, into your commit, and adopt that.`,
+  ];
+  printData(options, adopted, () =>
+    [
+      `Main now has the files of ${short(commit)}, marked as adopted. ${scoreText(adopted)}`,
+      ...(discarded.length > 0 ? loss : []),
+    ].join("\n"),
+  );
+}
+
+export async function revert(prs: string[], options: RunOption & { reason: string; with?: string }): Promise<void> {
+  const resolved = options.with && (await commitOf(options.with));
+  const adopted = await asOwner(options, async (client) => {
+    if (resolved) await sendToServer(client, cloneGit(), resolved);
+    const names = prs.flatMap((name) => name.split(",")).filter(Boolean);
+    return client.call(routes.revert, { prs: names, reason: options.reason, resolved });
+  });
+  printData(options, adopted, () =>
+    [
+      "Main no longer has:",
+      ...stepLines(adopted.reverted),
+      `${scoreText(adopted)} Every later prompt gives your reason.`,
+    ].join("\n"),
+  );
+}

@@ -1,0 +1,61 @@
+import type { Client } from "../../../api/client.ts";
+import * as routes from "../../../api/lane-routes.ts";
+import type { PullStatus } from "../../../run/views/status-schema.ts";
+import { showScore } from "../../../score/gain.ts";
+import { oneLine } from "../../../text/words.ts";
+import { cloneClient } from "../../clone-client.ts";
+import { type JsonOption, printData } from "../../output.ts";
+import { sendHead } from "../../send-commit.ts";
+import { placeText, pullTable } from "../../show/status-text.ts";
+
+function pullText(pr: PullStatus): string {
+  const { id, state, title, branch, score, hypothesis, reason, reverted, receipt } = pr;
+  const lines = [`#${id} ${state}: ${oneLine(title)}`, `Branch: ${branch}`, `Score: ${showScore(score)}`];
+  return [
+    ...lines,
+    hypothesis && `Hypothesis: ${hypothesis}`,
+    pr.place !== null && `It is ${placeText(pr)}.`,
+    reason && `Reason: ${reason}`,
+    reverted && `Reverted: ${reverted}`,
+    receipt && `Receipt: ${receipt}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+interface PullOptions extends JsonOption {
+  wait?: boolean;
+}
+
+async function showPull(options: PullOptions, act: (client: Client) => Promise<PullStatus>): Promise<void> {
+  const client = await cloneClient();
+  const pr = await act(client);
+  printData(options, options.wait ? await client.call(routes.awaitPull, {}, pr.id) : pr, pullText);
+}
+
+export function prOpen(options: PullOptions & { title: string; hypothesis?: string; draft?: boolean }): Promise<void> {
+  const { title, hypothesis, draft = false } = options;
+  return showPull(options, async (client) =>
+    client.call(routes.openPull, { ...(await sendHead(client)), title, hypothesis, draft }),
+  );
+}
+
+export function prReady(id: string, options: PullOptions & { receipt?: string }): Promise<void> {
+  return showPull(options, (client) => client.call(routes.readyPull, { receipt: options.receipt }, id));
+}
+
+export function prShow(id: string, options: PullOptions): Promise<void> {
+  return showPull(options, (client) => client.call(routes.showPull, {}, id));
+}
+
+export function prClose(id: string, options: JsonOption): Promise<void> {
+  return showPull(options, (client) => client.call(routes.closePull, {}, id));
+}
+
+export async function prList(options: JsonOption): Promise<void> {
+  printData(
+    options,
+    await (await cloneClient()).call(routes.listPulls, {}),
+    (prs) => pullTable(prs) || "There are no pull requests yet.",
+  );
+}

@@ -1,0 +1,49 @@
+import { createReadStream, createWriteStream, statSync } from "node:fs";
+import { basename } from "node:path";
+import { json } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import * as routes from "../../../api/lane-routes.ts";
+import { LIMITS } from "../../../settings/limits.ts";
+import { TooLarge, UsageError } from "../../../text/errors.ts";
+import { cloneClient } from "../../clone-client.ts";
+import { type JsonOption, printData, say } from "../../output.ts";
+
+// What a lane passes to others, and takes from them, outside Git.
+
+export async function artifactPut(file: string, options: JsonOption): Promise<void> {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw new UsageError(`${file} is not a file. To share a folder, pack it with tar first.`);
+  if (stats.size > LIMITS.artifact)
+    throw new TooLarge(`${file} is over the limit of 64 MiB for an artifact. Share the script that makes it instead.`);
+  const response = await (await cloneClient()).send("post", `/artifacts?name=${encodeURIComponent(basename(file))}`, {
+    body: createReadStream(file),
+  });
+  printData(options, routes.StoredArtifact.parse(await json(response)), ({ id }) => id);
+}
+
+async function download(path: string, output?: string): Promise<void> {
+  const response = await (await cloneClient()).send("get", path);
+  if (output) await pipeline(response, createWriteStream(output));
+  else await pipeline(response, process.stdout, { end: false });
+}
+
+export function artifactGet(id: string, { output }: { output?: string }): Promise<void> {
+  return download(`/artifacts/${encodeURIComponent(id)}`, output);
+}
+
+export function deliverable(id: string): Promise<void> {
+  return download(`/deliverables/${encodeURIComponent(id)}/patch`);
+}
+
+export async function checkpoint(): Promise<void> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin) {
+    bytes += chunk.length;
+    if (bytes > LIMITS.reply)
+      throw new TooLarge("The checkpoint is over the limit of 1 MiB. Put long output in an artifact.");
+    chunks.push(chunk);
+  }
+  await (await cloneClient()).call(routes.checkpoint, { text: Buffer.concat(chunks).toString() });
+  say("The checkpoint is saved.");
+}

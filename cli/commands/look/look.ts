@@ -1,0 +1,101 @@
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import type { Client } from "../../../api/client.ts";
+import { status as statusRoute } from "../../../api/owner-routes.ts";
+import type { RunEvent } from "../../../run/events.ts";
+import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
+import { whereaboutsOf } from "../../../run/views/live-status.ts";
+import { statusOf } from "../../../run/views/status.ts";
+import type { Status } from "../../../run/views/status-schema.ts";
+import { showScore } from "../../../score/gain.ts";
+import { dollars } from "../../../text/units.ts";
+import { oneLine } from "../../../text/words.ts";
+import { type JsonOption, jsonText, print, printData, table } from "../../output.ts";
+import { liveClient, type RunOption, reach, readState } from "../../reach.ts";
+import { statusText } from "../../show/status-text.ts";
+
+async function statusAt(folder: RunFolder): Promise<Status> {
+  // The server may end between the look at its lock and the call.
+  const live = await liveClient(folder)
+    ?.call(statusRoute, {})
+    .catch(() => undefined);
+  if (live) return live;
+  const state = await readState(folder);
+  return statusOf(state, whereaboutsOf(folder, state));
+}
+
+export function statusFor(options: RunOption): Promise<Status> {
+  const { client, folder } = reach(options);
+  return folder ? statusAt(folder) : (client as Client).call(statusRoute, {});
+}
+
+export async function status(options: RunOption): Promise<void> {
+  printData(options, await statusFor(options), statusText);
+}
+
+export async function runs(options: JsonOption & { all?: boolean }): Promise<void> {
+  const cards = options.all ? allRuns() : runsAround(process.cwd());
+  const rows = await Promise.all(
+    cards.map(async (card) => {
+      const { run_id, flow, state, task, baseline, rescored, best, cost_usd, dir } = await statusAt(folderOf(card));
+      return {
+        run_id,
+        flow,
+        state,
+        created: card.created,
+        workspace: card.workspace,
+        dir,
+        task,
+        baseline: baseline.score,
+        rescored: rescored?.score ?? null,
+        best,
+        cost_usd,
+      };
+    }),
+  );
+  printData(options, rows, () => {
+    const lines = rows.map((row) => [
+      row.run_id,
+      row.flow,
+      row.state,
+      row.rescored === null ? showScore(row.baseline) : `${showScore(row.rescored)} (new evaluator)`,
+      showScore(row.best),
+      dollars(row.cost_usd),
+      oneLine(options.all ? row.workspace : row.task, 60),
+    ]);
+    return rows.length > 0
+      ? table([["Run", "Flow", "State", "Baseline", "Best", "Cost", options.all ? "Workspace" : "Task"], ...lines])
+      : "There are no runs here yet. Start one with pfc run, or see: pfc runs --all";
+  });
+}
+
+export async function log(options: RunOption & { follow?: boolean }): Promise<void> {
+  const [{ RunEvent: Event }, { Journal }, { eventLine }] = await Promise.all([
+    import("../../../run/events.ts"),
+    import("../../../run/store/journal.ts"),
+    import("../../show/progress.ts"),
+  ]);
+  const folder = findRun(options.run);
+  const journal = new Journal(folder.journal);
+  let last = 0;
+  const show = async (event: RunEvent): Promise<void> => {
+    const line = options.json ? jsonText(event) : eventLine(event);
+    last = event.seq;
+    if (line) print(line);
+    if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
+  };
+  for (const event of journal.read()) await show(event);
+  const stream = options.follow
+    ? await liveClient(folder)
+        ?.send("get", `/events?after=${last}`)
+        .catch(() => undefined)
+    : undefined;
+  try {
+    for await (const line of stream ? createInterface({ input: stream }) : []) {
+      if (line.startsWith("data: ")) await show(Event.parse(JSON.parse(line.slice("data: ".length))));
+    }
+  } catch {
+    // The server has gone, and the journal has whatever it did not send.
+  }
+  if (options.follow) for (const event of journal.read(last)) await show(event);
+}

@@ -1,0 +1,45 @@
+import { writeFileSync } from "node:fs";
+import { extname } from "node:path";
+import { status } from "../../../api/owner-routes.ts";
+import { fold } from "../../../run/fold.ts";
+import { findRun } from "../../../run/store/folder.ts";
+import { Journal } from "../../../run/store/journal.ts";
+import { Marks } from "../../../run/views/chart-points.ts";
+import { whereaboutsOf } from "../../../run/views/live-status.ts";
+import { reportOf } from "../../../run/views/report.ts";
+import { UsageError } from "../../../text/errors.ts";
+import { printable } from "../../../text/words.ts";
+import { jsonText, print } from "../../output.ts";
+import { liveClient, type RunOption } from "../../reach.ts";
+import { measurementsCsv, reportHtml, reportMarkdown } from "../../show/report-documents.ts";
+import { reportText } from "../../show/report-text.ts";
+
+export async function report(options: RunOption & { format?: string; output?: string }): Promise<void> {
+  const folder = findRun(options.run);
+  const live = await liveClient(folder)
+    ?.call(status, {})
+    .catch(() => undefined);
+  const journal = new Journal(folder.journal);
+  const state = fold(journal.read());
+  const data = reportOf(state, whereaboutsOf(folder, state, live), folder);
+  const html = (): string => {
+    const marks = new Marks();
+    for (const event of journal.read()) marks.add(event);
+    return reportHtml(data, marks.all);
+  };
+  const formats = new Map<string, () => string>([
+    ["text", () => reportText(data)],
+    ["txt", () => reportText(data)],
+    ["markdown", () => reportMarkdown(data)],
+    ["md", () => reportMarkdown(data)],
+    ["json", () => jsonText(data, 2)],
+    ["csv", () => measurementsCsv(state)],
+    ["html", html],
+  ]);
+  const write = formats.get(
+    (options.format ?? (options.json ? "json" : extname(options.output ?? "").slice(1) || "text")).toLowerCase(),
+  );
+  if (!write) throw new UsageError("--format must be text, markdown, json, csv or html.");
+  if (options.output) writeFileSync(options.output, `${printable(write())}\n`);
+  else print(write());
+}

@@ -1,0 +1,56 @@
+import { join } from "node:path";
+import { type EvaluationOrder, samplesOf } from "../../../api/orders.ts";
+import { SUBMODULE_REFS } from "../../../platform/git/ref-names.ts";
+import type { Ledger } from "../../../receipts/ledger.ts";
+import type { Proof } from "../../../receipts/verify.ts";
+import type { Workspace } from "../../../run/events.ts";
+import { welch } from "../../../score/compare.ts";
+import { agree, mean, showScore } from "../../../score/gain.ts";
+import type { Goal } from "../../../score/verdict.ts";
+import { Settings } from "../../../settings/settings.ts";
+import { Refusal } from "../../../text/errors.ts";
+import { inspectWorkspace } from "../../../workspace/inspect.ts";
+import { measureOnce } from "../../measure-once.ts";
+import { say } from "../../output.ts";
+
+const RUNS = 5;
+const SURPRISE = 0.001;
+
+/** Whether fresh samples bear out the signed ones: equal without noise, and with it not surprisingly worse. */
+function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {
+  if (agree(fresh) && agree(signed)) return fresh[0] === signed[0];
+  // One signed sample is taken to scatter as the fresh ones do.
+  const spread =
+    signed.length > 1 ? signed : fresh.slice(0, 2).map((sample) => sample - mean(fresh.slice(0, 2)) + mean(signed));
+  return welch(goal, { candidate: spread, main: fresh }).p > SURPRISE;
+}
+
+/** Measures main again on this machine, with the signed policy. */
+export async function rerun(
+  { git, policy }: Ledger,
+  format: EvaluationOrder["format"],
+  { commit, receipt }: Proof["steps"][number],
+): Promise<{ score: number; samples: number[] }> {
+  const workspace: Workspace = await inspectWorkspace(process.cwd());
+  const repo = await git.run(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
+  const submodules = [...(await git.refs(SUBMODULE_REFS)).keys()];
+  const times = receipt.verdict?.method === "exact" && policy.repeats === "auto" ? 1 : RUNS;
+  say(`Running \`${policy.eval}\` on main.`);
+  const settings = Settings.parse({ eval: policy.eval, link: policy.link });
+  const { failure, executions } = await measureOnce(repo, join(workspace.root, policy.dir), {
+    settings,
+    workspace: { ...workspace, submodules },
+    commit,
+    policy,
+    format,
+    sampling: { kind: "repeat", times },
+  });
+  if (failure) throw new Refusal(`main has no score here: ${failure.detail}`);
+  const samples = samplesOf(executions, "candidate");
+  if (!bearsOut(policy.goal, samples, receipt.samples)) {
+    throw new Refusal(
+      `main scores ${showScore(mean(samples))} here, and its receipt says ${showScore(receipt.score)}. The signatures are good. A timing differs from one machine to another`,
+    );
+  }
+  return { score: mean(samples), samples };
+}

@@ -1,0 +1,77 @@
+import { writeFileSync } from "node:fs";
+import { stringify } from "yaml";
+import { castAgents } from "../../../settings/agents.ts";
+import { settingsSchema } from "../../../settings/json-schema.ts";
+import { resolveSettings } from "../../../settings/resolve.ts";
+import { hasCode, Refusal } from "../../../text/errors.ts";
+import { jsonText, print } from "../../output.ts";
+import type { SettingOptions } from "../../start/given.ts";
+import { givenTo, SETTINGS_FILE } from "../../start/given.ts";
+import { likelySetupInputs } from "../../start/setup-inputs.ts";
+
+const BUDGET = { duration: "2h", cost: 20 };
+const SETUP_ADVICE =
+  "setup runs for every new tree. If that is slow, name all the files that it reads under setup_inputs.";
+
+function template(given: Record<string, unknown>): string {
+  const rest = { ...given };
+  const setting = (key: string, example: string): string => {
+    const value = rest[key];
+    delete rest[key];
+    return value === undefined ? `# ${key}: ${example}` : stringify({ [key]: value }, { lineWidth: 0 }).trimEnd();
+  };
+  rest.budget = { ...BUDGET, ...Object(given.budget) };
+  const usual = `# Settings for pfc. Flags and -p key=value win over this file. Check it with: pfc doctor
+# For completion in your editor, run "pfc schema > pfc.schema.json" and point its YAML plugin there.
+
+# The command that measures a tree. It must exit 0, with the score as the one number on its last line.
+${setting("eval", "./bench.sh")}
+# min if a lower score is better, max if a higher one is.
+${setting("goal", "min")}
+# When the score is elsewhere in the output: a regular expression, with the score in its first group.
+${setting("metric", "'time: ([\\d.]+)'")}
+
+# Tests that must pass too, and what prepares a fresh checkout.
+${setting("check", "npm test")}
+${setting("setup", "npm ci")}
+# ${SETUP_ADVICE}
+${setting("setup_inputs", `[${likelySetupInputs(".").join(", ")}]`)}
+
+# Lanes can edit any file, the evaluator included, unless you limit them.
+${setting("paths", "[src]")}
+${setting("protect", "[bench.sh, tests]")}
+
+# Ignored files that the evaluator needs, such as data or a virtual environment.
+${setting("link", "[data, .venv]")}
+
+# One agent fills every role. Two take turns in each lane.
+${setting("agents", "[claude/claude-opus-5:max, codex/gpt-5.6-sol:max]")}
+${setting("lanes", "3")}
+
+# The run ends when any of these is used up. The cost is in US dollars.
+${setting("budget", "")}
+`;
+  return Object.keys(rest).length > 0 ? `${usual}\n${stringify(rest, { lineWidth: 0 })}` : usual;
+}
+
+export function init(options: SettingOptions): void {
+  const given = givenTo(options);
+  const settings = resolveSettings(given);
+  if (settings.agents.length > 0) castAgents(settings);
+  // Each value as it was understood, so that the file fits the schema.
+  const keys = new Set(given.map(({ path }) => path[0]));
+  const text = template(Object.fromEntries(Object.entries(settings).filter(([key]) => keys.has(key))));
+  try {
+    writeFileSync(SETTINGS_FILE, text, { flag: "wx" });
+  } catch (error) {
+    throw hasCode(error, "EEXIST")
+      ? new Refusal(`${SETTINGS_FILE} is here already, and was left as it is. Check it with: pfc doctor`)
+      : error;
+  }
+  print(`Wrote ${SETTINGS_FILE}. Fill it in, check it with pfc doctor, and start with: pfc run "your task"`);
+  if (settings.setup && settings.setup_inputs.length === 0) print(SETUP_ADVICE);
+}
+
+export function schema(): void {
+  print(jsonText(settingsSchema(), 2));
+}

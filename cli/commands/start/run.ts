@@ -1,0 +1,133 @@
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { Listener } from "../../../forge/listener.ts";
+import { createRun, withoutSecrets } from "../../../forge/server/create-run.ts";
+import { Host, openRuntime, takeRun } from "../../../forge/server/host.ts";
+import { bridgeSecrets } from "../../../machine/secrets.ts";
+import { removeTree, writeAtomically } from "../../../platform/files.ts";
+import { chooseSandbox } from "../../../platform/sandbox.ts";
+import type { State } from "../../../run/state.ts";
+import { newRunId, RunFolder } from "../../../run/store/folder.ts";
+import { reportOf } from "../../../run/views/report.ts";
+import { UsageError } from "../../../text/errors.ts";
+import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
+import { lockWorkspace } from "../../../workspace/lock.ts";
+import { type JsonOption, printData, say, warn } from "../../output.ts";
+import { showProgress } from "../../show/progress.ts";
+import { reportText } from "../../show/report-text.ts";
+import { requireAgents, requireCopyable, requireHomeOutside, requirePaths, warnOfRisks } from "../../start/checks.ts";
+import { detach, reportStarted } from "../../start/detach.ts";
+import { enterClone } from "../../start/from.ts";
+import { type Intent, readIntent, type StartOptions } from "../../start/intent.ts";
+
+export interface RunOptions extends StartOptions, JsonOption {
+  detach?: boolean;
+  from?: string;
+  inPlace?: boolean;
+  env?: string;
+}
+
+function listen({ settings: { host, port }, resumes }: Intent): Promise<Listener> {
+  return port === undefined ? Listener.again(host, resumes?.readAddress()?.url) : Listener.bind(host, port);
+}
+
+function obeySignals({ engine, run }: Host): void {
+  process.on("SIGINT", () => engine.stop(run.state.stopping !== undefined));
+  process.on("SIGTERM", () => engine.stop(true));
+  // Under nohup the terminal is not ours, and its closing means nothing.
+  const onTerminal = process.stderr.isTTY;
+  process.on("SIGHUP", () => onTerminal && engine.stop(true));
+}
+
+function hasNothingToKeep({ ended, plan, baseline, prs }: State): boolean {
+  return ended?.reason === "error" && plan.started === 0 && !baseline.measurement && prs.length === 0;
+}
+
+/** Starts or resumes a run in the current directory, and returns its state once it has ended. */
+export async function hostRun(task: string | undefined, options: RunOptions, serving: boolean): Promise<State> {
+  if (options.env !== undefined)
+    throw new UsageError(
+      "-e is not supported: the workspace is the current directory. Change to it, and run pfc there.",
+    );
+  if (options.inPlace)
+    throw new UsageError(
+      "--in-place is refused: lanes that share one folder would overwrite each other's work and scores. Leave it out, and use pfc apply afterwards.",
+    );
+  await requireGit();
+  const startedIn = realpathSync(".");
+  const taskFile = options.taskFile && resolve(options.taskFile);
+  const config = options.from ? await enterClone(options.from, options.config) : options.config;
+  const workspace = await inspectWorkspace(process.cwd());
+  const intent = readIntent(task, { ...options, config, taskFile }, workspace, serving);
+  const { settings, cast, layers, resumes } = intent;
+  requireHomeOutside(workspace);
+  const lock = lockWorkspace(workspace.root);
+  const { sandbox, why } = chooseSandbox(settings.sandbox);
+  await requirePaths(workspace, settings);
+  if (!resumes) await requireCopyable(workspace, intent);
+  await requireAgents(intent, workspace);
+  if (settings.bridge) bridgeSecrets();
+  if (settings.redis) await (await import("../../../queue/jobs/redis-transport.ts")).requireRedis(settings.redis);
+
+  const folder = resumes ?? new RunFolder(newRunId());
+  const tenancy = takeRun(folder, await listen(intent));
+  lock.name(folder.id);
+  writeAtomically(folder.given, JSON.stringify(layers), 0o600);
+  if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast });
+  // Written last, since a folder counts as a run once it has its card.
+  folder.writeCard(workspace.dir, startedIn);
+  const run = openRuntime(folder, settings.log_format === "json");
+  const host = await Host.open(tenancy, run, settings.redis, false);
+  if (resumes) {
+    const { dir, root, git, git_dir } = workspace;
+    const moved = dir === run.state.workspace.dir ? undefined : { ...run.state.workspace, dir, root, git, git_dir };
+    run.record({ type: "run_resumed", task: intent.task, settings: withoutSecrets(settings), cast, workspace: moved });
+  }
+  obeySignals(host);
+
+  say(
+    resumes
+      ? `Resuming run ${folder.id} from its own baseline. For a new run, add -p resume_mode=fresh.`
+      : `Run ${folder.id} (${settings.flow}).`,
+  );
+  const url = settings.public_url ?? tenancy.address.url;
+  say(
+    settings.log_format === "json"
+      ? `Listening at ${url}. To sign a browser in: pfc open`
+      : `Dashboard: ${url}/?token=${tenancy.address.token}`,
+  );
+  if (serving) say(`Repository: ${host.where().git_url}. For a token: pfc token add NAME`);
+  await warnOfRisks(run, why);
+  const hideProgress = await showProgress(host);
+  await host.start(sandbox);
+  void reportStarted(run, url);
+  await host.engine.loop.over;
+  await host.close();
+  hideProgress();
+  lock.unlock();
+
+  const { state } = run;
+
+  // As text, the report has them.
+  if (options.json || settings.log_format === "json") host.where().warnings.forEach(warn);
+  if (hasNothingToKeep(state)) await removeTree(folder.dir);
+  else
+    printData(
+      { json: options.json || settings.log_format === "json" },
+      reportOf(state, host.where(), folder),
+      reportText,
+    );
+  if (state.ended?.reason === "error" || state.ended?.reason === "held") {
+    say(`pfc: ${state.ended.message}`);
+    process.exitCode = 1;
+  }
+  return state;
+}
+
+export async function run(task: string | undefined, options: RunOptions): Promise<void> {
+  await (options.detach ? detach(options) : hostRun(task, options, false));
+}
+
+export async function serve(options: RunOptions): Promise<void> {
+  await (options.detach ? detach(options) : hostRun(undefined, options, true));
+}

@@ -1,0 +1,117 @@
+import { existsSync, lstatSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join, posix } from "node:path";
+import type { EvaluationOrder } from "../api/orders.ts";
+import type { Site } from "../machine/environment.ts";
+import { removeTree } from "../platform/files.ts";
+import { Git } from "../platform/git/git.ts";
+import { fetchCommit, originConfig } from "../platform/git/origin.ts";
+import { changesBetween, changesSince, GITLINK, listTree, type TreeEntry } from "../platform/git/trees.ts";
+import { fillSubmodules, placeLinks } from "../platform/git/work-tree.ts";
+import { SetupCache } from "./setup-cache.ts";
+
+const FEW_EDITS = 100;
+
+/** Fails only once every step has ended, so that none is still at work in a folder that is being made again. */
+async function together<T extends unknown[] | []>(steps: T): Promise<{ [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(steps);
+  return Promise.all(steps);
+}
+
+/** A folder that evaluations run in. It is reused, and made exactly one commit's tree before every command. */
+export class Checkout {
+  readonly root: string;
+  /** Outside the root, and read-only in the sandbox, so that evaluated code cannot configure pfc's Git. */
+  readonly gitDir: string;
+  readonly temp: string;
+  readonly setups: SetupCache;
+  readonly git: Git;
+  private commit: string | undefined;
+  private folders: TreeEntry[] = [];
+
+  constructor(
+    private readonly home: string,
+    private readonly site: Site,
+    lfs: boolean,
+  ) {
+    this.root = join(home, "tree");
+    this.gitDir = join(home, "git");
+    this.temp = join(home, "tmp");
+    this.git = new Git(this.root, {
+      env: { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.root },
+      config: originConfig(site.origin, lfs),
+    });
+    this.setups = new SetupCache(join(home, "setups"), this.root, this.git);
+  }
+
+  async reset(commit: string, order: EvaluationOrder): Promise<void> {
+    try {
+      await this.tidy(commit, order);
+    } catch {
+      // Whatever the last evaluation or a crash did to it, a new checkout has none of it.
+      this.commit = undefined;
+      this.folders = [];
+      this.setups.forget();
+      await removeTree(this.home);
+      await this.tidy(commit, order);
+    }
+  }
+
+  async emptyTemp(): Promise<void> {
+    await removeTree(this.temp);
+    await mkdir(this.temp);
+  }
+
+  /** What Git itself would overlook: a nested .git, a folder's permissions, the inside of a submodule. */
+  private async sweep(): Promise<void> {
+    const usual = lstatSync(this.home).mode;
+    for (const { mode, path } of [{ mode: "", path: "" }, ...this.folders]) {
+      const folder = join(this.root, path);
+      const stats = lstatSync(folder, { throwIfNoEntry: false });
+      if (stats && stats.mode !== usual) throw new Error(`${folder} is no longer a plain folder`);
+      if (mode === GITLINK) await removeTree(folder);
+      else if (lstatSync(join(folder, ".git"), { throwIfNoEntry: false })) await removeTree(join(folder, ".git"));
+    }
+  }
+
+  /** The files to write again, if a few edits are all that parts the folder from `commit`. In a large tree that is quicker. */
+  private async editedFiles(commit: string): Promise<string[] | undefined> {
+    const { git, commit: last } = this;
+    if (commit !== last) await fetchCommit(git, this.site.origin.url, commit);
+    if (!last) return undefined;
+    const [moved, stale] = await together([
+      commit === last ? [] : changesBetween(git, last, commit),
+      changesSince(git, commit),
+    ]);
+    // Git does not write a file again when only its attributes have changed.
+    if (moved.some(({ path }) => posix.basename(path) === ".gitattributes")) throw new Error("the attributes changed");
+    const onlyEdits = [...moved, ...stale].every(({ mode, oldMode }) => mode === oldMode);
+    return onlyEdits && stale.length <= FEW_EDITS ? stale.map(({ path }) => path) : undefined;
+  }
+
+  private async tidy(commit: string, { policy, workspace }: EvaluationOrder): Promise<void> {
+    const { git, site, root } = this;
+    if (!this.commit) {
+      await removeTree(root);
+      await mkdir(root, { recursive: true });
+      await removeTree(join(this.gitDir, "index"));
+      if (!existsSync(this.gitDir)) await git.run(["init", "--quiet"]);
+    }
+    await this.sweep();
+    const [edited] = await together([this.editedFiles(commit), git.run(["clean", "-ffdxq"]), this.emptyTemp()]);
+    if (!edited) {
+      [this.folders] = await together([listTree(git, commit, "-d"), git.run(["read-tree", "--reset", "-u", commit])]);
+    } else if (edited.length > 0) {
+      await git.run(
+        ["restore", "--staged", "--worktree", `--source=${commit}`, "--pathspec-from-file=-", "--pathspec-file-nul"],
+        edited.map((path) => `:(literal)${path}\0`).join(""),
+      );
+    }
+    this.commit = commit;
+    await writeFile(join(this.gitDir, "HEAD"), `${commit}\n`);
+    await writeFile(join(root, ".git"), `gitdir: ${this.gitDir}\n`);
+    if (workspace.submodules.length > 0)
+      await fillSubmodules(git, site.origin.url, commit, root, join(this.gitDir, "submodule-index"));
+    await placeLinks(policy.link, site.home, join(root, policy.dir));
+  }
+}

@@ -1,0 +1,120 @@
+import { execFile } from "node:child_process";
+import { constants, copyFileSync, lstatSync, lutimesSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { promisify } from "node:util";
+import type { Git } from "../platform/git/git.ts";
+import { ABSENT, type Change, changesBetween, GITLINK, listTree, SYMLINK } from "../platform/git/trees.ts";
+
+const KEPT = 3;
+const TREE = "040000";
+const LONG_AGO_S = 1000;
+
+/** What one run of `setup` was seen to look at or to write. */
+interface Inputs {
+  read: Set<string>;
+  /** Folders that it listed: a new file there could matter. */
+  watched: Set<string>;
+  folders: Set<string>;
+}
+
+interface Entry extends Inputs {
+  commit: string;
+  archive: string;
+}
+
+function affectsSetup({ path, mode, oldMode }: Change, { read, watched, folders }: Inputs): boolean {
+  const above = path.split("/").map((_, depth, parts) => `${parts.slice(0, depth + 1).join("/")}/`);
+  if ([path, ...above].some((one) => read.has(one))) return true;
+  if ([mode, oldMode].some((one) => one === SYMLINK || one === GITLINK)) return true;
+  if (mode === oldMode) return false;
+  let parent = posix.dirname(path);
+  while (oldMode === ABSENT && !folders.has(parent)) parent = posix.dirname(parent);
+  return watched.has(parent);
+}
+
+function markUnread(path: string): void {
+  lutimesSync(path, LONG_AGO_S, lstatSync(path).mtimeMs / 1000);
+}
+
+function wasRead(path: string): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return !stats || stats.atimeMs !== LONG_AGO_S * 1000 || stats.isSymbolicLink() || (stats.isFile() && stats.nlink > 1);
+}
+
+async function tar(args: string[], input = ""): Promise<void> {
+  const running = promisify(execFile)("tar", args);
+  running.child.stdin?.on("error", () => {}).end(input);
+  await running;
+}
+
+/**
+ * Keeps what `setup` made, and uses it again for the same tree. Only the owner can say that it fits other trees too,
+ * by naming its inputs. Access times then add files that the owner forgot, but they miss what setup asks of Git.
+ */
+export class SetupCache {
+  private entries: Entry[] = [];
+  private made = 0;
+
+  constructor(
+    private readonly dir: string,
+    private readonly root: string,
+    private readonly git: Git,
+  ) {}
+
+  forget(): void {
+    this.entries = [];
+  }
+
+  /** Unpacks an earlier setup's output into the clean checkout, if one fits. `isInput` says what it depends on. */
+  async restore(commit: string, isInput: (path: string) => boolean): Promise<boolean> {
+    for (const entry of this.entries) {
+      const changes = await changesBetween(this.git, entry.commit, commit);
+      if (changes.some((change) => isInput(change.path) || affectsSetup(change, entry))) continue;
+      await tar(["-xpf", entry.archive, "-C", this.root]);
+      this.entries = [entry, ...this.entries.filter((other) => other !== entry)];
+      return true;
+    }
+    return false;
+  }
+
+  /** Runs `setup` in the clean checkout, and keeps its output unless it throws. `shared` is for use with other trees. */
+  async record(commit: string, shared: boolean, setup: () => Promise<void>): Promise<void> {
+    mkdirSync(this.dir, { recursive: true });
+    const entries = await listTree(this.git, commit, "-t");
+    const folders = [".", ...entries.filter(({ mode }) => mode === TREE).map(({ path }) => path)];
+    const files = entries.filter(({ mode }) => mode !== TREE).map(({ path }) => path);
+    const tracing = shared && this.tracksReads();
+    if (tracing) for (const path of [...folders, ...files]) markUnread(join(this.root, path));
+    await setup();
+    const used = (path: string): boolean => tracing && wasRead(join(this.root, path));
+    const read = files.filter(used);
+    const watched = folders.filter(used);
+    // An archive cannot say that a file is gone.
+    if (files.some((path) => !lstatSync(join(this.root, path), { throwIfNoEntry: false }))) return;
+    const outputs = await this.git.list(["ls-files", "-z", "--others", "--modified", "--directory"]);
+    const submodules = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
+    const archive = join(this.dir, `${this.made++}.tar`);
+    await tar(
+      ["-cf", archive, "--format=pax", "-C", this.root, "--null", "-T", "-"],
+      [...outputs, ...submodules].map((path) => `./${path}\0`).join(""),
+    );
+    this.entries.unshift({
+      commit,
+      archive,
+      read: new Set([...read, ...outputs]),
+      watched: new Set(watched),
+      folders: new Set(folders),
+    });
+    for (const old of this.entries.splice(KEPT)) rmSync(old.archive);
+  }
+
+  /** Some file systems keep no access times, or copy without reading. */
+  private tracksReads(): boolean {
+    const probe = join(this.dir, "probe");
+    writeFileSync(probe, "probe");
+    markUnread(probe);
+    const marked = !wasRead(probe);
+    copyFileSync(probe, `${probe}.copy`, constants.COPYFILE_FICLONE);
+    return marked && wasRead(probe);
+  }
+}

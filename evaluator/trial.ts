@@ -1,0 +1,204 @@
+import { statfsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { EvaluationOrder } from "../api/orders.ts";
+import { slotEnv } from "../machine/devices.ts";
+import { agentHome, type Channel, commonWalls, type Site, userEnv } from "../machine/environment.ts";
+import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
+import type { Env } from "../platform/git/git.ts";
+import { KILLED, runShell } from "../platform/process.ts";
+import { jailFor, privateTempEnv } from "../platform/sandbox.ts";
+import { globMatcher } from "../receipts/path-rules.ts";
+import type { Execution, Retry, Stage } from "../receipts/statement.ts";
+import { readScore, type ScoreFormat } from "../score/read.ts";
+import { failureStands, passesOwed } from "../score/retries.ts";
+import type { Side } from "../score/verdict.ts";
+import type { Settings } from "../settings/settings.ts";
+import { milliseconds } from "../text/units.ts";
+import { short, tail } from "../text/words.ts";
+import type { Checkout } from "./checkout.ts";
+import { requireLinks } from "./linked-data.ts";
+
+const AGENT_KEYS = /^(ANTHROPIC|OPENAI|AZURE_OPENAI|CLAUDE|CODEX)_|^AWS_BEARER_TOKEN_BEDROCK$/;
+const NAMES = { setup: "setup", check: "the check", eval: "the evaluator" };
+const LOW_DISK_BYTES = 32 * 1024 * 1024;
+
+/** The tree itself is at fault. Any other error is the machine's. */
+export class TreeFailure extends Error {
+  constructor(
+    readonly stage: Stage,
+    readonly side: Side,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+function evaluatorEnv({ providers, eval_env }: Settings): Env {
+  const keys = Object.values(providers).map(({ api_key_env }) => api_key_env);
+  const isKey = (name: string): boolean => AGENT_KEYS.test(name) || keys.includes(name);
+  return Object.fromEntries(Object.entries(userEnv()).filter(([name]) => !isKey(name) || eval_env.includes(name)));
+}
+
+export interface Bench {
+  order: EvaluationOrder;
+  site: Site;
+  channel: Pick<Channel, "signal" | "log">;
+  /** Which of this worker's evaluation slots it runs in, from 0. */
+  slot: number;
+  executions: Execution[];
+  retried: Retry[];
+}
+
+/** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
+export class Trial {
+  format: ScoreFormat | undefined;
+  /** For each run so far, whether it failed. */
+  private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
+
+  constructor(
+    private readonly bench: Bench,
+    private readonly checkout: Checkout,
+    private readonly side: Side,
+    private readonly commit: string,
+  ) {}
+
+  /** `failures` are those of this work's check in earlier evaluations. Its second one ever stands. */
+  async check(command: string, failures: number): Promise<void> {
+    for (let passes = 0; passes < passesOwed(failures); passes++) {
+      await this.prepare();
+      try {
+        await this.execute("check", command);
+      } catch (error) {
+        if (!(error instanceof TreeFailure) || failures > 0) throw error;
+        this.noteRetry(error);
+        return this.check(command, 1);
+      }
+    }
+  }
+
+  sample(): Promise<void> {
+    return this.withRetries(
+      this.failed.sample,
+      () => this.prepare(),
+      () => this.readSample(),
+    );
+  }
+
+  private async withRetries(failed: boolean[], before: () => Promise<void>, work: () => Promise<void>): Promise<void> {
+    for (;;) {
+      await before();
+      try {
+        await work();
+        return void failed.push(false);
+      } catch (error) {
+        failed.push(true);
+        // A lane's own command may be meant to fail.
+        if (!(error instanceof TreeFailure) || this.bench.order.command || failureStands(failed)) throw error;
+        this.noteRetry(error);
+      }
+    }
+  }
+
+  private noteRetry({ side, stage }: TreeFailure): void {
+    this.bench.retried.push({ side, stage });
+    this.bench.channel.log(`[pfc: that failed at the ${stage} stage, and is tried again]\n`);
+  }
+
+  private async readSample(): Promise<void> {
+    const { policy, command, format } = this.bench.order;
+    const { stdout, execution } = await this.execute("eval", command ?? policy.eval);
+    const reading = readScore(
+      stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text,
+      policy,
+      format ?? this.format,
+    );
+    if ("score" in reading) {
+      execution.score = reading.score;
+      this.format ??= reading.format;
+    } else if (!command) {
+      const hint = stdout.cut ? " Only the last 8 MiB of its output are read." : "";
+      throw new TreeFailure("score", this.side, `${reading.error}${hint}\n${tail(stdout.text, 5)}`.trim());
+    }
+  }
+
+  private prepare(): Promise<void> {
+    return this.withRetries(
+      this.failed.setup,
+      () => this.checkout.reset(this.commit, this.bench.order),
+      () => this.setUp(),
+    );
+  }
+
+  private async setUp(): Promise<void> {
+    const { checkout, commit, bench } = this;
+    const { setup, dir } = bench.order.policy;
+    const inputs = bench.order.settings.setup_inputs;
+    if (!setup) return;
+    if (await checkout.setups.restore(commit, inputs.length > 0 ? globMatcher(inputs, dir, true) : () => true)) return;
+    await checkout.setups.record(commit, inputs.length > 0, async () => void (await this.execute("setup", setup)));
+    await checkout.emptyTemp();
+  }
+
+  private async execute(
+    stage: keyof typeof NAMES,
+    command: string,
+  ): Promise<{ stdout: { text: string; cut: boolean }; execution: Execution }> {
+    const {
+      checkout,
+      side,
+      bench: { order, site, channel, slot, executions },
+    } = this;
+    const { settings, workspace, policy } = order;
+    const walls = commonWalls(site, settings, workspace, checkout.temp);
+    const cwd = join(checkout.root, policy.dir);
+    await mkdir(cwd, { recursive: true });
+    requireLinks(site.home, policy.link);
+    const jail = jailFor(site.sandbox, {
+      ...walls,
+      hidden: [...walls.hidden, agentHome("claude"), agentHome("codex"), join(homedir(), ".claude.json")],
+      own: [checkout.root],
+      readOnly: [...walls.readOnly, checkout.gitDir],
+      mentions: [...walls.mentions, command],
+    });
+    const [stdout, output] = [tailLog(2 * LOG_END_BYTES), tailLog(4096)];
+    channel.log(`[pfc: ${stage} of ${side} ${short(this.commit)}: ${command}]\n`);
+    const started = performance.now();
+    const { code, timedOut } = await runShell(command, {
+      cwd,
+      env: {
+        ...evaluatorEnv(settings),
+        ...slotEnv(settings.devices, slot),
+        ...privateTempEnv(site.sandbox, checkout.temp),
+      },
+      jail,
+      signal: channel.signal,
+      timeoutMs: milliseconds(settings.eval_timeout),
+      onOutput: (chunk, stream) => {
+        if (stream === "stdout") stdout.write(chunk);
+        output.write(chunk);
+        channel.log(chunk);
+      },
+    });
+    channel.signal.throwIfAborted();
+    requireLinks(site.home, policy.link);
+    const execution: Execution = { side, stage, exit_code: code, ms: Math.round(performance.now() - started) };
+    executions.push(execution);
+    if (code === 0) return { stdout: stdout.tail(), execution };
+
+    const end = tail(output.tail().text);
+    const { bavail, bsize } = statfsSync(checkout.gitDir);
+    if (bavail * bsize < LOW_DISK_BYTES) throw new Error("the disk is full");
+    if (code === KILLED && !timedOut) throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
+    if (site.sandbox === "bwrap" && end.startsWith("bwrap: ")) throw new Error(end);
+    const what = timedOut
+      ? `ran past eval_timeout (${settings.eval_timeout}) and was killed`
+      : `exited with status ${code}`;
+    throw new TreeFailure(
+      stage,
+      side,
+      `${NAMES[stage]} ${what}. ${end ? `Its output ends:\n${end}` : "It printed nothing."}`,
+    );
+  }
+}

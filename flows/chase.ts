@@ -1,9 +1,0 @@
-import type { Flow } from "./flow.ts";
-import { holdTroubled, lanesOf, scoreNext } from "./lanes.ts";
-import skill from "./skills/chase.md";
-
-/** Lane 1 writes the workspace, the others offer deliverables, and reports are all that joins them. */
-export const chase: Flow = {
-  skill: () => skill,
-  events: (state) => [...holdTroubled(lanesOf(state)), ...scoreNext(state, lanesOf(state))],
-};

@@ -1,0 +1,78 @@
+import type { Draft } from "../../run/events.ts";
+import { FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
+import { activeIntegration } from "../../run/lookups.ts";
+import type { Lane, Session, State } from "../../run/state.ts";
+import { isGated } from "../../settings/settings.ts";
+import chaseSkill from "../chase/chase.md";
+import type { Clock, Flow, Job } from "../flow.ts";
+import gitPrSkill from "../git-pr/git-pr.md";
+import { holdTroubled, isActive, lanesOf, scoreNext } from "../lanes.ts";
+import { auditEvents } from "./audit.ts";
+import { dueCauses } from "./causes.ts";
+import missionSkill from "./mission.md";
+
+/** A lane that fails again after this many audits of its failures is held: no verdict will mend it. */
+const FAILURE_AUDITS = 2;
+
+function isPaused(state: State, lane: Lane, clock: Clock): boolean {
+  return [...(state.audit?.causes ?? []), ...dueCauses(state, clock)].some(({ targets }) =>
+    targets.includes(lane.name),
+  );
+}
+
+function nextIntegration(state: State, clock: Clock): Draft[] {
+  const lane = state.lanes.get("lane-1");
+  const [item] = state.integrations
+    .filter((one) => one.state === "queued")
+    .sort((one, other) => one.priority - other.priority);
+  if (
+    !item ||
+    !lane ||
+    lane.session ||
+    activeIntegration(state) ||
+    !isActive(state, lane) ||
+    isPaused(state, lane, clock)
+  )
+    return [];
+  return [{ type: "integration_started", deliverable: item.deliverable.id }];
+}
+
+function events(state: State, clock: Clock): Draft[] {
+  const lanes = lanesOf(state);
+  const scoring = isGated(state.settings) ? [] : scoreNext(state, lanes);
+  if (scoring.length > 0 || state.stopping) return scoring;
+  const holds = holdTroubled(
+    lanes.filter((lane) => lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS),
+  );
+  if (holds.length > 0) return holds;
+  const audit = auditEvents(state, clock);
+  return audit.length > 0 ? audit : nextIntegration(state, clock);
+}
+
+function mayGoOn({ audit, settings }: State, session: Session, clock: Clock): boolean {
+  if (session.purpose === "audit") return session.revision === audit?.revision;
+  if (session.interjectedAt === undefined || !audit?.targets.includes(session.lane ?? "")) return true;
+  return !clock.reached(session.interjectedAt + settings.interrupt_grace_seconds * 1000);
+}
+
+/** The coordinator starts once every target is between turns. */
+function jobs({ audit, lanes }: State, clock: Clock): Job[] {
+  if (
+    !audit ||
+    audit.session ||
+    audit.targets.some((name) => lanes.get(name)?.session) ||
+    !clock.reached(audit.notBefore)
+  )
+    return [];
+  return [{ id: `${audit.id}.${audit.started + 1}`, kind: "session", purpose: "audit", queue: "turn", priority: 1 }];
+}
+
+/** The lanes of `chase`, or with an evaluator those of `git-pr`, and a coordinator that comes back. */
+export const mission: Flow = {
+  skill: ({ settings }) => `${isGated(settings) ? gitPrSkill : chaseSkill}\n${missionSkill}`,
+  events,
+  mayStart: (state, lane, clock) => !isPaused(state, lane, clock),
+  mayGoOn,
+  jobs,
+  busy: ({ audit }) => audit !== undefined,
+};

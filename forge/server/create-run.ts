@@ -1,0 +1,82 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { appendFile } from "node:fs/promises";
+import { join } from "node:path";
+import { removeTree } from "../../platform/files.ts";
+import { Git } from "../../platform/git/git.ts";
+import { MAIN_REF } from "../../platform/git/ref-names.ts";
+import { appendToLedger } from "../../receipts/ledger.ts";
+import { newKeyPair } from "../../receipts/sign.ts";
+import type { EventOf, Workspace } from "../../run/events.ts";
+import type { RunFolder } from "../../run/store/folder.ts";
+import { Journal } from "../../run/store/journal.ts";
+import { LIMITS } from "../../settings/limits.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { importWorkspace } from "../../workspace/import.ts";
+
+export type Start = Pick<EventOf<"run_started">, "task" | "settings" | "cast">;
+
+const REPOSITORY_CONFIG = `[core]
+	# Set here, so that a pusher's own core.hooksPath cannot lead around the gate.
+	hooksPath = hooks
+	fsync = committed,reference
+	fsyncMethod = batch
+[receive]
+	advertisePushOptions = true
+	fsckObjects = true
+	maxInputSize = ${LIMITS.push}
+	autogc = false
+[uploadpack]
+	allowAnySHA1InWant = true
+	allowFilter = true
+[gc]
+	auto = 0
+	# A measured commit needs no ref to stay.
+	pruneExpire = never
+`;
+
+/** Settings as the journal keeps them. Viewers read it, and a Redis URL may hold a password. */
+export function withoutSecrets(settings: Settings): Settings {
+  return { ...settings, redis: undefined };
+}
+
+async function fill(folder: RunFolder, workspace: Workspace, start: Start): Promise<void> {
+  for (const dir of [folder.secrets, folder.logs, folder.repo]) mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const git = new Git(folder.repo);
+  await git.run(["init", "--quiet", "--bare", "--initial-branch=main", "--object-format=sha1"]);
+  await appendFile(join(folder.repo, "config"), REPOSITORY_CONFIG);
+  const { submodules, ...baseline } = await importWorkspace(folder.repo, workspace, start.settings.link);
+  await git.run(["update-ref", MAIN_REF, baseline.commit]);
+
+  const { publicKey, privateKey } = newKeyPair();
+  writeFileSync(folder.privateKey, privateKey, { mode: 0o600, flush: true });
+  writeFileSync(folder.publicKey, publicKey, { flush: true });
+  const ledger = await appendToLedger(git, undefined, `Open the ledger of run ${folder.id}`, { "key.pub": publicKey });
+
+  const at = new Date().toISOString();
+  const settings = withoutSecrets(start.settings);
+  new Journal(folder.journal).append([
+    {
+      seq: 1,
+      at,
+      elapsed_ms: 0,
+      type: "run_started",
+      run_id: folder.id,
+      flow: settings.flow,
+      ...start,
+      settings,
+      workspace: { ...workspace, submodules },
+      baseline,
+      ledger,
+    },
+  ]);
+}
+
+/** Makes a run's folder: the repository with the baseline on main, the key, and a journal with one event. */
+export async function createRun(folder: RunFolder, workspace: Workspace, start: Start): Promise<void> {
+  try {
+    await fill(folder, workspace, start);
+  } catch (error) {
+    await removeTree(folder.dir);
+    throw error;
+  }
+}

@@ -1,0 +1,85 @@
+import { lostEvent } from "../../flows/sessions.ts";
+import { Evaluations } from "../../queue/evaluation/evaluations.ts";
+import { EvaluationDesk } from "../../queue/evaluation/handler.ts";
+import { Dispatch } from "../../queue/jobs/dispatch.ts";
+import { Loop, type Policy } from "../../queue/jobs/loop.ts";
+import { SessionDesk } from "../../queue/jobs/session-handler.ts";
+import { jobOf, type Transport } from "../../queue/jobs/transport.ts";
+import { Roster } from "../../queue/jobs/worker-list.ts";
+import { Adoptions } from "../../queue/merge/adoptions.ts";
+import { Integrator } from "../../queue/merge/merger.ts";
+import { Pulls } from "../../queue/merge/pulls.ts";
+import { Notary } from "../../queue/merge/signer.ts";
+import type { Draft } from "../../run/events.ts";
+import { findLane } from "../../run/lookups.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import type { Tokens } from "../../run/store/tokens.ts";
+import { Refusal } from "../../text/errors.ts";
+
+/** The parts of the server that act on a run. The forge's routes call them. */
+export class Engine {
+  readonly notary: Notary;
+  readonly pulls: Pulls;
+  readonly evaluations: Evaluations;
+  readonly sessions: SessionDesk;
+  readonly integrator: Integrator;
+  readonly adoptions: Adoptions;
+  readonly loop: Loop;
+  readonly dispatch: Dispatch;
+  readonly roster: Roster;
+
+  constructor(
+    readonly run: Runtime,
+    readonly tokens: Tokens,
+    transport: Transport,
+    policy: Policy,
+  ) {
+    this.notary = new Notary(run);
+    this.pulls = new Pulls(run, this.notary);
+    this.evaluations = new Evaluations(run);
+    this.sessions = new SessionDesk(run);
+    this.integrator = new Integrator(run, this.notary, this.pulls);
+    this.adoptions = new Adoptions(run, this.evaluations, this.pulls);
+    this.loop = new Loop(run, transport, policy);
+    const desk = new EvaluationDesk(run, this.notary, this.evaluations);
+    this.dispatch = new Dispatch(run, this.loop, tokens, this.sessions, desk);
+    this.roster = new Roster(run, this.loop);
+  }
+
+  /** Brings the journal level with Git, and closes the sessions of a server that died. */
+  async recover(): Promise<void> {
+    await this.notary.catchUp();
+    await this.pulls.sync();
+    this.run.recordAll(
+      [...this.run.state.sessions.values()].map((session) => lostEvent(session, "the server died during it")),
+    );
+  }
+
+  stop(now: boolean): void {
+    const { stopping, ended } = this.run.state;
+    if (ended || (stopping && (stopping.now || !now))) return;
+    this.run.record({ type: "run_stopping", reason: "user", message: "It was asked to stop.", now });
+  }
+
+  /** Asks for an audit of the named lanes, or of all. Returns their names. `along` is journalled with it. */
+  requestReview(names: string[], reason: string, ...along: Draft[]): string[] {
+    const { state } = this.run;
+    const { flow } = state.settings;
+    if (flow !== "mission")
+      throw new Refusal(
+        `Only the mission flow has audits, and this run's is ${flow}. To tell the lanes something: pfc steer TEXT`,
+      );
+    const targets =
+      names.length > 0 ? [...new Set(names.map((name) => findLane(state, name).name))] : [...state.lanes.keys()];
+    this.run.record({ type: "review_requested", targets, reason }, ...along);
+    return targets;
+  }
+
+  /** Integration signs and pushes, so its job runs here and not on a worker. */
+  readonly integrate = async (ticket: string): Promise<void> => {
+    const lease = this.loop.grant(jobOf(ticket), "server");
+    if (!lease) return;
+    await this.integrator.perform(lease.job.id).catch(this.run.crash);
+    this.loop.release(lease);
+  };
+}

@@ -1,0 +1,194 @@
+import { createWriteStream } from "node:fs";
+import { hostname } from "node:os";
+import { join, resolve } from "node:path";
+import { type Logger, multistream, pino } from "pino";
+import { Client } from "../../api/client.ts";
+import { say, sayThrough } from "../../cli/output.ts";
+import { Clock } from "../../flows/flow.ts";
+import { ExternalStream } from "../../flows/mission/external-stream.ts";
+import { evaluationJobs } from "../../flows/schedule.ts";
+import { installHooks } from "../../hooks/install.ts";
+import { slotCount } from "../../machine/devices.ts";
+import { bridgeSecrets, secret, secretFiles } from "../../machine/secrets.ts";
+import { removeTree, writeAtomically } from "../../platform/files.ts";
+import { clearGitLocks } from "../../platform/git/locks.ts";
+import { tryLock, type Unlock } from "../../platform/lock.ts";
+import type { Sandbox } from "../../platform/sandbox.ts";
+import { killStrays, MARK, withMark } from "../../platform/strays.ts";
+import type { Policy } from "../../queue/jobs/loop.ts";
+import { nextSteps } from "../../queue/jobs/next-steps.ts";
+import { LocalTransport, type Transport } from "../../queue/jobs/transport.ts";
+import { Worker } from "../../queue/jobs/worker.ts";
+import { planTrain } from "../../queue/merge/train.ts";
+import type { RunFolder, ServerAddress } from "../../run/store/folder.ts";
+import { Runtime } from "../../run/store/runtime.ts";
+import { newToken, Tokens } from "../../run/store/tokens.ts";
+import { whereaboutsOf } from "../../run/views/live-status.ts";
+import type { Whereabouts } from "../../run/views/status-schema.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { messageOf, Refusal } from "../../text/errors.ts";
+import { Exports } from "../../workspace/branches.ts";
+import { createApp } from "../app.ts";
+import type { Bridge } from "../bridge/bridge.ts";
+import type { Listener } from "../listener.ts";
+import { Engine } from "./engine.ts";
+import { keepPacked } from "./maintenance.ts";
+
+/** A visit serves one command on a run that is not live. It measures for `pfc adopt`, and starts no agent. */
+const VISIT: Policy = (state, now) => {
+  const clock = new Clock(now);
+  const jobs = evaluationJobs(state, clock).filter(
+    (job) =>
+      job.kind === "evaluation" &&
+      ["adoption", "calibration"].includes(state.evaluations.get(job.evaluation)?.purpose ?? ""),
+  );
+  return { events: [], jobs, over: false, wakeAt: clock.next };
+};
+
+/** The right to write a run, and the address at which it will answer. */
+export interface Tenancy {
+  folder: RunFolder;
+  listener: Listener;
+  address: ServerAddress;
+  unlock: Unlock;
+}
+
+export function takeRun(folder: RunFolder, listener: Listener): Tenancy {
+  const unlock = tryLock(folder.lock);
+  if (!unlock) throw new Refusal(`Run ${folder.id} is live already. See it with: pfc status --run ${folder.id}`);
+  folder.raiseFormat();
+  const mark = `run ${folder.dir}`;
+  // A server that was killed may have left processes. This one's own children get the same mark.
+  killStrays(mark);
+  process.env[MARK] = withMark(mark);
+  const address = { url: listener.url, token: newToken(), pid: process.pid };
+  writeAtomically(folder.address, JSON.stringify(address), 0o600);
+  return { folder, listener, address, unlock };
+}
+
+/** With `jsonOutput`, the log goes to stderr too, and so does all that pfc would otherwise say there. */
+export function openRuntime(folder: RunFolder, jsonOutput = false): Runtime {
+  // A log that cannot be written must not take the run down.
+  const file = createWriteStream(join(folder.logs, "server.log"), { flags: "a" }).on("error", () => {});
+  const log: Logger = pino({ base: undefined }, multistream(jsonOutput ? [file, process.stderr] : [file]));
+  if (jsonOutput) sayThrough((text) => log.info(text));
+  return new Runtime(folder, log, (error) => {
+    log.fatal({ err: error }, "the server cannot go on");
+    say(
+      `pfc: the server cannot go on: ${messageOf(error)}\nNothing that it acknowledged is lost. Mend the cause, such as a full disk, then run it again with --resume ${folder.id}`,
+    );
+    process.exit(1);
+  });
+}
+
+/** A run's server: the forge, the loop and a worker, wired together. */
+export class Host {
+  readonly engine: Engine;
+  readonly exports: Exports;
+  private readonly tokens: Tokens;
+  private bridge: Bridge | undefined;
+  private readonly closers: (() => Promise<void>)[] = [];
+
+  static async open(tenancy: Tenancy, run: Runtime, redis: string | undefined, visiting: boolean): Promise<Host> {
+    const { folder } = tenancy;
+    installHooks(folder.repo);
+    await clearGitLocks(folder.repo);
+    await removeTree(join(folder.work, "sessions"));
+    const transport = redis
+      ? new (await import("../../queue/jobs/redis-transport.ts")).RedisTransport(redis, folder.id, run.log)
+      : new LocalTransport();
+    const host = new Host(tenancy, run, transport, visiting);
+    await host.engine.recover();
+    return host;
+  }
+
+  private constructor(
+    private readonly tenancy: Tenancy,
+    readonly run: Runtime,
+    private readonly transport: Transport,
+    private readonly visiting: boolean,
+  ) {
+    this.tokens = new Tokens(tenancy.folder.tokens);
+    this.tokens.lend({ name: "owner", role: "owner" }, tenancy.address.token);
+    // Lets a deployment give its workers their token before any run exists.
+    const shared = secret("PFC_WORKER_TOKEN");
+    if (shared) this.tokens.lend({ name: "workers", role: "worker" }, shared);
+    this.engine = new Engine(run, this.tokens, transport, visiting ? VISIT : nextSteps);
+    this.exports = new Exports(run);
+  }
+
+  where(): Whereabouts {
+    const { run, engine, tenancy, exports } = this;
+    const { workers, warnings } = engine.roster.view();
+    if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
+    warnings.push(...(this.bridge?.warnings() ?? []));
+    const url = run.state.settings.public_url ?? tenancy.address.url;
+    return whereaboutsOf(
+      run.folder,
+      run.state,
+      this.visiting ? undefined : { url, elapsed_ms: run.now(), workers, warnings, line: planTrain(run.state).line },
+    );
+  }
+
+  async start(sandbox: Sandbox): Promise<void> {
+    const { run, engine, tokens } = this;
+    const { settings, workspace } = run.state;
+    if (settings.bridge && !this.visiting) {
+      const bridge = new (await import("../bridge/bridge.ts")).Bridge(engine, settings.bridge, bridgeSecrets());
+      this.bridge = bridge;
+      this.closers.push(() => bridge.close());
+    }
+    keepPacked(run);
+    this.tenancy.listener.serve(
+      createApp({ run, tokens, engine, webhooks: this.bridge?.webhooks, where: () => this.where() }),
+    );
+    this.startWorker(settings, sandbox);
+    if (settings.external_events && !this.visiting) {
+      const stream = new ExternalStream(run, resolve(workspace.dir, settings.external_events));
+      this.closers.push(() => stream.close());
+    }
+    engine.loop.start();
+  }
+
+  /** Lets every job and write finish, and journals the end of a run that was stopping. */
+  async close(): Promise<void> {
+    const { run, engine, tenancy } = this;
+    engine.loop.stop();
+    await this.transport.close();
+    for (const close of this.closers) await close();
+    await engine.notary.idle();
+    await engine.pulls.sync().catch((error: unknown) => say(`pfc: ${messageOf(error)}`));
+    await this.exports.update();
+    const { stopping, settings, lanes } = run.state;
+    if (stopping && !this.visiting) {
+      if (settings.flow === "rounds" && ![...lanes.values()].some(({ unsaved }) => unsaved))
+        await removeTree(run.folder.work);
+      run.record({ type: "run_ended", ...stopping });
+    }
+    await tenancy.listener.close();
+    writeAtomically(run.folder.address, JSON.stringify({ ...tenancy.address, token: "" }), 0o600);
+    tenancy.unlock();
+  }
+
+  private startWorker(settings: Settings, sandbox: Sandbox): void {
+    const { local_jobs, lanes } = settings;
+    const { run, engine, transport, tenancy } = this;
+    const name = `server@${hostname()}`;
+    const client = new Client(tenancy.address.url, this.tokens.lend({ name: "server", role: "worker" }));
+    const worker = new Worker({
+      name,
+      client,
+      log: run.log,
+      sandbox,
+      dir: run.folder.work,
+      home: run.state.workspace.dir,
+      secrets: secretFiles(),
+    });
+    const jobs = (["turn", "evaluate"] as const).filter((kind) => local_jobs.includes(kind) || this.visiting);
+    // One more than there are lanes, for the coordinator.
+    for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 1 : slotCount(settings), worker.take);
+    transport.consume("workspace", 1, worker.take);
+    transport.consume("integrate", 1, engine.integrate);
+    engine.roster.note({ worker: name, jobs, leaving: jobs.length === 0 }, Number.POSITIVE_INFINITY);
+  }
+}

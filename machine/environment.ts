@@ -1,0 +1,71 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { type Env, outsideAnyRepository } from "../platform/git/git.ts";
+import type { Origin } from "../platform/git/origin.ts";
+import type { Sandbox, Walls } from "../platform/sandbox.ts";
+import type { Workspace } from "../run/events.ts";
+import { pfcHome } from "../run/store/folder.ts";
+import type { Settings } from "../settings/settings.ts";
+
+/** The machine that a job runs on. */
+export interface Site {
+  /** For clones and checkouts. Nothing in it is the only copy of finished work. */
+  dir: string;
+  server: string;
+  origin: Origin;
+  sandbox: Sandbox;
+  /** Where linked paths and `cmd` programs are found: on the server, the workspace. */
+  home: string;
+  /** Files that hold this worker's secrets. */
+  secrets: string[];
+}
+
+/** A running job's line to the server. */
+export interface Channel {
+  /** Aborts when the job is no longer wanted. */
+  signal: AbortSignal;
+  log(output: string | Buffer): void;
+  /** What the job has cost so far, in total. */
+  spend(usd: number): void;
+  /** How long ago the agent last waited on the server or called it. */
+  quietMs(): Promise<number>;
+  onMessage(listener: (text: string) => void): void;
+}
+
+const OWN_VARIABLES =
+  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET)(_FILE)?$/;
+
+/** The user's environment, without pfc's own tokens and variables. */
+export function userEnv(): Env {
+  return Object.fromEntries(
+    Object.entries(outsideAnyRepository(process.env)).filter(([name]) => !OWN_VARIABLES.test(name)),
+  );
+}
+
+export function agentHome(cli: "claude" | "codex"): string {
+  return resolve(process.env[cli === "claude" ? "CLAUDE_CONFIG_DIR" : "CODEX_HOME"] || join(homedir(), `.${cli}`));
+}
+
+export function writablePath(home: string, path: string): string {
+  return resolve(home, path.replace(/^~(?=\/|$)/, homedir()));
+}
+
+/** The walls that turns and evaluations share. */
+export function commonWalls(site: Site, settings: Settings, workspace: Workspace, temp: string): Walls {
+  return {
+    temp,
+    shared: settings.writable.map((path) => writablePath(site.home, path)),
+    hidden: [pfcHome(), site.dir, ...site.secrets],
+    own: [],
+    readOnly: settings.link.map((link) => join(site.home, link)),
+    mentions: [
+      site.home,
+      workspace.root,
+      process.execPath,
+      settings.eval,
+      settings.check,
+      settings.setup,
+      ...Object.values(userEnv()),
+    ],
+  };
+}

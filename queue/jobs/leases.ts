@@ -1,0 +1,79 @@
+import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
+import { LEASE_MS, SIGNAL_WAIT_MS, type Signals } from "../../api/worker-routes.ts";
+import type { Job } from "../../flows/flow.ts";
+
+/** One worker's right to run one job, and the server's line to it. */
+export class Lease {
+  readonly id: string = randomUUID();
+  /** The agent's token, for a session. */
+  token: string | undefined;
+  /** Set once its result is being recorded, or it is lost. */
+  closing = false;
+  private readonly cancellation = new AbortController();
+  private readonly messages: string[] = [];
+  private readonly news = new EventEmitter();
+  private expiry: NodeJS.Timeout | undefined;
+  private listening = 0;
+  private waits = 0;
+  private lastCall = performance.now();
+
+  constructor(
+    readonly job: Job,
+    readonly worker: string,
+    private readonly onExpiry?: (lease: Lease) => void,
+  ) {
+    this.renew();
+  }
+
+  get signal(): AbortSignal {
+    return this.cancellation.signal;
+  }
+
+  cancel(): void {
+    this.cancellation.abort();
+    this.news.emit("news");
+  }
+
+  tell(message: string): void {
+    this.messages.push(message);
+    this.news.emit("news");
+  }
+
+  close(): void {
+    this.closing = true;
+    clearTimeout(this.expiry);
+    this.news.emit("news");
+  }
+
+  /** Holds a worker's request open until there is news. The lease cannot lapse while one is open. */
+  async listen(heard: number, cancelled: boolean, left: AbortSignal): Promise<Signals> {
+    clearTimeout(this.expiry);
+    this.listening++;
+    if (this.messages.length <= heard && cancelled === this.signal.aborted && !this.closing) {
+      const timer = setTimeout(() => this.news.emit("news"), SIGNAL_WAIT_MS);
+      await once(this.news, "news", { signal: left }).catch(() => {});
+      clearTimeout(timer);
+    }
+    if (--this.listening === 0) this.renew();
+    return { cancel: this.signal.aborted, messages: this.messages.slice(heard) };
+  }
+
+  /** Marks a call by the agent. While one is open, as for `pfc evaluate`, the agent is not idle. */
+  attend(): () => void {
+    this.waits++;
+    return () => {
+      this.waits--;
+      this.lastCall = performance.now();
+    };
+  }
+
+  quietMs(): number {
+    return this.waits > 0 ? 0 : performance.now() - this.lastCall;
+  }
+
+  private renew(): void {
+    const { onExpiry } = this;
+    if (onExpiry && !this.closing) this.expiry = setTimeout(() => onExpiry(this), LEASE_MS);
+  }
+}

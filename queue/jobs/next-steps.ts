@@ -1,0 +1,15 @@
+import type { Job } from "../../flows/flow.ts";
+import type { Decision } from "../../flows/schedule.ts";
+import { schedule } from "../../flows/schedule.ts";
+import type { State } from "../../run/state.ts";
+import { planTrain, trainEvents } from "../merge/train.ts";
+
+/** The whole of pfc's scheduling: what the flow wants, and what the merge train does. */
+export function nextSteps(state: State, now: number): Decision {
+  const decision = schedule(state, now);
+  if (decision.events.length > 0 || decision.over) return decision;
+  const train = planTrain(state);
+  const events = trainEvents(state, train);
+  const tasks = train.tasks.map(({ id }): Job => ({ id, kind: "integration", queue: "integrate", priority: 1 }));
+  return { ...decision, events, jobs: events.length > 0 ? [] : [...decision.jobs, ...tasks] };
+}

@@ -1,0 +1,98 @@
+import type { SessionOrder, SessionResult } from "../../api/orders.ts";
+import { briefOf, skillOf } from "../../flows/brief.ts";
+import type { Job } from "../../flows/flow.ts";
+import { worksInWorkspace } from "../../flows/lanes.ts";
+import type { Damage } from "../../flows/mission/answer.ts";
+import { gatherPacket } from "../../flows/mission/evidence.ts";
+import { COST_CEILING } from "../../flows/schedule.ts";
+import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
+import { insist } from "../../platform/git/locks.ts";
+import { DELIVERABLE_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
+import type { Deliverable } from "../../run/events.ts";
+import type { Session } from "../../run/state.ts";
+import { getArtifact } from "../../run/store/artifacts.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { isGated } from "../../settings/settings.ts";
+import { Refusal } from "../../text/errors.ts";
+import { milliseconds } from "../../text/units.ts";
+
+/** The server's side of agent sessions: it orders them, and turns their results into events. */
+export class SessionDesk {
+  constructor(private readonly run: Runtime) {}
+
+  async order(job: Extract<Job, { kind: "session" }>, worker: string, token: string): Promise<SessionOrder> {
+    const { state } = this.run;
+    this.run.record(startEvent(state, job, worker));
+    const session = state.sessions.get(job.id) as Session;
+    const { settings, workspace, cost } = state;
+    return {
+      kind: "session",
+      job: job.id,
+      settings,
+      workspace,
+      agent: agentOf(state, session.role),
+      brief: briefOf(state, session),
+      skill: skillOf(state, session),
+      token,
+      timeout_ms: milliseconds(session.purpose === "audit" ? settings.audit_timeout : settings.turn_timeout),
+      allowance_usd: settings.budget.cost && settings.budget.cost * COST_CEILING - cost,
+      place: await this.placeOf(session),
+    };
+  }
+
+  /** Takes a session's running total, which only ever grows. */
+  spend(session: Session, total: number): void {
+    const usd = total - session.usd;
+    const { model } = agentOf(this.run.state, session.role);
+    if (usd > 1e-9)
+      this.run.record({ type: "spent", session: session.id, payer: session.lane ?? session.role, model, usd });
+  }
+
+  async finish(session: Session, result: SessionResult): Promise<void> {
+    const { state, git } = this.run;
+    const damage: Damage = new Map();
+    for (const name of session.purpose === "audit" ? (state.audit?.targets ?? []) : []) {
+      const deliverable = state.lanes.get(name)?.deliverable;
+      const harm = deliverable && (await this.damageOf(deliverable));
+      if (harm) damage.set(deliverable.id, harm);
+    }
+    const { saved } = result;
+    const events = endEvents(state, session, result, damage);
+    const pins = events.flatMap((event) =>
+      event.type === "turn_ended" && event.deliverable ? [DELIVERABLE_REFS + event.deliverable.id] : [],
+    );
+    if (saved && saved.commit !== state.lanes.get(session.lane ?? "")?.saved?.commit)
+      pins.push(LANE_REFS + session.lane);
+    // Refs first: the journal must never name a commit that the repository lacks.
+    const commands = pins.map((ref) => `update ${ref} ${saved?.commit}\n`).join("");
+    if (commands) await insist(git.dir, () => git.run(["update-ref", "--stdin"], commands));
+    this.run.recordAll(events);
+  }
+
+  /** Hashes a deliverable again, and says what no longer matches. */
+  async damageOf({ id, commit, artifacts }: Deliverable): Promise<string | undefined> {
+    try {
+      for (const artifact of artifacts) await getArtifact(this.run.folder, artifact);
+    } catch (error) {
+      if (error instanceof Refusal) return error.message;
+      throw error;
+    }
+    return (await this.run.git.resolve(DELIVERABLE_REFS + id)) === commit
+      ? undefined
+      : "The hash of its pinned commit has changed.";
+  }
+
+  private async placeOf({ purpose, lane }: Session): Promise<SessionOrder["place"]> {
+    const { state } = this.run;
+    if (purpose === "audit" && state.audit) return { kind: "packet", files: await gatherPacket(this.run, state.audit) };
+    const { saved, unsaved = false } = state.lanes.get(lane ?? "") ?? {};
+    if (worksInWorkspace(state, lane)) return { kind: "workspace", saved };
+    return {
+      kind: "clone",
+      saved,
+      unsaved,
+      follow_main: isGated(state.settings) && purpose === "turn",
+      commit_work: state.settings.flow === "rounds",
+    };
+  }
+}

@@ -1,0 +1,49 @@
+import { LEASE_MS, type Presence } from "../../api/worker-routes.ts";
+import { slotCount } from "../../machine/devices.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import type { Whereabouts } from "../../run/views/status-schema.ts";
+import { count } from "../../text/words.ts";
+import type { Loop } from "./loop.ts";
+
+/** Which workers are there: for people to see why a job is not running, and for the merge train's length. */
+export class Roster {
+  private readonly workers = new Map<string, { jobs: string[]; until: number }>();
+
+  constructor(
+    private readonly run: Runtime,
+    private readonly loop: Loop,
+  ) {}
+
+  note({ worker, jobs, leaving }: Presence, forMs: number = LEASE_MS): void {
+    if (leaving) this.workers.delete(worker);
+    else this.workers.set(worker, { jobs, until: performance.now() + forMs });
+    this.countSlots();
+  }
+
+  private countSlots(): void {
+    for (const [name, { until }] of this.workers) if (until < performance.now()) this.workers.delete(name);
+    const { state } = this.run;
+    const slots =
+      [...this.workers.values()].filter(({ jobs }) => jobs.includes("evaluate")).length * slotCount(state.settings);
+    if (slots !== state.slots && !state.ended) this.run.record({ type: "slots_changed", slots });
+  }
+
+  view(): Pick<Whereabouts, "workers" | "warnings"> {
+    const leases = [...this.loop.leases.values()];
+    const workers = [...this.workers]
+      .filter(([, { until }]) => until >= performance.now())
+      .map(([name, { jobs }]) => ({
+        name,
+        jobs,
+        running: leases.filter(({ worker }) => worker === name).map(({ job }) => job.id),
+      }));
+    const warnings = ["turn", "evaluate"].flatMap((kind) => {
+      const waiting = this.loop.waiting().filter(({ queue }) => queue === kind).length;
+      const unserved = waiting > 0 && !workers.some(({ jobs }) => jobs.includes(kind));
+      return unserved
+        ? [`No worker takes ${kind} jobs, with ${count(waiting, "job")} waiting. Start one: pfc worker --jobs ${kind}`]
+        : [];
+    });
+    return { workers, warnings };
+  }
+}

@@ -1,0 +1,86 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { clearGitLocks, STALE_LOCK_MS } from "../../platform/git/locks.ts";
+import { backoff } from "../../run/fold/shared.ts";
+import { scoreOf } from "../../run/lookups.ts";
+import type { Measurement, PullRequest } from "../../run/state.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { messageOf } from "../../text/errors.ts";
+import { clip, oneLine } from "../../text/words.ts";
+import type { Choice } from "./choice.ts";
+import { undecidable } from "./choice.ts";
+import { stepsLost } from "./lost-steps.ts";
+import type { Base, Judged } from "./prospect.ts";
+import type { Pulls } from "./pulls.ts";
+import { pushStep, quoted } from "./push-step.ts";
+import { buildCar } from "./screen.ts";
+import type { Notary } from "./signer.ts";
+import type { Task } from "./train.ts";
+import { planTrain } from "./train.ts";
+
+const TRIES = 6;
+
+/** Does the merge train's work on the repository: it builds cars, lands them, and refuses them. */
+export class Integrator {
+  constructor(
+    private readonly run: Runtime,
+    private readonly notary: Notary,
+    private readonly pulls: Pulls,
+  ) {}
+
+  /** Does the task with this id, for as long as the train wants it. */
+  async perform(id: string): Promise<void> {
+    for (let failures = 1; ; failures++) {
+      const task = planTrain(this.run.state).tasks.find((one) => one.id === id);
+      if (!task) return;
+      try {
+        if (task.is === "build") return await this.build(task);
+        return await (task.is === "land" ? this.land(task) : this.refuse(task.pr, task));
+      } catch (error) {
+        this.run.log.warn({ pr: task.pr.id, error: messageOf(error) }, "a merge failed");
+        if (failures === TRIES) return this.refuse(task.pr, undecidable(messageOf(error)));
+        await delay(backoff(failures, 250, 10_000));
+        await clearGitLocks(this.run.folder.repo, STALE_LOCK_MS);
+      }
+    }
+  }
+
+  private async build({ pr, base }: Task): Promise<void> {
+    const { adoptions } = this.run.state;
+    const known = adoptions.length;
+    const car = await buildCar(this.run, base, pr);
+    // The owner may have changed what can land meanwhile.
+    if (pr.state === "ready" && adoptions.length === known)
+      this.run.record({ type: "car_built", pr: pr.id, base: base.tree, ...car });
+  }
+
+  private refuse(pr: PullRequest, { cause, reason, measurement }: Extract<Choice, { is: "refuse" }>): Promise<void> {
+    const score = measurement ? measurement.score : scoreOf(this.run.state, pr);
+    return this.pulls.refuse(pr, { cause, reason: clip(reason, 5000), score, receipt: measurement?.receipt });
+  }
+
+  private async land({ pr, base, judged, displaces }: Extract<Task, { is: "land" }>): Promise<void> {
+    const { run } = this;
+    const measurement = await this.receiptAgainst(base, judged);
+    const lost = displaces ? await stepsLost(run, base, pr.commit, pr.tree) : [];
+    if (pr.state !== "ready" || run.state.main.commit !== base.commit) return;
+    const message = [
+      `Merge #${pr.id} from ${pr.lane}: ${oneLine(pr.title)}`,
+      quoted(pr.hypothesis),
+      judged.verdict.reason,
+    ]
+      .filter(Boolean)
+      .join("\n\n");
+    await pushStep(run, this.pulls, { main: base, head: pr.commit, measurement, message, lost });
+  }
+
+  /** A car was measured before the one ahead of it was main, and the gate wants a receipt that names main's commit. */
+  private async receiptAgainst(main: Base, { measurement, verdict }: Judged): Promise<Measurement> {
+    if (measurement.verdict && measurement.against_commit === main.commit) return measurement;
+    const { commit, tree } = main;
+    return this.notary.reissue(measurement, (earlier) => {
+      const beside =
+        earlier.verdict && earlier.main?.tree === tree ? earlier.main : { score: main.score ?? 0, samples: [] };
+      return { kind: "measurement", verdict, main: { ...beside, commit, tree } };
+    });
+  }
+}

@@ -1,0 +1,172 @@
+import type { Proposal } from "../../api/lane-routes.ts";
+import type { Pushed } from "../../api/owner-routes.ts";
+import { insist } from "../../platform/git/locks.ts";
+import { HEADS, MAIN_REF } from "../../platform/git/ref-names.ts";
+import type { Draft, RefusalCause } from "../../run/events.ts";
+import { findPull, measurementOf } from "../../run/lookups.ts";
+import type { PullRequest } from "../../run/state.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import type { Caller } from "../../run/store/tokens.ts";
+import { showScore } from "../../score/gain.ts";
+import { isGated } from "../../settings/settings.ts";
+import { Refusal } from "../../text/errors.ts";
+import { clip, oneLine, short } from "../../text/words.ts";
+import { Refs } from "./refs.ts";
+import type { Notary } from "./signer.ts";
+
+const MOST_MESSAGES = 5;
+
+type Description = { title?: string; hypothesis?: string };
+
+function described(
+  pr: Pick<PullRequest, "title" | "hypothesis">,
+  { title, hypothesis }: Description,
+): Required<Description> {
+  return { title: oneLine(title ?? "") || pr.title, hypothesis: clip(hypothesis ?? pr.hypothesis, 4000) };
+}
+
+/** Pull requests. Every change starts by journalling what the refs say. */
+export class Pulls {
+  private readonly refs: Refs;
+
+  constructor(
+    private readonly run: Runtime,
+    notary: Notary,
+  ) {
+    this.refs = new Refs(run, notary);
+  }
+
+  sync(): Promise<void> {
+    return this.change(() => {});
+  }
+
+  /** Applies a push's options, and says what became of it. */
+  pushed({ refs, options }: Pushed): Promise<string[]> {
+    return this.change(() => {
+      const { state } = this.run;
+      const messages = refs.flatMap((ref) => {
+        if (ref === MAIN_REF)
+          return [`main is now ${short(state.main.commit)}, with the score ${showScore(state.main.score)}.`];
+        const pr = state.branches.get(ref.slice(HEADS.length));
+        if (!pr) return [];
+        if (pr.state === "draft") this.describe(pr, options);
+        if (!isGated(state.settings))
+          return [`${pr.branch} is stored. Nothing is merged in the ${state.settings.flow} flow.`];
+        if (pr.state === "draft" && options.ready) this.makeReady(pr);
+        const next =
+          pr.state === "draft"
+            ? `To submit it: pfc pr ready ${pr.id}`
+            : `For the decision: pfc pr show ${pr.id} --wait`;
+        return [`pull request #${pr.id} is ${pr.state === "draft" ? "a draft" : pr.state}. ${next}`];
+      });
+      return messages.slice(-MOST_MESSAGES);
+    });
+  }
+
+  open(lane: string, proposal: Proposal): Promise<PullRequest> {
+    return this.change(async () => {
+      const { state, git } = this.run;
+      this.requireGate();
+      const isOpen = (pr: PullRequest): boolean => pr.state === "draft" || pr.state === "ready";
+      let pr = state.prs.findLast((one) => one.lane === lane && one.commit === proposal.commit && isOpen(one));
+      if (!pr) {
+        const branch = this.branchFor(lane, proposal);
+        const { code, stderr } = await git.attempt(["update-ref", HEADS + branch, proposal.commit]);
+        if (code !== 0)
+          throw new Refusal(`Cannot make the branch ${oneLine(branch)}: ${oneLine(stderr)}. Choose another title.`);
+        await this.refs.read();
+        pr = findPull(state, String(state.branches.get(branch)?.id));
+      }
+      if (pr.state === "draft") this.describe(pr, proposal);
+      if (pr.state === "draft" && !proposal.draft) this.makeReady(pr);
+      return pr;
+    });
+  }
+
+  ready(caller: Caller, id: string, receipt: string | undefined): Promise<PullRequest> {
+    return this.change(() => {
+      this.requireGate();
+      const pr = this.openOne(caller, id);
+      const named = receipt && this.run.state.measurements.findLast((one) => one.receipt.startsWith(receipt));
+      const trees = [pr.tree, measurementOf(this.run.state, pr)?.tree];
+      if (receipt && (!named || !trees.includes(named.tree) || named.kind === "custom")) {
+        throw new Refusal(
+          `${oneLine(receipt, 70)} is no receipt from the run's evaluator for tree ${short(pr.tree)} of #${pr.id}. Leave --receipt out, and it is measured for you.`,
+        );
+      }
+      if (pr.state === "draft") this.makeReady(pr);
+      return pr;
+    });
+  }
+
+  close(caller: Caller, id: string): Promise<PullRequest> {
+    return this.change(() => {
+      const pr = this.openOne(caller, id);
+      this.run.record({ type: "pr_closed", pr: pr.id, reason: `closed by ${caller.name}` });
+      return pr;
+    });
+  }
+
+  /** Refuses a pull request, unless it was decided, replaced or closed meanwhile. */
+  refuse(
+    pr: PullRequest,
+    why: { cause: RefusalCause; reason: string; score: number | null; receipt?: string },
+  ): Promise<void> {
+    return this.change(() => {
+      if (pr.state === "ready") this.run.record({ type: "pr_refused", pr: pr.id, ...why });
+    });
+  }
+
+  private change<T>(work: () => T | Promise<T>): Promise<T> {
+    return this.run.exclusively(async () => {
+      const { dir } = this.run.git;
+      await insist(dir, () => this.refs.read());
+      const result = await work();
+      await insist(dir, () => this.refs.writeMarks());
+      return result;
+    });
+  }
+
+  private requireGate(): void {
+    const { settings } = this.run.state;
+    if (!isGated(settings))
+      throw new Refusal(
+        `The ${settings.flow} flow merges no pull requests. Leave your work in your files, and report it.`,
+      );
+  }
+
+  private openOne(caller: Caller, id: string): PullRequest {
+    const pr = findPull(this.run.state, id);
+    if (caller.role !== "owner" && caller.name !== pr.lane)
+      throw new Refusal(`Pull request #${pr.id} belongs to ${pr.lane}. See yours with: pfc pr list`);
+    if (pr.state !== "draft" && pr.state !== "ready")
+      throw new Refusal(`Pull request #${pr.id} is ${pr.state} already. For a new one: pfc pr open --title TITLE`);
+    return pr;
+  }
+
+  private branchFor(lane: string, { branch, title, commit }: Proposal): string {
+    const { branches, prs } = this.run.state;
+    const slug =
+      title
+        .toLowerCase()
+        .replace(/[^a-z0-9]+/g, "-")
+        .slice(0, 40)
+        .replace(/^-|-$/g, "") || "change";
+    const own = branch?.startsWith(`${lane}/`) ? branch : undefined;
+    const earlier = branches.get(own ?? `${lane}/${slug}`);
+    const usable = !earlier || (own !== undefined && earlier.state !== "ready" && earlier.commit !== commit);
+    return usable ? (own ?? `${lane}/${slug}`) : `${lane}/${slug}-${prs.length + 1}`;
+  }
+
+  private describe(pr: PullRequest, description: Description): void {
+    const { title, hypothesis } = described(pr, description);
+    if (title !== pr.title || hypothesis !== pr.hypothesis)
+      this.run.record({ type: "pr_updated", pr: pr.id, commit: pr.commit, tree: pr.tree, title, hypothesis });
+  }
+
+  private makeReady(pr: PullRequest): void {
+    const earlier = this.run.state.ready.get(pr.lane)?.pr;
+    const replaced: Draft[] = earlier ? [{ type: "pr_replaced", pr: earlier.id, reason: `replaced by #${pr.id}` }] : [];
+    this.run.record(...replaced, { type: "pr_ready", pr: pr.id });
+  }
+}

@@ -1,0 +1,97 @@
+import { HEADS, MAIN_REF, READY_MARKS } from "../../platform/git/ref-names.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import type { Draft } from "../../run/events.ts";
+import type { PullRequest } from "../../run/state.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { oneLine } from "../../text/words.ts";
+import { followMain } from "./main-line.ts";
+import type { Notary } from "./signer.ts";
+
+const LANE_BRANCH = /^refs\/heads\/(?!pfc\/).+\//;
+
+/** Keeps the journal and the repository's refs level. Git is the truth for branches, and the journal for ready marks. */
+export class Refs {
+  private marks = new Map<string, string>();
+
+  constructor(
+    private readonly run: Runtime,
+    private readonly notary: Notary,
+  ) {}
+
+  /** Journals whatever has happened to the branches and to main. */
+  async read(): Promise<void> {
+    const { git, state } = this.run;
+    const refs = await git.refs(HEADS, READY_MARKS);
+    this.marks = new Map([...refs].filter(([ref]) => ref.startsWith(READY_MARKS)));
+    const moved = [...refs].filter(
+      ([ref, commit]) => LANE_BRANCH.test(ref) && state.branches.get(ref.slice(HEADS.length))?.commit !== commit,
+    );
+    const rows =
+      moved.length > 0
+        ? await git.list(
+            ["log", "--no-walk", "--stdin", "--format=%H %T %s"],
+            moved.map(([, commit]) => `${commit}\n`).join(""),
+          )
+        : [];
+    const heads = new Map(
+      rows.map((row) => [row.slice(0, 40), { tree: row.slice(41, 81), title: oneLine(row.slice(82)) }]),
+    );
+    const events = [...state.branches.values()]
+      .filter(({ branch }) => !refs.has(HEADS + branch))
+      .flatMap(deletionEvents);
+    let id = state.prs.length;
+    for (const [ref, commit] of moved) {
+      const branch = ref.slice(HEADS.length);
+      const { tree = "", title = "" } = heads.get(commit) ?? {};
+      events.push(...moveEvents(state.branches.get(branch), branch, { commit, tree }, title, () => ++id));
+    }
+    this.run.recordAll(events);
+    await followMain(this.run, this.notary, refs.get(MAIN_REF) ?? "");
+  }
+
+  /** The hook decides from the repository alone, so each ready pull request has a mark there. */
+  async writeMarks(): Promise<void> {
+    const wanted = new Map(
+      [...this.run.state.ready.values()].map(({ pr: { branch, commit } }) => [READY_MARKS + branch, commit]),
+    );
+    const commands = [
+      ...[...this.marks.keys()].filter((ref) => !wanted.has(ref)).map((ref) => `delete ${ref}\n`),
+      ...[...wanted]
+        .filter(([ref, commit]) => this.marks.get(ref) !== commit)
+        .map(([ref, commit]) => `update ${ref} ${commit}\n`),
+    ];
+    if (commands.length > 0) await this.run.git.run(["update-ref", "--stdin"], commands.join(""));
+  }
+}
+
+function deletionEvents({ id, branch, state }: PullRequest): Draft[] {
+  const closed: Draft[] =
+    state === "draft" || state === "ready" ? [{ type: "pr_closed", pr: id, reason: "its branch was deleted" }] : [];
+  return [...closed, { type: "branch_deleted", branch }];
+}
+
+function moveEvents(
+  pr: PullRequest | undefined,
+  branch: string,
+  head: Revision,
+  title: string,
+  nextId: () => number,
+): Draft[] {
+  if (pr?.state === "draft")
+    return [{ type: "pr_updated", pr: pr.id, ...head, title: pr.title, hypothesis: pr.hypothesis }];
+  // A push can pass the hook just before its branch is frozen.
+  const replaced: Draft[] =
+    pr?.state === "ready" ? [{ type: "pr_replaced", pr: pr.id, reason: "its branch moved" }] : [];
+  return [
+    ...replaced,
+    {
+      type: "pr_opened",
+      pr: nextId(),
+      lane: branch.split("/")[0] ?? "",
+      branch,
+      ...head,
+      title: title || branch,
+      hypothesis: "",
+    },
+  ];
+}

@@ -1,0 +1,132 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import { isWithin, writeAtomically } from "../../platform/files.ts";
+import { NotFound, Refusal } from "../../text/errors.ts";
+import { oneLine } from "../../text/words.ts";
+
+export const FORMAT = 2;
+
+export const RunCard = z.object({
+  format: z.int(),
+  id: z.string().regex(/^[\w-]+$/),
+  workspace: z.string(),
+  /** Where commands find the run. With `--from`, that is not its workspace. */
+  started_in: z.string(),
+  created: z.string(),
+});
+export type RunCard = z.infer<typeof RunCard>;
+
+/** How to reach the live server as its owner. */
+export const ServerAddress = z.object({ url: z.string(), token: z.string(), pid: z.int() });
+export type ServerAddress = z.infer<typeof ServerAddress>;
+
+export function pfcHome(): string {
+  const { PFC_HOME, XDG_STATE_HOME } = process.env;
+  return resolve(PFC_HOME || join(XDG_STATE_HOME || join(homedir(), ".local", "state"), "pfc"));
+}
+
+export function newRunId(): string {
+  const time = new Date().toISOString().replace(/[-:]/g, "").replace("T", "-").slice(0, 15);
+  return `${time}-${randomBytes(2).toString("hex")}`;
+}
+
+/** Where everything of one run is kept. */
+export class RunFolder {
+  readonly dir: string;
+  readonly card: string;
+  readonly repo: string;
+  readonly publicKey: string;
+  readonly secrets: string;
+  readonly privateKey: string;
+  readonly journal: string;
+  readonly tokens: string;
+  readonly lock: string;
+  readonly address: string;
+  readonly given: string;
+  readonly logs: string;
+  readonly artifacts: string;
+  readonly work: string;
+
+  constructor(readonly id: string) {
+    this.dir = join(pfcHome(), "runs", id);
+    this.card = join(this.dir, "run.json");
+    this.repo = join(this.dir, "repo.git");
+    this.publicKey = join(this.dir, "key.pub");
+    this.secrets = join(this.dir, "private");
+    this.privateKey = join(this.secrets, "key.pem");
+    this.journal = join(this.secrets, "journal.db");
+    this.tokens = join(this.secrets, "tokens.db");
+    this.lock = join(this.secrets, "live.lock");
+    this.address = join(this.secrets, "server.json");
+    this.given = join(this.secrets, "settings.json");
+    this.logs = join(this.dir, "logs");
+    this.artifacts = join(this.dir, "artifacts");
+    this.work = join(this.dir, "work");
+  }
+
+  /** The transcript of a session, or the output of an evaluation. */
+  log(job: string): string {
+    return join(this.logs, `${job}.log`);
+  }
+
+  /** The evidence that an audit's coordinators were given. */
+  packet(audit: string, revision: number): string {
+    return join(this.dir, "audits", `${audit}-revision-${revision}`);
+  }
+
+  writeCard(workspace: string, started_in: string): void {
+    const created = existsSync(this.card) ? readJson(this.card, RunCard).created : new Date().toISOString();
+    const card: RunCard = { format: FORMAT, id: this.id, workspace, started_in, created };
+    writeAtomically(this.card, `${JSON.stringify(card, null, 2)}\n`);
+  }
+
+  /** Format 2 only adds events and fields. The card says so before any is written, so that an older pfc stays out. */
+  raiseFormat(): void {
+    const card = existsSync(this.card) ? readJson(this.card, RunCard) : undefined;
+    if (card && card.format < FORMAT) this.writeCard(card.workspace, card.started_in);
+  }
+
+  readAddress(): ServerAddress | undefined {
+    return existsSync(this.address) ? readJson(this.address, ServerAddress) : undefined;
+  }
+}
+
+export function readJson<T>(path: string, schema: z.ZodType<T>): T {
+  return schema.parse(JSON.parse(readFileSync(path, "utf8")));
+}
+
+/** Every run on this machine, oldest first. A folder gets its card last, so half-made ones are left out. */
+export function allRuns(): RunCard[] {
+  const runs = join(pfcHome(), "runs");
+  return (existsSync(runs) ? readdirSync(runs) : [])
+    .map((id) => new RunFolder(id).card)
+    .filter((card) => existsSync(card))
+    .map((card) => readJson(card, RunCard))
+    .sort((one, other) => one.created.localeCompare(other.created));
+}
+
+/** The runs started in `dir`, or else in the nearest folder above it that has any. */
+export function runsAround(dir: string): RunCard[] {
+  const above = allRuns().filter(({ started_in }) => isWithin(started_in, realpathSync(dir)));
+  const nearest = Math.max(...above.map(({ started_in }) => started_in.length));
+  return above.filter(({ started_in }) => started_in.length === nearest);
+}
+
+export function folderOf({ id, format }: RunCard): RunFolder {
+  if (format > FORMAT)
+    throw new Refusal(`Run ${id} was stored by a newer pfc (format ${format}). Upgrade pfc to open it.`);
+  return new RunFolder(id);
+}
+
+export function findRun(id: string | undefined): RunFolder {
+  const card = id === undefined ? runsAround(process.cwd()).at(-1) : allRuns().find((one) => one.id === id);
+  if (card) return folderOf(card);
+  throw new NotFound(
+    id === undefined
+      ? "No run was started in this directory. Start one with pfc run, or see: pfc runs --all"
+      : `There is no run ${oneLine(id, 80)}. See: pfc runs --all`,
+  );
+}

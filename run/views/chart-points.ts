@@ -1,0 +1,124 @@
+import * as z from "zod";
+import { finite, mean } from "../../score/gain.ts";
+import type { RunEvent } from "../events.ts";
+
+const when = { seq: z.int(), t: z.number(), usd: z.number() };
+
+/** One thing to draw on a chart or a timeline. `t` is the run's clock, and `usd` its cost by then. */
+export const Mark = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("candidate"), ...when, lane: z.string(), score: z.number() }),
+  /** `noise` is the standard deviation of main's own samples. */
+  z.object({
+    kind: z.literal("main"),
+    ...when,
+    lane: z.string(),
+    score: z.number(),
+    noise: z.number(),
+    pr: z.int().optional(),
+  }),
+  z.object({ kind: z.enum(["turn", "failed", "evaluation", "audit"]), ...when, lane: z.string(), from: z.number() }),
+]);
+export type Mark = z.infer<typeof Mark>;
+
+function deviation(samples: number[]): number {
+  const middle = mean(samples);
+  return samples.length < 2
+    ? 0
+    : finite(Math.hypot(...samples.map((sample) => sample - middle)) / Math.sqrt(samples.length - 1));
+}
+
+/** Folds events into marks. The list only grows, so a page asks only for those it lacks. */
+export class Marks {
+  readonly all: Mark[] = [];
+  seq = 0;
+  private usd = 0;
+  private baseline: number[] = [];
+  private readonly noise = new Map<string, number>();
+  private readonly lanes = new Map<number, string>();
+  private readonly open = new Map<string, { kind: "turn" | "evaluation" | "audit"; lanes: string[]; from: number }>();
+
+  /** The spans that have begun and not ended, as they stand at `t`. */
+  unfinished(t: number): Mark[] {
+    return [...this.open.values()].flatMap(({ kind, lanes, from }) =>
+      lanes.map((lane) => ({ kind, lane, from, t, seq: this.seq, usd: this.usd })),
+    );
+  }
+
+  add(event: RunEvent): void {
+    this.seq = event.seq;
+    if (event.type === "spent") this.usd += event.usd;
+    const now = { seq: event.seq, t: event.elapsed_ms, usd: this.usd };
+    const close = (key: string, failed = false): void => {
+      const { kind = "turn", lanes = [], from = 0 } = this.open.get(key) ?? {};
+      this.open.delete(key);
+      this.all.push(...lanes.map((lane): Mark => ({ kind: failed ? "failed" : kind, lane, from, ...now })));
+    };
+    switch (event.type) {
+      case "turn_started":
+        this.open.set(event.session, { kind: "turn", lanes: [event.lane], from: now.t });
+        break;
+      case "turn_ended":
+        close(event.session, event.outcome !== "ok");
+        break;
+      case "audit_opened":
+      case "audit_revised":
+        this.open.set(event.audit, {
+          kind: "audit",
+          lanes: event.targets,
+          from: this.open.get(event.audit)?.from ?? now.t,
+        });
+        break;
+      case "audit_decided":
+      case "audit_abandoned":
+        close(event.audit);
+        break;
+      case "evaluation_requested":
+        if (event.lane) this.lanes.set(event.evaluation, event.lane);
+        break;
+      case "evaluation_started":
+        this.open.set(`${event.evaluation}`, {
+          kind: "evaluation",
+          lanes: [this.lanes.get(event.evaluation) ?? ""],
+          from: now.t,
+        });
+        break;
+      case "evaluation_cancelled":
+      case "main_probed":
+      case "evaluation_retried":
+      case "evaluation_dropped":
+        close(`${event.evaluation}`);
+        break;
+      case "receipt_issued": {
+        const { kind, score, samples, lane = "", reuses } = event;
+        close(`${event.evaluation}`);
+        if (kind === "baseline" || kind === "calibration") {
+          this.baseline = [...this.baseline, ...samples];
+          this.all.push({
+            kind: "main",
+            ...now,
+            lane: "",
+            score: kind === "baseline" ? (score ?? 0) : (this.baseline[0] ?? 0),
+            noise: deviation(this.baseline),
+          });
+        }
+        if (event.verdict?.improves) this.noise.set(event.receipt, deviation(samples));
+        if (kind === "measurement" && score !== null && !reuses && !event.continues)
+          this.all.push({ kind: "candidate", ...now, lane, score });
+        break;
+      }
+      case "main_moved":
+        this.all.push({
+          kind: "main",
+          ...now,
+          lane: event.lane ?? "",
+          score: event.score,
+          noise: this.noise.get(event.receipt) ?? 0,
+          pr: event.pr,
+        });
+        break;
+      case "run_ended":
+        for (const key of [...this.open.keys()]) close(key);
+        break;
+    }
+  }
+}

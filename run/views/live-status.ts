@@ -1,0 +1,34 @@
+import { listSome, oneLine } from "../../text/words.ts";
+import type { State } from "../state.ts";
+import type { RunFolder } from "../store/folder.ts";
+import type { Whereabouts } from "./status-schema.ts";
+
+export type Live = Partial<Pick<Whereabouts, "url" | "elapsed_ms" | "workers" | "warnings" | "line">>;
+
+/** What keeps the evaluator from giving sound results, as far as the journal tells. */
+function evaluatorWarnings({ health, links, policy }: State): string[] {
+  return [
+    health.main &&
+      `Main itself fails its evaluation, so nothing can merge. Mend the machine, or adopt a fix with pfc adopt. The last failure: ${oneLine(health.main, 300)}`,
+    health.machine && `Evaluations are failing through no fault of the trees: ${oneLine(health.machine, 300)}`,
+    links.changed &&
+      `Linked data (${listSome(policy?.link ?? [])}) changed during this run, so scores from before and after do not compare. Each pull request is now measured beside main.`,
+  ].filter((warning) => typeof warning === "string");
+}
+
+/** `live` is left out when no server holds the run. */
+export function whereaboutsOf(folder: RunFolder, state: State, live?: Live): Whereabouts {
+  const url = live?.url ?? null;
+  return {
+    state: state.ended ? "ended" : !live ? "crashed" : state.stopping ? "stopping" : "running",
+    dir: folder.dir,
+    repo: folder.repo,
+    key: folder.publicKey,
+    url,
+    git_url: url && `${url}/repo.git`,
+    elapsed_ms: live?.elapsed_ms ?? state.elapsed,
+    workers: live?.workers ?? [],
+    warnings: [...new Set([...(live?.warnings ?? []), ...evaluatorWarnings(state)])],
+    line: live?.line ?? [],
+  };
+}

@@ -1,0 +1,85 @@
+import { showScore } from "../../score/gain.ts";
+import { count, oneLine, short } from "../../text/words.ts";
+import type { Draft, EventOf, RunEvent } from "../events.ts";
+
+type Lines = { [T in Draft["type"]]?: (event: EventOf<T>) => string | undefined };
+
+const OUTCOMES = {
+  ok: "ended",
+  failed: "failed",
+  login_failed: "could not log in",
+  rate_limited: "is rate-limited, and will be tried again",
+  interrupted: "was interrupted",
+};
+
+const LINES: Lines = {
+  run_started: ({ run_id, flow }) => `run ${run_id} started (${flow})`,
+  run_resumed: () => "run resumed",
+  run_stopping: ({ reason, now, message }) =>
+    reason === "error" || reason === "held" ? undefined : `stopping${now ? " now" : ""}. ${message}`,
+  run_ended: ({ reason }) => `run ended (${reason})`,
+  session_started: ({ purpose, agent }) => `${purpose === "plan" ? "planning" : "auditing"} with ${agent}`,
+  session_ended: ({ session, outcome, error }) =>
+    outcome === "ok" ? undefined : `${session} ${OUTCOMES[outcome]}: ${error}`,
+  planned: ({ lanes, policy }) => {
+    const evaluator = policy ? `The evaluator is \`${policy.eval}\`, goal ${policy.goal}. ` : "";
+    return `planned. ${evaluator}${lanes.map(({ lane, mission }) => `${lane}: ${mission.title}`).join("; ")}`;
+  },
+  plan_rejected: ({ reason }) => `plan sent back: ${reason}`,
+  turn_started: ({ lane, turn, agent }) => `${lane} turn ${turn} started with ${agent}`,
+  turn_ended: ({ lane, turn, outcome, report, error }) =>
+    `${lane} turn ${turn} ${OUTCOMES[outcome]}: ${report ? `${report.status}. ${report.summary}` : error}`,
+  checkpoint_saved: ({ lane, report }) => `${lane} checkpoint: ${report.summary}`,
+  steered: ({ lane, text, rule }) => `${rule ? `rule ${rule}` : "note"} for ${lane ?? "every lane"}: ${text}`,
+  rule_dropped: ({ rule }) => `rule ${rule} is dropped`,
+  main_probed: ({ failure }) => failure && `main itself has no score: ${failure}`,
+  links_seen: ({ changed, worker }) => (changed ? `warning: linked data has changed on ${worker}` : undefined),
+  lane_held: ({ lane, reason }) => `${lane} is held: ${reason}`,
+  lane_released: ({ lane }) => `${lane} is released`,
+  artifact_stored: ({ lane, name, id }) => `${lane} stored the artifact ${name} (${short(id)})`,
+  evaluation_requested: ({ purpose }) => (purpose === "baseline" ? "measuring the baseline" : undefined),
+  evaluation_retried: ({ evaluation, reason }) => `evaluation ${evaluation} will be tried again: ${reason}`,
+  evaluation_dropped: ({ evaluation, reason }) => `evaluation ${evaluation} was given up: ${reason}`,
+  receipt_issued: ({ kind, lane, tree, score, failure, reuses }) => {
+    const subject =
+      kind === "baseline"
+        ? "the baseline"
+        : kind === "calibration"
+          ? "the baseline, measured again,"
+          : `${lane ?? kind} tree ${short(tree)}`;
+    if (failure) return `${subject} has no score: ${failure.detail}`;
+    return reuses ? undefined : `${subject} scores ${showScore(score)}`;
+  },
+  tree_refused: ({ lane, tree, reason }) => `${lane} tree ${short(tree)} ${reason}`,
+  pr_opened: ({ pr, branch }) => `#${pr} opened on ${branch}`,
+  pr_ready: ({ pr }) => `#${pr} is ready`,
+  pr_refused: ({ pr, reason }) => `#${pr} refused: ${reason}`,
+  pr_replaced: ({ pr, reason }) => `#${pr} ${reason}`,
+  pr_closed: ({ pr, reason }) => `#${pr} ended: ${reason}`,
+  main_moved: ({ how, pr, lane, score, title, owner }) =>
+    owner?.reverts
+      ? `main is now ${showScore(score)}: ${title}`
+      : `main is now ${showScore(score)}: ${how === "adoption" ? "adopted" : `merged ${pr ? `#${pr} ` : ""}from ${lane},`} "${title}"`,
+  review_requested: ({ targets }) => `review of ${targets.join(", ")} requested`,
+  external_event: ({ kind, summary }) => `external ${kind}: ${summary}`,
+  external_skipped: ({ reason }) => `external line skipped: ${reason}`,
+  audit_opened: ({ audit, targets, triggers }) => `${audit} opened on ${targets.join(", ")} (${triggers.join(", ")})`,
+  audit_revised: ({ audit, revision, targets }) => `${audit} is at revision ${revision}, on ${targets.join(", ")}`,
+  audit_decided: ({ audit, lanes }) =>
+    `${audit} decided. ${lanes.map(({ lane, verdict, reason }) => `${lane}: ${verdict}, ${reason}`).join("; ")}`,
+  audit_abandoned: ({ audit, reason }) => `${audit} was given up: ${reason}`,
+  deliverable_refused: ({ deliverable, reason }) => `deliverable ${deliverable} refused: ${reason}`,
+  integration_queued: ({ deliverable, priority }) =>
+    `deliverable ${deliverable.id} is queued for lane-1, priority ${priority}`,
+  integration_started: ({ deliverable }) => `lane-1 takes up deliverable ${deliverable}`,
+  integration_ended: ({ deliverable, result }) => `deliverable ${deliverable} ${result}`,
+  bridge_commanded: ({ refused }) => refused && `a comment on the forge had no effect: ${refused}`,
+  bridge_paused: ({ reason }) => (reason ? `the mirror is paused: ${reason}` : "the mirror goes on"),
+  round_started: ({ round, lanes }) => `round ${round} started with ${count(lanes.length, "lane")}`,
+};
+
+/** One safe line for a person, or undefined for an event that is only bookkeeping. */
+export function narrate(event: RunEvent): string | undefined {
+  const line = (LINES[event.type] as ((event: RunEvent) => string | undefined) | undefined)?.(event);
+  return line && oneLine(line, 400);
+}

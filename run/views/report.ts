@@ -1,0 +1,136 @@
+import { LANE_REFS } from "../../platform/git/ref-names.ts";
+import { gain, showGain, showScore } from "../../score/gain.ts";
+import { isGated } from "../../settings/settings.ts";
+import { shellQuote } from "../../text/words.ts";
+import type { RefusalCause } from "../events.ts";
+import { slotTimeOffered, startingScore } from "../lookups.ts";
+import type { Lane, State } from "../state.ts";
+import type { RunFolder } from "../store/folder.ts";
+import type { MergeReport } from "./merges.ts";
+import { earnsCredit, mergesOf, mostGained } from "./merges.ts";
+import { leaderboard, statusOf } from "./status.ts";
+import type { Status, Whereabouts } from "./status-schema.ts";
+
+export interface LaneReport {
+  name: string;
+  approach: string | null;
+  branch: string | null;
+  turns: number;
+  merges: number;
+  best: number | null;
+  cost_usd: number;
+  held: string | null;
+  last_report: string | null;
+}
+
+export interface RunReport extends Omit<Status, "lanes" | "prs"> {
+  gain_text: string | null;
+  merges: MergeReport[];
+  refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
+  /** The share of the slots' time that was used, and how long all lanes waited: for a slot, and for decisions. */
+  evaluator: { slots: number; busy: number; slot_wait_ms: number; decision_wait_ms: number } | null;
+  lanes: LaneReport[];
+  best_lane: { name: string; why: string } | null;
+  costs: { lane: string; model: string; usd: number }[];
+  /** The branch in the user's repository that follows main. */
+  branch: string | null;
+  commands: { purpose: string; command: string }[];
+}
+
+export function runBranch(state: State, lane = "lane-1"): string {
+  return `pfc/${state.id}${lane === "lane-1" ? "" : `-${lane}`}`;
+}
+
+function evaluatorUse(state: State, now: number): RunReport["evaluator"] {
+  const { policy, usage, slots, evaluations } = state;
+  if (!policy) return null;
+  const running = [...evaluations.values()].reduce((sum, one) => sum + (one.running ? now - one.since : 0), 0);
+  const busy = Math.min(1, (usage.used + running) / Math.max(1, slotTimeOffered(state, now)));
+  return { slots, busy: Number(busy.toFixed(3)), slot_wait_ms: usage.slotWait, decision_wait_ms: usage.decisionWait };
+}
+
+function branchOf(state: State, { name, saved }: Lane): string | null {
+  if (state.settings.flow === "rounds") return saved ? runBranch(state, name) : null;
+  const pushed = state.prs.findLast(({ lane, branch }) => lane === name && state.branches.has(branch));
+  return pushed?.branch ?? (saved && saved.commit !== state.baseline.commit ? LANE_REFS + name : null);
+}
+
+function bestLane(state: State, merges: MergeReport[]): RunReport["best_lane"] {
+  const winner = mostGained(merges);
+  if (winner) return winner;
+  if (isGated(state.settings)) return null;
+  const [leader] = finalStandings(state);
+  if (leader) return { name: leader.lane, why: `it ends with the best score, ${showScore(leader.score)}` };
+  if (state.settings.flow !== "rounds") return { name: "lane-1", why: "its work is the workspace" };
+  const done = [...state.lanes.values()].find(({ status }) => status === "done" || status === "deliverable_ready");
+  return done
+    ? { name: done.name, why: "nothing was scored, and it is the first lane that reports a finished result" }
+    : null;
+}
+
+/** The scores of what the lanes hold now, best first. A lane's best may be a state that it has since left. */
+export function finalStandings(state: State): { lane: string; score: number }[] {
+  const goal = state.policy?.goal ?? "max";
+  return [...state.lanes.values()]
+    .flatMap(({ name, saved }) => {
+      const score = state.trees.get(saved?.tree ?? "")?.score ?? null;
+      return score === null ? [] : [{ lane: name, score }];
+    })
+    .sort((one, other) => gain(goal, other.score, one.score));
+}
+
+function commandsOf(state: State, folder: RunFolder, winner: string | undefined): RunReport["commands"] {
+  const { id, settings, ended, lanes, moves } = state;
+  // Format 1 did not record which limit it was, so there every budget is named.
+  const budgets = ended?.reason === "budget" ? Object.keys(settings.budget).map((key) => `budget.${key}`) : [];
+  const limits = ended?.limit ? [ended.limit] : ended?.reason === "finished" ? ["rounds"] : budgets;
+  const raise = limits.map((limit) => (limit.includes(".") ? ` -p ${limit}=MORE` : ` --${limit} MORE`)).join("");
+  const applies = moves.length > 0 || (settings.flow === "rounds" && winner);
+  return [
+    ...(applies ? [{ purpose: "Apply", command: `pfc apply --run ${id}` }] : []),
+    ...(state.baseline.measurement
+      ? [{ purpose: "Verify", command: `git clone ${shellQuote(folder.repo)} result && cd result && pfc verify` }]
+      : []),
+    { purpose: "Resume", command: `pfc ${lanes.size > 0 ? "run" : "serve"} --resume ${id}${raise}` },
+  ];
+}
+
+export function reportOf(state: State, where: Whereabouts, folder: RunFolder): RunReport {
+  const { lanes: _lanes, prs: _prs, ...status } = statusOf(state, where, []);
+  const merges = mergesOf(state);
+  const best_lane = bestLane(state, merges);
+  const costs = [...state.spending.values()].map(({ payer, model, usd }) => ({ lane: payer, model, usd }));
+  const standings = leaderboard(state);
+  const { goal, best } = status;
+  const start = startingScore(state);
+  return {
+    ...status,
+    gain_text: goal && best !== null && start !== null ? showGain(goal, best, start) : null,
+    evaluator: evaluatorUse(state, where.elapsed_ms),
+    merges,
+    refused: state.decided
+      .filter((pr) => pr.state === "refused")
+      .map(({ id, lane, title, reason, cause }) => ({
+        pr: id,
+        lane,
+        title,
+        reason: reason ?? "",
+        cause: cause ?? null,
+      })),
+    lanes: [...state.lanes.values()].map((lane) => ({
+      name: lane.name,
+      approach: lane.mission?.title ?? null,
+      branch: branchOf(state, lane),
+      turns: lane.turns,
+      merges: merges.filter((merge) => merge.lane === lane.name && earnsCredit(merge)).length,
+      best: standings.find((one) => one.lane === lane.name)?.score ?? null,
+      cost_usd: costs.filter((cost) => cost.lane === lane.name).reduce((sum, { usd }) => sum + usd, 0),
+      held: lane.held ?? null,
+      last_report: lane.report?.summary ?? null,
+    })),
+    best_lane,
+    costs,
+    branch: state.workspace.git && isGated(state.settings) && state.baseline.measurement ? runBranch(state) : null,
+    commands: commandsOf(state, folder, best_lane?.name),
+  };
+}

@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { FLOWS } from "../flow-names.ts";
+
+const score = z.number().nullable();
+
+export const PullStatus = z.object({
+  id: z.int(),
+  lane: z.string(),
+  branch: z.string(),
+  state: z.enum(["draft", "ready", "merged", "refused", "replaced", "closed"]),
+  score,
+  reason: z.string().nullable(),
+  title: z.string(),
+  hypothesis: z.string(),
+  commit: z.string(),
+  receipt: z.string().nullable(),
+  /** A code for why it was refused. */
+  cause: z.string().nullable(),
+  /** The owner's reason, once it has been reverted. */
+  reverted: z.string().nullable(),
+  /** While it is ready: its place in line, from 1, and what it waits for. */
+  place: z.int().nullable(),
+  waits_for: z.string().nullable(),
+});
+export type PullStatus = z.infer<typeof PullStatus>;
+
+export const LaneStatus = z.object({
+  name: z.string(),
+  state: z.enum(["idle", "working", "waiting", "paused", "held"]),
+  turns: z.int(),
+  mission: z.string().nullable(),
+  activity: z.string(),
+  best: score,
+  session: z.string().nullable(),
+});
+export type LaneStatus = z.infer<typeof LaneStatus>;
+
+/** A ready pull request in the merge train. */
+export const InLine = z.object({
+  pr: z.int(),
+  waits_for: z.enum(["baseline", "ahead", "slot", "measurement", "decision"]),
+});
+export type InLine = z.infer<typeof InLine>;
+
+export const RuleStatus = z.object({ id: z.int(), lane: z.string().nullable(), text: z.string() });
+export type RuleStatus = z.infer<typeof RuleStatus>;
+
+/** What only the place and the live server know. */
+export const Whereabouts = z.object({
+  state: z.enum(["running", "stopping", "ended", "crashed"]),
+  dir: z.string(),
+  url: z.string().nullable(),
+  git_url: z.string().nullable(),
+  repo: z.string(),
+  key: z.string(),
+  elapsed_ms: z.number(),
+  workers: z.array(z.object({ name: z.string(), jobs: z.array(z.string()), running: z.array(z.string()) })),
+  warnings: z.array(z.string()),
+  line: z.array(InLine),
+});
+export type Whereabouts = z.infer<typeof Whereabouts>;
+
+export const Status = z.object({
+  run_id: z.string(),
+  flow: z.enum(FLOWS),
+  ...Whereabouts.shape,
+  task: z.string(),
+  message: z.string().nullable(),
+  goal: z.enum(["min", "max"]).nullable(),
+  cost_usd: z.number(),
+  budget: z.object({ duration_ms: score, cost_usd: score, turns: score }),
+  baseline: z.object({ commit: z.string(), score }),
+  /** The adoption that last changed the evaluator. Gains count from it, since the baseline's score no longer compares. */
+  rescored: z.object({ commit: z.string(), score: z.number() }).nullable(),
+  rules: z.array(RuleStatus),
+  main: z.object({ commit: z.string(), tree: z.string(), score }),
+  /** Main's score under the gate; otherwise the best lane's. */
+  best: score,
+  lanes: z.array(LaneStatus),
+  prs: z.array(PullStatus),
+});
+export type Status = z.infer<typeof Status>;

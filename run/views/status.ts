@@ -1,0 +1,92 @@
+import { gain } from "../../score/gain.ts";
+import { isGated } from "../../settings/settings.ts";
+import { milliseconds } from "../../text/units.ts";
+import type { Standing } from "../brief.ts";
+import { measurementOf, missionOf, scoreOf } from "../lookups.ts";
+import type { Lane, PullRequest, State } from "../state.ts";
+import type { InLine, LaneStatus, PullStatus, Status, Whereabouts } from "./status-schema.ts";
+
+const WAITS: Record<InLine["waits_for"], string> = {
+  baseline: "the baseline",
+  ahead: "the pull requests ahead of it",
+  slot: "a free evaluation slot",
+  measurement: "its measurement, which is running",
+  decision: "its decision to be recorded",
+};
+
+export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): PullStatus {
+  const { id, lane, branch, reason, title, hypothesis, commit } = pr;
+  const place = pr.state === "ready" ? line.findIndex((one) => one.pr === id) : -1;
+  const waits = line[place]?.waits_for;
+  const removal = state.removed.get(pr.landed ?? "");
+  return {
+    id,
+    lane,
+    branch,
+    state: pr.state,
+    score: scoreOf(state, pr),
+    reason,
+    title,
+    hypothesis,
+    commit,
+    receipt: pr.receipt ?? measurementOf(state, pr)?.receipt ?? null,
+    cause: pr.cause ?? null,
+    reverted: removal?.how === "reverted" ? removal.reason : null,
+    place: waits ? place + 1 : null,
+    waits_for: waits ? WAITS[waits] : null,
+  };
+}
+
+/** Each lane's best measurement, best first. */
+export function leaderboard(state: State): Standing[] {
+  const goal = state.policy?.goal ?? "max";
+  return [...state.best]
+    .flatMap(([lane, { score, commit, receipt }]) => (score === null ? [] : [{ lane, score, commit, receipt }]))
+    .sort((one, other) => gain(goal, other.score, one.score));
+}
+
+function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "state" | "activity"> {
+  const session = state.sessions.get(lane.session ?? "");
+  if (lane.held !== undefined) return { state: "held", activity: lane.held };
+  if (!live) return { state: "idle", activity: "" };
+  if (session) {
+    const measuring = [...state.evaluations.values()].some((one) => one.lane === lane.name);
+    return {
+      state: "working",
+      activity: `turn ${session.turn}, ${session.agent}${measuring ? ", being measured" : ""}`,
+    };
+  }
+  if (state.audit?.targets.includes(lane.name)) return { state: "paused", activity: `under ${state.audit.id}` };
+  if (lane.rateLimits > 0) return { state: "waiting", activity: "rate-limited by its provider" };
+  if (state.policy && !state.baseline.measurement) return { state: "idle", activity: "waiting for the baseline" };
+  return { state: "idle", activity: state.plan.done ? "" : "waiting for the plan" };
+}
+
+export function statusOf(state: State, where: Whereabouts, prs: PullRequest[] = state.prs): Status {
+  const { duration, cost, turns } = state.settings.budget;
+  const live = where.state === "running" || where.state === "stopping";
+  return {
+    run_id: state.id,
+    flow: state.settings.flow,
+    ...where,
+    task: state.task,
+    message: (state.ended ?? state.stopping)?.message ?? null,
+    goal: state.policy?.goal ?? null,
+    cost_usd: Number(state.cost.toFixed(6)),
+    budget: { duration_ms: duration ? milliseconds(duration) : null, cost_usd: cost ?? null, turns: turns ?? null },
+    baseline: { commit: state.baseline.commit, score: state.baseline.measurement?.score ?? null },
+    rescored: state.rescored ? { commit: state.rescored.commit, score: state.rescored.score } : null,
+    rules: state.rules.map(({ id, lane, text }) => ({ id, lane: lane ?? null, text })),
+    main: state.main,
+    best: isGated(state.settings) ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score),
+    lanes: [...state.lanes.values()].map((lane) => ({
+      name: lane.name,
+      ...activityOf(state, lane, live),
+      turns: lane.turns,
+      mission: missionOf(state, lane)?.title ?? null,
+      best: state.best.get(lane.name)?.score ?? null,
+      session: lane.session ?? null,
+    })),
+    prs: prs.map((pr) => pullStatus(state, pr, where.line)),
+  };
+}

@@ -1,0 +1,52 @@
+import type { Goal } from "./verdict.ts";
+
+/** What it takes to beat a score. */
+export interface Bar {
+  goal: Goal;
+  min_improvement: string;
+}
+
+/** JSON has no infinity, so a result that overflows is held at the largest number. */
+export function finite(value: number): number {
+  return Math.min(Number.MAX_VALUE, Math.max(-Number.MAX_VALUE, value));
+}
+
+/** How much better `score` is than `other`; negative when it is worse. */
+export function gain(goal: Goal, score: number, other: number): number {
+  return finite(goal === "min" ? other - score : score - other);
+}
+
+/** Whether `score` beats `main`, and by at least `min_improvement`. A tie does not. */
+export function beats(bar: Bar, score: number, main: number): boolean {
+  const amount = Number.parseFloat(bar.min_improvement);
+  const needed = bar.min_improvement.endsWith("%") ? Math.abs(main) * (amount / 100) : amount;
+  const gained = gain(bar.goal, score, main);
+  // The slack lets 0.3 - 0.2 count as 0.1.
+  return gained > 0 && gained >= needed * (1 - 1e-9);
+}
+
+export function mean(samples: readonly number[]): number {
+  // Summing differences keeps the mean of equal samples exactly equal to them.
+  const [first = Number.NaN] = samples;
+  const near = first + samples.reduce((sum, sample) => sum + (sample - first), 0) / samples.length;
+  if (Number.isFinite(near) || samples.length === 0) return near;
+  // The sum overflowed.
+  return finite(samples.reduce((sum, sample) => sum + sample / samples.length, 0));
+}
+
+export function agree(samples: readonly number[]): boolean {
+  return samples.every((sample) => sample === samples[0]);
+}
+
+export function showScore(score: number | null | undefined): string {
+  if (score === null || score === undefined) return "none";
+  return String(Number.isInteger(score) ? score : Number(score.toPrecision(8)));
+}
+
+export function showGain(goal: Goal, score: number, other: number): string {
+  const gained = gain(goal, score, other);
+  if (gained === 0) return "no change";
+  const size =
+    other === 0 ? showScore(Math.abs(gained)) : `${Number(Math.abs(finite(100 * (gained / other))).toPrecision(3))}%`;
+  return `${size} ${gained > 0 ? "better" : "worse"}`;
+}

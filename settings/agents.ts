@@ -1,0 +1,100 @@
+import * as z from "zod";
+import { UsageError } from "../text/errors.ts";
+import { listSome, oneLine } from "../text/words.ts";
+import { laneNames, type Settings } from "./settings.ts";
+
+export const ORCHESTRATOR = "orchestrator";
+
+export const Agent = z.object({
+  cli: z.enum(["claude", "codex", "cmd"]),
+  provider: z.string().optional(),
+  /** For `cmd`, the program's path. */
+  model: z.string(),
+  effort: z.string().optional(),
+});
+export type Agent = z.infer<typeof Agent>;
+
+const FORM = "Write [ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT], as in claude/claude-opus-5:max or cmd/./agent.sh.";
+const EFFORTS = {
+  claude: ["low", "medium", "high", "xhigh", "max"],
+  codex: ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"],
+};
+
+export function roleOf(lane: string, turn: number): string {
+  return `${lane.replace("-", "_")}_actor_${turn % 2 === 1 ? "a" : "b"}`;
+}
+
+export function showAgent({ cli, provider, model, effort }: Agent): string {
+  return `${cli}${provider ? `@${provider}` : ""}/${model}${effort ? `:${effort}` : ""}`;
+}
+
+export function parseAgent(spec: string): { role?: string; agent: Agent } {
+  const fail = (cause: string): never => {
+    throw new UsageError(`-a ${oneLine(spec)}: ${cause}`);
+  };
+  const [, name, written = "", provider, rest = ""] =
+    /^(?:([\w-]+)=)?(\w+)(?:@([\w.-]+))?\/(.+)$/.exec(spec.trim()) ?? fail(FORM);
+  const cli =
+    Agent.shape.cli.safeParse(written.toLowerCase()).data ?? fail(`the CLI must be claude, codex or cmd. ${FORM}`);
+  const role = name
+    ?.toLowerCase()
+    .replaceAll("-", "_")
+    .replace(/^coordinator$/, ORCHESTRATOR);
+  if (cli === "cmd") return provider ? fail("cmd takes no provider.") : { role, agent: { cli, model: rest } };
+
+  const suffix = /:([a-z]+)$/i.exec(rest)?.[1]?.toLowerCase();
+  const effort = EFFORTS[cli].find((known) => known === suffix);
+  // Other providers' model names may end in a tag of their own, such as :latest.
+  if (suffix && !effort && !provider) fail(`the effort for ${cli} must be one of ${EFFORTS[cli].join(", ")}.`);
+  const model = effort ? rest.slice(0, -effort.length - 1) : rest;
+  if (!/^\w[^\s,]*(?<!:)$/.test(model)) fail(`that is not a model's name. ${FORM}`);
+  return { role, agent: { cli, provider, model, effort } };
+}
+
+function byPosition(agents: Agent[], roles: string[]): (Agent | undefined)[] {
+  if (agents.length === roles.length) return agents;
+  if (agents.length > 2) {
+    throw new UsageError(
+      `${agents.length} agents do not fit ${(roles.length - 1) / 2} lanes. Give 1, 2 or ${roles.length}, or name their roles, as in lane_1_actor_a=claude/MODEL.`,
+    );
+  }
+  return roles.map((role) => (role.endsWith("_b") ? agents.at(-1) : agents[0]));
+}
+
+/** The agent for every role. Named agents take their roles, and unnamed ones fill the rest. */
+export function castAgents({
+  agents,
+  lanes,
+  providers,
+}: Pick<Settings, "agents" | "lanes" | "providers">): Record<string, Agent> {
+  if (agents.length === 0)
+    throw new UsageError("No agent was given. Add one, as in -a claude/claude-opus-5:max or -a cmd/./agent.sh.");
+  const roles = [ORCHESTRATOR, ...laneNames(lanes).flatMap((lane) => [roleOf(lane, 1), roleOf(lane, 2)])];
+  const specs = agents.flatMap((flag) => flag.split(/,(?=\s*(?:[\w-]+=|(?:claude|codex|cmd)[@/]))/i)).map(parseAgent);
+  const named = new Map<string, Agent>();
+  for (const { role, agent } of specs) {
+    if (agent.provider && !Object.hasOwn(providers, agent.provider)) {
+      throw new UsageError(
+        `There is no provider ${agent.provider}. Set providers.${agent.provider}.base_url and providers.${agent.provider}.api_key_env.`,
+      );
+    }
+    if (role && !roles.includes(role))
+      throw new UsageError(`There is no role ${role} with ${lanes} lanes. The roles are ${listSome(roles)}.`);
+    if (role && named.has(role)) throw new UsageError(`The role ${role} is given twice. Keep one.`);
+    if (role) named.set(role, agent);
+  }
+  const others = byPosition(
+    specs.filter(({ role }) => !role).map(({ agent }) => agent),
+    roles,
+  );
+  const cast: Record<string, Agent> = {};
+  for (const [index, role] of roles.entries()) {
+    const agent = named.get(role) ?? others[index];
+    if (!agent)
+      throw new UsageError(
+        `No agent fills the role ${role}. Add -a ${role}=CLI/MODEL, or one -a with no role to fill the rest.`,
+      );
+    cast[role] = agent;
+  }
+  return cast;
+}

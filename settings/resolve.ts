@@ -1,0 +1,114 @@
+import { closest } from "fastest-levenshtein";
+import * as z from "zod";
+import { slotCount } from "../machine/devices.ts";
+import { FLOWS } from "../run/flow-names.ts";
+import { UsageError } from "../text/errors.ts";
+import { count, oneLine } from "../text/words.ts";
+import type { Given } from "./input.ts";
+import { FLOW_SETTINGS, isGated, Settings } from "./settings.ts";
+
+type Nested = Record<string, unknown>;
+
+function inner(schema: z.core.$ZodType): z.core.$ZodType {
+  return schema instanceof z.ZodDefault || schema instanceof z.ZodOptional ? inner(schema.unwrap()) : schema;
+}
+
+function keysOf(schema: z.core.$ZodType, prefix: string): string[] {
+  const group = inner(schema);
+  if (!(group instanceof z.ZodObject)) return [prefix];
+  return Object.entries(group.shape).flatMap(([key, part]) => keysOf(part, prefix ? `${prefix}.${key}` : key));
+}
+
+function requireKnown({ path, source }: Given): void {
+  let schema: z.core.$ZodType = Settings;
+  for (const [depth, key] of path.entries()) {
+    const group = inner(schema);
+    const parent = path.slice(0, depth).join(".");
+    if (group instanceof z.ZodRecord) schema = group.valueType;
+    else if (!(group instanceof z.ZodObject))
+      throw new UsageError(
+        `${source}: ${parent} takes a single value. If that holds a colon or braces, put it in quotes.`,
+      );
+    else if (Object.hasOwn(group.shape, key)) schema = group.shape[key];
+    else {
+      const name = oneLine(path.join("."), 80);
+      const known = keysOf(group, parent);
+      const nearest = known.find((one) => one.endsWith(`.${key}`)) ?? closest(name, known);
+      throw new UsageError(`${source}: unknown setting ${name}. Did you mean ${nearest}?`);
+    }
+  }
+}
+
+function assemble(given: Given[]): Nested {
+  const root: Nested = Object.create(null);
+  for (const { path, value } of given) {
+    let group = root;
+    for (const key of path.slice(0, -1)) {
+      if (typeof group[key] !== "object" || group[key] === null) group[key] = Object.create(null);
+      group = group[key] as Nested;
+    }
+    const key = path.at(-1) ?? "";
+    if (value === null && key !== "global_audit_hours") delete group[key];
+    else group[key] = value;
+  }
+  return root;
+}
+
+function explain(issue: z.core.$ZodIssue, given: Given[]): string {
+  const path = issue.path.filter((key) => typeof key === "string");
+  const name = path.join(".");
+  const written = given.findLast((one) => one.path.join(".") === name);
+  if (!written) {
+    const sibling = given.findLast((one) => path.slice(0, -1).every((key, depth) => one.path[depth] === key));
+    return `${sibling?.source ?? "settings"}: ${oneLine(name)} is missing.`;
+  }
+  // These two may hold a secret by mistake or by nature.
+  const shown = /^redis$|_env$/.test(name) ? "" : `, but is ${oneLine(JSON.stringify(written.value), 80)}`;
+  return `${written.source}: ${oneLine(name)} ${issue.message}${shown}.`;
+}
+
+function requireOwnFlow(settings: Settings, given: Given[]): void {
+  for (const { path, source } of given) {
+    const owner = FLOWS.find((flow) => Object.hasOwn(FLOW_SETTINGS[flow], path[0] ?? ""));
+    if (owner && owner !== settings.flow) {
+      throw new UsageError(
+        `${source}: ${path[0]} is a setting of the ${owner} flow, and this is ${settings.flow}. Remove it, or add -f ${owner}.`,
+      );
+    }
+  }
+}
+
+function requireConsistent(settings: Settings): void {
+  if (settings.eval !== undefined && !settings.goal) {
+    throw new UsageError("eval needs a goal. Add --goal min if a lower score is better, or --goal max.");
+  }
+  const idle = (["goal", "metric", "check"] as const).find((key) => settings[key] !== undefined);
+  if (idle && settings.eval === undefined && !isGated(settings)) {
+    throw new UsageError(
+      `${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`,
+    );
+  }
+  if (settings.eval_concurrency > 1 && settings.eval_concurrency !== slotCount(settings)) {
+    throw new UsageError(
+      `devices gives ${count(settings.devices.length, "evaluation slot")}, but eval_concurrency is ${settings.eval_concurrency}. Remove eval_concurrency. To share a GPU between slots, name it twice.`,
+    );
+  }
+  if (settings.bridge?.kind === "gitea" && settings.bridge.url === "https://github.com")
+    throw new UsageError("bridge.url is missing. Give your Gitea's web address.");
+  if (!settings.redis && !(settings.local_jobs.includes("turn") && settings.local_jobs.includes("evaluate"))) {
+    throw new UsageError(`local_jobs is ${settings.local_jobs}, but remote workers need Redis. Add --redis URL.`);
+  }
+}
+
+/** Turns what was written into settings. Later entries win. */
+export function resolveSettings(given: Given[]): Settings {
+  given.forEach(requireKnown);
+  const parsed = Settings.safeParse(assemble(given));
+  if (!parsed.success)
+    throw new UsageError(
+      [...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"),
+    );
+  requireOwnFlow(parsed.data, given);
+  requireConsistent(parsed.data);
+  return parsed.data;
+}

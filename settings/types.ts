@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { isDuration, milliseconds } from "../text/units.ts";
+
+// Settings arrive as text, from files and flags alike. Each type also accepts its own output.
+
+export const text = z.string("must be text").trim().min(1, "must not be empty");
+
+export function number(low: number, high: number, whole = false): z.ZodType<number> {
+  const message = `must be a ${whole ? "whole " : ""}number from ${low} to ${high}, written without commas`;
+  const range = z.number(message).min(low, message).max(high, message);
+  return z.preprocess(
+    (value) =>
+      typeof value === "string" && /^\s*[-+]?[\d._]+(e[-+]?\d+)?\s*$/i.test(value)
+        ? Number(value.replaceAll("_", ""))
+        : value,
+    whole ? range.int(message) : range,
+  );
+}
+
+export function positive(high: number): z.ZodType<number> {
+  return number(0, high).refine((value) => value > 0, "must be above 0");
+}
+
+export const flag = z.preprocess(
+  (value) => (typeof value === "string" ? (z.stringbool().safeParse(value.trim()).data ?? value) : value),
+  z.boolean("must be true or false"),
+);
+
+export function choice<const T extends [string, ...string[]]>(
+  options: T,
+  aliases: Record<string, T[number]> = {},
+): z.ZodType<T[number]> {
+  const spelled = new Map(Object.entries(aliases));
+  return z.preprocess(
+    (value) => {
+      const word = String(value).trim().toLowerCase();
+      return spelled.get(word) ?? word;
+    },
+    z.enum(options, `must be one of ${options.join(", ")}`),
+  );
+}
+
+export function list(item: z.ZodType<string> = text): z.ZodType<string[]> {
+  return z.preprocess(
+    (value) => (typeof value === "string" ? [value] : value),
+    z.array(item, "must be text or a list"),
+  );
+}
+
+export const duration = text.refine(isDuration, {
+  message: "must be a duration with its unit, such as 90s, 12h or 1h30m",
+  abort: true,
+});
+
+// Node's timers overflow at 24.8 days.
+export const timeout = duration.refine((value) => milliseconds(value) <= milliseconds("24d"), "must be at most 24d");
+
+export const glob = text
+  .refine((value) => !value.startsWith("!"), "cannot start with !. Use paths to allow and protect to forbid")
+  .refine((value) => !/\\\w/.test(value), "must separate folders with /, not a backslash");
+
+export const innerPath = text
+  .refine((value) => !/^[/~]|(^|\/)\.\.(\/|$)|^\.\/?$/.test(value), "must be a path inside the workspace, such as data")
+  .overwrite((value) => value.replace(/^\.\/|\/+$/g, ""));
+
+function hasGroup(source: string): boolean {
+  try {
+    return (new RegExp(`${source}|`).exec("")?.length ?? 0) > 1 && Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}
+
+export const pattern = z
+  .string("must be text; put it in single quotes")
+  .overwrite((value) => value.replaceAll("(?P<", "(?<"))
+  .refine(hasGroup, "must be a regular expression with the score in a group, such as 'time: ([\\d.]+)'");
+
+export const variableName = text.regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable, not its value");
+
+export const webAddress = z
+  .url({ protocol: /^https?$/, error: "must be an http or https URL" })
+  .overwrite((url) => url.replace(/\/+$/, ""));

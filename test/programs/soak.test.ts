@@ -1,0 +1,194 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { expect, test, vi } from "vitest";
+import { seeded } from "../../bench/noise-model.ts";
+import { repack } from "../../forge/server/maintenance.ts";
+import { Git } from "../../platform/git/git.ts";
+import { killNow } from "../../platform/strays.ts";
+import { runArgs } from "../support/agents.ts";
+import { expectWhole, mortalGit, trap } from "../support/faults.ts";
+import { need } from "../support/programs.ts";
+import { Folder, GATE, World } from "../support/world.ts";
+
+// `npm run soak` sets SOAK_RUNS to 200. SOAK_FROM is the first seed. A seed fixes the faults, not the machine's timing.
+const SEEDS = Array.from(
+  { length: Number(process.env.SOAK_RUNS ?? 2) },
+  (_, index) => index + Number(process.env.SOAK_FROM ?? 2),
+);
+const FAULTS_A_RUN = 2;
+const CALLS = ["rev-*", "ls-*", "diff-*", "fetch *", "for-each-ref *", "*pack-objects *", "*-tree *", "update-* *"];
+
+// Each agent writes down what the server has acknowledged to it.
+const SUBMIT = `set +e; ack() { echo "$@" >> "$SHARED/acks"; }
+  echo $(($(cat $FILE) - PFC_TURN)) > $FILE; git commit -qam "Turn $PFC_TURN"
+  out=$(pfc evaluate) && ack receipt "$(echo "$out" | cut -d'"' -f4)"
+  git push -q -o ready origin HEAD:$PFC_LANE/turn-$PFC_TURN && ack push $PFC_LANE/turn-$PFC_TURN "$(git rev-parse HEAD)"
+  report progress "$NAME" ',"cost_usd":0.25'`;
+const DELIVER = `set +e; echo $((100 - PFC_TURN)) > $FILE
+  signal $NAME && echo checkpoint $NAME >> "$SHARED/acks"
+  report deliverable_ready "$NAME" ',"cost_usd":0.25'`;
+
+async function soak(world: World, seed: number) {
+  const random = seeded(seed);
+  const pick = <T>(...options: T[]) => options[Math.floor(random() * options.length)];
+  const [onRedis, remote, mission] = [seed % 2 === 1, seed % 8 === 3, seed % 10 === 2 || seed % 10 === 7];
+  const redis = onRedis && (await world.redis());
+  const git = seed % 3 === 0 ? mortalGit(world) : undefined;
+  const project = world.project();
+  world.env.PFC_WORKER_TOKEN = `token-${seed}`;
+  const settings = [
+    ...GATE,
+    "--lanes",
+    "2",
+    "-p",
+    `budget.turns=2,sandbox=${pick("none", "auto")}`,
+    ...(redis ? ["--redis", redis.url] : []),
+    ...(remote ? ["-p", "local_jobs=none"] : []),
+    ...(mission ? ["-f", "mission"] : []),
+  ];
+  // Without an evaluator, mission has deliverables and lane 1's queue.
+  const args = runArgs(
+    project,
+    { turn: mission ? DELIVER : SUBMIT, audit: `verdicts '{ verdict: "accept" }'` },
+    ...settings.slice(mission ? GATE.length : 0),
+  );
+
+  let server = await project.host(...args);
+  const repo = new Folder(world, (await server.status()).repo);
+  const workerHome = world.folder().dir;
+  const join = () =>
+    remote &&
+    project.start([...world.pfc, "worker", "--server", server.url, "--redis", redis.url], {
+      env: { PFC_TOKEN: `token-${seed}`, PFC_HOME: workerHome },
+    });
+  let worker = join();
+  const heard = [];
+  const done = [];
+  let turns = 2;
+  const resume = async () => {
+    await server.exited;
+    heard.push(...server.events);
+    const { url } = server;
+    server = await project.host("run", "--resume", "-p", `budget.turns=${++turns}`);
+    // Another test can take the old port meanwhile.
+    if (worker && server.url !== url) worker = await worker.kill().then(join);
+  };
+  await server.event("turn_started");
+  let repacking = seed % 5 === 4;
+  const repacked = (async () => {
+    while (repacking && repo.has("HEAD")) await repack(new Git(repo.dir)).catch(() => {});
+  })();
+
+  for (let fault = 0; fault < FAULTS_A_RUN; fault++) {
+    const refs = mission
+      ? ["refs/pfc/lanes/", "refs/pfc/deliverables/"]
+      : ["refs/heads/receipts", "refs/heads/main", "refs/heads/main", "refs/heads/lane-", "refs/pfc/ready/"];
+    const kind = pick(
+      "server",
+      "trap",
+      "trap",
+      "trap",
+      "git",
+      "git",
+      ...(git ? ["call", "call", "call", "call"] : []),
+      ...(remote ? ["worker", "worker", "worker"] : []),
+    );
+    done.push(kind);
+    await delay(random() * 1500);
+    if (kind === "server") await server.kill();
+    if (kind === "call") {
+      done.push(pick(...CALLS));
+      git.doom(done.at(-1));
+    }
+    if (kind === "worker") {
+      await worker.kill();
+      worker = join();
+    }
+    if (kind === "trap") {
+      const how = [
+        pick(...refs),
+        pick("prepared", "committed", "committed"),
+        pick(`${server.child.pid}`, "$PPID", `${server.child.pid} $PPID`),
+      ] as const;
+      done.push(how);
+      trap(repo, ...how);
+      while (repo.has("armed") && server.child.exitCode === null && !server.child.signalCode) await delay(50);
+      await delay(100);
+      repo.write({ armed: null });
+    }
+    for (let tries = 0; kind === "git" && tries < 100; tries++) {
+      const victim = pick(
+        ...world.processes().filter(({ command }) => /^(\S*\/)?git[ -]|-receive\.cjs$/.test(command)),
+      );
+      if (victim) {
+        done.push(victim.command.slice(0, 60));
+        killNow(victim.pid);
+        break;
+      }
+      await delay(10);
+    }
+    if (server.child.exitCode !== null || server.child.signalCode) await resume();
+  }
+
+  // A fault may also have made the server give up, or held the lanes. A resume must be all that it takes.
+  if ((await server.exited).code !== 0) await resume();
+  const { code, stderr } = await server.exited;
+  repacking = false;
+  await repacked;
+  const story = `${JSON.stringify(done)}\n${stderr}`;
+  expect(code, story).toBe(0);
+  if (worker) await worker.kill("SIGTERM");
+  await vi.waitFor(() => expect(world.processes(), story).toEqual([]), 10_000);
+
+  const events = mission ? await project.events() : (await expectWhole(project)).events;
+  const status = await project.status();
+  const of = (type: string) => events.filter((event) => event.type === type);
+  for (const event of [...heard, ...server.events]) expect(events[event.seq - 1]).toEqual(event);
+  for (const [what, name, commit] of world.shared
+    .read("acks")
+    .trim()
+    .split("\n")
+    .map((line) => line.split(" "))) {
+    if (what === "receipt") expect(of("receipt_issued").filter(({ receipt }) => receipt === name)).toHaveLength(1);
+    if (what === "checkpoint")
+      expect(of("checkpoint_saved").filter(({ report }) => report.summary === name)).toHaveLength(1);
+    if (what === "push")
+      expect(
+        [repo.git("rev-parse", name), of("pr_opened").filter(({ branch }) => branch === name).length],
+        story,
+      ).toEqual([commit, 1]);
+  }
+  expect(
+    status.prs.filter(({ state, reason }) => state === "ready" || reason?.includes("could not decide")),
+    story,
+  ).toEqual([]);
+  expect(
+    of("turn_ended")
+      .map(({ session }) => session)
+      .sort(),
+  ).toEqual(
+    of("turn_started")
+      .map(({ session }) => session)
+      .sort(),
+  );
+  for (const { session } of of("turn_ended").filter(({ outcome }) => outcome === "ok"))
+    expect(of("spent").filter((one) => one.session === session)).toMatchObject([{ usd: 0.25 }]);
+  expect(status.cost_usd).toBe(of("spent").length * 0.25);
+  if (!mission) return;
+  repo.git("fsck", "--no-dangling");
+  const accepted = of("audit_decided").filter(({ lanes }) => lanes.some(({ lane }) => lane === "lane-2"));
+  const offered = accepted
+    .map(({ seq }) => of("turn_ended").findLast((turn) => turn.seq < seq && turn.deliverable)?.deliverable.id)
+    .filter(Boolean);
+  expect(
+    of("integration_queued").map(({ deliverable }) => deliverable.id),
+    story,
+  ).toEqual([...new Set(offered)]);
+  for (const { deliverable } of of("integration_queued"))
+    expect(repo.git("rev-parse", `refs/pfc/deliverables/${deliverable.id}`)).toBe(deliverable.commit);
+}
+
+test.concurrent.for(SEEDS)("seed %d loses nothing", { timeout: 150_000 }, async (seed, context) => {
+  if (seed % 2 === 1) need(context, "redis-server");
+  const world = new World();
+  await soak(world, seed).finally(() => world.close());
+});

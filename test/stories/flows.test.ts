@@ -1,0 +1,71 @@
+import { existsSync, readFileSync } from "node:fs";
+import { expect } from "vitest";
+import { contextOf, promptOf, runArgs } from "../support/agents.ts";
+import { test } from "../support/test.ts";
+import { GATE, PROJECT } from "../support/world.ts";
+
+test("chase leaves lane 1's work in the workspace, with what it took from a private lane", async ({ world }) => {
+  const project = world.project();
+  project.write({ staged: "mine" }).git("add", "staged");
+  const before = [project.git("rev-parse", "HEAD"), readFileSync(project.path(".git/index"))];
+  const turn = `case $N-$PFC_TURN in
+    1-1) echo 60 > a.cost; await offered;;
+    1-2) pfc deliverable lane-2-turn-1 | git apply;;
+    2-1) echo 5 > b.cost; report deliverable_ready "b is cheap" ',"deliverable":{"title":"Cheap b","integration_notes":"apply it"}';;
+    2-2) echo 500 > b.cost; touch "$SHARED/offered";;
+  esac`;
+  expect(
+    (await project.pfc(...runArgs(project, { turn }, "-f", "chase", ...GATE, "--lanes", "2", "-p", "budget.turns=2")))
+      .code,
+  ).toBe(0);
+  expect([project.read("a.cost"), project.read("b.cost")]).toEqual(["60\n", "5\n"]);
+  expect([project.git("rev-parse", "HEAD"), readFileSync(project.path(".git/index"))]).toEqual(before);
+  expect(promptOf(world, "lane-1-2")).toContain('Deliverable lane-2-turn-1, "Cheap b"');
+  const { main, baseline, lanes } = await project.status();
+  expect(main.commit).toBe(baseline.commit);
+  expect(lanes.map(({ best }) => best)).toEqual([165, 205]);
+});
+
+test("rounds leaves three branches, a leaderboard and no lane directories", async ({ world }) => {
+  const alone = 'mkdir "$SHARED/scoring" || exit 1; sleep 0.1; rmdir "$SHARED/scoring"';
+  const project = world.project({ "bench.sh": PROJECT["bench.sh"].replace("\n", () => `\n${alone}\n`) });
+  const turn = `echo $((100 - N * PFC_TURN)) > $FILE; report progress ok ",\\"share\\":\\"tip $N.$PFC_TURN\\""`;
+  const { code, stdout } = await project.pfc(
+    ...runArgs(project, { turn }, "-f", "rounds", "--rounds", "2", ...GATE, "-p", "eval_concurrency=3"),
+  );
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringContaining("Best lane: lane-3, because it ends with the best score, 294"),
+  ]);
+  const { run_id, dir } = await project.status();
+  expect(
+    [
+      ["", "a"],
+      ["-lane-2", "b"],
+      ["-lane-3", "c"],
+    ].map(([suffix, file]) => project.git("show", `pfc/${run_id}${suffix}:${file}.cost`)),
+  ).toEqual(["98", "96", "94"]);
+  expect(JSON.parse(readFileSync(`${dir}/leaderboard.json`, "utf8")).best.map(({ score }) => score)).toEqual([
+    294, 296, 298,
+  ]);
+  expect(existsSync(`${dir}/work`)).toBe(false);
+  expect([project.git("status", "--porcelain"), project.git("log", "--format=%s")]).toEqual(["", "Start"]);
+  expect(contextOf(world, "lane-1-1").round).toMatchObject({ stance: "builder", shares: [] });
+  expect(contextOf(world, "lane-1-2").round.shares.sort()).toEqual(["lane-2: tip 2.1", "lane-3: tip 3.1"]);
+  expect(promptOf(world, "lane-1-2")).toMatch(/Your stance: skeptic[\s\S]*\*\*297\*\* \(lane-3\)/);
+
+  await project.pfc("run", "--resume", "--rounds", "3");
+  await project.pfc("apply");
+  expect(project.read("c.cost")).toBe("91\n");
+});
+
+test.for<[string[], number]>([
+  [[], 2],
+  [["--no-early-stop"], 3],
+  [["--minutes", "0.0001"], 1],
+])("rounds with %j, where all are done in round 2, plays %d", async ([args, played], { world }) => {
+  const project = world.folder().write(PROJECT);
+  const turn = "if [ $N = 1 ] || [ $PFC_TURN = 2 ]; then report done finished; fi";
+  await project.pfc(...runArgs(project, { turn }, "-f", "parallel-chase", "--rounds", "3", "--lanes", "2", ...args));
+  expect(await project.events("round_started")).toHaveLength(played);
+});

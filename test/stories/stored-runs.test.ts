@@ -1,0 +1,69 @@
+import { readFileSync } from "node:fs";
+import { expect } from "vitest";
+import { Forge } from "../support/forge.ts";
+import { ROOT } from "../support/programs.ts";
+import { test } from "../support/test.ts";
+
+// Each fixture is an ended run's folder, as format 1 stored it. Their agent is ./agent in the run's own repository.
+test.for<[string, number, string[]]>([
+  ["git-pr", 280, ["-p", "budget.turns=2"]],
+  ["chase", 290, ["-p", "budget.turns=2"]],
+  ["mission", 280, ["-p", "budget.turns=2"]],
+  ["rounds", 290, ["--rounds", "2"]],
+])("a stored %s run opens, verifies and resumes", async ([flow, best, more], { world }) => {
+  const project = world.folder();
+  const { run_id } = (await project.pfc("restore", `${ROOT}/test/fixtures/format-1/${flow}.tar.gz`, "--json")).json;
+  const stored = (await project.pfc("report", "--run", run_id, "--json")).json;
+  expect(stored).toMatchObject({
+    flow,
+    state: "ended",
+    baseline: { score: 300 },
+    best,
+    cost_usd: 0.5,
+    lanes: [{ turns: 1 }, { turns: 1 }],
+  });
+  project.git("clone", "-q", stored.repo, ".");
+  expect((await project.pfc("verify", "--key", stored.key)).code).toBe(0);
+
+  const { code, stderr } = await project.pfc("run", "--resume", run_id, ...more);
+  expect(code, stderr).toBe(0);
+  const resumed = await project.status();
+  expect(resumed).toMatchObject({ run_id, cost_usd: 1, lanes: [{ turns: 2 }, { turns: 2 }] });
+  expect(resumed.best).toBeLessThan(best);
+  expect((await (await project.result()).pfc("verify", "--key", stored.key)).code).toBe(0);
+});
+
+/** Restores a stored run, and makes a clone of it the workspace. */
+async function restored(world, name: string) {
+  const project = world.folder();
+  const { run_id } = (await project.pfc("restore", `${ROOT}/test/fixtures/${name}.tar.gz`, "--json")).json;
+  const report = (await project.pfc("report", "--run", run_id, "--json")).json;
+  project.git("clone", "-q", report.repo, ".");
+  return { project, report, verified: (await project.pfc("verify", "--json", "--key", report.key)).json };
+}
+
+test("a stored run whose lanes undid an adoption still verifies, and can be reverted in", async ({ world }) => {
+  const { project, report, verified } = await restored(world, "format-1/undone-adoption");
+  expect(verified.steps.map(({ score }) => score)).toEqual([300, 290, 300, 290, 320, 289]);
+  expect(
+    (await project.pfc("revert", "3", "--reason", "It undid a fix", "--run", report.run_id, "--json")).json.score,
+  ).toBe(320);
+  expect((await project.pfc("verify", "--run", report.run_id)).stdout).toContain("Verified: 6 steps");
+});
+
+test("a stored run with a signed receipt that cannot be read verifies, resumes and merges", async ({ world }) => {
+  const { project, report, verified } = await restored(world, "format-1/unreadable-receipt");
+  expect(verified).toMatchObject({ ok: true, unreadable: 1 });
+  const server = await project.host("serve", "--resume", report.run_id);
+  const ada = await new Forge(world, project, server, await server.status()).lane("bob");
+  expect((await ada.propose({ "lane-1.cost": "-9000\n" })).state).toBe("merged");
+  expect((await project.pfc("verify", "--run", report.run_id)).stdout).toContain("Verified: 1 step");
+});
+
+test("a stored format-2 run keeps its revert and its rule through a resume", async ({ world }) => {
+  const { project, report, verified } = await restored(world, "format-2/git-pr");
+  expect([verified.ok, report.merges[1].reverted, report.rules[0].text]).toEqual([true, "It is unsafe", "no caching"]);
+  expect((await project.pfc("run", "--resume", report.run_id, "-p", "budget.turns=2")).code).toBe(0);
+  expect((await project.status()).best).toBeLessThan(report.best);
+  expect(readFileSync(`${report.dir}/logs/lane-1.2.log`, "utf8")).toMatch(/no caching[\s\S]*It is unsafe/);
+});

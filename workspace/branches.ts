@@ -1,0 +1,76 @@
+import { join } from "node:path";
+import PQueue from "p-queue";
+import { writeAtomically } from "../platform/files.ts";
+import type { Runtime } from "../run/store/runtime.ts";
+import { finalStandings, runBranch } from "../run/views/report.ts";
+import { leaderboard } from "../run/views/status.ts";
+import { isGated } from "../settings/settings.ts";
+import { messageOf } from "../text/errors.ts";
+import { exportCommit } from "./export.ts";
+
+/** Keeps what the user sees outside the journal up to date: branches in their repository, and leaderboard.json. */
+export class Exports {
+  /** What the last attempt could not do. */
+  problem: string | undefined;
+  private readonly writes = new PQueue({ concurrency: 1 });
+  private readonly exported = new Map<string, string>();
+
+  constructor(private readonly run: Runtime) {
+    run.subscribe(({ type }) => {
+      if (["main_moved", "receipt_issued", "turn_ended"].includes(type) && this.writes.size === 0) void this.update();
+    });
+  }
+
+  update(): Promise<void> {
+    return this.writes.add(async () => {
+      this.problem = undefined;
+      for (const step of [
+        () => this.writeLeaderboard(),
+        ...this.branches().map(
+          ([branch, commit]) =>
+            () =>
+              this.writeBranch(branch, commit),
+        ),
+      ]) {
+        try {
+          await step();
+        } catch (error) {
+          this.problem = messageOf(error);
+          this.run.log.warn({ error: this.problem }, "an export failed");
+        }
+      }
+    });
+  }
+
+  private branches(): [string, string][] {
+    const { state } = this.run;
+    if (isGated(state.settings))
+      return state.workspace.git && state.baseline.measurement ? [[runBranch(state), state.main.commit]] : [];
+    if (state.settings.flow !== "rounds") return [];
+    return [...state.lanes.values()].flatMap(({ name, saved }): [string, string][] =>
+      saved ? [[runBranch(state, name), saved.commit]] : [],
+    );
+  }
+
+  private async writeBranch(branch: string, commit: string): Promise<void> {
+    const { state, folder, git } = this.run;
+    if (this.exported.get(branch) === commit) return;
+    // A plain folder has no repository, so its branches stay in the run's.
+    if (state.workspace.git) await exportCommit(folder.repo, state.workspace, commit, branch);
+    else await git.run(["update-ref", `refs/heads/${branch}`, commit]);
+    this.exported.set(branch, commit);
+  }
+
+  private writeLeaderboard(): void {
+    const { state, folder } = this.run;
+    if (isGated(state.settings)) return;
+    const board = {
+      goal: state.policy?.goal ?? null,
+      baseline: state.main.score,
+      round: state.round?.number ?? null,
+      best: leaderboard(state),
+      now: finalStandings(state),
+    };
+    writeAtomically(join(folder.dir, "leaderboard.json"), `${JSON.stringify(board, null, 2)}\n`);
+  }
+}
