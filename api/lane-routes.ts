@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
 import { PullStatus } from "../run/views/status-schema.ts";
-import { Comparison } from "../score/verdict.ts";
+import { Comparison } from "../score/schemas.ts";
 import { route } from "./route.ts";
 
 export const Nothing = z.object({});

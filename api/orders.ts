@@ -3,9 +3,8 @@ import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, Retry, Stage } from "../receipts/statement.ts";
 import { Brief } from "../run/brief.ts";
 import { Outcome, Saved, Workspace } from "../run/events.ts";
-import { ScoreFormat } from "../score/read.ts";
 import { Sampling } from "../score/sampling.ts";
-import { Side } from "../score/verdict.ts";
+import { ScoreFormat, Side } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 

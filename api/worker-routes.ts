@@ -1,11 +1,18 @@
 import * as z from "zod";
+import type { Settings } from "../settings/settings.ts";
+import { milliseconds } from "../text/units.ts";
 import { Nothing } from "./lane-routes.ts";
 import { Order, Result } from "./orders.ts";
 import { route } from "./route.ts";
 
-/** How long the server holds a request for signals open, and how long a lease lasts with none open. */
-export const SIGNAL_WAIT_MS = 5000;
-export const LEASE_MS = 15_000;
+/** How long a lease lasts with no request for signals open, and how long the server holds such a request. */
+export function leaseTimes({ lease_timeout }: Pick<Settings, "lease_timeout">): { leaseMs: number; holdMs: number } {
+  const leaseMs = milliseconds(lease_timeout);
+  return { leaseMs, holdMs: leaseMs / 3 };
+}
+
+/** How often a worker says that it is there. */
+export const PRESENCE_MS = 5000;
 
 const worker = z.string().min(1).max(100);
 

@@ -1,26 +1,12 @@
-import { Client } from "../api/client.ts";
+import type { Client } from "../api/client.ts";
 import { secret } from "../machine/secrets.ts";
 import { Git } from "../platform/git/git.ts";
-import { Refusal, UsageError } from "../text/errors.ts";
+import { Refusal } from "../text/errors.ts";
+import { clientAt, clientFromEnv } from "./server-address.ts";
 
 /** Git in the caller's own clone, with the caller's settings. */
 export function cloneGit(): Git {
   return new Git(process.cwd(), { asUser: true });
-}
-
-export function clientAt(address: string, token: string | undefined): Client {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (!url?.protocol.startsWith("http"))
-    throw new UsageError("The server's address must be an http or https URL, such as the url of pfc status --json.");
-  return new Client(
-    url.origin + url.pathname.replace(/(\/repo\.git)?\/*$/, ""),
-    token ?? decodeURIComponent(url.password),
-  );
-}
-
-export function clientFromEnv(): Client | undefined {
-  const { PFC_URL } = process.env;
-  return PFC_URL ? clientAt(PFC_URL, secret("PFC_TOKEN")) : undefined;
 }
 
 async function storedToken(git: Git, origin: string): Promise<string | undefined> {

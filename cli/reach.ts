@@ -2,8 +2,8 @@ import { Client } from "../api/client.ts";
 import { isLocked } from "../platform/lock.ts";
 import type { State } from "../run/state.ts";
 import { findRun, type RunFolder } from "../run/store/folder.ts";
-import { clientFromEnv } from "./clone-client.ts";
 import type { JsonOption } from "./output.ts";
+import { clientFromEnv } from "./server-address.ts";
 
 export interface RunOption extends JsonOption {
   run?: string;
@@ -27,7 +27,10 @@ export function reach({
 }
 
 export async function readState(folder: RunFolder): Promise<State> {
-  const [{ fold }, { Journal }] = await Promise.all([import("../run/fold.ts"), import("../run/store/journal.ts")]);
+  const [{ fold }, { Journal }] = await Promise.all([
+    import("../flows/registry.ts"),
+    import("../run/store/journal.ts"),
+  ]);
   return fold(new Journal(folder.journal).read());
 }
 
@@ -35,9 +38,10 @@ export async function readState(folder: RunFolder): Promise<State> {
 export async function asOwner<T>(options: RunOption, act: (client: Client) => Promise<T>): Promise<T> {
   const { client, folder } = reach(options);
   if (client) return act(client);
-  const [{ Listener }, { Host, openRuntime, takeRun }, { chooseSandbox }] = await Promise.all([
+  const [{ Listener }, { Host, takeRun }, { openRuntime }, { chooseSandbox }] = await Promise.all([
     import("../forge/listener.ts"),
     import("../forge/server/host.ts"),
+    import("./runtime.ts"),
     import("../platform/sandbox.ts"),
   ]);
   const tenancy = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));

@@ -3,7 +3,7 @@ import { type EvaluationOrder, type Measured, samplesOf } from "../api/orders.ts
 import type { Site } from "../machine/environment.ts";
 import type { Samples } from "../score/compare.ts";
 import { sideToRun } from "../score/sampling.ts";
-import type { Side } from "../score/verdict.ts";
+import type { Side } from "../score/schemas.ts";
 import { Checkout } from "./checkout.ts";
 import { linkDigest } from "./linked-data.ts";
 import { type Bench, TreeFailure, Trial } from "./trial.ts";

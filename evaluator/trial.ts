@@ -1,26 +1,26 @@
 import { statfsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import type { EvaluationOrder } from "../api/orders.ts";
+import { BACKENDS } from "../lanes/backends/registry.ts";
 import { slotEnv } from "../machine/devices.ts";
-import { agentHome, type Channel, commonWalls, type Site, userEnv } from "../machine/environment.ts";
+import type { Channel, Site } from "../machine/environment.ts";
+import { commonWalls, userEnv } from "../machine/environment.ts";
 import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
 import type { Env } from "../platform/git/git.ts";
 import { KILLED, runShell } from "../platform/process.ts";
 import { jailFor, privateTempEnv } from "../platform/sandbox.ts";
 import { globMatcher } from "../receipts/path-rules.ts";
 import type { Execution, Retry, Stage } from "../receipts/statement.ts";
-import { readScore, type ScoreFormat } from "../score/read.ts";
+import { readScore } from "../score/read.ts";
 import { failureStands, passesOwed } from "../score/retries.ts";
-import type { Side } from "../score/verdict.ts";
+import type { ScoreFormat, Side } from "../score/schemas.ts";
 import type { Settings } from "../settings/settings.ts";
 import { milliseconds } from "../text/units.ts";
 import { short, tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
 import { requireLinks } from "./linked-data.ts";
 
-const AGENT_KEYS = /^(ANTHROPIC|OPENAI|AZURE_OPENAI|CLAUDE|CODEX)_|^AWS_BEARER_TOKEN_BEDROCK$/;
 const NAMES = { setup: "setup", check: "the check", eval: "the evaluator" };
 const LOW_DISK_BYTES = 32 * 1024 * 1024;
 
@@ -37,7 +37,7 @@ export class TreeFailure extends Error {
 
 function evaluatorEnv({ providers, eval_env }: Settings): Env {
   const keys = Object.values(providers).map(({ api_key_env }) => api_key_env);
-  const isKey = (name: string): boolean => AGENT_KEYS.test(name) || keys.includes(name);
+  const isKey = (name: string): boolean => BACKENDS.some((backend) => backend.keys?.test(name)) || keys.includes(name);
   return Object.fromEntries(Object.entries(userEnv()).filter(([name]) => !isKey(name) || eval_env.includes(name)));
 }
 
@@ -157,7 +157,7 @@ export class Trial {
     requireLinks(site.home, policy.link);
     const jail = jailFor(site.sandbox, {
       ...walls,
-      hidden: [...walls.hidden, agentHome("claude"), agentHome("codex"), join(homedir(), ".claude.json")],
+      hidden: [...walls.hidden, ...BACKENDS.flatMap((backend) => backend.homes())],
       own: [checkout.root],
       readOnly: [...walls.readOnly, checkout.gitDir],
       mentions: [...walls.mentions, command],

@@ -1,9 +1,8 @@
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
-import { activeIntegration, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
+import { missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
 import { leaderboard } from "../run/views/status.ts";
-import { isGated } from "../settings/settings.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 import { clip } from "../text/words.ts";
 import { lanesOf } from "./lanes.ts";
@@ -17,7 +16,7 @@ const REPORTS = 24;
 const REPORT_LENGTH = 1200;
 const TRIED = 20;
 const GAINS = 10;
-const SHARES = 3;
+
 const REVERTS = 100;
 
 /** When there are too many notes, the owner's come first, then those for this lane, then deliverables. */
@@ -89,34 +88,13 @@ function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
   };
 }
 
-function roundOf({ round, notes, settings }: State, { lane, turn = 1 }: Session): Brief["round"] {
-  if (!round || !lane) return undefined;
-  const shares = notes.filter(
-    ({ from, turn: of, share }) => share && from !== lane && of === round.turnsBefore.get(from),
-  );
-  const stance = turn % 2 === 1 ? "builder" : "skeptic";
-  return {
-    number: round.number,
-    of: settings.rounds,
-    stance,
-    shares: shares.slice(-SHARES).map(({ from, share }) => `${from}: ${share}`),
-  };
-}
-
-function auditOf({ audit }: State): Brief["audit"] {
-  if (!audit) return undefined;
-  const { id, revision, targets, causes } = audit;
-  const reasons = causes.slice(-REPORTS).map(({ reason }) => clip(reason, 600));
-  return { id, revision, targets, triggers: [...new Set(causes.map(({ trigger }) => trigger))], reasons };
-}
-
 export function briefOf(state: State, session: Session): Brief {
   const { purpose, role, turn } = session;
   const lane = state.lanes.get(session.lane ?? "");
   return {
     purpose,
     flow: state.settings.flow,
-    gated: isGated(state.settings),
+    gated: state.flow.gated,
     task: state.task,
     lanes: [...state.lanes.keys()],
     role,
@@ -148,9 +126,7 @@ export function briefOf(state: State, session: Session): Brief {
       .slice(-GAINS)
       .map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by })),
     budget: budgetLeft(state, lane),
-    integration: lane?.name === "lane-1" ? activeIntegration(state)?.deliverable : undefined,
-    round: roundOf(state, session),
-    audit: purpose === "audit" ? auditOf(state) : undefined,
+    ...flowOf(state).brief?.(state, session),
   };
 }
 

@@ -1,6 +1,12 @@
+import * as z from "zod";
+import type { Brief } from "../run/brief.ts";
 import type { Draft, Ending } from "../run/events.ts";
+import type { FlowTraits } from "../run/flow-traits.ts";
 import type { Purpose } from "../run/replies.ts";
-import type { Lane, Session, State } from "../run/state.ts";
+import type { Lane, Reducers, Session, State } from "../run/state.ts";
+import type { Runtime } from "../run/store/runtime.ts";
+import type { FlowEntry } from "../settings/catalogue.ts";
+import type { Settings } from "../settings/settings.ts";
 
 /** `workspace` is a turn that only the server's own worker can take; `integrate` runs in the server itself. */
 export type QueueName = "turn" | "workspace" | "evaluate" | "integrate";
@@ -24,8 +30,27 @@ export class Clock {
   }
 }
 
-/** What sets one flow apart. Each member is a pure function; the runtime does the rest. */
-export interface Flow {
+/** Reads a flow's own settings. Each object is parsed once, since the scheduler asks after every event. */
+export function settingsReader<S extends z.ZodRawShape>(
+  shape: S,
+): (state: Pick<State, "settings">) => z.infer<z.ZodObject<S>> {
+  const schema = z.object(shape);
+  const read = new WeakMap<Settings, z.infer<typeof schema>>();
+  return ({ settings }) => {
+    const own = read.get(settings) ?? schema.parse(settings);
+    read.set(settings, own);
+    return own;
+  };
+}
+
+/** What sets one flow apart. But for `attach`, each function is pure, and the server does the rest. */
+export interface Flow extends FlowEntry {
+  traits(settings: Settings): FlowTraits;
+  reducers?: Reducers;
+  /** Starts what the flow needs beside a live run, and returns how to end it. */
+  attach?(run: Runtime): (() => Promise<void>) | undefined;
+  /** What it adds to a session's prompt. */
+  brief?(state: State, session: Session): Partial<Brief>;
   skill(state: State): string;
   /** What follows from the state, such as a hold or an audit. Asked again after each answer, until it is empty. */
   events(state: State, clock: Clock): Draft[];

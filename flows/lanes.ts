@@ -1,7 +1,6 @@
 import type { Draft } from "../run/events.ts";
 import { FAILURES_TO_HOLD } from "../run/fold/shared.ts";
 import type { Lane, State } from "../run/state.ts";
-import { isGated } from "../settings/settings.ts";
 
 // Rules about lanes that several flows share.
 
@@ -17,8 +16,8 @@ export function isActive(state: State, lane: Lane): boolean {
   return lane.held === undefined && hasTurnsLeft(state, lane);
 }
 
-export function worksInWorkspace({ settings }: State, lane: string | undefined): boolean {
-  return lane === "lane-1" && settings.flow !== "rounds" && !isGated(settings);
+export function worksInWorkspace({ flow }: State, lane: string | undefined): boolean {
+  return lane !== undefined && lane === flow.workspaceLane;
 }
 
 /** Why a lane cannot go on by itself, if it cannot. */

@@ -1,6 +1,5 @@
 import type { Draft } from "../run/events.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
-import { isGated } from "../settings/settings.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
 import { isActive, isScoring, lanesOf, worksInWorkspace } from "./lanes.ts";
@@ -80,7 +79,7 @@ function nextEvents(state: State, clock: Clock): Draft[] {
   if (state.stopping?.now) return [];
   const steps = [
     (): Draft[] => baselineEvents(state),
-    (): Draft[] => (isGated(state.settings) ? probeEvents(state) : []),
+    (): Draft[] => (state.flow.gated ? probeEvents(state) : []),
     (): Draft[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
     (): Draft[] => stoppingEvents(state, clock),
   ];

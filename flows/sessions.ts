@@ -3,7 +3,7 @@ import type { Deliverable, Draft, Saved } from "../run/events.ts";
 import { AuditAnswer, Plan, parseReply, Report } from "../run/replies.ts";
 import type { Session, State } from "../run/state.ts";
 import { type Agent, ORCHESTRATOR, roleOf, showAgent } from "../settings/agents.ts";
-import { isGated, policyOf } from "../settings/settings.ts";
+import { policyOf } from "../settings/settings.ts";
 import { clip, listSome } from "../text/words.ts";
 import { PLAN_TRIES } from "./ending.ts";
 import type { Job } from "./flow.ts";
@@ -32,7 +32,7 @@ export function startEvent(
 }
 
 export function needsEvaluator(state: State): boolean {
-  return isGated(state.settings) && !state.policy;
+  return state.flow.gated && !state.policy;
 }
 
 function planProblem(state: State, { lanes, evaluator }: Plan): string | undefined {
@@ -72,7 +72,7 @@ function deliverableOf(
   const offered =
     report.deliverable ??
     (report.status === "deliverable_ready" ? { title: report.summary, integration_notes: "" } : undefined);
-  if (!offered || !saved || isGated(state.settings) || worksInWorkspace(state, lane)) return undefined;
+  if (!offered || !saved || state.flow.gated || worksInWorkspace(state, lane)) return undefined;
   const artifacts = [...new Set(report.deliverable?.artifacts)];
   return {
     id: `${lane}-turn-${turn}`,

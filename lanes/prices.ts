@@ -1,4 +1,3 @@
-import type { Agent } from "../settings/agents.ts";
 import type { Settings } from "../settings/settings.ts";
 
 /** `input` counts all input tokens, those read from and written to the cache included. */
@@ -14,8 +13,8 @@ export const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite
 /** US dollars for one request, or undefined when the model has no known price. */
 export type Pricer = (model: string, tokens: Tokens) => number | undefined;
 
-export async function loadPricer(cli: Agent["cli"], prices: Settings["prices"]): Promise<Pricer> {
-  if (cli === "cmd") return () => undefined;
+export async function loadPricer(providerId: string | undefined, prices: Settings["prices"]): Promise<Pricer> {
+  if (!providerId) return () => undefined;
   const { calcPrice } = await import("@pydantic/genai-prices");
   return (model, { input, output, cacheRead, cacheWrite }) => {
     const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
@@ -36,7 +35,6 @@ export async function loadPricer(cli: Agent["cli"], prices: Settings["prices"]):
       cache_write_tokens: cacheWrite,
     };
     const name = model.replace(/\[\w+\]$/, "");
-    return (calcPrice(usage, name, { providerId: cli === "claude" ? "anthropic" : "openai" }) ?? calcPrice(usage, name))
-      ?.total_price;
+    return (calcPrice(usage, name, { providerId }) ?? calcPrice(usage, name))?.total_price;
   };
 }

@@ -14,11 +14,10 @@ import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
 import { shellQuote, tail } from "../text/words.ts";
-import type { Answer, Backend, Sitting } from "./backends/backend.ts";
+import type { Answer, Sitting } from "./backends/backend.ts";
 import { OVERSIZED } from "./backends/backend.ts";
-import { claude } from "./backends/claude.ts";
-import { cmd, REPLY_FILE } from "./backends/cmd.ts";
-import { codex } from "./backends/codex.ts";
+import { REPLY_FILE } from "./backends/cmd.ts";
+import { backendOf } from "./backends/registry.ts";
 import { openPlace, type Place } from "./place.ts";
 import { loadPricer } from "./prices.ts";
 import { promptOf } from "./prompt.ts";
@@ -27,7 +26,6 @@ import { Watchdog } from "./watchdog.ts";
 
 /** One dead Git or dropped connection must not cost a lane its turn, or a paid turn its files and its report. */
 const PATIENCE = { retries: 3, minTimeout: 250 };
-const BACKENDS: Record<SessionOrder["agent"]["cli"], Backend> = { claude, codex, cmd };
 
 /** Writes the files of the agent protocol, and returns the variables that name them. */
 async function layOut({ order: { brief, token }, site, dir }: Sitting): Promise<Env> {
@@ -60,7 +58,7 @@ async function layOut({ order: { brief, token }, site, dir }: Sitting): Promise<
 
 async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<Answer> {
   const { order, site, channel, dir } = sitting;
-  const backend = BACKENDS[order.agent.cli];
+  const backend = backendOf(order.agent);
   const protocol = await layOut(sitting);
   const { argv, env, walls: needs } = await backend.invoke(sitting);
   const jail = jailFor(site.sandbox, {
@@ -133,8 +131,9 @@ export async function runSession(order: SessionOrder, site: Site, channel: Chann
       ...PATIENCE,
       shouldRetry: () => !channel.signal.aborted,
     });
-    const prompt = promptOf(order.brief, order.skill, place.situation, order.agent.cli === "cmd");
-    const price = await loadPricer(order.agent.cli, order.settings.prices);
+    const { repliesInFile = false, pricedBy } = backendOf(order.agent);
+    const prompt = promptOf(order.brief, order.skill, place.situation, repliesInFile);
+    const price = await loadPricer(pricedBy, order.settings.prices);
     channel.log(`${prompt}\n[pfc: the prompt ends here]\n\n`);
     const failed = (error: unknown): Answer => ({ outcome: "failed", error: messageOf(error) });
     const answer = await runAgent({ order, site, channel, dir, root: place.root, prompt, price }, place, walls).catch(

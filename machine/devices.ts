@@ -1,11 +1,6 @@
 import type { Env } from "../platform/git/git.ts";
-import type { Settings } from "../settings/settings.ts";
 
 // Which GPUs evaluations and lanes get.
-
-export function slotCount({ devices, eval_concurrency }: Pick<Settings, "devices" | "eval_concurrency">): number {
-  return devices.length || eval_concurrency;
-}
 
 export function slotEnv(devices: string[], slot: number): Env {
   return { PFC_SLOT: String(slot), ...(devices.length > 0 && { CUDA_VISIBLE_DEVICES: devices[slot] }) };

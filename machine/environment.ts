@@ -42,10 +42,6 @@ export function userEnv(): Env {
   );
 }
 
-export function agentHome(cli: "claude" | "codex"): string {
-  return resolve(process.env[cli === "claude" ? "CLAUDE_CONFIG_DIR" : "CODEX_HOME"] || join(homedir(), `.${cli}`));
-}
-
 export function writablePath(home: string, path: string): string {
   return resolve(home, path.replace(/^~(?=\/|$)/, homedir()));
 }

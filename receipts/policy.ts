@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import { Goal } from "../score/verdict.ts";
+import { Goal } from "../score/schemas.ts";
 
 /** Everything that decides what a score means and what may land. It never changes within a run. */
 export const Policy = z.object({

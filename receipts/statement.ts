@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { ScoreFormat } from "../score/read.ts";
-import { Comparison, Side } from "../score/verdict.ts";
+import { Comparison, ScoreFormat, Side } from "../score/schemas.ts";
 import { Policy } from "./policy.ts";
 
 export const STATEMENT_TYPE = "https://in-toto.io/Statement/v1";

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Deliverable, Trigger } from "./events.ts";
-import { FLOWS } from "./flow-names.ts";
 import { Mission, Purpose, Report } from "./replies.ts";
 
 const score = z.number().nullable();
@@ -12,7 +11,7 @@ export type Standing = z.infer<typeof Standing>;
 /** The facts of one session's prompt. A `cmd` agent gets them as JSON, in `PFC_CONTEXT`. */
 export const Brief = z.object({
   purpose: Purpose,
-  flow: z.enum(FLOWS),
+  flow: z.string(),
   gated: z.boolean(),
   task: z.string(),
   lanes: z.array(z.string()),

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
-import { Comparison } from "../score/verdict.ts";
+import { Comparison } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
-import { FLOWS } from "./flow-names.ts";
 import { Mission, Report, Verdict } from "./replies.ts";
 
 export const Workspace = z.object({
@@ -158,7 +157,7 @@ const description = { title: z.string(), hypothesis: z.string() };
 export const Draft = z.discriminatedUnion("type", [
   event("run_started", {
     run_id: z.string(),
-    flow: z.enum(FLOWS),
+    flow: z.string(),
     ...start,
     workspace: Workspace,
     baseline: Revision,

@@ -39,13 +39,18 @@ export function slotTimeOffered({ usage, slots }: State, now: number): number {
   return usage.offered + slots * (now - usage.countedTo);
 }
 
+/** The lane that writes in the user's workspace, if the flow has one. */
+export function workspaceLane({ lanes, flow }: State): Lane | undefined {
+  return lanes.get(flow.workspaceLane ?? "");
+}
+
 export function activeIntegration(state: State): Integration | undefined {
   return state.integrations.find((item) => item.state === "active");
 }
 
 /** The mission that a lane works on now. Lane 1 sets its own aside while it integrates. */
 export function missionOf(state: State, lane: Lane): Mission | undefined {
-  return (lane.name === "lane-1" && activeIntegration(state)?.mission) || lane.mission;
+  return (lane.name === state.flow.workspaceLane && activeIntegration(state)?.mission) || lane.mission;
 }
 
 export function scoreOf(state: State, pr: PullRequest): number | null {

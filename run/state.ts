@@ -1,13 +1,13 @@
-import { slotCount } from "../machine/devices.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { Revision } from "../receipts/statement.ts";
-import type { ScoreFormat } from "../score/read.ts";
+import type { ScoreFormat } from "../score/schemas.ts";
 import type { Agent } from "../settings/agents.ts";
-import { laneNames, policyOf, type Settings } from "../settings/settings.ts";
+import { laneNames, policyOf, type Settings, slotCount } from "../settings/settings.ts";
 import type {
   Car,
   Cause,
   Deliverable,
+  Draft,
   Ending,
   EvaluationRequest,
   EventOf,
@@ -16,6 +16,7 @@ import type {
   StreamPosition,
   Workspace,
 } from "./events.ts";
+import type { FlowTraits } from "./flow-traits.ts";
 import type { Mission, Purpose, Report } from "./replies.ts";
 
 // Every time in the state is on the run's own clock, in milliseconds.
@@ -163,7 +164,12 @@ export interface State {
   elapsed: number;
   startedAt: string;
   task: string;
+  /** The resume that last changed the task. */
+  taskChangedAt?: number;
   settings: Settings;
+  flow: FlowTraits;
+  /** The flow's own reducers, which see each event after the common ones. */
+  reducers?: Reducers;
   /** Empty for `pfc serve`. */
   cast: Record<string, Agent>;
   workspace: Workspace;
@@ -267,7 +273,10 @@ function newLane(name: string): Lane {
   return { ...noAttempts(), name, turns: 0, missionSince: 0, quietTurns: 0, failureAudits: 0, seen: 0 };
 }
 
-export function initialState(event: EventOf<"run_started">): State {
+/** Each reducer changes the state in place, and depends on nothing but the state and the event. */
+export type Reducers = { [T in Draft["type"]]?: (state: State, event: EventOf<T>) => void };
+
+export function initialState(event: EventOf<"run_started">, flow: FlowTraits, reducers?: Reducers): State {
   const { run_id, task, settings, cast, workspace, baseline, ledger } = event;
   const names = Object.keys(cast).length > 0 ? laneNames(settings.lanes) : [];
   return {
@@ -277,6 +286,8 @@ export function initialState(event: EventOf<"run_started">): State {
     startedAt: event.at,
     task,
     settings,
+    flow,
+    reducers,
     cast,
     workspace,
     policy: policyOf(settings, workspace.subdir),

@@ -1,6 +1,6 @@
 import ttest2 from "@stdlib/stats-ttest2";
 import { agree, type Bar, beats, finite, gain, mean, showGain, showScore } from "./gain.ts";
-import type { Comparison, Side } from "./verdict.ts";
+import type { Comparison, Side } from "./schemas.ts";
 
 export type Samples = Record<Side, number[]>;
 export type Rules = Bar & { repeats: "auto" | number };

@@ -1,4 +1,4 @@
-import type { Goal } from "./verdict.ts";
+import type { Goal } from "./schemas.ts";
 
 /** What it takes to beat a score. */
 export interface Bar {

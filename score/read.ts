@@ -1,15 +1,11 @@
-import * as z from "zod";
 import { oneLine, printable } from "../text/words.ts";
 import { reportedError } from "./reported-error.ts";
+import type { ScoreFormat } from "./schemas.ts";
 
 export interface ScoreRules {
   metric?: string;
   comma?: "thousands" | "decimal";
 }
-
-/** How a score was printed. Later scores must match the baseline's, or they may mean something else. */
-export const ScoreFormat = z.object({ label: z.string(), unit: z.string(), line: z.string() });
-export type ScoreFormat = z.infer<typeof ScoreFormat>;
 
 export type Reading = { score: number; format: ScoreFormat } | { error: string };
 

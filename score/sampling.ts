@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Rules, Samples } from "./compare.ts";
 import { compareSamples, nextSide } from "./compare.ts";
 import { beats, mean } from "./gain.ts";
-import type { Side } from "./verdict.ts";
+import type { Side } from "./schemas.ts";
 
 export const Sampling = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("repeat"), times: z.int() }),

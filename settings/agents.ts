@@ -6,7 +6,8 @@ import { laneNames, type Settings } from "./settings.ts";
 export const ORCHESTRATOR = "orchestrator";
 
 export const Agent = z.object({
-  cli: z.enum(["claude", "codex", "cmd"]),
+  /** The name of its backend. */
+  cli: z.string(),
   provider: z.string().optional(),
   /** For `cmd`, the program's path. */
   model: z.string(),
@@ -15,10 +16,12 @@ export const Agent = z.object({
 export type Agent = z.infer<typeof Agent>;
 
 const FORM = "Write [ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT], as in claude/claude-opus-5:max or cmd/./agent.sh.";
-const EFFORTS = {
-  claude: ["low", "medium", "high", "xhigh", "max"],
-  codex: ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"],
-};
+
+/** How one backend's agents are written. With no `efforts`, what follows the slash is a program and not a model. */
+export interface AgentForm {
+  name: string;
+  efforts?: string[];
+}
 
 export function roleOf(lane: string, turn: number): string {
   return `${lane.replace("-", "_")}_actor_${turn % 2 === 1 ? "a" : "b"}`;
@@ -28,24 +31,26 @@ export function showAgent({ cli, provider, model, effort }: Agent): string {
   return `${cli}${provider ? `@${provider}` : ""}/${model}${effort ? `:${effort}` : ""}`;
 }
 
-export function parseAgent(spec: string): { role?: string; agent: Agent } {
+export function parseAgent(spec: string, forms: AgentForm[]): { role?: string; agent: Agent } {
   const fail = (cause: string): never => {
     throw new UsageError(`-a ${oneLine(spec)}: ${cause}`);
   };
   const [, name, written = "", provider, rest = ""] =
     /^(?:([\w-]+)=)?(\w+)(?:@([\w.-]+))?\/(.+)$/.exec(spec.trim()) ?? fail(FORM);
-  const cli =
-    Agent.shape.cli.safeParse(written.toLowerCase()).data ?? fail(`the CLI must be claude, codex or cmd. ${FORM}`);
+  const names = forms.map((form) => form.name);
+  const { name: cli, efforts } =
+    forms.find((form) => form.name === written.toLowerCase()) ??
+    fail(`the CLI must be ${names.slice(0, -1).join(", ")} or ${names.at(-1)}. ${FORM}`);
   const role = name
     ?.toLowerCase()
     .replaceAll("-", "_")
     .replace(/^coordinator$/, ORCHESTRATOR);
-  if (cli === "cmd") return provider ? fail("cmd takes no provider.") : { role, agent: { cli, model: rest } };
+  if (!efforts) return provider ? fail(`${cli} takes no provider.`) : { role, agent: { cli, model: rest } };
 
   const suffix = /:([a-z]+)$/i.exec(rest)?.[1]?.toLowerCase();
-  const effort = EFFORTS[cli].find((known) => known === suffix);
+  const effort = efforts.find((known) => known === suffix);
   // Other providers' model names may end in a tag of their own, such as :latest.
-  if (suffix && !effort && !provider) fail(`the effort for ${cli} must be one of ${EFFORTS[cli].join(", ")}.`);
+  if (suffix && !effort && !provider) fail(`the effort for ${cli} must be one of ${efforts.join(", ")}.`);
   const model = effort ? rest.slice(0, -effort.length - 1) : rest;
   if (!/^\w[^\s,]*(?<!:)$/.test(model)) fail(`that is not a model's name. ${FORM}`);
   return { role, agent: { cli, provider, model, effort } };
@@ -62,15 +67,16 @@ function byPosition(agents: Agent[], roles: string[]): (Agent | undefined)[] {
 }
 
 /** The agent for every role. Named agents take their roles, and unnamed ones fill the rest. */
-export function castAgents({
-  agents,
-  lanes,
-  providers,
-}: Pick<Settings, "agents" | "lanes" | "providers">): Record<string, Agent> {
+export function castFrom(
+  forms: AgentForm[],
+  { agents, lanes, providers }: Pick<Settings, "agents" | "lanes" | "providers">,
+): Record<string, Agent> {
   if (agents.length === 0)
     throw new UsageError("No agent was given. Add one, as in -a claude/claude-opus-5:max or -a cmd/./agent.sh.");
   const roles = [ORCHESTRATOR, ...laneNames(lanes).flatMap((lane) => [roleOf(lane, 1), roleOf(lane, 2)])];
-  const specs = agents.flatMap((flag) => flag.split(/,(?=\s*(?:[\w-]+=|(?:claude|codex|cmd)[@/]))/i)).map(parseAgent);
+  // A program's path may hold a comma, so only one before a role or a backend's name parts two agents.
+  const separator = new RegExp(`,(?=\\s*(?:[\\w-]+=|(?:${forms.map(({ name }) => name).join("|")})[@/]))`, "i");
+  const specs = agents.flatMap((flag) => flag.split(separator)).map((spec) => parseAgent(spec, forms));
   const named = new Map<string, Agent>();
   for (const { role, agent } of specs) {
     if (agent.provider && !Object.hasOwn(providers, agent.provider)) {

@@ -2,23 +2,14 @@ import { isMap, LineCounter, parseDocument, type YAMLMap } from "yaml";
 import * as z from "zod";
 import { UsageError } from "../text/errors.ts";
 import { oneLine } from "../text/words.ts";
+import { isList } from "./catalogue.ts";
 
 /** One setting as someone wrote it, and where. */
 export const Given = z.object({ path: z.array(z.string()), value: z.unknown(), source: z.string() });
 export type Given = z.infer<typeof Given>;
 
 const NAMED_GROUPS = ["providers", "prices"];
-const LISTS = [
-  "agents",
-  "paths",
-  "protect",
-  "link",
-  "writable",
-  "setup_inputs",
-  "eval_env",
-  "devices",
-  "allowed_hosts",
-];
+
 const NOTHING = /^(|~|null)$/i;
 
 function spelling(key: string): string {
@@ -94,7 +85,7 @@ export function readPairs(flags: string[]): Given[] {
     const path = extend([], pair.slice(0, equals), false);
     const [name, written] = [path.join("."), pair.slice(equals + 1)];
     const earlier = given.get(name)?.value;
-    const value = LISTS.includes(name) ? [...(Array.isArray(earlier) ? earlier : []), written] : written;
+    const value = isList(name) ? [...(Array.isArray(earlier) ? earlier : []), written] : written;
     given.set(name, { path, source: "-p", value: NOTHING.test(written) ? null : value });
   }
   return [...given.values()];

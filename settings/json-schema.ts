@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { FLOW_ALIASES } from "../run/flow-names.ts";
-import { Settings } from "./settings.ts";
+import type { Catalogue } from "./catalogue.ts";
 
 /** The JSON Schema of pfc.yaml, for editors. */
-export function settingsSchema(): object {
-  const schema = z.toJSONSchema(Settings, {
+export function settingsSchema(catalogue: Catalogue): object {
+  const schema = z.toJSONSchema(catalogue.schema, {
     io: "input",
     target: "draft-7",
     override: ({ jsonSchema, path }) => {
@@ -12,7 +11,7 @@ export function settingsSchema(): object {
       if (path.at(-1) === "min_improvement") Object.assign(jsonSchema, { type: ["string", "number"] });
       if (path.at(-1) === "devices")
         Object.assign(jsonSchema, { type: ["array", "string", "number"], items: { type: ["string", "number"] } });
-      if (path.at(-1) === "flow") jsonSchema.enum = Object.keys(FLOW_ALIASES);
+      if (path.at(-1) === "flow") jsonSchema.enum = Object.keys(catalogue.spellings);
     },
   });
   return { title: "pfc.yaml", ...schema };

@@ -1,26 +1,22 @@
 import { closest } from "fastest-levenshtein";
 import * as z from "zod";
-import { slotCount } from "../machine/devices.ts";
-import { FLOWS } from "../run/flow-names.ts";
 import { UsageError } from "../text/errors.ts";
 import { count, oneLine } from "../text/words.ts";
+import type { Catalogue, FlowEntry } from "./catalogue.ts";
+import { inner } from "./catalogue.ts";
 import type { Given } from "./input.ts";
-import { FLOW_SETTINGS, isGated, Settings } from "./settings.ts";
+import { Settings, slotCount } from "./settings.ts";
 
 type Nested = Record<string, unknown>;
 
-function inner(schema: z.core.$ZodType): z.core.$ZodType {
-  return schema instanceof z.ZodDefault || schema instanceof z.ZodOptional ? inner(schema.unwrap()) : schema;
-}
-
-function keysOf(schema: z.core.$ZodType, prefix: string): string[] {
+export function keysOf(schema: z.core.$ZodType, prefix: string): string[] {
   const group = inner(schema);
   if (!(group instanceof z.ZodObject)) return [prefix];
   return Object.entries(group.shape).flatMap(([key, part]) => keysOf(part, prefix ? `${prefix}.${key}` : key));
 }
 
-function requireKnown({ path, source }: Given): void {
-  let schema: z.core.$ZodType = Settings;
+function requireKnown(all: z.ZodObject, { path, source }: Given): void {
+  let schema: z.core.$ZodType = all;
   for (const [depth, key] of path.entries()) {
     const group = inner(schema);
     const parent = path.slice(0, depth).join(".");
@@ -39,7 +35,7 @@ function requireKnown({ path, source }: Given): void {
   }
 }
 
-function assemble(given: Given[]): Nested {
+function assemble({ shape }: z.ZodObject, given: Given[]): Nested {
   const root: Nested = Object.create(null);
   for (const { path, value } of given) {
     let group = root;
@@ -48,7 +44,8 @@ function assemble(given: Given[]): Nested {
       group = group[key] as Nested;
     }
     const key = path.at(-1) ?? "";
-    if (value === null && key !== "global_audit_hours") delete group[key];
+    // Null asks for the default, unless it is a value of this setting.
+    if (value === null && !(Object.hasOwn(shape, key) && inner(shape[key]) instanceof z.ZodNullable)) delete group[key];
     else group[key] = value;
   }
   return root;
@@ -67,9 +64,9 @@ function explain(issue: z.core.$ZodIssue, given: Given[]): string {
   return `${written.source}: ${oneLine(name)} ${issue.message}${shown}.`;
 }
 
-function requireOwnFlow(settings: Settings, given: Given[]): void {
+function requireOwnFlow(flows: FlowEntry[], settings: Settings, given: Given[]): void {
   for (const { path, source } of given) {
-    const owner = FLOWS.find((flow) => Object.hasOwn(FLOW_SETTINGS[flow], path[0] ?? ""));
+    const owner = flows.find((flow) => Object.hasOwn(flow.settings, path[0] ?? ""))?.name;
     if (owner && owner !== settings.flow) {
       throw new UsageError(
         `${source}: ${path[0]} is a setting of the ${owner} flow, and this is ${settings.flow}. Remove it, or add -f ${owner}.`,
@@ -78,12 +75,12 @@ function requireOwnFlow(settings: Settings, given: Given[]): void {
   }
 }
 
-function requireConsistent(settings: Settings): void {
+function requireConsistent(settings: Settings, gated: boolean): void {
   if (settings.eval !== undefined && !settings.goal) {
     throw new UsageError("eval needs a goal. Add --goal min if a lower score is better, or --goal max.");
   }
   const idle = (["goal", "metric", "check"] as const).find((key) => settings[key] !== undefined);
-  if (idle && settings.eval === undefined && !isGated(settings)) {
+  if (idle && settings.eval === undefined && !gated) {
     throw new UsageError(
       `${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`,
     );
@@ -101,14 +98,18 @@ function requireConsistent(settings: Settings): void {
 }
 
 /** Turns what was written into settings. Later entries win. */
-export function resolveSettings(given: Given[]): Settings {
-  given.forEach(requireKnown);
-  const parsed = Settings.safeParse(assemble(given));
+export function settingsFrom({ schema, flows }: Catalogue, given: Given[]): Settings {
+  for (const one of given) requireKnown(schema, one);
+  const parsed = schema.safeParse(assemble(schema, given));
   if (!parsed.success)
     throw new UsageError(
       [...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"),
     );
-  requireOwnFlow(parsed.data, given);
-  requireConsistent(parsed.data);
-  return parsed.data;
+  const settings = Settings.parse(parsed.data);
+  requireOwnFlow(flows, settings, given);
+  requireConsistent(
+    settings,
+    flows.some(({ name, traits }) => name === settings.flow && traits(settings).gated),
+  );
+  return settings;
 }

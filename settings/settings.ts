@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Policy } from "../receipts/policy.ts";
-import { FLOW_ALIASES, FLOWS } from "../run/flow-names.ts";
+import { Policy } from "../receipts/policy.ts";
+import { milliseconds } from "../text/units.ts";
 import {
   choice,
   duration,
@@ -25,13 +25,6 @@ export const goal = choice(["min", "max"], {
   maximise: "max",
   maximum: "max",
 });
-
-function fixed(value: boolean): z.ZodType<boolean> {
-  return flag
-    .refine((given) => given === value, `is fixed at ${value}`)
-    .default(value)
-    .describe(`Fixed at ${value}.`);
-}
 
 export const Provider = z.strictObject({
   base_url: webAddress.describe("The endpoint."),
@@ -64,10 +57,9 @@ export type BridgeSettings = z.infer<typeof BridgeSettings>;
 
 const dollars = z.preprocess((value) => (typeof value === "string" ? value.replace(/^\$/, "") : value), positive(1e9));
 
-const COMMON = {
-  flow: choice([...FLOWS], FLOW_ALIASES)
-    .default("git-pr")
-    .describe("The flow."),
+/** The settings of every flow. Each flow adds its own. */
+export const COMMON = {
+  flow: text.describe("The flow."),
   agents: list().default([]).describe("Agents, as for -a: [ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT]."),
   eval: text.optional().describe("Shell command that measures a tree. It must exit 0."),
   goal: goal.optional().describe("Whether a lower or a higher score is better. Required with eval."),
@@ -149,6 +141,11 @@ const COMMON = {
     )
     .default("turn,evaluate")
     .describe("What the server's own worker takes."),
+  lease_timeout: timeout
+    .refine((value) => milliseconds(value) >= 1000, "must be at least 1s")
+    .default("15s")
+    .describe("How long a silent worker keeps its job."),
+  retry_pause: timeout.default("5s").describe("The first pause after a rate limit or a failed coordinator."),
   rest_seconds: number(0.05, 60).default(1).describe("A lane's pause between turns."),
   resume_mode: choice(["auto", "fresh"])
     .default("auto")
@@ -162,49 +159,26 @@ const COMMON = {
     .describe("Bytes of all copies that do."),
 };
 
-export const FLOW_SETTINGS = {
-  "git-pr": {
-    git_pr_enabled: fixed(true),
-    global_knowledge_enabled: fixed(false),
-    experiment_memory_enabled: fixed(false),
-    token_efficient_enabled: fixed(false),
-    main_update_monitor_enabled: fixed(false),
-  },
-  chase: {},
-  mission: {
-    global_audit_hours: positive(168).nullable().default(6).describe("Between portfolio audits; null turns them off."),
-    mission_deadline_hours: positive(168).default(6).describe("For a mission with no usable deadline of its own."),
-    max_turns_without_outcome: number(1, 50, true).default(6).describe("Progress turns before a targeted audit."),
-    interrupt_grace_seconds: number(0, 600).default(60).describe("From an interjection to closing that session."),
-    audit_timeout: timeout.default("30m").describe("Limit for one coordinator session."),
-    external_events: text.optional().describe("Path of a version-1 JSONL evidence stream."),
-  },
-  rounds: {
-    rounds: number(1, 1e6, true).default(4).describe("How many rounds."),
-    minutes: positive(1e6).optional().describe("No round starts after this many minutes."),
-    early_stop: flag.default(true).describe("Stop when every lane says it is done in the same round."),
-  },
-};
+/** Settings as the journal and the workers have them. A flow's own are carried along, for it alone to read. */
+export type Settings = z.infer<z.ZodObject<typeof COMMON>>;
+export const Settings: z.ZodType<Settings> = z.looseObject(COMMON);
 
-export const Settings = z.strictObject({
-  ...COMMON,
-  ...FLOW_SETTINGS["git-pr"],
-  ...FLOW_SETTINGS.mission,
-  ...FLOW_SETTINGS.rounds,
-});
-export type Settings = z.infer<typeof Settings>;
+/** The settings that are signed as the policy. */
+export const POLICY_KEYS = Object.keys(Policy.shape).filter((key): key is keyof Settings => key in COMMON);
+
+/** What a resume cannot change. */
+export const FROZEN_KEYS: (keyof Settings)[] = ["flow", "lanes", ...POLICY_KEYS];
+
+export const FIRST_LANE = "lane-1";
+
+export function slotCount({ devices, eval_concurrency }: Settings): number {
+  return devices.length || eval_concurrency;
+}
 
 export function laneNames(amount: number): string[] {
   return Array.from({ length: amount }, (_, index) => `lane-${index + 1}`);
 }
 
-/** Whether lanes open pull requests that the gate decides. */
-export function isGated(settings: Settings): boolean {
-  return settings.flow === "git-pr" || (settings.flow === "mission" && settings.eval !== undefined);
-}
-
 export function policyOf(settings: Settings, dir: string): Policy | undefined {
-  const { eval: command, goal, metric, comma, check, setup, paths, protect, link, repeats, min_improvement } = settings;
-  if (command === undefined || goal === undefined) return undefined;
-  return { eval: command, goal, metric, comma, check, setup, paths, protect, link, dir, repeats, min_improvement };
+  return settings.eval === undefined || settings.goal === undefined ? undefined : Policy.parse({ ...settings, dir });
 }

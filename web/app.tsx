@@ -75,8 +75,8 @@ function App(): JSX.Element {
         <strong>pfc</strong>
         <nav class="bar">
           {link("", "Overview")}
-          {(status?.flow === "git-pr" || Boolean(view?.pr_count)) && link("prs", "Pull requests")}
-          {status?.flow === "mission" && link("audits", "Audits")}
+          {(status?.gated || Boolean(view?.pr_count)) && link("prs", "Pull requests")}
+          {status?.audited && link("audits", "Audits")}
         </nav>
         <span class="faint push wide">{status && `${status.run_id} · ${status.flow}`}</span>
         {status && <Tag state={problem ? "disconnected" : status.state} />}

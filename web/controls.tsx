@@ -32,7 +32,7 @@ export function Controls({ view: { status, can_act }, lane }: { view: View; lane
             <button type="submit">Send note</button>
           </>
         )}
-        {status.flow === "mission" && (
+        {status.audited && (
           <button type="button" onClick={() => act("/review", { lanes: lane ? [lane] : [] })}>
             Ask for a review
           </button>

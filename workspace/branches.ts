@@ -4,7 +4,6 @@ import { writeAtomically } from "../platform/files.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import { finalStandings, runBranch } from "../run/views/report.ts";
 import { leaderboard } from "../run/views/status.ts";
-import { isGated } from "../settings/settings.ts";
 import { messageOf } from "../text/errors.ts";
 import { exportCommit } from "./export.ts";
 
@@ -44,9 +43,9 @@ export class Exports {
 
   private branches(): [string, string][] {
     const { state } = this.run;
-    if (isGated(state.settings))
+    if (state.flow.gated)
       return state.workspace.git && state.baseline.measurement ? [[runBranch(state), state.main.commit]] : [];
-    if (state.settings.flow !== "rounds") return [];
+    if (state.flow.result !== "branches") return [];
     return [...state.lanes.values()].flatMap(({ name, saved }): [string, string][] =>
       saved ? [[runBranch(state, name), saved.commit]] : [],
     );
@@ -63,7 +62,7 @@ export class Exports {
 
   private writeLeaderboard(): void {
     const { state, folder } = this.run;
-    if (isGated(state.settings)) return;
+    if (state.flow.gated) return;
     const board = {
       goal: state.policy?.goal ?? null,
       baseline: state.main.score,

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import type { Start } from "../../forge/server/create-run.ts";
+import { backendOf } from "../../lanes/backends/registry.ts";
 import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
-import { slotCount } from "../../machine/devices.ts";
 import { writablePath } from "../../machine/environment.ts";
 import { isWithin } from "../../platform/files.ts";
 import { listTree } from "../../platform/git/trees.ts";
@@ -11,7 +11,8 @@ import { globMatcher } from "../../receipts/path-rules.ts";
 import type { Workspace } from "../../run/events.ts";
 import { pfcHome } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { isGated, type Settings } from "../../settings/settings.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { slotCount } from "../../settings/settings.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { count, listSome } from "../../text/words.ts";
 import { measureWorkspace } from "../../workspace/import.ts";
@@ -91,16 +92,20 @@ export async function requireCopyable(workspace: Workspace, { settings, cast }: 
 /** Warns of what will work, but perhaps not as the user expects. */
 export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | undefined): Promise<void> {
   const { settings, workspace, cast, baseline } = state;
-  const { paths, protect, budget, flow } = settings;
+  const { paths, protect, budget } = settings;
   if (noSandbox)
     warn(
       `there is no sandbox, because ${noSandbox}. Agents and evaluations run as you, and could read the signing key. Receipts say so.`,
     );
-  if (isGated(settings) && paths.length + protect.length === 0)
+  if (state.flow.gated && paths.length + protect.length === 0)
     warn(
       "lanes can edit the evaluator and the tests. Forbid that with --protect, or allow only some files with --paths.",
     );
-  if (flow !== "rounds" && Object.keys(budget).length === 0 && distinctAgents(cast).some(({ cli }) => cli !== "cmd")) {
+  if (
+    !state.flow.endsByItself &&
+    Object.keys(budget).length === 0 &&
+    distinctAgents(cast).some((agent) => backendOf(agent).pricedBy)
+  ) {
     warn(
       "there is no budget, so the agents run and cost money until you stop them. Set one with -p budget.duration=12h,budget.cost=100.",
     );

@@ -1,34 +1,18 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod";
+import { CATALOGUE } from "../../flows/registry.ts";
 import { secret } from "../../machine/secrets.ts";
 import { Given, readPairs, readSettingsText } from "../../settings/input.ts";
 import { LIMITS } from "../../settings/limits.ts";
+import type { Settings } from "../../settings/settings.ts";
 import { readTextFile } from "../../settings/text-file.ts";
 import { UsageError } from "../../text/errors.ts";
 
 export const SETTINGS_FILE = "pfc.yaml";
 
-/** The flags that set a setting of the same name. */
-const FLAGS = [
-  "flow",
-  "eval",
-  "goal",
-  "metric",
-  "check",
-  "setup",
-  "paths",
-  "protect",
-  "link",
-  "lanes",
-  "host",
-  "port",
-  "redis",
-  "rounds",
-  "minutes",
-] as const;
-
-export type SettingOptions = Partial<Record<(typeof FLAGS)[number], string | string[]>> & {
+/** Any flag that has a setting's name sets that setting. */
+export type SettingOptions = Partial<Record<keyof Settings, string | string[]>> & {
   agent?: string[];
   param?: string[];
   config?: string;
@@ -44,7 +28,9 @@ function flagsOf(options: SettingOptions): Given[] {
     value === undefined ? [] : [{ path: [key], value, source }];
   return [
     ...readPairs(options.param ?? []),
-    ...FLAGS.flatMap((key) => given(key, options[key], `--${key}`)),
+    ...Object.entries(options).flatMap(([key, value]) =>
+      Object.hasOwn(CATALOGUE.schema.shape, key) ? given(key, value, `--${key}`) : [],
+    ),
     ...given("agents", options.agent, "-a"),
     ...given("early_stop", options.earlyStop === false ? false : undefined, "--no-early-stop"),
   ];

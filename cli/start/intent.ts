@@ -1,34 +1,19 @@
 import { existsSync, readdirSync } from "node:fs";
+import { flowNamed, fold, resolveSettings } from "../../flows/registry.ts";
 import type { Start } from "../../forge/server/create-run.ts";
+import { castAgents } from "../../lanes/backends/registry.ts";
 import type { Workspace } from "../../run/events.ts";
-import { fold } from "../../run/fold.ts";
 import type { State } from "../../run/state.ts";
 import { allRuns, findRun, folderOf, type RunFolder, readJson } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
-import { castAgents } from "../../settings/agents.ts";
 import { LIMITS } from "../../settings/limits.ts";
-import { resolveSettings } from "../../settings/resolve.ts";
 import type { Settings } from "../../settings/settings.ts";
+import { FROZEN_KEYS } from "../../settings/settings.ts";
 import { readTextFile } from "../../settings/text-file.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { flatten, Layers, readLayers, type SettingOptions } from "./given.ts";
 
 const TASK_FILE = "TASK.md";
-const FROZEN = [
-  "flow",
-  "lanes",
-  "eval",
-  "goal",
-  "metric",
-  "comma",
-  "check",
-  "setup",
-  "paths",
-  "protect",
-  "link",
-  "repeats",
-  "min_improvement",
-] as const;
 
 export interface StartOptions extends SettingOptions {
   taskFile?: string;
@@ -91,7 +76,7 @@ function* earlierRuns(workspace: Workspace, serving: boolean): Generator<Earlier
 
 /** The first setting that a run cannot change and that differs, if any does. */
 function frozenChange(before: Settings, now: Settings): keyof Settings | undefined {
-  return FROZEN.find((key) => JSON.stringify(before[key]) !== JSON.stringify(now[key]));
+  return FROZEN_KEYS.find((key) => JSON.stringify(before[key]) !== JSON.stringify(now[key]));
 }
 
 function isUnfinished({ ended, lanes, policy, baseline }: State): boolean {
@@ -102,7 +87,8 @@ function isUnfinished({ ended, lanes, policy, baseline }: State): boolean {
 
 function intentOf(task: string, layers: Layers, serving: boolean, resumes?: RunFolder): Intent {
   const settings = resolveSettings(flatten(layers));
-  if (serving && (settings.eval === undefined || settings.flow !== "git-pr")) {
+  const { gated, audits } = flowNamed(settings.flow).traits(settings);
+  if (serving && (settings.eval === undefined || !gated || audits)) {
     throw new UsageError(
       "pfc serve is the gate of the git-pr flow, and needs an evaluator. Add --eval COMMAND and --goal min or max.",
     );

@@ -1,8 +1,7 @@
 import type { Deliverable, Draft } from "../../run/events.ts";
-import { activeIntegration } from "../../run/lookups.ts";
+import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
 import type { AuditAnswer, Verdict } from "../../run/replies.ts";
 import type { Audit, State } from "../../run/state.ts";
-import { isGated } from "../../settings/settings.ts";
 
 const USUAL_PRIORITY = 50;
 
@@ -39,12 +38,12 @@ function queue(
 }
 
 function consequences(state: State, verdict: Verdict, damage: Damage): Draft[] {
-  if (isGated(state.settings) || verdict.verdict === "continue") return [];
-  if (verdict.lane === "lane-1") {
+  if (state.flow.gated || verdict.verdict === "continue") return [];
+  if (verdict.lane === state.flow.workspaceLane) {
     const item = activeIntegration(state)?.deliverable;
     const result = verdict.verdict === "accept" ? "integrated" : "rejected";
     // An item that lane 1 has not yet had a turn on cannot have been integrated.
-    const worked = state.lanes.get("lane-1")?.turns !== activeIntegration(state)?.turnsBefore;
+    const worked = workspaceLane(state)?.turns !== activeIntegration(state)?.turnsBefore;
     return item && worked
       ? [{ type: "integration_ended", deliverable: item.id, lane: item.lane, result, reason: verdict.reason }]
       : [];

@@ -6,14 +6,17 @@ import { HOUR } from "../../text/units.ts";
 import { clip, count } from "../../text/words.ts";
 import type { Clock } from "../flow.ts";
 import { isActive, lanesOf } from "../lanes.ts";
+import { missionSettings } from "./settings.ts";
 
 function laneCauses(state: State, lane: Lane, everyone: string[], clock: Clock): Cause[] {
   const { name, status, failures, quietTurns, missionSince } = lane;
   const mission = missionOf(state, lane);
-  const hours = mission?.deadline_hours ?? state.settings.mission_deadline_hours;
-  const patience = mission?.max_turns_without_outcome ?? state.settings.max_turns_without_outcome;
+  const hours = mission?.deadline_hours ?? missionSettings(state).mission_deadline_hours;
+  const patience = mission?.max_turns_without_outcome ?? missionSettings(state).max_turns_without_outcome;
   const integrated =
-    name === "lane-1" && activeIntegration(state) && (status === "deliverable_ready" || status === "done");
+    name === state.flow.workspaceLane &&
+    activeIntegration(state) &&
+    (status === "deliverable_ready" || status === "done");
   const causes: Cause[] = [];
   const raise = (trigger: Trigger, reason: string, targets = [name]): void => {
     causes.push({ key: `${trigger}:${name}`, trigger, targets, reason: clip(`${name} ${reason}`, 600) });
@@ -32,7 +35,7 @@ export function dueCauses(state: State, clock: Clock): Cause[] {
   const lanes = lanesOf(state).filter((lane) => lane.held === undefined);
   const everyone = lanes.map(({ name }) => name);
   const causes = [...state.requests, ...lanes.flatMap((lane) => laneCauses(state, lane, everyone, clock))];
-  const interval = state.settings.global_audit_hours;
+  const interval = missionSettings(state).global_audit_hours;
   if (
     interval !== null &&
     lanes.some((lane) => isActive(state, lane)) &&

@@ -1,18 +1,26 @@
+import { resolve } from "node:path";
+import type { Brief } from "../../run/brief.ts";
 import type { Draft } from "../../run/events.ts";
+import { GATED, IN_WORKSPACE } from "../../run/flow-traits.ts";
 import { FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
-import { activeIntegration } from "../../run/lookups.ts";
+import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
 import type { Lane, Session, State } from "../../run/state.ts";
-import { isGated } from "../../settings/settings.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { clip } from "../../text/words.ts";
 import chaseSkill from "../chase/chase.md";
 import type { Clock, Flow, Job } from "../flow.ts";
 import gitPrSkill from "../git-pr/git-pr.md";
 import { holdTroubled, isActive, lanesOf, scoreNext } from "../lanes.ts";
 import { auditEvents } from "./audit.ts";
 import { dueCauses } from "./causes.ts";
+import { ExternalStream } from "./external-stream.ts";
+import { auditReducers } from "./fold.ts";
 import missionSkill from "./mission.md";
+import { MISSION_SETTINGS, missionSettings } from "./settings.ts";
 
 /** A lane that fails again after this many audits of its failures is held: no verdict will mend it. */
 const FAILURE_AUDITS = 2;
+const REASONS_SHOWN = 24;
 
 function isPaused(state: State, lane: Lane, clock: Clock): boolean {
   return [...(state.audit?.causes ?? []), ...dueCauses(state, clock)].some(({ targets }) =>
@@ -21,7 +29,7 @@ function isPaused(state: State, lane: Lane, clock: Clock): boolean {
 }
 
 function nextIntegration(state: State, clock: Clock): Draft[] {
-  const lane = state.lanes.get("lane-1");
+  const lane = workspaceLane(state);
   const [item] = state.integrations
     .filter((one) => one.state === "queued")
     .sort((one, other) => one.priority - other.priority);
@@ -39,7 +47,7 @@ function nextIntegration(state: State, clock: Clock): Draft[] {
 
 function events(state: State, clock: Clock): Draft[] {
   const lanes = lanesOf(state);
-  const scoring = isGated(state.settings) ? [] : scoreNext(state, lanes);
+  const scoring = state.flow.gated ? [] : scoreNext(state, lanes);
   if (scoring.length > 0 || state.stopping) return scoring;
   const holds = holdTroubled(
     lanes.filter((lane) => lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS),
@@ -49,10 +57,11 @@ function events(state: State, clock: Clock): Draft[] {
   return audit.length > 0 ? audit : nextIntegration(state, clock);
 }
 
-function mayGoOn({ audit, settings }: State, session: Session, clock: Clock): boolean {
+function mayGoOn(state: State, session: Session, clock: Clock): boolean {
+  const { audit } = state;
   if (session.purpose === "audit") return session.revision === audit?.revision;
   if (session.interjectedAt === undefined || !audit?.targets.includes(session.lane ?? "")) return true;
-  return !clock.reached(session.interjectedAt + settings.interrupt_grace_seconds * 1000);
+  return !clock.reached(session.interjectedAt + missionSettings(state).interrupt_grace_seconds * 1000);
 }
 
 /** The coordinator starts once every target is between turns. */
@@ -67,9 +76,30 @@ function jobs({ audit, lanes }: State, clock: Clock): Job[] {
   return [{ id: `${audit.id}.${audit.started + 1}`, kind: "session", purpose: "audit", queue: "turn", priority: 1 }];
 }
 
+function brief(state: State, { purpose, lane }: Session): Partial<Brief> {
+  if (purpose !== "audit" || !state.audit)
+    return lane === state.flow.workspaceLane ? { integration: activeIntegration(state)?.deliverable } : {};
+  const { id, revision, targets, causes } = state.audit;
+  const reasons = causes.slice(-REASONS_SHOWN).map(({ reason }) => clip(reason, 600));
+  return { audit: { id, revision, targets, triggers: [...new Set(causes.map(({ trigger }) => trigger))], reasons } };
+}
+
+function attach(run: Runtime): (() => Promise<void>) | undefined {
+  const path = missionSettings(run.state).external_events;
+  const stream = path ? new ExternalStream(run, resolve(run.state.workspace.dir, path)) : undefined;
+  return stream && ((): Promise<void> => stream.close());
+}
+
 /** The lanes of `chase`, or with an evaluator those of `git-pr`, and a coordinator that comes back. */
 export const mission: Flow = {
-  skill: ({ settings }) => `${isGated(settings) ? gitPrSkill : chaseSkill}\n${missionSkill}`,
+  name: "mission",
+  aliases: ["parallel_flame_chase_mission"],
+  settings: MISSION_SETTINGS,
+  traits: (settings) => ({ ...(settings.eval === undefined ? IN_WORKSPACE : GATED), audits: true }),
+  reducers: auditReducers,
+  attach,
+  brief,
+  skill: ({ flow }) => `${flow.gated ? gitPrSkill : chaseSkill}\n${missionSkill}`,
   events,
   mayStart: (state, lane, clock) => !isPaused(state, lane, clock),
   mayGoOn,

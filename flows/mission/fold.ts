@@ -1,6 +1,8 @@
-import { addNote, FAILURES_TO_HOLD, type Reducers, release, tell, withLane } from "../../run/fold/shared.ts";
+import { addNote, FAILURES_TO_HOLD, release, tell, withLane } from "../../run/fold/shared.ts";
+import { workspaceLane } from "../../run/lookups.ts";
 import { missionGiven } from "../../run/mission-given.ts";
 import { boundedMission, type Verdict } from "../../run/replies.ts";
+import type { Reducers } from "../../run/state.ts";
 import { type Lane, noAttempts, type State } from "../../run/state.ts";
 
 const EVIDENCE_KEPT = 50;
@@ -28,6 +30,12 @@ function applyVerdict(state: State, lane: Lane, verdict: Verdict): void {
 }
 
 export const auditReducers: Reducers = {
+  run_resumed(state, { seq }): void {
+    if (state.taskChangedAt !== seq) return;
+    const targets = [...state.lanes.keys()];
+    state.requests.push({ key: `objective:${seq}`, trigger: "objective", targets, reason: "The task has changed." });
+  },
+
   review_requested(state, { seq, targets, reason }): void {
     state.requests.push({ key: `review:${seq}`, trigger: "review", targets, reason });
   },
@@ -82,8 +90,8 @@ export const auditReducers: Reducers = {
 
   integration_started(state, { deliverable }): void {
     const item = state.integrations.find((one) => one.deliverable.id === deliverable);
-    if (item) Object.assign(item, { state: "active", turnsBefore: state.lanes.get("lane-1")?.turns });
-    withLane(state, "lane-1", (lane) => restartClock(state, lane));
+    if (item) Object.assign(item, { state: "active", turnsBefore: workspaceLane(state)?.turns });
+    withLane(state, state.flow.workspaceLane, (lane) => restartClock(state, lane));
   },
 
   integration_ended(state, { deliverable, result, reason }): void {

@@ -1,9 +1,46 @@
+import type { Brief } from "../../run/brief.ts";
 import type { Draft, Ending } from "../../run/events.ts";
-import type { Lane, State } from "../../run/state.ts";
+import type { Lane, Reducers, Session, State } from "../../run/state.ts";
+import { flag, number, positive } from "../../settings/types.ts";
 import { count } from "../../text/words.ts";
 import type { Clock, Flow } from "../flow.ts";
+import { settingsReader } from "../flow.ts";
 import { holdTroubled, isActive, isScoring, lanesOf, scoreNext } from "../lanes.ts";
 import skill from "./rounds.md";
+
+const SHARES = 3;
+
+const settings = {
+  rounds: number(1, 1e6, true).default(4).describe("How many rounds."),
+  minutes: positive(1e6).optional().describe("No round starts after this many minutes."),
+  early_stop: flag.default(true).describe("Stop when every lane says it is done in the same round."),
+};
+const ownSettings = settingsReader(settings);
+
+const reducers: Reducers = {
+  round_started(state, { round, lanes }): void {
+    state.round = {
+      number: round,
+      turnsBefore: new Map(lanes.map((name) => [name, state.lanes.get(name)?.turns ?? 0])),
+    };
+  },
+};
+
+function brief(state: State, { lane, turn = 1 }: Session): Partial<Brief> {
+  const { round, notes } = state;
+  if (!round || !lane) return {};
+  const shares = notes.filter(
+    ({ from, turn: of, share }) => share && from !== lane && of === round.turnsBefore.get(from),
+  );
+  return {
+    round: {
+      number: round.number,
+      of: ownSettings(state).rounds,
+      stance: turn % 2 === 1 ? "builder" : "skeptic",
+      shares: shares.slice(-SHARES).map(({ from, share }) => `${from}: ${share}`),
+    },
+  };
+}
 
 function owesTurn(state: State, lane: Lane): boolean {
   return state.round?.turnsBefore.get(lane.name) === lane.turns && isActive(state, lane);
@@ -15,7 +52,7 @@ function turnsAreOver(state: State): boolean {
 }
 
 function ending(state: State, clock: Clock): Ending | undefined {
-  const { rounds, minutes, early_stop } = state.settings;
+  const { rounds, minutes, early_stop } = ownSettings(state);
   const played = state.round?.number ?? 0;
   const active = lanesOf(state).filter((lane) => lane.held === undefined);
   if (minutes && played > 0 && clock.reached(minutes * 60_000))
@@ -38,4 +75,15 @@ function events(state: State, clock: Clock): Draft[] {
 }
 
 /** A round is one turn in every active lane, and then one score for each. */
-export const rounds: Flow = { skill: () => skill, events, mayStart: owesTurn, ending };
+export const rounds: Flow = {
+  name: "rounds",
+  aliases: ["parallel-chase"],
+  settings,
+  traits: () => ({ gated: false, result: "branches", endsByItself: true }),
+  reducers,
+  brief,
+  skill: () => skill,
+  events,
+  mayStart: owesTurn,
+  ending,
+};

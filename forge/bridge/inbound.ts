@@ -1,7 +1,6 @@
 import { forecast } from "../../queue/evaluation/forecast.ts";
 import { measurementOf } from "../../run/lookups.ts";
 import type { PullRequest, State } from "../../run/state.ts";
-import { isGated } from "../../settings/settings.ts";
 import { messageOf } from "../../text/errors.ts";
 import type { Engine } from "../server/engine.ts";
 import { eachOf } from "./retried-task.ts";
@@ -39,7 +38,7 @@ export class Inbound {
     );
     await eachOf(comments, (comment) => this.obey(comment));
     this.since = started;
-    if (!isGated(run.state.settings) || !run.state.baseline.measurement) return;
+    if (!run.state.flow.gated || !run.state.baseline.measurement) return;
     const open = await this.upstream.openPulls();
     for (const [number, pr] of bridgedPulls(run.state)) {
       const gone = !open.some((pull) => pull.number === number) && (pr.state === "draft" || pr.state === "ready");

@@ -2,7 +2,6 @@ import { mergeTrees } from "../../platform/git/trees.ts";
 import { Unmeasured } from "../../queue/evaluation/evaluations.ts";
 import type { OwnerStep } from "../../queue/merge/adoptions.ts";
 import type { Revision } from "../../receipts/statement.ts";
-import { isGated } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
 import { listSome, oneLine, short } from "../../text/words.ts";
 import type { Engine } from "../server/engine.ts";
@@ -26,7 +25,7 @@ export class Mirror {
   async catchUp(): Promise<void> {
     const { run } = this.engine;
     const { state } = run;
-    if (!isGated(state.settings) || !state.baseline.measurement) return;
+    if (!state.flow.gated || !state.baseline.measurement) return;
     const branch = await this.upstream.branch();
     const theirs = await this.upstream.fetch(`refs/heads/${branch}`, "branch");
     const reason = (await this.follow(branch, theirs)) ?? (await this.push(branch));

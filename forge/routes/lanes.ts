@@ -1,6 +1,8 @@
 import express from "express";
 import * as z from "zod";
 import * as routes from "../../api/lane-routes.ts";
+import { agentOf } from "../../flows/sessions.ts";
+import { backendOf } from "../../lanes/backends/registry.ts";
 import { adviceOn } from "../../queue/evaluation/advice.ts";
 import { forecast } from "../../queue/evaluation/forecast.ts";
 import { planTrain } from "../../queue/merge/train.ts";
@@ -115,8 +117,8 @@ export function laneRoutes(api: Api, engine: Engine): void {
       );
       if ("error" in read) throw new Refusal(`The checkpoint was not saved: ${read.error}.`);
       run.record({ type: "checkpoint_saved", lane: session.lane, report: read.reply });
-      // Only a cmd agent is the source of its own cost.
-      if (state.cast[session.role]?.cli === "cmd") sessions.spend(session, read.reply.cost_usd ?? 0);
+      // pfc meters the others itself.
+      if (!backendOf(agentOf(state, session.role)).pricedBy) sessions.spend(session, read.reply.cost_usd ?? 0);
       return {};
     }),
   );

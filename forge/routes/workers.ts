@@ -1,5 +1,5 @@
 import * as routes from "../../api/worker-routes.ts";
-import { slotCount } from "../../machine/devices.ts";
+import { slotCount } from "../../settings/settings.ts";
 import type { Api } from "../api.ts";
 import type { Engine } from "../server/engine.ts";
 

@@ -65,7 +65,7 @@ export class Engine {
   requestReview(names: string[], reason: string, ...along: Draft[]): string[] {
     const { state } = this.run;
     const { flow } = state.settings;
-    if (flow !== "mission")
+    if (!state.flow.audits)
       throw new Refusal(
         `Only the mission flow has audits, and this run's is ${flow}. To tell the lanes something: pfc steer TEXT`,
       );

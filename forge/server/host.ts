@@ -1,14 +1,10 @@
-import { createWriteStream } from "node:fs";
 import { hostname } from "node:os";
-import { join, resolve } from "node:path";
-import { type Logger, multistream, pino } from "pino";
+import { join } from "node:path";
 import { Client } from "../../api/client.ts";
-import { say, sayThrough } from "../../cli/output.ts";
 import { Clock } from "../../flows/flow.ts";
-import { ExternalStream } from "../../flows/mission/external-stream.ts";
+import { flowOf } from "../../flows/registry.ts";
 import { evaluationJobs } from "../../flows/schedule.ts";
 import { installHooks } from "../../hooks/install.ts";
-import { slotCount } from "../../machine/devices.ts";
 import { bridgeSecrets, secret, secretFiles } from "../../machine/secrets.ts";
 import { removeTree, writeAtomically } from "../../platform/files.ts";
 import { clearGitLocks } from "../../platform/git/locks.ts";
@@ -21,11 +17,12 @@ import { LocalTransport, type Transport } from "../../queue/jobs/transport.ts";
 import { Worker } from "../../queue/jobs/worker.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import type { RunFolder, ServerAddress } from "../../run/store/folder.ts";
-import { Runtime } from "../../run/store/runtime.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
 import { newToken, Tokens } from "../../run/store/tokens.ts";
 import { whereaboutsOf } from "../../run/views/live-status.ts";
 import type { Whereabouts } from "../../run/views/status-schema.ts";
 import type { Settings } from "../../settings/settings.ts";
+import { slotCount } from "../../settings/settings.ts";
 import { messageOf, Refusal } from "../../text/errors.ts";
 import { Exports } from "../../workspace/branches.ts";
 import { createApp } from "../app.ts";
@@ -66,27 +63,14 @@ export function takeRun(folder: RunFolder, listener: Listener): Tenancy {
   return { folder, listener, address, unlock };
 }
 
-/** With `jsonOutput`, the log goes to stderr too, and so does all that pfc would otherwise say there. */
-export function openRuntime(folder: RunFolder, jsonOutput = false): Runtime {
-  // A log that cannot be written must not take the run down.
-  const file = createWriteStream(join(folder.logs, "server.log"), { flags: "a" }).on("error", () => {});
-  const log: Logger = pino({ base: undefined }, multistream(jsonOutput ? [file, process.stderr] : [file]));
-  if (jsonOutput) sayThrough((text) => log.info(text));
-  return new Runtime(folder, log, (error) => {
-    log.fatal({ err: error }, "the server cannot go on");
-    say(
-      `pfc: the server cannot go on: ${messageOf(error)}\nNothing that it acknowledged is lost. Mend the cause, such as a full disk, then run it again with --resume ${folder.id}`,
-    );
-    process.exit(1);
-  });
-}
-
 /** A run's server: the forge, the loop and a worker, wired together. */
 export class Host {
   readonly engine: Engine;
   readonly exports: Exports;
   private readonly tokens: Tokens;
   private bridge: Bridge | undefined;
+  /** Why the refs could not be journalled at the end. */
+  private problem: string | undefined;
   private readonly closers: (() => Promise<void>)[] = [];
 
   static async open(tenancy: Tenancy, run: Runtime, redis: string | undefined, visiting: boolean): Promise<Host> {
@@ -121,6 +105,7 @@ export class Host {
     const { run, engine, tenancy, exports } = this;
     const { workers, warnings } = engine.roster.view();
     if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
+    if (this.problem) warnings.push(this.problem);
     warnings.push(...(this.bridge?.warnings() ?? []));
     const url = run.state.settings.public_url ?? tenancy.address.url;
     return whereaboutsOf(
@@ -132,7 +117,7 @@ export class Host {
 
   async start(sandbox: Sandbox): Promise<void> {
     const { run, engine, tokens } = this;
-    const { settings, workspace } = run.state;
+    const { settings } = run.state;
     if (settings.bridge && !this.visiting) {
       const bridge = new (await import("../bridge/bridge.ts")).Bridge(engine, settings.bridge, bridgeSecrets());
       this.bridge = bridge;
@@ -143,10 +128,8 @@ export class Host {
       createApp({ run, tokens, engine, webhooks: this.bridge?.webhooks, where: () => this.where() }),
     );
     this.startWorker(settings, sandbox);
-    if (settings.external_events && !this.visiting) {
-      const stream = new ExternalStream(run, resolve(workspace.dir, settings.external_events));
-      this.closers.push(() => stream.close());
-    }
+    const detach = this.visiting ? undefined : flowOf(run.state).attach?.(run);
+    if (detach) this.closers.push(detach);
     engine.loop.start();
   }
 
@@ -157,11 +140,13 @@ export class Host {
     await this.transport.close();
     for (const close of this.closers) await close();
     await engine.notary.idle();
-    await engine.pulls.sync().catch((error: unknown) => say(`pfc: ${messageOf(error)}`));
+    await engine.pulls.sync().catch((error: unknown) => {
+      this.problem = messageOf(error);
+    });
     await this.exports.update();
-    const { stopping, settings, lanes } = run.state;
+    const { stopping, flow, lanes } = run.state;
     if (stopping && !this.visiting) {
-      if (settings.flow === "rounds" && ![...lanes.values()].some(({ unsaved }) => unsaved))
+      if (flow.result === "branches" && ![...lanes.values()].some(({ unsaved }) => unsaved))
         await removeTree(run.folder.work);
       run.record({ type: "run_ended", ...stopping });
     }

@@ -7,6 +7,8 @@ import type { Env } from "../../platform/git/git.ts";
 import type { Supervised } from "../../platform/process.ts";
 import type { Walls } from "../../platform/sandbox.ts";
 import type { Outcome } from "../../run/events.ts";
+import type { Agent, AgentForm } from "../../settings/agents.ts";
+import type { Settings } from "../../settings/settings.ts";
 import type { Pricer } from "../prices.ts";
 
 export type Answer = Pick<SessionResult, "outcome" | "reply" | "error">;
@@ -32,7 +34,17 @@ export interface Invocation {
   walls: Partial<Pick<Walls, "shared" | "hidden" | "readOnly">>;
 }
 
-export interface Backend {
+/** One kind of agent program. */
+export interface Backend extends AgentForm {
+  /** The paths that hold its login, and the variables that hold its keys. Evaluations see neither. */
+  homes(): string[];
+  keys?: RegExp;
+  /** Whose price list applies to its tokens. Without one, it reports its own cost. */
+  pricedBy?: string;
+  /** Whether it writes its reply to `PFC_REPLY`. */
+  repliesInFile?: boolean;
+  /** Throws if what can be checked for free is amiss: that the program is there, and has a login. */
+  check(agent: Agent, settings: Settings, dir: string): Promise<void>;
   invoke(sitting: Sitting): Promise<Invocation>;
   /** Follows the agent until it has answered or gone. With no answer, the caller explains how it went. */
   converse(sitting: Sitting, child: Supervised): Promise<Answer | undefined>;

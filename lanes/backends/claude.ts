@@ -1,14 +1,15 @@
 import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import * as z from "zod";
 import type { SessionOrder } from "../../api/orders.ts";
-import { agentHome } from "../../machine/environment.ts";
 import type { Env } from "../../platform/git/git.ts";
 import { clip } from "../../text/words.ts";
 import type { Pricer } from "../prices.ts";
 import { replySchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation, outcomeOfError } from "./backend.ts";
+import type { Login } from "./login.ts";
+import { requireCli } from "./login.ts";
 
 const amount = z.number().nullish();
 const Usage = z.object({
@@ -114,10 +115,28 @@ function providerEnv({ agent, settings }: SessionOrder): Env {
   return { ANTHROPIC_BASE_URL: provider.base_url, ...key };
 }
 
+function claudeHome(): string {
+  return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"));
+}
+
+const LOGIN: Login = {
+  install: "@anthropic-ai/claude-code",
+  status: "claude auth status",
+  login: "claude auth login",
+  key: "ANTHROPIC_API_KEY",
+};
+
 export const claude: Backend = {
+  name: "claude",
+  efforts: ["low", "medium", "high", "xhigh", "max"],
+  homes: () => [claudeHome(), join(homedir(), ".claude.json")],
+  keys: /^(ANTHROPIC|CLAUDE)_|^AWS_BEARER_TOKEN_BEDROCK$/,
+  pricedBy: "anthropic",
+  check: (agent, settings, dir) => requireCli(agent, settings, dir, LOGIN),
+
   async invoke({ order }): Promise<Invocation> {
     const { agent, brief, allowance_usd, settings, timeout_ms } = order;
-    const home = agentHome("claude");
+    const home = claudeHome();
     // These hold other sessions' environments.
     const hidden = ["shell-snapshots", "session-env"].map((name) => join(home, name));
     for (const folder of hidden) await mkdir(folder, { recursive: true });
@@ -144,7 +163,7 @@ export const claude: Backend = {
       BASH_MAX_TIMEOUT_MS: patience,
     };
     const walls = {
-      shared: [home, join(homedir(), ".claude.json")],
+      shared: claude.homes(),
       hidden,
       // These name programs that the user's own sessions would run later.
       readOnly: ["settings.json", "hooks", "plugins"].map((name) => join(home, name)),

@@ -1,9 +1,11 @@
 import { constants, existsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import which from "which";
 import * as z from "zod";
 import { LIMITS } from "../../settings/limits.ts";
-import { hasCode } from "../../text/errors.ts";
+import { hasCode, Refusal } from "../../text/errors.ts";
+import { shellQuote } from "../../text/words.ts";
 import { type Answer, type Backend, type Invocation, OVERSIZED, parseLine } from "./backend.ts";
 
 export const REPLY_FILE = "reply.json";
@@ -34,6 +36,20 @@ async function readReply(path: string): Promise<Answer | undefined> {
 }
 
 export const cmd: Backend = {
+  name: "cmd",
+  homes: () => [],
+  repliesInFile: true,
+
+  async check({ model }, _settings, dir): Promise<void> {
+    const program = programPath(dir, model);
+    if (await which(program, { nothrow: true })) return;
+    throw new Refusal(
+      existsSync(program)
+        ? `The agent ${model} is not an executable file. Run: chmod +x ${shellQuote(model)}`
+        : `The agent ${model} was not found. In cmd/PATH, PATH is one program, with no arguments.`,
+    );
+  },
+
   async invoke({ order, site }): Promise<Invocation> {
     const program = programPath(site.home, order.agent.model);
     return { argv: [program], env: {}, walls: { readOnly: program.startsWith("/") ? [program] : [] } };

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
 import * as z from "zod";
-import { agentHome } from "../../machine/environment.ts";
 import { readRange } from "../../platform/files.ts";
 import { NO_TOKENS, type Tokens } from "../prices.ts";
 import { parseLine } from "./backend.ts";
@@ -17,10 +17,14 @@ const TokenCount = z.object({
   payload: z.object({ type: z.literal("token_count"), info: z.object({ total_token_usage: Usage }) }),
 });
 
+export function codexHome(): string {
+  return resolve(process.env.CODEX_HOME || join(homedir(), ".codex"));
+}
+
 /** Codex files a session under its local date. */
 function dayFolder(date: Date): string {
   const parts = [date.getFullYear(), date.getMonth() + 1, date.getDate()];
-  return join(agentHome("codex"), "sessions", ...parts.map((part) => String(part).padStart(2, "0")));
+  return join(codexHome(), "sessions", ...parts.map((part) => String(part).padStart(2, "0")));
 }
 
 /** Codex prints its tokens only when a turn ends well. Its session file has them after every request. */

@@ -1,11 +1,13 @@
+import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { agentHome } from "../../machine/environment.ts";
 import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation, outcomeOfError, type Sitting } from "./backend.ts";
-import { CodexMeter, Usage } from "./codex-meter.ts";
+import { CodexMeter, codexHome, Usage } from "./codex-meter.ts";
+import type { Login } from "./login.ts";
+import { requireCli } from "./login.ts";
 
 const words = z.string().optional();
 const Item = z.object({
@@ -51,12 +53,28 @@ function transcribe(
   return `${text ?? message ?? clip(aggregated_output ?? `> ${type} ${JSON.stringify(changes) ?? ""}`, 4000)}\n`;
 }
 
+const LOGIN: Login = {
+  install: "@openai/codex",
+  status: "codex login status",
+  login: "codex login",
+  key: "CODEX_API_KEY",
+};
+
 export const codex: Backend = {
+  name: "codex",
+  efforts: ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"],
+  homes: () => [codexHome()],
+  keys: /^(OPENAI|AZURE_OPENAI|CODEX)_/,
+  pricedBy: "openai",
+  // Codex's status knows nothing of a provider in its own config.
+  check: (agent, settings, dir) =>
+    requireCli(agent, settings, dir, { ...LOGIN, unknowable: existsSync(join(codexHome(), "config.toml")) }),
+
   async invoke(sitting): Promise<Invocation> {
     const { agent, brief, settings } = sitting.order;
     const provider = settings.providers[agent.provider ?? ""];
     const schema = join(sitting.dir, "strict-schema.json");
-    const home = agentHome("codex");
+    const home = codexHome();
     await mkdir(join(home, "shell_snapshots"), { recursive: true });
     await writeFile(schema, JSON.stringify(strictSchema(replySchema(brief.purpose))));
     const config = configFlags({

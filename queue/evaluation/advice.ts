@@ -2,7 +2,6 @@ import type { Evaluated } from "../../api/lane-routes.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { State } from "../../run/state.ts";
 import { agree, beats, gain, showGain, showScore } from "../../score/gain.ts";
-import { isGated } from "../../settings/settings.ts";
 import { listSome } from "../../text/words.ts";
 import type { Forecast } from "./forecast.ts";
 
@@ -41,7 +40,7 @@ export function adviceOn(
   if (measurement.failure)
     return { improves: null, advice: "Mend it, or if the failure was chance, have it measured again." };
   if (measurement.tree === state.main.tree) return { improves: null, advice: "That is main's own tree." };
-  if (!isGated(state.settings))
+  if (!state.flow.gated)
     return {
       improves: null,
       advice: `${showScore(measurement.score)} against the baseline's ${showScore(state.main.score)}.`,

@@ -4,7 +4,6 @@ import type { Candidate } from "../../run/events.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { isGated } from "../../settings/settings.ts";
 import type { Base } from "../merge/prospect.ts";
 import { hasOwnersChanges, mergeOnto, obstacleTo } from "../merge/screen.ts";
 import type { Notary } from "../merge/signer.ts";
@@ -32,7 +31,7 @@ async function scoreOfCommit({ state, git }: Runtime, commit: string): Promise<n
 export async function subjectOf(run: Runtime, work: Revision, main: Base): Promise<Subject> {
   const { git, state } = run;
   const own = { commit: work.commit, tree: work.tree };
-  const fork = isGated(state.settings) ? await git.ask(["merge-base", main.commit, work.commit]) : main.commit;
+  const fork = state.flow.gated ? await git.ask(["merge-base", main.commit, work.commit]) : main.commit;
   const onMain = { base: main.score ?? 0, conflicts: [] };
   if (fork === main.commit)
     return { ...own, ...onMain, judged: "main", obstacle: await obstacleTo(run, main, work, work.tree) };
@@ -63,7 +62,7 @@ export async function forecast(
 
   const known = state.noise === "none" ? scoreKnown(state, tree) : undefined;
   const unconfirmed =
-    known && isGated(state.settings) && tree !== main.tree && needsSecondRun(policy, known.samples, main.score ?? 0);
+    known && state.flow.gated && tree !== main.tree && needsSecondRun(policy, known.samples, main.score ?? 0);
   if (!known || unconfirmed) {
     const facts = { lane, screened: main.commit, work: work.tree, base_score: base, continues: known?.receipt };
     return { ...subject, measurement: await evaluations.request({ purpose: "lane", commit, tree, ...facts }, signal) };

@@ -5,7 +5,6 @@ import type { Evaluation, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
 import type { Sampling } from "../../score/sampling.ts";
-import { isGated } from "../../settings/settings.ts";
 
 const CALIBRATION_RUNS = 2;
 /** A new evaluator's noise is learnt from as many runs as the first one's. */
@@ -33,7 +32,7 @@ export function samplingFor(state: State, { repeats }: Policy, evaluation: Evalu
   if (repeats !== "auto") return repeat(purpose === "lane" || purpose === "custom" ? 1 : repeats);
   // In a train, each car's first score is wanted at once: it says whether those behind it are worth a second.
   const alone = purpose === "lane" || (purpose === "merge" && (state.slots === 1 || state.ready.size === 1));
-  return alone && isGated(state.settings) && state.noise === "none" && state.main.score !== null
+  return alone && state.flow.gated && state.noise === "none" && state.main.score !== null
     ? { kind: "confirm", main: state.main.score }
     : repeat(1);
 }
@@ -45,8 +44,8 @@ export function needsSecondRun(policy: Policy, samples: number[], rival: number)
 
 /** The verdict against the current main that `samples` carry alone, if they are free of noise. */
 export function exactVerdict(state: State, samples: number[]): Pick<Predicate, "main" | "verdict"> | undefined {
-  const { policy, main, noise, settings } = state;
-  if (!policy || main.score === null || !isGated(settings) || noise !== "none") return undefined;
+  const { policy, main, noise, flow } = state;
+  if (!policy || main.score === null || !flow.gated || noise !== "none") return undefined;
   if (samples.length === 0 || !agree(samples) || needsSecondRun(policy, samples, main.score)) return undefined;
   return {
     main: { ...main, score: main.score, samples: [] },

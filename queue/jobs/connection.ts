@@ -27,6 +27,7 @@ export class Uplink implements Channel {
   constructor(
     private readonly client: Client,
     private readonly lease: string,
+    private readonly times: ReturnType<typeof routes.leaseTimes>,
     private readonly secret?: string,
   ) {
     void this.listen();
@@ -102,7 +103,7 @@ export class Uplink implements Channel {
   private async persist<T>(call: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
     const deadline = new AbortController();
     const abort = (): void => deadline.abort();
-    const timer = setTimeout(abort, routes.SIGNAL_WAIT_MS + routes.LEASE_MS);
+    const timer = setTimeout(abort, this.times.holdMs + this.times.leaseMs);
     this.over.signal.addEventListener("abort", abort);
     try {
       while (!deadline.signal.aborted && !this.over.signal.aborted) {

@@ -3,7 +3,7 @@ import { open, rm } from "node:fs/promises";
 import type { Order, Result } from "../../api/orders.ts";
 import type { Claim, Progress } from "../../api/worker-routes.ts";
 import { lostEvent } from "../../flows/sessions.ts";
-import { activeIntegration } from "../../run/lookups.ts";
+import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Tokens } from "../../run/store/tokens.ts";
 import { ORCHESTRATOR } from "../../settings/agents.ts";
@@ -86,11 +86,12 @@ export class Dispatch {
 
   /** A deliverable can wait hours in lane 1's queue, so it is hashed once more before each turn on it. */
   private async screenIntegration(job: string): Promise<void> {
-    const item = job.startsWith("lane-1.") ? activeIntegration(this.run.state) : undefined;
+    const lane = workspaceLane(this.run.state);
+    const item = lane && job.startsWith(`${lane.name}.`) ? activeIntegration(this.run.state) : undefined;
     const reason = item && (await this.sessions.damageOf(item.deliverable));
-    if (!reason || item.state !== "active" || this.run.state.lanes.get("lane-1")?.session) return;
-    const { id, lane } = item.deliverable;
-    this.run.record({ type: "integration_ended", deliverable: id, lane, result: "rejected", reason });
+    if (!reason || item.state !== "active" || lane?.session) return;
+    const { id, lane: author } = item.deliverable;
+    this.run.record({ type: "integration_ended", deliverable: id, lane: author, result: "rejected", reason });
   }
 
   private async accept(lease: Lease, result: Result): Promise<void> {

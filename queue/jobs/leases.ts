@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { LEASE_MS, SIGNAL_WAIT_MS, type Signals } from "../../api/worker-routes.ts";
+import type { leaseTimes, Signals } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
 
 /** One worker's right to run one job, and the server's line to it. */
@@ -21,6 +21,7 @@ export class Lease {
   constructor(
     readonly job: Job,
     readonly worker: string,
+    private readonly times: ReturnType<typeof leaseTimes>,
     private readonly onExpiry?: (lease: Lease) => void,
   ) {
     this.renew();
@@ -51,7 +52,7 @@ export class Lease {
     clearTimeout(this.expiry);
     this.listening++;
     if (this.messages.length <= heard && cancelled === this.signal.aborted && !this.closing) {
-      const timer = setTimeout(() => this.news.emit("news"), SIGNAL_WAIT_MS);
+      const timer = setTimeout(() => this.news.emit("news"), this.times.holdMs);
       await once(this.news, "news", { signal: left }).catch(() => {});
       clearTimeout(timer);
     }
@@ -74,6 +75,6 @@ export class Lease {
 
   private renew(): void {
     const { onExpiry } = this;
-    if (onExpiry && !this.closing) this.expiry = setTimeout(() => onExpiry(this), LEASE_MS);
+    if (onExpiry && !this.closing) this.expiry = setTimeout(() => onExpiry(this), this.times.leaseMs);
   }
 }

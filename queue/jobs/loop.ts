@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { leaseTimes } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
 import type { Decision } from "../../flows/schedule.ts";
 import type { State } from "../../run/state.ts";
@@ -63,7 +64,7 @@ export class Loop {
     this.tick();
     const job = this.offered.get(id)?.job;
     if (!job) return undefined;
-    const lease = new Lease(job, worker, onExpiry);
+    const lease = new Lease(job, worker, leaseTimes(this.run.state.settings), onExpiry);
     this.offered.delete(id);
     this.leases.set(id, lease);
     return lease;

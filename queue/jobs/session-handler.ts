@@ -4,6 +4,7 @@ import type { Job } from "../../flows/flow.ts";
 import { worksInWorkspace } from "../../flows/lanes.ts";
 import type { Damage } from "../../flows/mission/answer.ts";
 import { gatherPacket } from "../../flows/mission/evidence.ts";
+import { missionSettings } from "../../flows/mission/settings.ts";
 import { COST_CEILING } from "../../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
 import { insist } from "../../platform/git/locks.ts";
@@ -12,7 +13,6 @@ import type { Deliverable } from "../../run/events.ts";
 import type { Session } from "../../run/state.ts";
 import { getArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { isGated } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
 import { milliseconds } from "../../text/units.ts";
 
@@ -34,7 +34,9 @@ export class SessionDesk {
       brief: briefOf(state, session),
       skill: skillOf(state, session),
       token,
-      timeout_ms: milliseconds(session.purpose === "audit" ? settings.audit_timeout : settings.turn_timeout),
+      timeout_ms: milliseconds(
+        session.purpose === "audit" ? missionSettings(state).audit_timeout : settings.turn_timeout,
+      ),
       allowance_usd: settings.budget.cost && settings.budget.cost * COST_CEILING - cost,
       place: await this.placeOf(session),
     };
@@ -91,8 +93,8 @@ export class SessionDesk {
       kind: "clone",
       saved,
       unsaved,
-      follow_main: isGated(state.settings) && purpose === "turn",
-      commit_work: state.settings.flow === "rounds",
+      follow_main: state.flow.gated && purpose === "turn",
+      commit_work: state.flow.result === "branches",
     };
   }
 }

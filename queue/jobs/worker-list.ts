@@ -1,7 +1,8 @@
-import { LEASE_MS, type Presence } from "../../api/worker-routes.ts";
-import { slotCount } from "../../machine/devices.ts";
+import type { Presence } from "../../api/worker-routes.ts";
+import { PRESENCE_MS } from "../../api/worker-routes.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Whereabouts } from "../../run/views/status-schema.ts";
+import { slotCount } from "../../settings/settings.ts";
 import { count } from "../../text/words.ts";
 import type { Loop } from "./loop.ts";
 
@@ -14,7 +15,7 @@ export class Roster {
     private readonly loop: Loop,
   ) {}
 
-  note({ worker, jobs, leaving }: Presence, forMs: number = LEASE_MS): void {
+  note({ worker, jobs, leaving }: Presence, forMs: number = 3 * PRESENCE_MS): void {
     if (leaving) this.workers.delete(worker);
     else this.workers.set(worker, { jobs, until: performance.now() + forMs });
     this.countSlots();

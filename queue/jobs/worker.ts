@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Client } from "../../api/client.ts";
 import type { Order, Result } from "../../api/orders.ts";
-import { claim } from "../../api/worker-routes.ts";
+import { claim, leaseTimes } from "../../api/worker-routes.ts";
 import { Evaluator } from "../../evaluator/evaluator.ts";
 import { runSession } from "../../lanes/session.ts";
 import type { Site } from "../../machine/environment.ts";
@@ -36,7 +36,12 @@ export class Worker {
       .catch((error: unknown) => log.warn({ job, error: messageOf(error) }, "claim failed"));
     if (!claimed) return;
     const { lease, order } = claimed;
-    const uplink = new Uplink(client, lease, order.kind === "session" ? order.token : undefined);
+    const uplink = new Uplink(
+      client,
+      lease,
+      leaseTimes(order.settings),
+      order.kind === "session" ? order.token : undefined,
+    );
     this.uplinks.add(uplink);
     log.info({ job }, "job started");
     const result = await this.perform(order, uplink).catch(

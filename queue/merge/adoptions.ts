@@ -4,7 +4,6 @@ import type { OwnerChange, Revision } from "../../receipts/statement.ts";
 import { showMove } from "../../run/lookups.ts";
 import type { Move } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { isGated } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
 import { short } from "../../text/words.ts";
 import type { Evaluations } from "../evaluation/evaluations.ts";
@@ -38,7 +37,7 @@ export class Adoptions {
   async land(stepOn: (main: Revision) => Promise<OwnerStep>, signal: AbortSignal): Promise<Move> {
     const { run } = this;
     const { state, git } = run;
-    if (!isGated(state.settings))
+    if (!state.flow.gated)
       throw new Refusal(
         `Main stays at the baseline in the ${state.settings.flow} flow, so there is nothing to adopt or revert.`,
       );

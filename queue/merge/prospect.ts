@@ -5,7 +5,7 @@ import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, mean } from "../../score/gain.ts";
-import type { Comparison } from "../../score/verdict.ts";
+import type { Comparison } from "../../score/schemas.ts";
 import { needsSecondRun } from "../evaluation/rules.ts";
 
 // What is known of one tree against the tree that it would replace.

@@ -8,7 +8,6 @@ import type { PullRequest } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Caller } from "../../run/store/tokens.ts";
 import { showScore } from "../../score/gain.ts";
-import { isGated } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
 import { clip, oneLine, short } from "../../text/words.ts";
 import { Refs } from "./refs.ts";
@@ -50,8 +49,7 @@ export class Pulls {
         const pr = state.branches.get(ref.slice(HEADS.length));
         if (!pr) return [];
         if (pr.state === "draft") this.describe(pr, options);
-        if (!isGated(state.settings))
-          return [`${pr.branch} is stored. Nothing is merged in the ${state.settings.flow} flow.`];
+        if (!state.flow.gated) return [`${pr.branch} is stored. Nothing is merged in the ${state.settings.flow} flow.`];
         if (pr.state === "draft" && options.ready) this.makeReady(pr);
         const next =
           pr.state === "draft"
@@ -128,8 +126,8 @@ export class Pulls {
   }
 
   private requireGate(): void {
-    const { settings } = this.run.state;
-    if (!isGated(settings))
+    const { settings, flow } = this.run.state;
+    if (!flow.gated)
       throw new Refusal(
         `The ${settings.flow} flow merges no pull requests. Leave your work in your files, and report it.`,
       );

@@ -8,7 +8,6 @@ import type { Candidate, Car, Obstacle } from "../../run/events.ts";
 import { revertedMoves, showMove } from "../../run/lookups.ts";
 import type { Move } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { isGated } from "../../settings/settings.ts";
 import { listSome, short } from "../../text/words.ts";
 
 // What may land, whatever it scores. No verdict is signed for a tree that fails here, so the gate refuses it too.
@@ -17,8 +16,8 @@ const MERGES_LOOKED_AT = 20;
 
 /** Why going from one tree to another breaks the path rules, if it does. */
 export async function violationOf({ git, state }: Runtime, from: string, to: string): Promise<string | undefined> {
-  const { policy, settings } = state;
-  const ruled = policy && (isGated(settings) || policy.paths.length + policy.protect.length > 0);
+  const { policy, flow } = state;
+  const ruled = policy && (flow.gated || policy.paths.length + policy.protect.length > 0);
   return ruled ? violationBetween(git, policy, from, to) : undefined;
 }
 

@@ -1,4 +1,4 @@
-import type { Reducers } from "./shared.ts";
+import type { Reducers } from "../state.ts";
 
 export const bridgeReducers: Reducers = {
   bridge_delivery({ bridge }, { id, digest, approval }): void {

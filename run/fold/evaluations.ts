@@ -1,7 +1,7 @@
+import { milliseconds } from "../../text/units.ts";
 import type { EvaluationPurpose } from "../events.ts";
 import { slotTimeOffered, verdictKey } from "../lookups.ts";
-import type { Evaluation, State } from "../state.ts";
-import type { Reducers } from "./shared.ts";
+import type { Evaluation, Reducers, State } from "../state.ts";
 import { backoff, withLane } from "./shared.ts";
 
 // The evaluation queue.
@@ -60,7 +60,7 @@ export const evaluationReducers: Reducers = {
 
   evaluation_retried(state, { evaluation, reason, fault = "machine" }): void {
     const attempts = (state.evaluations.get(evaluation)?.attempts ?? 0) + 1;
-    const notBefore = state.elapsed + backoff(attempts, 500, 60_000);
+    const notBefore = state.elapsed + backoff(attempts, milliseconds(state.settings.retry_pause) / 10, 60_000);
     changeEvaluation(state, evaluation, { running: false, attempts, notBefore });
     if (fault !== "car") state.health[fault] = reason;
   },

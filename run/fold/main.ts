@@ -1,9 +1,8 @@
 import { agree, gain, showScore } from "../../score/gain.ts";
 import { listSome, short } from "../../text/words.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
-import type { Move, State } from "../state.ts";
+import type { Move, Reducers, State } from "../state.ts";
 import { offerBest } from "./measurements.ts";
-import type { Reducers } from "./shared.ts";
 import { addNote, PFC, tell, withLane } from "./shared.ts";
 
 // Moves of main, and what they take out of it.

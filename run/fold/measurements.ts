@@ -1,9 +1,8 @@
 import { agree, gain } from "../../score/gain.ts";
 import { short } from "../../text/words.ts";
 import { scoreKnown, verdictKey } from "../lookups.ts";
-import type { Evaluation, Measurement, Move, State } from "../state.ts";
+import type { Evaluation, Measurement, Move, Reducers, State } from "../state.ts";
 import { endEvaluation } from "./evaluations.ts";
-import type { Reducers } from "./shared.ts";
 import { tell } from "./shared.ts";
 
 // What is learnt from each receipt.

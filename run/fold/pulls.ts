@@ -1,6 +1,6 @@
 import { clip } from "../../text/words.ts";
-import type { PullRequest, State } from "../state.ts";
-import { type Reducers, tell } from "./shared.ts";
+import type { PullRequest, Reducers, State } from "../state.ts";
+import { tell } from "./shared.ts";
 
 function leaveQueue(state: State, pr: PullRequest, decided: boolean): void {
   for (const queued of state.ready.values()) {

@@ -1,6 +1,7 @@
+import type { Reducers } from "../state.ts";
 import { noAttempts } from "../state.ts";
 import { changeEvaluation, endEvaluation } from "./evaluations.ts";
-import { type Reducers, release, withLane } from "./shared.ts";
+import { release, withLane } from "./shared.ts";
 
 export const runReducers: Reducers = {
   run_resumed(state, { task, settings, cast, seq, workspace = state.workspace }): void {
@@ -21,14 +22,7 @@ export const runReducers: Reducers = {
       started: state.plan.started,
       done: state.plan.done && (!replan || state.lanes.size === 0),
     };
-    if (replan && settings.flow === "mission") {
-      state.requests.push({
-        key: `objective:${seq}`,
-        trigger: "objective",
-        targets: [...state.lanes.keys()],
-        reason: "The task has changed.",
-      });
-    }
+    if (replan) state.taskChangedAt = seq;
     for (const { id, purpose } of state.evaluations.values()) {
       // Whoever was waiting for one of these was cut off with the server.
       if (purpose === "lane" || purpose === "custom" || purpose === "adoption") endEvaluation(state, id);
@@ -59,12 +53,5 @@ export const runReducers: Reducers = {
 
   artifact_stored(state, { id }): void {
     state.artifacts.add(id);
-  },
-
-  round_started(state, { round, lanes }): void {
-    state.round = {
-      number: round,
-      turnsBefore: new Map(lanes.map((name) => [name, state.lanes.get(name)?.turns ?? 0])),
-    };
   },
 };

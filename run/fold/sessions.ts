@@ -1,8 +1,9 @@
 import { ORCHESTRATOR } from "../../settings/agents.ts";
+import { milliseconds } from "../../text/units.ts";
 import type { EventOf } from "../events.ts";
 import { boundedMission, boundedReport } from "../replies.ts";
-import type { Attempts, Lane, Session, State } from "../state.ts";
-import { addNote, backoff, OWNER, type Reducers, release, withLane } from "./shared.ts";
+import type { Attempts, Lane, Reducers, Session, State } from "../state.ts";
+import { addNote, backoff, OWNER, release, withLane } from "./shared.ts";
 
 /** A coordinator's answer and its two repairs. */
 export const TRIES_PER_COORDINATOR = 3;
@@ -24,7 +25,9 @@ function close(state: State, attempts: Attempts | undefined, event: EventOf<"tur
   if (attempts?.session !== event.session) return;
   attempts.session = undefined;
   attempts.rateLimits = outcome === "rate_limited" ? attempts.rateLimits + 1 : 0;
-  if (outcome === "rate_limited") attempts.notBefore = state.elapsed + backoff(attempts.rateLimits, 5000, 15 * 60_000);
+  if (outcome === "rate_limited")
+    attempts.notBefore =
+      state.elapsed + backoff(attempts.rateLimits, milliseconds(state.settings.retry_pause), 15 * 60_000);
   if (outcome === "failed" || outcome === "login_failed") attempts.failures++;
   if (outcome !== "rate_limited") attempts.error = error;
 }
@@ -68,7 +71,9 @@ export const sessionReducers: Reducers = {
     const before = attempts?.failures;
     close(state, attempts, event);
     if (audit && attempts && attempts.failures !== before && attempts.failures % TRIES_PER_COORDINATOR === 0) {
-      attempts.notBefore = state.elapsed + backoff(attempts.failures / TRIES_PER_COORDINATOR, 5000, 60_000);
+      attempts.notBefore =
+        state.elapsed +
+        backoff(attempts.failures / TRIES_PER_COORDINATOR, milliseconds(state.settings.retry_pause), 60_000);
       attempts.error = undefined;
     }
   },

@@ -1,9 +1,5 @@
 import { clip } from "../../text/words.ts";
-import type { Draft, EventOf } from "../events.ts";
 import type { Lane, Note, State } from "../state.ts";
-
-/** Each reducer changes the state in place, and depends on nothing but the state and the event. */
-export type Reducers = { [T in Draft["type"]]?: (state: State, event: EventOf<T>) => void };
 
 export const PFC = "pfc";
 export const OWNER = "owner";

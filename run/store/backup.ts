@@ -5,9 +5,9 @@ import { dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
+import { openDatabase } from "../../platform/sqlite.ts";
 import { Refusal } from "../../text/errors.ts";
 import { folderOf, pfcHome, RunCard, type RunFolder, readJson } from "./folder.ts";
-import { openDatabase } from "./journal.ts";
 
 const tar = (...args: string[]): Promise<unknown> => promisify(execFile)("tar", args);
 

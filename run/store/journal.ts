@@ -1,15 +1,10 @@
-import Database from "libsql";
+import type Database from "libsql";
 import * as z from "zod";
+import { openDatabase } from "../../platform/sqlite.ts";
 import { RunEvent } from "../events.ts";
 
 const PAGE = 2000;
 const Rows = z.array(z.tuple([z.string()]));
-
-export function openDatabase(path: string): Database.Database {
-  const db = new Database(path);
-  db.exec("PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-  return db;
-}
 
 /** The run's events, in order. An append is on disk before it returns. */
 export class Journal {

@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import type { Logger } from "pino";
 import { Git } from "../../platform/git/git.ts";
 import { Draft, type RunEvent } from "../events.ts";
-import { applyEvent, fold } from "../fold.ts";
+import { applyEvent } from "../fold.ts";
 import type { State } from "../state.ts";
 import type { RunFolder } from "./folder.ts";
 import { Journal } from "./journal.ts";
@@ -19,6 +19,7 @@ export class Runtime {
   /** `crash` is for faults that leave the journal behind the truth. A resume mends those, so it must not return. */
   constructor(
     readonly folder: RunFolder,
+    fold: (events: Iterable<RunEvent>) => State,
     readonly log: Logger,
     readonly crash: (error: unknown) => never,
   ) {

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import type Database from "libsql";
 import * as z from "zod";
+import { openDatabase } from "../../platform/sqlite.ts";
 import { sha256 } from "../../receipts/policy.ts";
 import { NotFound, Refusal, UsageError } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
-import { openDatabase } from "./journal.ts";
 
 export const Role = z.enum(["lane", "viewer", "worker", "owner"]);
 export type Role = z.infer<typeof Role>;

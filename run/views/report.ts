@@ -1,6 +1,6 @@
 import { LANE_REFS } from "../../platform/git/ref-names.ts";
 import { gain, showGain, showScore } from "../../score/gain.ts";
-import { isGated } from "../../settings/settings.ts";
+import { FIRST_LANE } from "../../settings/settings.ts";
 import { shellQuote } from "../../text/words.ts";
 import type { RefusalCause } from "../events.ts";
 import { slotTimeOffered, startingScore } from "../lookups.ts";
@@ -37,8 +37,8 @@ export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   commands: { purpose: string; command: string }[];
 }
 
-export function runBranch(state: State, lane = "lane-1"): string {
-  return `pfc/${state.id}${lane === "lane-1" ? "" : `-${lane}`}`;
+export function runBranch(state: State, lane: string = FIRST_LANE): string {
+  return `pfc/${state.id}${lane === FIRST_LANE ? "" : `-${lane}`}`;
 }
 
 function evaluatorUse(state: State, now: number): RunReport["evaluator"] {
@@ -50,7 +50,7 @@ function evaluatorUse(state: State, now: number): RunReport["evaluator"] {
 }
 
 function branchOf(state: State, { name, saved }: Lane): string | null {
-  if (state.settings.flow === "rounds") return saved ? runBranch(state, name) : null;
+  if (state.flow.result === "branches") return saved ? runBranch(state, name) : null;
   const pushed = state.prs.findLast(({ lane, branch }) => lane === name && state.branches.has(branch));
   return pushed?.branch ?? (saved && saved.commit !== state.baseline.commit ? LANE_REFS + name : null);
 }
@@ -58,10 +58,10 @@ function branchOf(state: State, { name, saved }: Lane): string | null {
 function bestLane(state: State, merges: MergeReport[]): RunReport["best_lane"] {
   const winner = mostGained(merges);
   if (winner) return winner;
-  if (isGated(state.settings)) return null;
+  if (state.flow.gated) return null;
   const [leader] = finalStandings(state);
   if (leader) return { name: leader.lane, why: `it ends with the best score, ${showScore(leader.score)}` };
-  if (state.settings.flow !== "rounds") return { name: "lane-1", why: "its work is the workspace" };
+  if (state.flow.workspaceLane) return { name: state.flow.workspaceLane, why: "its work is the workspace" };
   const done = [...state.lanes.values()].find(({ status }) => status === "done" || status === "deliverable_ready");
   return done
     ? { name: done.name, why: "nothing was scored, and it is the first lane that reports a finished result" }
@@ -85,7 +85,7 @@ function commandsOf(state: State, folder: RunFolder, winner: string | undefined)
   const budgets = ended?.reason === "budget" ? Object.keys(settings.budget).map((key) => `budget.${key}`) : [];
   const limits = ended?.limit ? [ended.limit] : ended?.reason === "finished" ? ["rounds"] : budgets;
   const raise = limits.map((limit) => (limit.includes(".") ? ` -p ${limit}=MORE` : ` --${limit} MORE`)).join("");
-  const applies = moves.length > 0 || (settings.flow === "rounds" && winner);
+  const applies = moves.length > 0 || (state.flow.result === "branches" && winner);
   return [
     ...(applies ? [{ purpose: "Apply", command: `pfc apply --run ${id}` }] : []),
     ...(state.baseline.measurement
@@ -130,7 +130,7 @@ export function reportOf(state: State, where: Whereabouts, folder: RunFolder): R
     })),
     best_lane,
     costs,
-    branch: state.workspace.git && isGated(state.settings) && state.baseline.measurement ? runBranch(state) : null,
+    branch: state.workspace.git && state.flow.gated && state.baseline.measurement ? runBranch(state) : null,
     commands: commandsOf(state, folder, best_lane?.name),
   };
 }

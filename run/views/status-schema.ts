@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { FLOWS } from "../flow-names.ts";
 
 const score = z.number().nullable();
 
@@ -62,7 +61,10 @@ export type Whereabouts = z.infer<typeof Whereabouts>;
 
 export const Status = z.object({
   run_id: z.string(),
-  flow: z.enum(FLOWS),
+  flow: z.string(),
+  /** Whether the flow has pull requests, and whether it has audits. */
+  gated: z.boolean(),
+  audited: z.boolean(),
   ...Whereabouts.shape,
   task: z.string(),
   message: z.string().nullable(),

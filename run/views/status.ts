@@ -1,5 +1,4 @@
 import { gain } from "../../score/gain.ts";
-import { isGated } from "../../settings/settings.ts";
 import { milliseconds } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
 import { measurementOf, missionOf, scoreOf } from "../lookups.ts";
@@ -68,6 +67,8 @@ export function statusOf(state: State, where: Whereabouts, prs: PullRequest[] = 
   return {
     run_id: state.id,
     flow: state.settings.flow,
+    gated: state.flow.gated,
+    audited: state.flow.audits ?? false,
     ...where,
     task: state.task,
     message: (state.ended ?? state.stopping)?.message ?? null,
@@ -78,7 +79,7 @@ export function statusOf(state: State, where: Whereabouts, prs: PullRequest[] = 
     rescored: state.rescored ? { commit: state.rescored.commit, score: state.rescored.score } : null,
     rules: state.rules.map(({ id, lane, text }) => ({ id, lane: lane ?? null, text })),
     main: state.main,
-    best: isGated(state.settings) ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score),
+    best: state.flow.gated ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score),
     lanes: [...state.lanes.values()].map((lane) => ({
       name: lane.name,
       ...activityOf(state, lane, live),

@@ -95,8 +95,9 @@ test("GitHub: outside commits are adopted, a conflict pauses the mirror, and an 
   expect((await server.status()).warnings[0]).toContain("The bridge will try again");
   down = false;
   await github.until(() => github.branch("main") === forge.main() && github.branch(`pfc/${forge.start.run_id}/ada`));
-  const retried = github.calls.filter(({ route }) => route === "issues/list-comments-for-repo").map(({ at }) => at);
   await github.until(() => github.calls.some(({ route }) => route === "pulls/list"));
+  const retried = github.calls.filter(({ route }) => route === "issues/list-comments-for-repo").map(({ at }) => at);
+  expect(retried.length).toBeGreaterThanOrEqual(2);
   for (const [index, at] of retried.slice(1).entries()) expect(at - retried[index]).toBeGreaterThanOrEqual(2990);
 
   const poke = () => github.deliver(server.url, github.payload("opened", { number: 9, sha: forge.main() }, "writer"));

@@ -6,8 +6,9 @@ import { repack } from "../../forge/server/maintenance.ts";
 import { Git } from "../../platform/git/git.ts";
 import { agentProgram } from "../support/agents.ts";
 import { Forge } from "../support/forge.ts";
+import { gitPrStory } from "../support/git-pr-story.ts";
 import { lacking, need } from "../support/programs.ts";
-import { test } from "../support/test.ts";
+import { redisTest, test } from "../support/test.ts";
 import { Folder, freePort, GATE, PROJECT } from "../support/world.ts";
 
 /** Three network namespaces: the server's, joined to each worker's by a link of its own and to nothing else. */
@@ -57,7 +58,7 @@ test("a server and two workers in their own networks finish a run, though one is
     "--port",
     "7450",
     "-p",
-    "local_jobs=none,budget.turns=3,log_format=json",
+    "lease_timeout=6s,local_jobs=none,budget.turns=3,log_format=json",
   ];
   const server = project.start(
     [...hub, ...world.pfc, "run", "x", ...GATE, "-a", "cmd/./agent", ...world.flags, ...settings],
@@ -138,7 +139,7 @@ test("a frozen worker's job runs elsewhere and its late result is dropped; Redis
     "--redis",
     redis.url,
     "-p",
-    "local_jobs=turn,repeats=1",
+    "lease_timeout=6s,local_jobs=turn,repeats=1",
   );
   const join = (name: string) =>
     world
@@ -251,3 +252,7 @@ test("a worker that starts while its server is away waits for it", async ({ worl
   const server = await project.host("serve", ...GATE, "--port", `${port}`, "--redis", url, "-p", "local_jobs=turn");
   expect((await server.event("receipt_issued")).score).toBe(300);
 });
+
+redisTest("lanes alternate, merge, and leave a main that verifies and applies, on Redis", ({ world }) =>
+  gitPrStory(world),
+);

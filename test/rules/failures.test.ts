@@ -1,14 +1,14 @@
 import { createPrivateKey } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { fold } from "../../flows/registry.ts";
 import { schedule } from "../../flows/schedule.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
-import { fold } from "../../run/fold.ts";
 import { whereaboutsOf } from "../../run/views/live-status.ts";
 import { compareExactly, compareSamples } from "../../score/compare.ts";
 import { readScore } from "../../score/read.ts";
 import { failureStands, passesOwed } from "../../score/retries.ts";
-import { Comparison } from "../../score/verdict.ts";
+import { Comparison } from "../../score/schemas.ts";
 import { Night } from "../support/night.ts";
 import { PREDICATE } from "../support/samples.ts";
 

@@ -4,8 +4,10 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import { externalEvent } from "../../flows/mission/external.ts";
 import { splitLines } from "../../flows/mission/external-stream.ts";
+import { resolveSettings } from "../../flows/registry.ts";
 import { readPush } from "../../hooks/push.ts";
 import { judgeRef } from "../../hooks/ref-rules.ts";
+import { BACKENDS } from "../../lanes/backends/registry.ts";
 import { BoundedLog } from "../../platform/bounded-log.ts";
 import { openEnvelope } from "../../receipts/envelope.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
@@ -13,7 +15,6 @@ import { Draft } from "../../run/events.ts";
 import { readScore } from "../../score/read.ts";
 import { parseAgent, showAgent } from "../../settings/agents.ts";
 import { readSettingsText } from "../../settings/input.ts";
-import { resolveSettings } from "../../settings/resolve.ts";
 import { UsageError } from "../../text/errors.ts";
 import { PREDICATE } from "../support/samples.ts";
 
@@ -92,8 +93,8 @@ test("agent specs and settings files: read, or refused as wrong usage", () => {
   fc.assert(
     fc.property(soup("claude/", "codex", "cmd/", "@", "p", "/", ":", "max", "=", ",", "-"), (spec) =>
       orUsageError(() => {
-        const { agent } = parseAgent(spec);
-        expect(parseAgent(showAgent(agent)).agent).toEqual(agent);
+        const { agent } = parseAgent(spec, BACKENDS);
+        expect(parseAgent(showAgent(agent), BACKENDS).agent).toEqual(agent);
       }),
     ),
   );

@@ -1,14 +1,18 @@
 import { expect, test } from "vitest";
 import { seeded } from "../../bench/noise-model.ts";
 import { briefOf } from "../../flows/brief.ts";
-import { schedule } from "../../flows/schedule.ts";
+import { fold } from "../../flows/registry.ts";
 import { endEvents, lostEvent, startEvent } from "../../flows/sessions.ts";
+import { castAgents } from "../../lanes/backends/registry.ts";
 import { promptOf } from "../../lanes/prompt.ts";
-import { applyEvent, fold } from "../../run/fold.ts";
-import { castAgents } from "../../settings/agents.ts";
+import { KINDS } from "../../queue/evaluation/rules.ts";
+import { nextSteps } from "../../queue/jobs/next-steps.ts";
+import { planTrain } from "../../queue/merge/train.ts";
+import { applyEvent } from "../../run/fold.ts";
 import { Settings } from "../../settings/settings.ts";
+import { performTask, Trees } from "../support/night.ts";
 
-const ID = "a".repeat(40);
+const ID = "start";
 const MISSION = { title: "t", objective: "o", success_criteria: [] };
 
 /** The real flows and reducers, with random workers, users and crashes around them, on a fake clock. */
@@ -17,6 +21,7 @@ class History {
   readonly events: any[] = [];
   readonly state;
   readonly random;
+  readonly trees = new Trees();
   readonly accepted = new Set<string>();
   decision;
   padding = "";
@@ -24,6 +29,7 @@ class History {
   constructor(seed: number, given: object) {
     this.random = seeded(seed);
     const settings = Settings.parse({
+      eval_concurrency: 1 + (seed % 3),
       agents: "cmd/a",
       lanes: 1 + (seed % 4),
       max_turns_without_outcome: 3,
@@ -86,6 +92,11 @@ class History {
         if (verdict === "accept" && offered) this.accepted.add(offered.id);
       }
     }
+    if (event.type === "main_moved") {
+      const { main, prs } = this.state;
+      this.must(event.score === this.trees.score(event.tree) && event.score < main.score, "main does not improve");
+      this.must(prs[event.pr - 1].state === "ready", "a pull request that is not ready lands");
+    }
     if (event.type === "integration_ended")
       this.must(
         !this.events.some(({ type, deliverable }) => type === event.type && deliverable === event.deliverable),
@@ -96,7 +107,7 @@ class History {
   settle() {
     for (let round = 0; ; round++) {
       this.must(round < 100, "the flow never settles");
-      this.decision = schedule(this.state, this.now);
+      this.decision = nextSteps(this.state, this.now);
       if (this.decision.events.length === 0) break;
       this.record(...this.decision.events);
     }
@@ -104,6 +115,10 @@ class History {
     this.must(
       over || jobs.length > 0 || this.state.sessions.size > 0 || wakeAt < Number.POSITIVE_INFINITY,
       "nothing is pending, and the run is not over",
+    );
+    this.must(
+      !over || this.state.stopping.now || this.state.ready.size === 0,
+      "the run ends with a pull request undecided",
     );
     const queued = this.state.integrations.map(({ deliverable }) => deliverable.id);
     this.must(
@@ -149,7 +164,18 @@ class History {
       ? "ok"
       : this.pick("ok", "ok", "ok", "ok", "ok", "failed", "rate_limited", wanted ? "ok" : "interrupted");
     const reply = !calm && this.random() < 0.1 ? "nonsense" : JSON.stringify(this.replyOf(session, calm));
-    const saved = { commit: ID, tree: `${this.events.length}`, head: ID };
+    const work = this.trees.with(this.pick(ID, this.state.main.tree), [
+      { name: `${this.events.length}`, cost: this.pick(-9, -3, 0, 4) },
+    ]);
+    const saved = { ...work, head: ID };
+    if (session.lane && this.state.flow.gated && !calm && this.random() < 0.6) {
+      const [pr, earlier] = [this.state.prs.length + 1, this.state.ready.get(session.lane)?.pr.id];
+      if (earlier) this.record({ type: "pr_replaced", pr: earlier, reason: "" });
+      this.record(
+        { type: "pr_opened", pr, lane: session.lane, branch: `${pr}`, ...work, title: "", hypothesis: "" },
+        { type: "pr_ready", pr },
+      );
+    }
     this.record(...endEvents(this.state, session, { kind: "session", outcome, reply, saved }));
   }
 
@@ -162,18 +188,27 @@ class History {
     if (!job) this.now = this.decision.wakeAt;
     else if (!job.kind) this.end(job, calm);
     else if (job.kind === "session") this.record(startEvent(this.state, job, "worker"));
+    else if (job.kind === "integration")
+      this.record(
+        ...performTask(
+          this.trees,
+          planTrain(this.state).tasks.find(({ id }) => id === job.id),
+        ),
+      );
     else {
-      const { purpose, tree, lane } = this.state.evaluations.get(job.evaluation);
-      const kind = purpose === "score" ? "measurement" : purpose;
+      const { purpose, commit, tree, lane, continues } = this.state.evaluations.get(job.evaluation);
+      const score = this.trees.score(tree);
+      const samples = continues ? [score, score] : [score];
       this.record({
         type: "receipt_issued",
         evaluation: job.evaluation,
-        kind,
+        kind: KINDS[purpose],
         lane,
-        commit: ID,
+        commit,
         tree,
-        score: 1,
-        samples: [1],
+        score,
+        samples,
+        continues,
         receipt: "r",
       });
     }
@@ -223,10 +258,10 @@ class History {
 const EVAL = { eval: "x", goal: "min" };
 
 test.for<[object, string[]]>([
-  [{ flow: "git-pr" }, ["lane_held", "planned"]],
+  [{ flow: "git-pr" }, ["lane_held", "planned", "pr_merged", "pr_refused", "pr_replaced", "evaluation_cancelled"]],
   [{ flow: "chase", ...EVAL }, ["lane_held", "receipt_issued"]],
   [{ flow: "mission" }, ["audit_decided", "audit_revised", "interjected", "integration_ended"]],
-  [{ flow: "mission", ...EVAL }, ["audit_decided", "audit_revised"]],
+  [{ flow: "mission", ...EVAL }, ["audit_decided", "audit_revised", "pr_merged", "pr_refused"]],
   [{ flow: "rounds", ...EVAL }, ["round_started", "lane_held"]],
 ])("2,000 random histories of %j keep every invariant", ([settings, exercised]) => {
   const seen = new Set();

@@ -1,12 +1,13 @@
 import { expect } from "vitest";
 import { briefOf } from "../../flows/brief.ts";
+import { fold } from "../../flows/registry.ts";
 import { promptOf } from "../../lanes/prompt.ts";
 import { repeatsLines } from "../../platform/git/changes.ts";
 import { Git } from "../../platform/git/git.ts";
 import { stepsLost } from "../../queue/merge/lost-steps.ts";
 import { buildCar } from "../../queue/merge/screen.ts";
 import { judgeStep } from "../../receipts/step.ts";
-import { applyEvent, fold } from "../../run/fold.ts";
+import { applyEvent } from "../../run/fold.ts";
 import { steering } from "../../run/steering.ts";
 import { whereaboutsOf } from "../../run/views/live-status.ts";
 import { reportOf } from "../../run/views/report.ts";
@@ -20,7 +21,7 @@ class Main {
 
   constructor(world) {
     this.repo = world.project();
-    const settings = Settings.parse({ eval: "./bench.sh", goal: "min", protect: "bench.sh", lanes: 2 });
+    const settings = Settings.parse({ flow: "git-pr", eval: "./bench.sh", goal: "min", protect: "bench.sh", lanes: 2 });
     const baseline = this.revision("HEAD");
     const workspace = { subdir: "", submodules: [] };
     const state = fold([

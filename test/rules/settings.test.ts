@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { castAgents, showAgent } from "../../settings/agents.ts";
+import { resolveSettings } from "../../flows/registry.ts";
+import { castAgents } from "../../lanes/backends/registry.ts";
+import { showAgent } from "../../settings/agents.ts";
 import { readPairs, readSettingsText } from "../../settings/input.ts";
-import { resolveSettings } from "../../settings/resolve.ts";
 import { Settings } from "../../settings/settings.ts";
 
 const read = (text: string, ...pairs: string[]) =>
@@ -62,8 +63,19 @@ test("flows go by their other names too, and null turns portfolio audits off", (
     "parallel-chase",
   ];
   expect(names.map((name) => read("", `flow=${name}`).flow)).toEqual(["git-pr", "chase", "mission", "rounds"]);
-  expect(read("flow: mission\nglobal_audit_hours: null").global_audit_hours).toBeNull();
+  expect(read("flow: mission\nglobal_audit_hours: null")).toHaveProperty("global_audit_hours", null);
 });
+
+test.for(["devices: [0, 1]", "devices: 0,1", "devices:\n  - '0'\n  - 1", "Devices: 0 1"])(
+  "%j names two GPUs",
+  (text) => {
+    expect([read(text).devices, read("", "devices=0,devices=1").devices]).toEqual([
+      ["0", "1"],
+      ["0", "1"],
+    ]);
+    expect(() => read(text, "eval_concurrency=3")).toThrow("Remove eval_concurrency");
+  },
+);
 
 const cast = (...agents: string[]) =>
   Object.values(castAgents({ agents, lanes: 2, providers: { own: { base_url: "" } } })).map(showAgent);

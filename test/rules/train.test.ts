@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { fold } from "../../flows/registry.ts";
 import { MOST_OVERTAKEN, planTrain } from "../../queue/merge/train.ts";
-import { fold } from "../../run/fold.ts";
 import { type Change, Night } from "../support/night.ts";
 
 const wins = (amount: number, cost = -50) =>

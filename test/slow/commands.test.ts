@@ -1,11 +1,8 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, renameSync, symlinkSync } from "node:fs";
 import { resolve } from "node:path";
 import { Ajv } from "ajv";
 import { expect } from "vitest";
 import { parse } from "yaml";
-import { createProgram } from "../../cli/program.ts";
-import { liveView } from "../../cli/show/live-view.ts";
-import { Settings } from "../../settings/settings.ts";
 import { agentProgram, runArgs } from "../support/agents.ts";
 import { ROOT } from "../support/programs.ts";
 import { test } from "../support/test.ts";
@@ -69,46 +66,41 @@ test("a run resumes after pfc and Node have moved", async ({ world }) => {
   expect((await project.status()).main.score).toBe(280);
 });
 
-test("every command has an example in its help, and the manual names every command and setting", () => {
-  const commands = createProgram("0").commands;
-  for (const command of commands.flatMap((one) => [one, ...one.commands])) {
-    const parts = [];
-    command.configureOutput({ writeOut: (text) => parts.push(text) }).outputHelp();
-    expect(parts.join("")).toMatch(/Example:\n.*pfc /);
-  }
-  const manual = ["commands", "settings", "flows/git-pr", "flows/mission", "flows/rounds", "bridge"]
-    .map((page) => readFileSync(`${ROOT}/docs/${page}.md`, "utf8"))
-    .join("");
-  const names = [
-    ...commands.map((command) => `\`pfc ${command.name()}`),
-    ...Object.keys(Settings.shape).map((key) => `\`${key}`),
+test("init takes every flag that sets a setting", async ({ world }) => {
+  const project = world.project();
+  const flags = [
+    "--metric",
+    "cost (\\d+)",
+    "--protect",
+    "*.sh",
+    "--protect",
+    "tests",
+    "--setup",
+    "true # ok",
+    "--port",
+    "7450",
   ];
-  expect(names.filter((name) => !manual.includes(name))).toEqual([]);
-});
-
-test("the live view fits its window, shows held lanes first, and has colour only when allowed", () => {
-  const lanes = Array.from({ length: 64 }, (_, index) => ({
-    name: `lane-${index + 1}`,
-    state: index === 60 ? "held" : "working",
-    turns: 1,
-    mission: "\u001b[2Jm".repeat(50),
-    activity: "a".repeat(200),
-  }));
-  const status: any = {
-    state: "running",
-    goal: "min",
-    baseline: { score: 2 },
-    best: 1,
-    elapsed_ms: 1000,
-    cost_usd: 5,
-    budget: { cost_usd: 10 },
-    lanes,
-    warnings: [],
-  };
-  const plain = liveView(status, Array(10).fill("event"), { columns: 60, rows: 24, colour: false });
-  expect(plain.split("\n").length).toBeLessThan(24);
-  expect(Math.max(...plain.split("\n").map((line) => line.length))).toBeLessThan(60);
-  expect(plain).toMatch(/50% of the budget.*\n\nlane-61 +held/);
-  expect(plain).not.toContain("\u001b");
-  expect(liveView(status, [], { columns: 60, rows: 24, colour: true })).toContain("\u001b[31mlane-61");
+  const { stdout } = await project.pfc(
+    "init",
+    ...GATE,
+    ...flags,
+    "-f",
+    "rounds",
+    "--no-early-stop",
+    "-p",
+    "budget.cost=5,comma=decimal",
+  );
+  expect(stdout).toContain("setup_inputs");
+  expect(parse(project.read("pfc.yaml"))).toEqual({
+    ...{
+      eval: "./bench.sh",
+      goal: "min",
+      metric: "cost (\\d+)",
+      protect: ["*.sh", "tests"],
+      setup: "true # ok",
+      port: 7450,
+    },
+    ...{ flow: "rounds", early_stop: false, comma: "decimal", budget: { duration: "2h", cost: 5 } },
+  });
+  expect((await project.pfc("doctor")).code).toBe(0);
 });

@@ -54,6 +54,12 @@ test("32 pushes race for main: one lands, and the rest are told why not", async 
   await Promise.all(commits.map((commit) => forge.server.api("/evaluations", { commit })));
   const pushes = await Promise.all(commits.map((commit) => ada.push("origin", `${commit}:refs/heads/main`)));
   expect(commits.filter((_, index) => pushes[index].code === 0)).toEqual([forge.main()]);
+  // One that passed the hook before main moved is stopped by Git's own lock on the ref.
+  const why =
+    /main refused: (main has moved on to|the first parent of)|fetch first|non-fast-forward|cannot lock ref 'refs\/heads\/main'/;
+  expect(pushes.filter(({ code }) => code !== 0).map(({ stderr }) => stderr)).toEqual(
+    Array(31).fill(expect.stringMatching(why)),
+  );
   expect((await expectWhole(forge.project)).of("main_moved")).toHaveLength(1);
 });
 

@@ -2,7 +2,6 @@ import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } 
 import { expect } from "vitest";
 import { agentProgram, contextOf, promptOf, runArgs } from "../support/agents.ts";
 import { test } from "../support/test.ts";
-import { GATE } from "../support/world.ts";
 
 const MISSION = ["-f", "mission", "--lanes", "2"];
 const IDLE = "sleep 0.3";
@@ -152,18 +151,6 @@ test("a coordinator that hangs, fails or talks nonsense is repaired, then replac
     triggers: ["objective"],
     targets: ["lane-1", "lane-2"],
   });
-});
-
-test("with an evaluator, audits and the gate run together, and a merge counts as an outcome", async ({ world }) => {
-  const project = world.project();
-  const turn = "if [ $N = 1 ]; then improve; decided; fi";
-  await project.pfc(
-    ...runArgs(project, { turn }, ...MISSION, ...GATE, "-p", "budget.turns=3,max_turns_without_outcome=2"),
-  );
-  expect((await project.events("audit_opened")).map(({ triggers, targets }) => [triggers, targets])).toEqual([
-    [["stall"], ["lane-2"]],
-  ]);
-  expect([(await project.status()).main.score, project.read("a.cost")]).toEqual([270, "100\n"]);
 });
 
 test("the external stream: every kind of line, however the file is written", async ({ world }) => {

@@ -1,8 +1,9 @@
 import { seeded } from "../../bench/noise-model.ts";
+import { fold } from "../../flows/registry.ts";
 import { exactVerdict, KINDS, samplingFor } from "../../queue/evaluation/rules.ts";
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { planTrain } from "../../queue/merge/train.ts";
-import { applyEvent, fold } from "../../run/fold.ts";
+import { applyEvent } from "../../run/fold.ts";
 import { compareSamples } from "../../score/compare.ts";
 import { mean } from "../../score/gain.ts";
 import { sideToRun } from "../../score/sampling.ts";
@@ -17,7 +18,7 @@ export interface Change {
   spoils?: string;
 }
 
-/** Builds the cars and does the landings of the real merge train, on a model of Git in which a tree is a set of changes. */
+/** A model of Git, in which a tree is a set of changes. */
 export class Trees {
   private readonly sets = new Map<string, Change[]>([["start", []]]);
   private readonly ids = new Map<string, string>();
@@ -59,6 +60,27 @@ export class Trees {
   }
 }
 
+/** The events that the server's work on one of the train's tasks would give. */
+export function performTask(trees: Trees, task): object[] {
+  const { pr, base } = task;
+  if (task.is === "build") return [{ type: "car_built", pr: pr.id, base: base.tree, ...trees.car(base, pr) }];
+  if (task.is === "refuse")
+    return [{ type: "pr_refused", pr: pr.id, reason: task.reason, cause: task.cause, score: null }];
+  const { measurement, verdict } = task.judged;
+  const step = {
+    commit: measurement.tree,
+    tree: measurement.tree,
+    score: measurement.score,
+    receipt: measurement.receipt,
+    pr: pr.id,
+  };
+  const lists = { files: [], evaluator_files: [], displaced: [] };
+  return [
+    { type: "main_moved", ...step, ...lists, how: "merge", lane: pr.lane, title: pr.title, verdict },
+    { type: "pr_merged", ...step, reason: verdict.reason },
+  ];
+}
+
 /** The real scheduler, merge train, sampling and reducers on a fake clock. One run of the evaluator takes 1,000 ms. */
 export class Night {
   now = 0;
@@ -74,7 +96,7 @@ export class Night {
   /** With `serial`, the train is told of one slot however many there are. */
   constructor({ slots = 1, noise = 0, seed = 0, serial = false, start = 1000 } = {}) {
     Object.assign(this, { slots, noise, random: seeded(seed), trees: new Trees(start) });
-    const settings = Settings.parse({ eval: "x", goal: "min", eval_concurrency: serial ? 1 : slots });
+    const settings = Settings.parse({ flow: "git-pr", eval: "x", goal: "min", eval_concurrency: serial ? 1 : slots });
     const [baseline, workspace] = [{ commit: "start", tree: "start" }, { subdir: "" }];
     this.events.push({ seq: 1, elapsed_ms: 0, type: "run_started", settings, cast: {}, workspace, baseline });
     this.state = fold(this.events);
@@ -168,33 +190,6 @@ export class Night {
     });
   }
 
-  private perform(task) {
-    const { pr, base } = task;
-    if (task.is === "build")
-      return this.record({ type: "car_built", pr: pr.id, base: base.tree, ...this.trees.car(base, pr) });
-    if (task.is === "refuse")
-      return this.record({ type: "pr_refused", pr: pr.id, reason: task.reason, cause: task.cause, score: null });
-    const {
-      measurement: { tree, score, receipt },
-      verdict,
-    } = task.judged;
-    const step = { commit: tree, tree, score, receipt, pr: pr.id };
-    this.record(
-      {
-        type: "main_moved",
-        ...step,
-        how: "merge",
-        lane: pr.lane,
-        title: pr.title,
-        verdict,
-        files: [],
-        evaluator_files: [],
-        displaced: [],
-      },
-      { type: "pr_merged", ...step, reason: verdict.reason },
-    );
-  }
-
   /** Does all that takes no time. Returns when something next happens. */
   settle() {
     for (let round = 0; round < 10_000; round++) {
@@ -208,7 +203,8 @@ export class Night {
         .filter((job) => job.kind === "evaluation" && !this.running.has(job.evaluation))
         .sort((one, other) => one.priority - other.priority);
       if (events.length > 0) this.record(...events);
-      else if (jobs.some(({ kind }) => kind === "integration")) this.perform(planTrain(this.state).tasks[0]);
+      else if (jobs.some(({ kind }) => kind === "integration"))
+        this.record(...performTask(this.trees, planTrain(this.state).tasks[0]));
       else if (next && this.running.size < this.slots) this.begin(this.state.evaluations.get(next.evaluation));
       else return Math.min(wakeAt, ...[...this.running.values()].map(({ until }) => until));
     }

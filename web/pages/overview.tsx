@@ -148,7 +148,7 @@ export function Overview({ view, overCost, theme }: { view: View; overCost: bool
         </Card>
       )}
       <Controls view={view} />
-      {(pr_count > 0 || status.flow === "git-pr") && (
+      {(pr_count > 0 || status.gated) && (
         <Card title="Latest pull requests" aside={pr_count > 8 && <a href="#/prs">All {pr_count}</a>}>
           <PullTable prs={status.prs.slice(-8)} />
         </Card>

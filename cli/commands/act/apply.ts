@@ -4,7 +4,6 @@ import type { State } from "../../../run/state.ts";
 import { findRun, type RunFolder } from "../../../run/store/folder.ts";
 import { whereaboutsOf } from "../../../run/views/live-status.ts";
 import { reportOf, runBranch } from "../../../run/views/report.ts";
-import { isGated } from "../../../settings/settings.ts";
 import { Refusal } from "../../../text/errors.ts";
 import { count, listSome, shellQuote } from "../../../text/words.ts";
 import { applyResult } from "../../../workspace/apply.ts";
@@ -19,14 +18,14 @@ function resultOf(
   folder: RunFolder,
   chosen: string | undefined,
 ): { commit: string; branch?: string } | undefined {
-  const rounds = state.settings.flow === "rounds";
-  if (!chosen && !rounds)
-    return isGated(state.settings) ? { commit: state.main.commit, branch: runBranch(state) } : undefined;
+  const branches = state.flow.result === "branches";
+  if (!chosen && !branches)
+    return state.flow.gated ? { commit: state.main.commit, branch: runBranch(state) } : undefined;
   const name = chosen ?? reportOf(state, whereaboutsOf(folder, state), folder).best_lane?.name;
   if (!name) throw new Refusal("No lane is the clear winner. Choose one, as in: pfc apply --lane lane-1");
   const lane = findLane(state, name);
   if (!lane.saved) throw new Refusal(`${lane.name} has not finished a turn, so it has nothing to apply.`);
-  return { commit: lane.saved.commit, branch: rounds ? runBranch(state, lane.name) : undefined };
+  return { commit: lane.saved.commit, branch: branches ? runBranch(state, lane.name) : undefined };
 }
 
 export async function apply(options: RunOption & { lane?: string }): Promise<void> {

@@ -3,12 +3,12 @@ import { once } from "node:events";
 import { status } from "../../../api/owner-routes.ts";
 import { createApp } from "../../../forge/app.ts";
 import { Listener } from "../../../forge/listener.ts";
-import { openRuntime } from "../../../forge/server/host.ts";
 import { findRun } from "../../../run/store/folder.ts";
 import { Tokens } from "../../../run/store/tokens.ts";
 import { whereaboutsOf } from "../../../run/views/live-status.ts";
 import { printData, say } from "../../output.ts";
 import { liveClient, type RunOption } from "../../reach.ts";
+import { openRuntime } from "../../runtime.ts";
 
 export async function open(options: RunOption & { browser: boolean }): Promise<void> {
   const show = (url: string): void => {

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { extname } from "node:path";
 import { status } from "../../../api/owner-routes.ts";
-import { fold } from "../../../run/fold.ts";
+import { fold } from "../../../flows/registry.ts";
 import { findRun } from "../../../run/store/folder.ts";
 import { Journal } from "../../../run/store/journal.ts";
 import { Marks } from "../../../run/views/chart-points.ts";

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { type EvaluationOrder, samplesOf } from "../../../api/orders.ts";
+import { resolveSettings } from "../../../flows/registry.ts";
 import { SUBMODULE_REFS } from "../../../platform/git/ref-names.ts";
 import type { Ledger } from "../../../receipts/ledger.ts";
 import type { Proof } from "../../../receipts/verify.ts";
 import type { Workspace } from "../../../run/events.ts";
 import { welch } from "../../../score/compare.ts";
 import { agree, mean, showScore } from "../../../score/gain.ts";
-import type { Goal } from "../../../score/verdict.ts";
-import { Settings } from "../../../settings/settings.ts";
+import type { Goal } from "../../../score/schemas.ts";
 import { Refusal } from "../../../text/errors.ts";
 import { inspectWorkspace } from "../../../workspace/inspect.ts";
 import { measureOnce } from "../../measure-once.ts";
@@ -36,7 +36,7 @@ export async function rerun(
   const submodules = [...(await git.refs(SUBMODULE_REFS)).keys()];
   const times = receipt.verdict?.method === "exact" && policy.repeats === "auto" ? 1 : RUNS;
   say(`Running \`${policy.eval}\` on main.`);
-  const settings = Settings.parse({ eval: policy.eval, link: policy.link });
+  const settings = { ...resolveSettings([]), eval: policy.eval, link: policy.link };
   const { failure, executions } = await measureOnce(repo, join(workspace.root, policy.dir), {
     settings,
     workspace: { ...workspace, submodules },

@@ -1,4 +1,6 @@
 import { samplesOf } from "../../../api/orders.ts";
+import { resolveSettings } from "../../../flows/registry.ts";
+import { castAgents } from "../../../lanes/backends/registry.ts";
 import { distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
 import { inScratch } from "../../../platform/files.ts";
 import { Git } from "../../../platform/git/git.ts";
@@ -6,8 +8,7 @@ import { chooseSandbox } from "../../../platform/sandbox.ts";
 import type { Execution } from "../../../receipts/statement.ts";
 import type { Workspace } from "../../../run/events.ts";
 import { agree, showScore } from "../../../score/gain.ts";
-import { castAgents, showAgent } from "../../../settings/agents.ts";
-import { resolveSettings } from "../../../settings/resolve.ts";
+import { showAgent } from "../../../settings/agents.ts";
 import { policyOf, type Settings } from "../../../settings/settings.ts";
 import { messageOf, Refusal } from "../../../text/errors.ts";
 import { count } from "../../../text/words.ts";

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { stringify } from "yaml";
-import { castAgents } from "../../../settings/agents.ts";
+import { CATALOGUE, resolveSettings } from "../../../flows/registry.ts";
+import { castAgents } from "../../../lanes/backends/registry.ts";
 import { settingsSchema } from "../../../settings/json-schema.ts";
-import { resolveSettings } from "../../../settings/resolve.ts";
 import { hasCode, Refusal } from "../../../text/errors.ts";
 import { jsonText, print } from "../../output.ts";
 import type { SettingOptions } from "../../start/given.ts";
@@ -73,5 +73,5 @@ export function init(options: SettingOptions): void {
 }
 
 export function schema(): void {
-  print(jsonText(settingsSchema(), 2));
+  print(jsonText(settingsSchema(CATALOGUE), 2));
 }

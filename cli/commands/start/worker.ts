@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import pRetry from "p-retry";
 import { destination, pino } from "pino";
 import { ApiError } from "../../../api/client.ts";
-import { Presence, present, SIGNAL_WAIT_MS } from "../../../api/worker-routes.ts";
+import { PRESENCE_MS, Presence, present } from "../../../api/worker-routes.ts";
 import { secret, secretFiles } from "../../../machine/secrets.ts";
 import { tryLock } from "../../../platform/lock.ts";
 import { killStrays, MARK, withMark } from "../../../platform/strays.ts";
@@ -14,7 +14,7 @@ import { Worker } from "../../../queue/jobs/worker.ts";
 import { pfcHome } from "../../../run/store/folder.ts";
 import { messageOf, UsageError } from "../../../text/errors.ts";
 import { requireGit } from "../../../workspace/inspect.ts";
-import { clientAt } from "../../clone-client.ts";
+import { clientAt } from "../../server-address.ts";
 
 const JOIN_TRIES = 30;
 
@@ -51,7 +51,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
   const client = clientAt(server, token);
   const log = pino({ base: { worker: name } }, destination({ dest: 2, sync: true }));
   const announce = (leaving: boolean): Promise<{ run_id: string; lanes: number; eval_concurrency: number }> =>
-    client.call(present, { worker: name, jobs, leaving }, "", AbortSignal.timeout(2 * SIGNAL_WAIT_MS));
+    client.call(present, { worker: name, jobs, leaving }, "", AbortSignal.timeout(2 * PRESENCE_MS));
 
   await requireGit();
   await requireRedis(redis);
@@ -79,7 +79,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
     process.on(signal, () => (leaving.signal.aborted ? runner.cancelAll() : leaving.abort()));
   let problem: unknown;
   while (!leaving.signal.aborted && !problem) {
-    await delay(SIGNAL_WAIT_MS, undefined, { signal: leaving.signal }).catch(() => {});
+    await delay(PRESENCE_MS, undefined, { signal: leaving.signal }).catch(() => {});
     // A server that is away may be resumed, so only a refusal or another run ends the worker.
     const answer = await announce(false).catch((error: unknown) => {
       if (error instanceof ApiError && error.status < 500) problem = error;

@@ -16,3 +16,7 @@ export const Comparison = z.object({
   reason: z.string(),
 });
 export type Comparison = z.infer<typeof Comparison>;
+
+/** How a score was printed. Later scores must match the baseline's, or they may mean something else. */
+export const ScoreFormat = z.object({ label: z.string(), unit: z.string(), line: z.string() });
+export type ScoreFormat = z.infer<typeof ScoreFormat>;

@@ -1,0 +1,42 @@
+import which from "which";
+import { userEnv } from "../../machine/environment.ts";
+import { runShell } from "../../platform/process.ts";
+import type { Agent } from "../../settings/agents.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { Refusal } from "../../text/errors.ts";
+
+/** How a CLI is installed and logged in. `status` exits 0 when it is. */
+export interface Login {
+  install: string;
+  status: string;
+  login: string;
+  key: string;
+  /** Whether it has a set-up that `status` cannot judge, so that only the first session can tell. */
+  unknowable?: boolean;
+}
+
+async function requireLogin(cli: string, { status, login, key, unknowable }: Login, cwd: string): Promise<void> {
+  if (process.env[key] || unknowable) return;
+  const signal = new AbortController().signal;
+  const { code, timedOut } = await runShell(status, {
+    cwd,
+    env: userEnv(),
+    jail: [],
+    signal,
+    timeoutMs: 30_000,
+    onOutput: () => {},
+  });
+  if (code !== 0 && !timedOut) throw new Refusal(`${cli} is not logged in. Run ${login}, or set ${key}.`);
+}
+
+export async function requireCli(agent: Agent, settings: Settings, dir: string, login: Login): Promise<void> {
+  const { cli } = agent;
+  if (!(await which(cli, { nothrow: true })))
+    throw new Refusal(`${cli} was not found on PATH. Install it: npm install -g ${login.install}`);
+  const provider = settings.providers[agent.provider ?? ""];
+  if (!provider) return requireLogin(cli, login, dir);
+  if (provider.api_key_env && !process.env[provider.api_key_env])
+    throw new Refusal(
+      `The provider ${agent.provider} takes its key from ${provider.api_key_env}, which is not set. Export it.`,
+    );
+}
