@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { Predicate } from "../receipts/statement.ts";
 import { Deliverable, Trigger } from "../run/events.ts";
-import { Mission, Report, Verdict } from "../run/replies.ts";
-import { Mark } from "../run/views/chart-points.ts";
+import { AuditVerdict, Mission, Report } from "../run/replies.ts";
+import { ChartPoint } from "../run/views/chart-points.ts";
 import { PullStatus, Status } from "../run/views/status-schema.ts";
 import { route } from "./route.ts";
 
 // What the dashboard reads.
 
-export type { Mark };
+export type { ChartPoint };
 
 const position = z.coerce.number().int().nonnegative();
 
@@ -19,7 +19,7 @@ const AuditRow = z.object({
   triggers: z.array(Trigger),
   targets: z.array(z.string()),
   reasons: z.array(z.string()),
-  verdicts: z.array(Verdict),
+  verdicts: z.array(AuditVerdict),
 });
 export type AuditRow = z.infer<typeof AuditRow>;
 
@@ -30,8 +30,8 @@ export const View = z.object({
   status: Status,
   pr_count: z.int(),
   /** Those after the event that was asked for. */
-  marks: z.array(Mark),
-  unfinished: z.array(Mark),
+  marks: z.array(ChartPoint),
+  unfinished: z.array(ChartPoint),
   recent: z.array(z.object({ seq: z.int(), at: z.string(), text: z.string() })),
   audits: z.array(AuditRow),
   integrations: z.array(

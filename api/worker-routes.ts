@@ -39,7 +39,7 @@ export const claim = route("post", "/claims", "work", z.object({ job: z.string()
 export const Signals = z.object({ cancel: z.boolean(), messages: z.array(z.string()) });
 export type Signals = z.infer<typeof Signals>;
 
-/** Keeps the lease alive, and answers as soon as there is something that the worker has not `heard`. */
+/** Keeps the lease alive, and answers as soon as there is a cancellation or a message after the `heard` first ones. */
 export const signals = route(
   "post",
   "/leases/:id/signals",

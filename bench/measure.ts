@@ -15,7 +15,7 @@ export function median(values: number[]) {
 }
 
 /** The median of each side, measured in turns after one round to warm up. Each side returns its own time. */
-export async function inTurns(rounds: number, ...sides: ((round: number) => Promise<number>)[]) {
+export async function interleaved(rounds: number, ...sides: ((round: number) => Promise<number>)[]) {
   const times = sides.map(() => []);
   for (let round = 0; round <= rounds; round++)
     for (const [index, side] of sides.entries()) times[index].push(await side(round));

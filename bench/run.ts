@@ -7,7 +7,7 @@ import { openPage } from "../test/support/browser.ts";
 import { Forge } from "../test/support/forge.ts";
 import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, World } from "../test/support/world.ts";
-import { cpuSeconds, inTurns, median, megabytes, plainGitServer, timed } from "./measure.ts";
+import { cpuSeconds, interleaved, median, megabytes, plainGitServer, timed } from "./measure.ts";
 
 function row(work: string, value: number, baseline: number, target: number, { unit = "ms", atLeast = false } = {}) {
   const ratio = value / baseline;
@@ -72,7 +72,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
         rmSync(folder.dir, { recursive: true }),
       );
     };
-    const [own, plain] = await inTurns(
+    const [own, plain] = await interleaved(
       3,
       clone(`${forge.server.url.replace("://", `://owner:${forge.server.token}@`)}/repo.git`),
       clone(await plainGitServer(forge.start.repo, world.env)),
@@ -92,7 +92,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
       if (remote === "origin") change(lane, 200 + round);
       return timed(() => lane.push("-q", remote, "HEAD:refs/heads/ada/topic"));
     };
-    const [own, plain] = await inTurns(21, push("origin"), push(await plainGitServer(bare.dir, world.env)));
+    const [own, plain] = await interleaved(21, push("origin"), push(await plainGitServer(bare.dir, world.env)));
     row("Small push, against the same with two empty Node hooks", own, plain, 1.5);
   },
 
@@ -121,7 +121,9 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
       };
       const node = () => timed(() => lane.start(["env", "-i", process.execPath, "-e", "0"]).exited);
       const clone = () => timed(() => world.folder().sh(`git clone -q ${lane.git("remote", "get-url", "origin")} .`));
-      const [own, baseline] = await (amount === 100 ? inTurns(15, evaluate, node) : inTurns(5, evaluate, clone));
+      const [own, baseline] = await (amount === 100
+        ? interleaved(15, evaluate, node)
+        : interleaved(5, evaluate, clone));
       if (amount === 100) row("`pfc evaluate`, 100 files, against `node -e 0`", own, baseline, 12);
       else row("The same, 50,000 files, against a fresh clone", own, baseline, 0.25);
       await forge.server.stop();
@@ -130,7 +132,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
 
   async merge(world) {
     const lane = await (await Forge.serve(world)).lane();
-    const [own] = await inTurns(9, (round) => mergeTime(lane, 90 - round));
+    const [own] = await interleaved(9, (round) => mergeTime(lane, 90 - round));
     row("Ready to merged, against a 1 s poll", own, 1000, 0.5);
   },
 
@@ -171,7 +173,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
       "`pfc status`": (lane) => () => timed(() => lane.forge.project.pfc("status")),
     };
     for (const [name, work] of Object.entries(works)) {
-      const [many, few] = await inTurns(9, ...lanes.map(work));
+      const [many, few] = await interleaved(9, ...lanes.map(work));
       row(`${name} at 10,000 receipts, against 10`, many, few, 1.3);
     }
   },
@@ -184,7 +186,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
       await forge.project.pfc("stop", "--now");
       return took;
     };
-    const [many, few] = await inTurns(3, resume(await longRun(world, 33_334)), resume(await longRun(world, 3334)));
+    const [many, few] = await interleaved(3, resume(await longRun(world, 33_334)), resume(await longRun(world, 3334)));
     row("Resume at 100,000 events, against 10,000", many, few, 10);
   },
 
@@ -248,7 +250,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     // A change of theme draws the whole chart again.
     const redraw =
       "new Promise((done) => { document.querySelector('header button').click(); setTimeout(() => requestAnimationFrame(() => setTimeout(() => requestAnimationFrame(done)))); })";
-    cap("Its redraw", (await inTurns(5, () => timed(() => page.evaluate(redraw))))[0], 500, "ms");
+    cap("Its redraw", (await interleaved(5, () => timed(() => page.evaluate(redraw))))[0], 500, "ms");
     await page.context().browser().close();
   },
 

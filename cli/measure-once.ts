@@ -15,8 +15,15 @@ export function measureOnce(
       token: "",
       upload: (): Promise<void> => Promise.reject(new Error("an evaluation uploads nothing")),
     };
-    const site = { dir, home, secrets: [], server: "", origin, sandbox: chooseSandbox(order.settings.sandbox).sandbox };
-    return new Evaluator().run({ kind: "evaluation", job: "once", ...order }, site, {
+    const environment = {
+      dir,
+      home,
+      secrets: [],
+      server: "",
+      origin,
+      sandbox: chooseSandbox(order.settings.sandbox).sandbox,
+    };
+    return new Evaluator().run({ kind: "evaluation", job: "once", ...order }, environment, {
       signal: new AbortController().signal,
       log: () => {},
     });

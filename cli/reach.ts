@@ -44,11 +44,11 @@ export async function asOwner<T>(options: RunOption, act: (client: Client) => Pr
     import("./runtime.ts"),
     import("../platform/sandbox.ts"),
   ]);
-  const tenancy = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));
-  const host = await Host.open(tenancy, openRuntime(folder), undefined, true);
+  const runLock = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));
+  const host = await Host.open(runLock, openRuntime(folder), undefined, true);
   await host.start(chooseSandbox(host.run.state.settings.sandbox).sandbox);
   try {
-    return await act(new Client(tenancy.address.url, tenancy.address.token));
+    return await act(new Client(runLock.address.url, runLock.address.token));
   } finally {
     await host.close();
   }

@@ -2,7 +2,7 @@ import { existsSync, lstatSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { EvaluationOrder } from "../api/orders.ts";
-import type { Site } from "../machine/environment.ts";
+import type { WorkerEnvironment } from "../machine/environment.ts";
 import { removeTree } from "../platform/files.ts";
 import { Git } from "../platform/git/git.ts";
 import { fetchCommit, originConfig } from "../platform/git/origin.ts";
@@ -31,7 +31,7 @@ export class Checkout {
 
   constructor(
     private readonly home: string,
-    private readonly site: Site,
+    private readonly environment: WorkerEnvironment,
     lfs: boolean,
   ) {
     this.root = join(home, "tree");
@@ -39,7 +39,7 @@ export class Checkout {
     this.temp = join(home, "tmp");
     this.git = new Git(this.root, {
       env: { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.root },
-      config: originConfig(site.origin, lfs),
+      config: originConfig(environment.origin, lfs),
     });
     this.setups = new SetupCache(join(home, "setups"), this.root, this.git);
   }
@@ -77,7 +77,7 @@ export class Checkout {
   /** The files to write again, if a few edits are all that parts the folder from `commit`. In a large tree that is quicker. */
   private async editedFiles(commit: string): Promise<string[] | undefined> {
     const { git, commit: last } = this;
-    if (commit !== last) await fetchCommit(git, this.site.origin.url, commit);
+    if (commit !== last) await fetchCommit(git, this.environment.origin.url, commit);
     if (!last) return undefined;
     const [moved, stale] = await together([
       commit === last ? [] : changesBetween(git, last, commit),
@@ -90,7 +90,7 @@ export class Checkout {
   }
 
   private async tidy(commit: string, { policy, workspace }: EvaluationOrder): Promise<void> {
-    const { git, site, root } = this;
+    const { git, environment, root } = this;
     if (!this.commit) {
       await removeTree(root);
       await mkdir(root, { recursive: true });
@@ -111,7 +111,7 @@ export class Checkout {
     await writeFile(join(this.gitDir, "HEAD"), `${commit}\n`);
     await writeFile(join(root, ".git"), `gitdir: ${this.gitDir}\n`);
     if (workspace.submodules.length > 0)
-      await fillSubmodules(git, site.origin.url, commit, root, join(this.gitDir, "submodule-index"));
-    await placeLinks(policy.link, site.home, join(root, policy.dir));
+      await fillSubmodules(git, environment.origin.url, commit, root, join(this.gitDir, "submodule-index"));
+    await placeLinks(policy.link, environment.home, join(root, policy.dir));
   }
 }

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { type EvaluationOrder, type Measured, samplesOf } from "../api/orders.ts";
-import type { Site } from "../machine/environment.ts";
+import type { WorkerEnvironment } from "../machine/environment.ts";
 import type { Samples } from "../score/compare.ts";
 import { sideToRun } from "../score/sampling.ts";
 import type { Side } from "../score/schemas.ts";
 import { Checkout } from "./checkout.ts";
 import { linkDigest } from "./linked-data.ts";
-import { type Bench, TreeFailure, Trial } from "./trial.ts";
+import { TreeFailure, Trial, type TrialContext } from "./trial.ts";
 
 interface Slot extends Record<Side, Checkout> {
   number: number;
@@ -14,16 +14,16 @@ interface Slot extends Record<Side, Checkout> {
   linked?: string;
 }
 
-async function measure(bench: Bench, slot: Slot): Promise<Measured> {
-  const { order, site, executions, retried } = bench;
+async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
+  const { order, environment, executions, retried } = context;
   const { sampling, policy, command } = order;
-  const candidate = new Trial(bench, slot.candidate, "candidate", order.commit);
-  const main = sampling.kind === "compare" ? new Trial(bench, slot.main, "main", sampling.main) : undefined;
+  const candidate = new Trial(context, slot.candidate, "candidate", order.commit);
+  const main = sampling.kind === "compare" ? new Trial(context, slot.main, "main", sampling.main) : undefined;
   const samples = (): Samples => ({
     candidate: samplesOf(executions, "candidate"),
     main: samplesOf(executions, "main"),
   });
-  const result: Measured = { kind: "measured", sandbox: site.sandbox, executions, retried, linked: [] };
+  const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, linked: [] };
   try {
     if (policy.check && !command && !order.checked) await candidate.check(policy.check, order.check_failures ?? 0);
     for (let taken = 0; ; taken++) {
@@ -43,26 +43,33 @@ export class Evaluator {
   private readonly free: Slot[] = [];
   private slots = 0;
 
-  async run(order: EvaluationOrder, site: Site, channel: Bench["channel"]): Promise<Measured> {
-    const slot = this.free.pop() ?? this.newSlot(order, site);
+  async run(
+    order: EvaluationOrder,
+    environment: WorkerEnvironment,
+    channel: TrialContext["channel"],
+  ): Promise<Measured> {
+    const slot = this.free.pop() ?? this.newSlot(order, environment);
     try {
       const { link } = order.policy;
-      const digest = async (): Promise<string[]> => (link.length > 0 ? [await linkDigest(site.home, link)] : []);
+      const digest = async (): Promise<string[]> => (link.length > 0 ? [await linkDigest(environment.home, link)] : []);
       const before = await digest();
       if (slot.linked !== before[0]) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
       slot.linked = before[0];
-      const measured = await measure({ order, site, channel, slot: slot.number, executions: [], retried: [] }, slot);
+      const measured = await measure(
+        { order, environment, channel, slot: slot.number, executions: [], retried: [] },
+        slot,
+      );
       return { ...measured, linked: [...before, ...(await digest())] };
     } finally {
       this.free.push(slot);
     }
   }
 
-  private newSlot({ workspace }: EvaluationOrder, site: Site): Slot {
+  private newSlot({ workspace }: EvaluationOrder, environment: WorkerEnvironment): Slot {
     const number = this.slots++;
     // Paths of equal length, since even that can shift a timing.
     const checkout = (letter: string): Checkout =>
-      new Checkout(join(site.dir, "checkouts", `${number}${letter}`), site, workspace.lfs);
+      new Checkout(join(environment.dir, "checkouts", `${number}${letter}`), environment, workspace.lfs);
     return { number, candidate: checkout("a"), main: checkout("b") };
   }
 }

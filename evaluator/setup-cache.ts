@@ -89,7 +89,7 @@ export class SetupCache {
     const used = (path: string): boolean => tracing && wasRead(join(this.root, path));
     const read = files.filter(used);
     const watched = folders.filter(used);
-    // An archive cannot say that a file is gone.
+    // Unpacking an archive cannot delete a file, so a setup that deleted one is not kept.
     if (files.some((path) => !lstatSync(join(this.root, path), { throwIfNoEntry: false }))) return;
     const outputs = await this.git.list(["ls-files", "-z", "--others", "--modified", "--directory"]);
     const submodules = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);

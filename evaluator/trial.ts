@@ -4,12 +4,12 @@ import { join } from "node:path";
 import type { EvaluationOrder } from "../api/orders.ts";
 import { BACKENDS } from "../lanes/backends/registry.ts";
 import { slotEnv } from "../machine/devices.ts";
-import type { Channel, Site } from "../machine/environment.ts";
-import { commonWalls, userEnv } from "../machine/environment.ts";
+import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
+import { commonMounts, userEnv } from "../machine/environment.ts";
 import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
 import type { Env } from "../platform/git/git.ts";
 import { KILLED, runShell } from "../platform/process.ts";
-import { jailFor, privateTempEnv } from "../platform/sandbox.ts";
+import { privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import { globMatcher } from "../receipts/path-rules.ts";
 import type { Execution, Retry, Stage } from "../receipts/statement.ts";
 import { readScore } from "../score/read.ts";
@@ -41,9 +41,9 @@ function evaluatorEnv({ providers, eval_env }: Settings): Env {
   return Object.fromEntries(Object.entries(userEnv()).filter(([name]) => !isKey(name) || eval_env.includes(name)));
 }
 
-export interface Bench {
+export interface TrialContext {
   order: EvaluationOrder;
-  site: Site;
+  environment: WorkerEnvironment;
   channel: Pick<Channel, "signal" | "log">;
   /** Which of this worker's evaluation slots it runs in, from 0. */
   slot: number;
@@ -58,7 +58,7 @@ export class Trial {
   private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
 
   constructor(
-    private readonly bench: Bench,
+    private readonly context: TrialContext,
     private readonly checkout: Checkout,
     private readonly side: Side,
     private readonly commit: string,
@@ -95,19 +95,19 @@ export class Trial {
       } catch (error) {
         failed.push(true);
         // A lane's own command may be meant to fail.
-        if (!(error instanceof TreeFailure) || this.bench.order.command || failureStands(failed)) throw error;
+        if (!(error instanceof TreeFailure) || this.context.order.command || failureStands(failed)) throw error;
         this.noteRetry(error);
       }
     }
   }
 
   private noteRetry({ side, stage }: TreeFailure): void {
-    this.bench.retried.push({ side, stage });
-    this.bench.channel.log(`[pfc: that failed at the ${stage} stage, and is tried again]\n`);
+    this.context.retried.push({ side, stage });
+    this.context.channel.log(`[pfc: that failed at the ${stage} stage, and is tried again]\n`);
   }
 
   private async readSample(): Promise<void> {
-    const { policy, command, format } = this.bench.order;
+    const { policy, command, format } = this.context.order;
     const { stdout, execution } = await this.execute("eval", command ?? policy.eval);
     const reading = readScore(
       stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text,
@@ -126,15 +126,15 @@ export class Trial {
   private prepare(): Promise<void> {
     return this.withRetries(
       this.failed.setup,
-      () => this.checkout.reset(this.commit, this.bench.order),
+      () => this.checkout.reset(this.commit, this.context.order),
       () => this.setUp(),
     );
   }
 
   private async setUp(): Promise<void> {
-    const { checkout, commit, bench } = this;
-    const { setup, dir } = bench.order.policy;
-    const inputs = bench.order.settings.setup_inputs;
+    const { checkout, commit, context } = this;
+    const { setup, dir } = context.order.policy;
+    const inputs = context.order.settings.setup_inputs;
     if (!setup) return;
     if (await checkout.setups.restore(commit, inputs.length > 0 ? globMatcher(inputs, dir, true) : () => true)) return;
     await checkout.setups.record(commit, inputs.length > 0, async () => void (await this.execute("setup", setup)));
@@ -148,19 +148,19 @@ export class Trial {
     const {
       checkout,
       side,
-      bench: { order, site, channel, slot, executions },
+      context: { order, environment, channel, slot, executions },
     } = this;
     const { settings, workspace, policy } = order;
-    const walls = commonWalls(site, settings, workspace, checkout.temp);
+    const mounts = commonMounts(environment, settings, workspace, checkout.temp);
     const cwd = join(checkout.root, policy.dir);
     await mkdir(cwd, { recursive: true });
-    requireLinks(site.home, policy.link);
-    const jail = jailFor(site.sandbox, {
-      ...walls,
-      hidden: [...walls.hidden, ...BACKENDS.flatMap((backend) => backend.homes())],
+    requireLinks(environment.home, policy.link);
+    const wrapper = sandboxArgs(environment.sandbox, {
+      ...mounts,
+      hidden: [...mounts.hidden, ...BACKENDS.flatMap((backend) => backend.homes())],
       own: [checkout.root],
-      readOnly: [...walls.readOnly, checkout.gitDir],
-      mentions: [...walls.mentions, command],
+      readOnly: [...mounts.readOnly, checkout.gitDir],
+      mentions: [...mounts.mentions, command],
     });
     const [stdout, output] = [tailLog(2 * LOG_END_BYTES), tailLog(4096)];
     channel.log(`[pfc: ${stage} of ${side} ${short(this.commit)}: ${command}]\n`);
@@ -170,9 +170,9 @@ export class Trial {
       env: {
         ...evaluatorEnv(settings),
         ...slotEnv(settings.devices, slot),
-        ...privateTempEnv(site.sandbox, checkout.temp),
+        ...privateTempEnv(environment.sandbox, checkout.temp),
       },
-      jail,
+      wrapper,
       signal: channel.signal,
       timeoutMs: milliseconds(settings.eval_timeout),
       onOutput: (chunk, stream) => {
@@ -182,7 +182,7 @@ export class Trial {
       },
     });
     channel.signal.throwIfAborted();
-    requireLinks(site.home, policy.link);
+    requireLinks(environment.home, policy.link);
     const execution: Execution = { side, stage, exit_code: code, ms: Math.round(performance.now() - started) };
     executions.push(execution);
     if (code === 0) return { stdout: stdout.tail(), execution };
@@ -191,7 +191,7 @@ export class Trial {
     const { bavail, bsize } = statfsSync(checkout.gitDir);
     if (bavail * bsize < LOW_DISK_BYTES) throw new Error("the disk is full");
     if (code === KILLED && !timedOut) throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
-    if (site.sandbox === "bwrap" && end.startsWith("bwrap: ")) throw new Error(end);
+    if (environment.sandbox === "bwrap" && end.startsWith("bwrap: ")) throw new Error(end);
     const what = timedOut
       ? `ran past eval_timeout (${settings.eval_timeout}) and was killed`
       : `exited with status ${code}`;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Brief } from "../run/brief.ts";
-import type { Draft, Ending } from "../run/events.ts";
+import type { Ending, NewEvent } from "../run/events.ts";
 import type { FlowTraits } from "../run/flow-traits.ts";
 import type { Purpose } from "../run/replies.ts";
 import type { Lane, Reducers, Session, State } from "../run/state.ts";
@@ -8,13 +8,13 @@ import type { Runtime } from "../run/store/runtime.ts";
 import type { FlowEntry } from "../settings/catalogue.ts";
 import type { Settings } from "../settings/settings.ts";
 
-/** `workspace` is a turn that only the server's own worker can take; `integrate` runs in the server itself. */
-export type QueueName = "turn" | "workspace" | "evaluate" | "integrate";
+/** `workspace` is a turn that only the server's own worker can take; `merge` runs in the server itself. */
+export type QueueName = "turn" | "workspace" | "evaluate" | "merge";
 
 export type Job = { id: string; queue: QueueName; priority: number } & (
   | { kind: "session"; purpose: Purpose; lane?: string }
   | { kind: "evaluation"; evaluation: number }
-  | { kind: "integration" }
+  | { kind: "merge" }
 );
 
 /** The time, and a record of the moments that a decision is waiting for. */
@@ -53,7 +53,7 @@ export interface Flow extends FlowEntry {
   brief?(state: State, session: Session): Partial<Brief>;
   skill(state: State): string;
   /** What follows from the state, such as a hold or an audit. Asked again after each answer, until it is empty. */
-  events(state: State, clock: Clock): Draft[];
+  events(state: State, clock: Clock): NewEvent[];
   /** Whether a rested lane may start its next turn. */
   mayStart?(state: State, lane: Lane, clock: Clock): boolean;
   /** Whether a running session is still wanted. */

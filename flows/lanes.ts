@@ -1,4 +1,4 @@
-import type { Draft } from "../run/events.ts";
+import type { NewEvent } from "../run/events.ts";
 import { FAILURES_TO_HOLD } from "../run/fold/shared.ts";
 import type { Lane, State } from "../run/state.ts";
 
@@ -27,15 +27,15 @@ function troubleOf(lane: Lane): string | undefined {
   return lane.status === "blocked" ? `it reported that it is blocked: ${lane.report?.summary}` : undefined;
 }
 
-export function holdTroubled(lanes: Lane[]): Draft[] {
-  return lanes.flatMap((lane): Draft[] => {
+export function holdTroubled(lanes: Lane[]): NewEvent[] {
+  return lanes.flatMap((lane): NewEvent[] => {
     const reason = troubleOf(lane);
     return reason ? [{ type: "lane_held", lane: lane.name, reason }] : [];
   });
 }
 
 /** Asks for the score of the first of `lanes` whose saved files have none yet. */
-export function scoreNext(state: State, lanes: Lane[]): Draft[] {
+export function scoreNext(state: State, lanes: Lane[]): NewEvent[] {
   const lane = lanes.find(({ saved, scored }) => saved && saved.tree !== scored);
   if (!state.policy || !lane?.saved) return [];
   const { commit, tree } = lane.saved;

@@ -1,4 +1,4 @@
-import type { Draft } from "../run/events.ts";
+import type { NewEvent } from "../run/events.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
@@ -15,7 +15,7 @@ const WRAP_UP =
 
 export interface Decision {
   /** To be journalled first, after which the decision is made again. */
-  events: Draft[];
+  events: NewEvent[];
   /** Every job that should be running or waiting for a worker. */
   jobs: Job[];
   /** Nothing is left to wait for, so the run can end. */
@@ -27,7 +27,7 @@ function isUnderWay({ plan, policy, baseline }: State): boolean {
   return plan.done && (!policy || baseline.measurement !== undefined);
 }
 
-function baselineEvents(state: State): Draft[] {
+function baselineEvents(state: State): NewEvent[] {
   const { baseline, policy, noise, evaluations, lastEvaluation } = state;
   if (!policy || state.stopping) return [];
   if (baseline.error !== undefined) {
@@ -55,14 +55,14 @@ function baselineEvents(state: State): Draft[] {
 }
 
 /** When trees keep failing, main is tried too, ever less often, to tell bad changes from a broken evaluator. */
-function probeEvents({ health, main, evaluations, lastEvaluation, stopping }: State): Draft[] {
+function probeEvents({ health, main, evaluations, lastEvaluation, stopping }: State): NewEvent[] {
   const due = health.failures > 2 * health.probed && (health.submitted || health.failures >= FAILURES_TO_PROBE);
   if (!due || stopping || [...evaluations.values()].some(({ purpose }) => purpose === "probe")) return [];
   const { commit, tree } = main;
   return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose: "probe", commit, tree }];
 }
 
-function stoppingEvents(state: State, clock: Clock): Draft[] {
+function stoppingEvents(state: State, clock: Clock): NewEvent[] {
   if (!state.stopping) {
     const ending = endingOf(state, clock);
     return ending ? [{ type: "run_stopping", ...ending, now: ending.reason === "error" }] : [];
@@ -75,13 +75,13 @@ function stoppingEvents(state: State, clock: Clock): Draft[] {
     .map(({ id }) => ({ type: "interjected", session: id, text: WRAP_UP }));
 }
 
-function nextEvents(state: State, clock: Clock): Draft[] {
+function nextEvents(state: State, clock: Clock): NewEvent[] {
   if (state.stopping?.now) return [];
   const steps = [
-    (): Draft[] => baselineEvents(state),
-    (): Draft[] => (state.flow.gated ? probeEvents(state) : []),
-    (): Draft[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
-    (): Draft[] => stoppingEvents(state, clock),
+    (): NewEvent[] => baselineEvents(state),
+    (): NewEvent[] => (state.flow.gated ? probeEvents(state) : []),
+    (): NewEvent[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
+    (): NewEvent[] => stoppingEvents(state, clock),
   ];
   for (const step of steps) {
     const events = step();

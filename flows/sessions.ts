@@ -1,5 +1,5 @@
 import type { SessionResult } from "../api/orders.ts";
-import type { Deliverable, Draft, Saved } from "../run/events.ts";
+import type { Deliverable, NewEvent, Saved } from "../run/events.ts";
 import { AuditAnswer, Plan, parseReply, Report } from "../run/replies.ts";
 import type { Session, State } from "../run/state.ts";
 import { type Agent, ORCHESTRATOR, roleOf, showAgent } from "../settings/agents.ts";
@@ -22,7 +22,7 @@ export function startEvent(
   state: State,
   { id, purpose, lane = "" }: Extract<Job, { kind: "session" }>,
   worker: string,
-): Draft {
+): NewEvent {
   const turn = (state.lanes.get(lane)?.turns ?? 0) + 1;
   const role = purpose === "turn" ? roleOf(lane, turn) : ORCHESTRATOR;
   const start = { session: id, role, agent: showAgent(agentOf(state, role)), worker };
@@ -49,7 +49,7 @@ function planProblem(state: State, { lanes, evaluator }: Plan): string | undefin
     : undefined;
 }
 
-function planned(state: State, { lanes, evaluator }: Plan): Draft {
+function planned(state: State, { lanes, evaluator }: Plan): NewEvent {
   if (!evaluator || !needsEvaluator(state)) return { type: "planned", lanes };
   const { settings } = state;
   const protect = [...settings.protect, ...(evaluator.protect ?? []).filter((glob) => glob.trim() !== "")];
@@ -88,14 +88,14 @@ function endEvent(
   session: Session,
   { outcome, error, saved }: Omit<SessionResult, "kind">,
   more: { report?: Report; deliverable?: Deliverable } = {},
-): Draft {
+): NewEvent {
   const end = { session: session.id, role: session.role, outcome, error: error && clip(error, 3000) };
   const { lane, turn } = session;
   return lane && turn ? { type: "turn_ended", lane, turn, ...end, saved, ...more } : { type: "session_ended", ...end };
 }
 
 /** The events of a reply, or what is wrong with it. */
-function accept(state: State, session: Session, result: SessionResult, damage: Damage): Draft[] | string {
+function accept(state: State, session: Session, result: SessionResult, damage: Damage): NewEvent[] | string {
   const text = result.reply ?? "";
   if (session.purpose === "turn") {
     const read = parseReply(Report, text);
@@ -128,7 +128,12 @@ function accept(state: State, session: Session, result: SessionResult, damage: D
       ]);
 }
 
-export function endEvents(state: State, session: Session, result: SessionResult, damage: Damage = new Map()): Draft[] {
+export function endEvents(
+  state: State,
+  session: Session,
+  result: SessionResult,
+  damage: Damage = new Map(),
+): NewEvent[] {
   if (result.outcome !== "ok") return [endEvent(session, result)];
   const accepted = accept(state, session, result, damage);
   return typeof accepted === "string"
@@ -137,6 +142,6 @@ export function endEvents(state: State, session: Session, result: SessionResult,
 }
 
 /** Ends a session whose worker or server is gone. */
-export function lostEvent(session: Session, error: string): Draft {
+export function lostEvent(session: Session, error: string): NewEvent {
   return endEvent(session, { outcome: "interrupted", error });
 }

@@ -5,7 +5,7 @@ import { describeIssues } from "../run/replies.ts";
 import type { Caller } from "../run/store/tokens.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { TooLarge, UsageError } from "../text/errors.ts";
-import type { Doorman } from "./auth.ts";
+import type { Auth } from "./auth.ts";
 
 export interface Call {
   caller: Caller;
@@ -30,7 +30,7 @@ export function requireAtMost(request: Request, bytes: number, what: string): vo
 export class Api {
   readonly router: Router = express.Router();
 
-  constructor(readonly doorman: Doorman) {}
+  constructor(readonly auth: Auth) {}
 
   on<In extends z.ZodType, Out extends z.ZodType>(
     route: Route<In, Out>,
@@ -41,7 +41,7 @@ export class Api {
     this.router[route.method](
       route.path,
       (request, _response, next) => {
-        this.doorman.admit(request, route.access);
+        this.auth.admit(request, route.access);
         next();
       },
       express.json({ limit, type: () => true }),
@@ -49,7 +49,7 @@ export class Api {
         const input = route.input.safeParse(route.method === "get" ? request.query : (request.body ?? {}));
         if (!input.success) throw new UsageError(`${describeIssues(input.error)}.`);
         const call = {
-          caller: this.doorman.admit(request, route.access),
+          caller: this.auth.admit(request, route.access),
           id: String(request.params.id),
           left: whenLeft(response),
         };

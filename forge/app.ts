@@ -4,10 +4,10 @@ import { API } from "../api/route.ts";
 import { describeIssues } from "../run/replies.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import type { Tokens } from "../run/store/tokens.ts";
-import type { Whereabouts } from "../run/views/status-schema.ts";
+import type { LiveStatus } from "../run/views/status-schema.ts";
 import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../text/errors.ts";
 import { Api } from "./api.ts";
-import { Doorman, HttpError } from "./auth.ts";
+import { Auth, HttpError } from "./auth.ts";
 import { dashboardPages, viewRoutes } from "./dashboard/routes.ts";
 import { gitHttp } from "./git-http.ts";
 import { lfs } from "./lfs.ts";
@@ -24,7 +24,7 @@ export interface Forge {
   /** Left out for a run that is only being looked at. */
   engine?: Engine;
   webhooks?: Router;
-  where(): Whereabouts;
+  liveStatus(): LiveStatus;
 }
 
 const WithStatus = z.object({ status: z.int().min(400).max(499) });
@@ -69,25 +69,25 @@ function logRequests({ log }: Runtime): RequestHandler {
   };
 }
 
-export function createApp({ run, tokens, engine, webhooks, where }: Forge): Express {
-  const doorman = new Doorman(tokens, run.state.settings, run.state.id);
-  const api = new Api(doorman);
-  readingRoutes(api, run, where);
-  viewRoutes(api, run, where);
+export function createApp({ run, tokens, engine, webhooks, liveStatus }: Forge): Express {
+  const auth = new Auth(tokens, run.state.settings, run.state.id);
+  const api = new Api(auth);
+  readingRoutes(api, run, liveStatus);
+  viewRoutes(api, run, liveStatus);
   if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine);
 
   const app = express().disable("x-powered-by").disable("etag");
   app.use(logRequests(run));
   app.get("/healthz", (_request, response) => void response.json({ ok: true }));
   if (webhooks) app.use("/webhooks", webhooks);
-  app.use(doorman.sameSite);
+  app.use(auth.sameSite);
   app.use(API, api.router);
-  app.use(dashboardPages(doorman));
-  app.get("/metrics", metrics(run, doorman, where));
-  if (run.state.workspace.lfs) app.use("/repo.git/info/lfs/objects", lfs(run, doorman));
-  app.use("/repo.git", gitHttp(run, doorman, engine));
+  app.use(dashboardPages(auth));
+  app.get("/metrics", metrics(run, auth, liveStatus));
+  if (run.state.workspace.lfs) app.use("/repo.git/info/lfs/objects", lfs(run, auth));
+  app.use("/repo.git", gitHttp(run, auth, engine));
   app.use((request) => {
-    doorman.admit(request, "read");
+    auth.admit(request, "read");
     throw new HttpError(
       404,
       engine || request.method === "GET" ? "There is no such route." : "This run has ended, so it can only be read.",

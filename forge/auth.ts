@@ -27,7 +27,7 @@ const ROLES: Record<Access | "send", Role[]> = {
 const ANYONE: Caller = { name: "anyone", role: "viewer" };
 
 /** Decides who is calling, and whether they may. */
-export class Doorman {
+export class Auth {
   private readonly cookie: string;
 
   constructor(
@@ -72,7 +72,7 @@ export class Doorman {
     const known = ["localhost", hostname(), this.settings.host, outside?.hostname, ...allowed_hosts].map((one) =>
       one?.toLowerCase(),
     );
-    // Only a name can be pointed at this machine by someone else.
+    // DNS rebinding needs a host name, so an IP address is always accepted.
     if (!isIP(name) && !known.includes(name)) {
       throw new HttpError(
         403,

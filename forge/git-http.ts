@@ -6,7 +6,7 @@ import type { Runtime } from "../run/store/runtime.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
 import { requireAtMost } from "./api.ts";
-import { type Doorman, HttpError } from "./auth.ts";
+import { type Auth, HttpError } from "./auth.ts";
 import type { Engine } from "./server/engine.ts";
 
 const SERVICES = ["git-upload-pack", "git-receive-pack"];
@@ -67,11 +67,11 @@ function runBackend(run: Runtime, request: Request, response: Response, service:
 }
 
 /** Git's smart HTTP protocol, through `git http-backend`. With no engine the repository is read-only. */
-export function gitHttp(run: Runtime, doorman: Doorman, engine: Engine | undefined): Router {
+export function gitHttp(run: Runtime, auth: Auth, engine: Engine | undefined): Router {
   const serve = async (request: Request, response: Response): Promise<void> => {
     const service = String(request.params.service ?? request.query.service);
     const pushing = service === "git-receive-pack";
-    const { name } = doorman.admit(request, pushing ? "write" : "read");
+    const { name } = auth.admit(request, pushing ? "write" : "read");
     if (!SERVICES.includes(service)) throw new HttpError(404, "Only Git's smart HTTP protocol is served here.");
     if (pushing && !engine) throw new HttpError(403, "This run has ended. Resume it before you push.");
     requireAtMost(request, LIMITS.push, "The push");

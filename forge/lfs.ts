@@ -9,7 +9,7 @@ import type { Runtime } from "../run/store/runtime.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { Refusal, TooLarge } from "../text/errors.ts";
 import { requireAtMost } from "./api.ts";
-import type { Doorman } from "./auth.ts";
+import type { Auth } from "./auth.ts";
 
 const Oid = z.string().regex(/^[0-9a-f]{64}$/);
 const Batch = z.object({
@@ -18,14 +18,14 @@ const Batch = z.object({
 });
 
 /** Git LFS's batch API with basic transfers, over the repository's own object store. */
-export function lfs(run: Runtime, doorman: Doorman): Router {
+export function lfs(run: Runtime, auth: Auth): Router {
   const pathOf = (oid: string): string =>
     join(run.folder.repo, "lfs", "objects", oid.slice(0, 2), oid.slice(2, 4), oid);
   const router = express.Router();
 
   router.post("/batch", express.json({ type: () => true, limit: "1mb" }), (request, response) => {
     const { operation, objects } = Batch.parse(request.body);
-    doorman.admit(request, operation === "upload" ? "send" : "read");
+    auth.admit(request, operation === "upload" ? "send" : "read");
     const { public_url } = run.state.settings;
     const base = public_url && request.get("x-forwarded-proto") ? public_url : `http://${request.get("host")}`;
     const answers = objects.map(({ oid, size }) => {
@@ -46,12 +46,12 @@ export function lfs(run: Runtime, doorman: Doorman): Router {
   });
 
   router.get("/:oid", (request, response) => {
-    doorman.admit(request, "read");
+    auth.admit(request, "read");
     response.sendFile(pathOf(Oid.parse(request.params.oid)), { dotfiles: "allow" });
   });
 
   router.put("/:oid", async (request, response) => {
-    doorman.admit(request, "send");
+    auth.admit(request, "send");
     requireAtMost(request, LIMITS.push, "The object");
     const oid = Oid.parse(request.params.oid);
     const draft = `${pathOf(oid)}.${randomUUID()}`;

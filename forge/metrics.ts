@@ -2,8 +2,8 @@ import type { RequestHandler } from "express";
 import type { Registry } from "prom-client";
 import type { Lane } from "../run/state.ts";
 import type { Runtime } from "../run/store/runtime.ts";
-import type { Whereabouts } from "../run/views/status-schema.ts";
-import type { Doorman } from "./auth.ts";
+import type { LiveStatus } from "../run/views/status-schema.ts";
+import type { Auth } from "./auth.ts";
 
 type Rows = [label: string, value: number][];
 
@@ -14,7 +14,7 @@ function tally(labels: string[]): Rows {
 }
 
 /** Every value is read from the state at each scrape, so none is lost with a restart. */
-async function registryOf({ state }: Runtime, where: () => Whereabouts): Promise<Registry> {
+async function registryOf({ state }: Runtime, liveStatus: () => LiveStatus): Promise<Registry> {
   const { Counter, collectDefaultMetrics, Gauge, Registry: Metrics } = (await import("prom-client")).default;
   const registry = new Metrics();
   collectDefaultMetrics({ register: registry });
@@ -38,7 +38,7 @@ async function registryOf({ state }: Runtime, where: () => Whereabouts): Promise
     );
   metric("score", "The score of the baseline and of main.", "of", scores);
   metric("cost_usd_total", "What the agents have cost.", "", () => [["", state.cost]]);
-  metric("elapsed_seconds_total", "The run's own clock.", "", () => [["", where().elapsed_ms / 1000]]);
+  metric("elapsed_seconds_total", "The run's own clock.", "", () => [["", liveStatus().elapsed_ms / 1000]]);
   metric("receipts_total", "Receipts issued.", "", () => [["", state.measurements.length]]);
   metric("merges_total", "Moves of main.", "", () => [["", state.moves.length]]);
   metric("turns_total", "Turns taken.", "lane", () => lanes().map(({ name, turns }) => [name, turns]));
@@ -50,17 +50,17 @@ async function registryOf({ state }: Runtime, where: () => Whereabouts): Promise
     tally([...state.evaluations.values()].map(({ running }) => (running ? "running" : "waiting"))),
   );
   metric("workers", "Workers that take each kind of job.", "jobs", () =>
-    tally(where().workers.flatMap(({ jobs }) => jobs)),
+    tally(liveStatus().workers.flatMap(({ jobs }) => jobs)),
   );
-  metric("warnings", "Warnings in pfc status.", "", () => [["", where().warnings.length]]);
+  metric("warnings", "Warnings in pfc status.", "", () => [["", liveStatus().warnings.length]]);
   return registry;
 }
 
-export function metrics(run: Runtime, doorman: Doorman, where: () => Whereabouts): RequestHandler {
+export function metrics(run: Runtime, auth: Auth, liveStatus: () => LiveStatus): RequestHandler {
   let registry: Promise<Registry> | undefined;
   return async (request, response) => {
-    doorman.admit(request, "read");
-    registry ??= registryOf(run, where);
+    auth.admit(request, "read");
+    registry ??= registryOf(run, liveStatus);
     response.type((await registry).contentType).send(await (await registry).metrics());
   };
 }

@@ -3,14 +3,14 @@ import { HEADS, MAIN_REF } from "../platform/git/ref-names.ts";
 import { messageOf } from "../text/errors.ts";
 import { oneLine } from "../text/words.ts";
 import { readPush } from "./push.ts";
-import { readMarks } from "./ready-refs.ts";
+import { readReadyRefs } from "./ready-refs.ts";
 import { judgeRef } from "./ref-rules.ts";
 
 const MOST_SHOWN = 10;
 
 async function refusals(): Promise<string[]> {
   const { pusher, updates } = readPush(readFileSync(0, "utf8"), process.env);
-  const isReady = readMarks();
+  const isReady = readReadyRefs();
   const found: string[] = [];
   for (const update of updates) {
     // Most pushes are to a lane's branch, and need not start the code that reads receipts.

@@ -45,7 +45,7 @@ async function replace(path: string, content: string, mode = 0o644): Promise<voi
 }
 
 /**
- * Takes a clone back from its lane, so that pfc's own Git runs nothing that the lane configured.
+ * Resets a clone's Git settings after its lane has had it, so that pfc's own Git runs nothing that the lane configured.
  * Branches, stashes and an unfinished merge stay.
  */
 export async function reclaim(gitDir: string, url: string, lfs: boolean, excludes: string): Promise<void> {

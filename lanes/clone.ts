@@ -3,7 +3,7 @@ import { link, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import type { SessionOrder } from "../api/orders.ts";
-import type { Site } from "../machine/environment.ts";
+import type { WorkerEnvironment } from "../machine/environment.ts";
 import { removeTree, writeAtomically } from "../platform/files.ts";
 import { Git } from "../platform/git/git.ts";
 import { fetchCommit, originConfig, sendCommit } from "../platform/git/origin.ts";
@@ -18,7 +18,7 @@ const ORIGIN_MAIN = "refs/remotes/origin/main";
 
 /** Kept beside the clone, out of the lane's reach. */
 const Marker = z.object({
-  /** The saves that this clone is at least as new as; "" before the first. */
+  /** The saved commits that this clone already contains. "" stands for a lane that has saved nothing yet. */
   holds: z.array(z.string()),
   /** What `setup` made, or undefined before it has run. */
   made: z.array(z.string()).optional(),
@@ -36,12 +36,12 @@ export class LaneClone {
   private readonly saved: Saved | undefined;
   private marker: Marker = { holds: [] };
 
-  /** `jailAround` is asked for the sandbox once the clone's folder exists. */
+  /** `sandboxAround` is asked for the sandbox once the clone's folder exists. */
   static async open(
     home: string,
     order: SessionOrder,
-    site: Site,
-    jailAround: (root: string) => string[],
+    environment: WorkerEnvironment,
+    sandboxAround: (root: string) => string[],
   ): Promise<LaneClone> {
     const root = join(home, "repo");
     const markerFile = join(home, "clone.json");
@@ -49,19 +49,19 @@ export class LaneClone {
     const current = marker?.holds.includes(savedOf(order)?.commit ?? "") ? marker : undefined;
     if (!current) await removeTree(home);
     await mkdir(root, { recursive: true });
-    const clone = new LaneClone(home, order, site, jailAround(root));
+    const clone = new LaneClone(home, order, environment, sandboxAround(root));
     if (current) clone.marker = current;
     await clone.takeBack();
     if (!current) await clone.restore();
-    await placeLinks(order.settings.link, site.home, join(root, order.workspace.subdir));
+    await placeLinks(order.settings.link, environment.home, join(root, order.workspace.subdir));
     return clone;
   }
 
   private constructor(
     home: string,
     private readonly order: SessionOrder,
-    private readonly site: Site,
-    jail: string[],
+    private readonly environment: WorkerEnvironment,
+    wrapper: string[],
   ) {
     this.root = join(home, "repo");
     this.gitDir = join(this.root, ".git");
@@ -71,10 +71,10 @@ export class LaneClone {
       "core.hooksPath": "/dev/null",
       "gc.auto": "0",
       "maintenance.auto": "false",
-      ...originConfig(site.origin, order.workspace.lfs),
+      ...originConfig(environment.origin, order.workspace.lfs),
     };
     this.git = new Git(this.root, {
-      jail,
+      wrapper,
       config,
       env: { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.root, TMPDIR: undefined },
     });
@@ -98,9 +98,9 @@ export class LaneClone {
   /** Brings origin/main up to date, and moves a lane with no work of its own onto it. Says how the clone stands. */
   async catchUp({ follow_main: followMain, unsaved }: ClonePlace): Promise<string> {
     const main = this.order.brief.main.commit;
-    // Main has often not moved between turns, and a look costs less than a fetch with nothing to do.
+    // Main has often not moved between turns, and reading the ref is quicker than an empty fetch.
     if ((await this.git.resolve(ORIGIN_MAIN)) !== main)
-      await fetchCommit(this.git, this.site.origin.url, main, ORIGIN_MAIN);
+      await fetchCommit(this.git, this.environment.origin.url, main, ORIGIN_MAIN);
     const { commit, head } = (!unsaved && this.saved) || (await this.snapshot(false));
     if (!followMain) return commit === head ? "" : "Your clone has uncommitted changes from your lane's earlier turns.";
     if (commit === main) return "Your clone is at the current main, with no work of its own.";
@@ -124,7 +124,7 @@ export class LaneClone {
     await this.takeBack();
     const saved = await this.snapshot(commitWork);
     const known = [this.order.brief.main.commit, ...(this.saved ? [this.saved.commit] : [])];
-    await sendCommit(this.git, this.site.origin, saved.commit, known, this.order.workspace.lfs);
+    await sendCommit(this.git, this.environment.origin, saved.commit, known, this.order.workspace.lfs);
     this.mark({ holds: [this.saved?.commit ?? "", saved.commit] });
     return saved;
   }
@@ -137,7 +137,7 @@ export class LaneClone {
   private async takeBack(): Promise<void> {
     const { workspace, settings } = this.order;
     const excludes = excludesFor(workspace, settings.link) + (this.marker.made ?? []).map(excludeLine).join("\n");
-    const tidy = (): Promise<void> => reclaim(this.gitDir, this.site.origin.url, workspace.lfs, `${excludes}\n`);
+    const tidy = (): Promise<void> => reclaim(this.gitDir, this.environment.origin.url, workspace.lfs, `${excludes}\n`);
     if (lstatSync(this.gitDir, { throwIfNoEntry: false })?.isDirectory()) {
       await tidy();
       if (await this.git.resolve("HEAD^{commit}")) return;
@@ -146,7 +146,7 @@ export class LaneClone {
     await this.git.run(["init", "--quiet", "--initial-branch=main"]);
     await tidy();
     const { head = this.order.brief.main.commit, commit = head, branch = "main" } = this.saved ?? {};
-    await fetchCommit(this.git, this.site.origin.url, commit);
+    await fetchCommit(this.git, this.environment.origin.url, commit);
     await this.git.run(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
     await this.git.run(["reset", "--quiet", head]);
   }
@@ -156,7 +156,7 @@ export class LaneClone {
     await this.git.run(["read-tree", "--reset", "-u", commit]);
     await this.git.run(["reset", "--quiet"]);
     if (this.order.workspace.submodules.length > 0) {
-      await fillSubmodules(this.git, this.site.origin.url, commit, this.root, join(this.gitDir, "pfc-index"));
+      await fillSubmodules(this.git, this.environment.origin.url, commit, this.root, join(this.gitDir, "pfc-index"));
     }
     this.mark({ holds: [this.saved?.commit ?? ""] });
   }

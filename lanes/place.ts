@@ -2,9 +2,9 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { SessionOrder } from "../api/orders.ts";
 import { laneDeviceEnv } from "../machine/devices.ts";
-import { type Channel, type Site, userEnv } from "../machine/environment.ts";
+import { type Channel, userEnv, type WorkerEnvironment } from "../machine/environment.ts";
 import { runShell } from "../platform/process.ts";
-import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
+import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import type { Saved } from "../run/events.ts";
 import { milliseconds } from "../text/units.ts";
 import { type ClonePlace, LaneClone } from "./clone.ts";
@@ -23,9 +23,9 @@ export interface Place {
 
 export interface Opening {
   order: SessionOrder;
-  site: Site;
+  environment: WorkerEnvironment;
   channel: Channel;
-  walls: Walls;
+  mounts: Mounts;
   /** A folder that lasts only for this session. */
   scratch: string;
 }
@@ -37,7 +37,7 @@ async function openPacket(files: Record<string, string>, scratch: string): Promi
   return { root, cwd: root, own: [], readOnly: [root], situation: "", save: async () => undefined };
 }
 
-function openWorkspace({ order, site }: Opening, saved: Saved | undefined): Place {
+function openWorkspace({ order, environment }: Opening, saved: Saved | undefined): Place {
   const { root, dir, git_dir } = order.workspace;
   return {
     root,
@@ -46,18 +46,18 @@ function openWorkspace({ order, site }: Opening, saved: Saved | undefined): Plac
     // What these name would run later as the user, outside the sandbox.
     readOnly: git_dir ? [join(git_dir, "config"), join(git_dir, "hooks")] : [],
     situation: "You are in the owner's workspace.",
-    save: () => saveWorkspace(order, site, saved),
+    save: () => saveWorkspace(order, environment, saved),
   };
 }
 
-async function openClone({ order, site, channel, walls, scratch }: Opening, place: ClonePlace): Promise<Place> {
+async function openClone({ order, environment, channel, mounts, scratch }: Opening, place: ClonePlace): Promise<Place> {
   const { brief, settings, workspace } = order;
-  const jailAround = (root: string): string[] => jailFor(site.sandbox, { ...walls, own: [root] });
+  const sandboxAround = (root: string): string[] => sandboxArgs(environment.sandbox, { ...mounts, own: [root] });
   const clone = await LaneClone.open(
-    brief.lane ? join(site.dir, "lanes", brief.lane) : join(scratch, "plan"),
+    brief.lane ? join(environment.dir, "lanes", brief.lane) : join(scratch, "plan"),
     order,
-    site,
-    jailAround,
+    environment,
+    sandboxAround,
   );
   const { root } = clone;
   const cwd = join(root, workspace.subdir);
@@ -66,12 +66,16 @@ async function openClone({ order, site, channel, walls, scratch }: Opening, plac
   const { setup } = settings;
   if (setup && brief.lane && clone.needsSetup) {
     await clone.setUp(async () => {
-      const env = { ...userEnv(), ...laneDeviceEnv(settings.devices), ...privateTempEnv(site.sandbox, walls.temp) };
+      const env = {
+        ...userEnv(),
+        ...laneDeviceEnv(settings.devices),
+        ...privateTempEnv(environment.sandbox, mounts.temp),
+      };
       const timeoutMs = milliseconds(settings.eval_timeout);
       const { code } = await runShell(setup, {
         cwd,
         env,
-        jail: jailAround(root),
+        wrapper: sandboxAround(root),
         signal: channel.signal,
         timeoutMs,
         onOutput: (chunk) => channel.log(chunk),

@@ -66,7 +66,7 @@ function scoreSection({ policy, baseline, rescored, main, gated, noisy, leaderbo
     noisy &&
       gated &&
       item(
-        "The score is noisy. A pull request is measured again, in turns with main, and a gain within the noise is refused, so a lucky run is worth nothing. Gather small gains into one clear win.",
+        "The score is noisy. A pull request is measured again, interleaved with main, and a gain within the noise is refused, so a lucky run is worth nothing. Gather small gains into one clear win.",
       ),
     labelled(
       "Each lane's best",

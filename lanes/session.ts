@@ -4,17 +4,17 @@ import { delimiter, join } from "node:path";
 import pRetry from "p-retry";
 import type { SessionOrder, SessionResult } from "../api/orders.ts";
 import { laneDeviceEnv } from "../machine/devices.ts";
-import { type Channel, commonWalls, type Site, userEnv } from "../machine/environment.ts";
+import { type Channel, commonMounts, userEnv, type WorkerEnvironment } from "../machine/environment.ts";
 import { tailLog } from "../platform/bounded-log.ts";
 import { removeTree } from "../platform/files.ts";
 import { type Env, identity } from "../platform/git/git.ts";
 import { bundled } from "../platform/package.ts";
 import { supervise } from "../platform/process.ts";
-import { jailFor, privateTempEnv, type Walls } from "../platform/sandbox.ts";
+import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
 import { shellQuote, tail } from "../text/words.ts";
-import type { Answer, Sitting } from "./backends/backend.ts";
+import type { Answer, SessionContext } from "./backends/backend.ts";
 import { OVERSIZED } from "./backends/backend.ts";
 import { REPLY_FILE } from "./backends/cmd.ts";
 import { backendOf } from "./backends/registry.ts";
@@ -28,7 +28,7 @@ import { Watchdog } from "./watchdog.ts";
 const PATIENCE = { retries: 3, minTimeout: 250 };
 
 /** Writes the files of the agent protocol, and returns the variables that name them. */
-async function layOut({ order: { brief, token }, site, dir }: Sitting): Promise<Env> {
+async function layOut({ order: { brief, token }, environment, dir }: SessionContext): Promise<Env> {
   const bin = join(dir, "bin");
   await mkdir(bin);
   await writeFile(
@@ -43,7 +43,7 @@ async function layOut({ order: { brief, token }, site, dir }: Sitting): Promise<
     PATH: `${bin}${delimiter}${process.env.PATH}`,
     GIT_TERMINAL_PROMPT: "0",
     GIT_EDITOR: "true",
-    PFC_URL: site.server,
+    PFC_URL: environment.server,
     PFC_TOKEN: token,
     PFC_PURPOSE: brief.purpose,
     PFC_ROLE: brief.role,
@@ -56,18 +56,18 @@ async function layOut({ order: { brief, token }, site, dir }: Sitting): Promise<
   };
 }
 
-async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<Answer> {
-  const { order, site, channel, dir } = sitting;
+async function runAgent(context: SessionContext, place: Place, mounts: Mounts): Promise<Answer> {
+  const { order, environment, channel, dir } = context;
   const backend = backendOf(order.agent);
-  const protocol = await layOut(sitting);
-  const { argv, env, walls: needs } = await backend.invoke(sitting);
-  const jail = jailFor(site.sandbox, {
-    ...walls,
-    shared: [...walls.shared, ...(needs.shared ?? [])],
-    hidden: [...walls.hidden, ...(needs.hidden ?? [])],
+  const protocol = await layOut(context);
+  const { argv, env, mounts: needs } = await backend.invoke(context);
+  const wrapper = sandboxArgs(environment.sandbox, {
+    ...mounts,
+    shared: [...mounts.shared, ...(needs.shared ?? [])],
+    hidden: [...mounts.hidden, ...(needs.hidden ?? [])],
     own: [dir, ...place.own],
-    readOnly: [...walls.readOnly, ...place.readOnly, ...(needs.readOnly ?? [])],
-    mentions: [...walls.mentions, bundled(), argv[0]],
+    readOnly: [...mounts.readOnly, ...place.readOnly, ...(needs.readOnly ?? [])],
+    mentions: [...mounts.mentions, bundled(), argv[0]],
   });
   // Opened before the agent starts, so that it cannot turn the inbox into a link to another file.
   let inbox: number | undefined = openSync(join(dir, "inbox"), "a");
@@ -85,14 +85,14 @@ async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<A
     env: {
       ...userEnv(),
       ...laneDeviceEnv(order.settings.devices),
-      ...privateTempEnv(site.sandbox, walls.temp),
+      ...privateTempEnv(environment.sandbox, mounts.temp),
       ...protocol,
       ...env,
     },
-    jail,
+    wrapper,
     signal: AbortSignal.any([channel.signal, end.signal]),
   });
-  const conversation = backend.converse(sitting, child).then((answer) => {
+  const conversation = backend.converse(context, child).then((answer) => {
     // The answer ends the turn, whether or not the CLI would ever exit.
     if (answer) end.abort();
     return answer;
@@ -108,7 +108,7 @@ async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<A
     if (answer) return Buffer.byteLength(answer.reply ?? "") > LIMITS.reply ? OVERSIZED : answer;
     if (channel.signal.aborted) return { outcome: "interrupted", error: "pfc closed the session" };
     const said = tail(stderr.tail().text);
-    const cause = watchdog.verdict ?? `it exited with status ${code}`;
+    const cause = watchdog.cause ?? `it exited with status ${code}`;
     return { outcome: "failed", error: said ? `${cause}. Its stderr ends:\n${said}` : cause };
   } finally {
     end.abort();
@@ -119,15 +119,19 @@ async function runAgent(sitting: Sitting, place: Place, walls: Walls): Promise<A
 }
 
 /** One agent session: its files, its prompt, the agent itself, and then the save, however the agent ended. */
-export async function runSession(order: SessionOrder, site: Site, channel: Channel): Promise<SessionResult> {
-  const scratch = join(site.dir, "sessions", order.job);
+export async function runSession(
+  order: SessionOrder,
+  environment: WorkerEnvironment,
+  channel: Channel,
+): Promise<SessionResult> {
+  const scratch = join(environment.dir, "sessions", order.job);
   const [dir, temp] = [join(scratch, "own"), join(scratch, "tmp")];
   await removeTree(scratch);
   for (const folder of [dir, temp]) await mkdir(folder, { recursive: true });
   try {
     const noGpus = laneDeviceEnv(order.settings.devices).CUDA_VISIBLE_DEVICES === "";
-    const walls = { ...commonWalls(site, order.settings, order.workspace, temp), noGpus };
-    const place = await pRetry(() => openPlace({ order, site, channel, walls, scratch }), {
+    const mounts = { ...commonMounts(environment, order.settings, order.workspace, temp), noGpus };
+    const place = await pRetry(() => openPlace({ order, environment, channel, mounts, scratch }), {
       ...PATIENCE,
       shouldRetry: () => !channel.signal.aborted,
     });
@@ -136,9 +140,11 @@ export async function runSession(order: SessionOrder, site: Site, channel: Chann
     const price = await loadPricer(pricedBy, order.settings.prices);
     channel.log(`${prompt}\n[pfc: the prompt ends here]\n\n`);
     const failed = (error: unknown): Answer => ({ outcome: "failed", error: messageOf(error) });
-    const answer = await runAgent({ order, site, channel, dir, root: place.root, prompt, price }, place, walls).catch(
-      failed,
-    );
+    const answer = await runAgent(
+      { order, environment, channel, dir, root: place.root, prompt, price },
+      place,
+      mounts,
+    ).catch(failed);
     return await pRetry(place.save, PATIENCE).then(
       (saved): SessionResult => ({ kind: "session", ...answer, saved }),
       (error: unknown): SessionResult => ({

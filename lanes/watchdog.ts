@@ -4,7 +4,7 @@ import { milliseconds, showDuration } from "../text/units.ts";
 
 /** Ends a session that runs too long, or that falls silent while it is not waiting on the server. */
 export class Watchdog {
-  verdict: string | undefined;
+  cause: string | undefined;
   private lastOutput = performance.now();
   private idleTimer: NodeJS.Timeout | undefined;
   private readonly limitTimer: NodeJS.Timeout;
@@ -19,7 +19,7 @@ export class Watchdog {
     this.idleMs = milliseconds(order.settings.idle_timeout);
     const setting = order.brief.purpose === "audit" ? "audit_timeout" : "turn_timeout";
     this.limitTimer = setTimeout(
-      () => this.bite(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`),
+      () => this.cutOff(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`),
       order.timeout_ms,
     );
     this.lookIn(this.idleMs);
@@ -41,12 +41,12 @@ export class Watchdog {
       const idle = Math.min(quiet, performance.now() - this.lastOutput);
       if (this.stopped) return;
       if (idle < this.idleMs) this.lookIn(this.idleMs - idle);
-      else this.bite(`it was cut off by idle_timeout after ${showDuration(this.idleMs)} without output`);
+      else this.cutOff(`it was cut off by idle_timeout after ${showDuration(this.idleMs)} without output`);
     }, ms);
   }
 
-  private bite(verdict: string): void {
-    this.verdict ??= verdict;
+  private cutOff(cause: string): void {
+    this.cause ??= cause;
     this.kill();
   }
 }

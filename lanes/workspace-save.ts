@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { SessionOrder } from "../api/orders.ts";
-import type { Site } from "../machine/environment.ts";
+import type { WorkerEnvironment } from "../machine/environment.ts";
 import { Git } from "../platform/git/git.ts";
 import { clearGitLocks } from "../platform/git/locks.ts";
 import { fetchCommit, originConfig, sendCommit } from "../platform/git/origin.ts";
@@ -12,25 +12,25 @@ import { excludesFor } from "../workspace/import.ts";
 /** Saves the workspace through a repository of pfc's own, so the user's index, HEAD, stash and config are never used. */
 export async function saveWorkspace(
   { workspace, settings, brief }: SessionOrder,
-  site: Site,
+  environment: WorkerEnvironment,
   previous: Saved | undefined,
 ): Promise<Saved> {
-  const gitDir = join(site.dir, "workspace.git");
+  const gitDir = join(environment.dir, "workspace.git");
   const excludes = join(gitDir, "excludes");
   const parent = previous?.commit ?? brief.main.commit;
-  const config = { "core.excludesFile": excludes, ...originConfig(site.origin, workspace.lfs) };
+  const config = { "core.excludesFile": excludes, ...originConfig(environment.origin, workspace.lfs) };
   const git = new Git(workspace.root, { env: { GIT_DIR: gitDir, GIT_WORK_TREE: workspace.root }, config });
   await mkdir(gitDir, { recursive: true });
   await clearGitLocks(gitDir);
   await new Git(gitDir).run(["init", "--quiet", "--bare"]);
   await writeFile(excludes, excludesFor(workspace, settings.link));
-  await fetchCommit(git, site.origin.url, parent);
+  await fetchCommit(git, environment.origin.url, parent);
   await git.run(["read-tree", "--reset", parent]);
   const tree = await snapshotTree(git);
   const commit =
     tree === (await git.treeOf(parent))
       ? parent
       : await git.commitTree(tree, [parent], `Save the workspace after turn ${brief.turn}`);
-  await sendCommit(git, site.origin, commit, [parent], workspace.lfs);
+  await sendCommit(git, environment.origin, commit, [parent], workspace.lfs);
   return { commit, tree, head: commit };
 }

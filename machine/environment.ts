@@ -2,13 +2,13 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Env, outsideAnyRepository } from "../platform/git/git.ts";
 import type { Origin } from "../platform/git/origin.ts";
-import type { Sandbox, Walls } from "../platform/sandbox.ts";
+import type { Mounts, Sandbox } from "../platform/sandbox.ts";
 import type { Workspace } from "../run/events.ts";
 import { pfcHome } from "../run/store/folder.ts";
 import type { Settings } from "../settings/settings.ts";
 
 /** The machine that a job runs on. */
-export interface Site {
+export interface WorkerEnvironment {
   /** For clones and checkouts. Nothing in it is the only copy of finished work. */
   dir: string;
   server: string;
@@ -20,7 +20,7 @@ export interface Site {
   secrets: string[];
 }
 
-/** A running job's line to the server. */
+/** How a running job talks to the server. */
 export interface Channel {
   /** Aborts when the job is no longer wanted. */
   signal: AbortSignal;
@@ -46,16 +46,21 @@ export function writablePath(home: string, path: string): string {
   return resolve(home, path.replace(/^~(?=\/|$)/, homedir()));
 }
 
-/** The walls that turns and evaluations share. */
-export function commonWalls(site: Site, settings: Settings, workspace: Workspace, temp: string): Walls {
+/** The mounts that turns and evaluations share. */
+export function commonMounts(
+  environment: WorkerEnvironment,
+  settings: Settings,
+  workspace: Workspace,
+  temp: string,
+): Mounts {
   return {
     temp,
-    shared: settings.writable.map((path) => writablePath(site.home, path)),
-    hidden: [pfcHome(), site.dir, ...site.secrets],
+    shared: settings.writable.map((path) => writablePath(environment.home, path)),
+    hidden: [pfcHome(), environment.dir, ...environment.secrets],
     own: [],
-    readOnly: settings.link.map((link) => join(site.home, link)),
+    readOnly: settings.link.map((link) => join(environment.home, link)),
     mentions: [
-      site.home,
+      environment.home,
       workspace.root,
       process.execPath,
       settings.eval,

@@ -31,7 +31,7 @@ export function tryLock(path: string): Unlock | undefined {
 }
 
 export function isLocked(path: string): boolean {
-  // A read, so that two who only look do not take each other for a holder.
+  // A read lock, so that two processes that are only checking do not block each other.
   const unlock = begin(path, 0, "BEGIN; SELECT count(*) FROM sqlite_master");
   unlock?.();
   return !unlock;

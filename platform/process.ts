@@ -3,13 +3,13 @@ import { randomUUID } from "node:crypto";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import type { Env } from "./git/git.ts";
-import { killNow, killStrays, MARK, withMark } from "./strays.ts";
+import { killNow, killStrays, TAG, withTag } from "./strays.ts";
 
 export interface Launch {
   argv: string[];
   cwd: string;
   env: Env;
-  jail: string[];
+  wrapper: string[];
   signal: AbortSignal;
 }
 
@@ -27,11 +27,11 @@ export const KILLED: number = 128 + constants.signals.SIGKILL;
 const WATCHER = '( (read -r _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 & ); exec "$@" 3<&-';
 
 /** Starts a process whose whole tree ends when it exits, when `signal` aborts, or when pfc dies. */
-export function supervise({ argv, cwd, env, jail, signal }: Launch): Supervised {
-  const mark = randomUUID();
-  const child = spawn("/bin/sh", ["-c", WATCHER, "pfc", ...jail, ...argv], {
+export function supervise({ argv, cwd, env, wrapper, signal }: Launch): Supervised {
+  const tag = randomUUID();
+  const child = spawn("/bin/sh", ["-c", WATCHER, "pfc", ...wrapper, ...argv], {
     cwd,
-    env: { ...env, PWD: cwd, [MARK]: withMark(mark) },
+    env: { ...env, PWD: cwd, [TAG]: withTag(tag) },
     detached: true,
     stdio: ["pipe", "pipe", "pipe", "pipe"],
   });
@@ -48,8 +48,8 @@ export function supervise({ argv, cwd, env, jail, signal }: Launch): Supervised 
     child.on("exit", (code, cause) => {
       kill();
       // The sandbox's process namespace needs no search: nothing in it outlives its first process.
-      if (jail.length === 0) killStrays(mark);
-      // Something out of reach may still hold the pipes open.
+      if (wrapper.length === 0) killStrays(tag);
+      // A process that could not be killed may still hold the pipes open.
       const giveUp = setTimeout(() => child.stdio.forEach((pipe) => void pipe?.destroy()), 2000);
       child.on("close", () => {
         clearTimeout(giveUp);

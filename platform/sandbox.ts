@@ -7,7 +7,7 @@ import type { Env } from "./git/git.ts";
 
 export type Sandbox = "bwrap" | "none";
 
-export interface Walls {
+export interface Mounts {
   /** Stands in for /tmp. */
   temp: string;
   /** Writable, unless they lie in something hidden. */
@@ -58,7 +58,7 @@ function existing(paths: string[]): string[] {
   return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path)))];
 }
 
-function namedInTemp(mentions: Walls["mentions"]): string[] {
+function namedInTemp(mentions: Mounts["mentions"]): string[] {
   const text = mentions.join("\n");
   if (!text.includes("/tmp/")) return [];
   return readdirSync("/tmp")
@@ -66,11 +66,11 @@ function namedInTemp(mentions: Walls["mentions"]): string[] {
     .filter((path) => text.includes(path));
 }
 
-/** The words that put a command inside the walls. */
-export function jailFor(sandbox: Sandbox, walls: Walls): string[] {
+/** The command line to put before a program, so that it runs in the sandbox. */
+export function sandboxArgs(sandbox: Sandbox, mounts: Mounts): string[] {
   if (sandbox === "none") return [];
   const mount = (flag: string, paths: string[]): string[] => paths.flatMap((path) => [flag, path, path]);
-  const devices = walls.noGpus ? [] : readdirSync("/dev").filter((name) => ACCELERATORS.test(name));
+  const devices = mounts.noGpus ? [] : readdirSync("/dev").filter((name) => ACCELERATORS.test(name));
   return [
     "bwrap",
     ...BASE,
@@ -78,14 +78,14 @@ export function jailFor(sandbox: Sandbox, walls: Walls): string[] {
       "--dev-bind",
       devices.map((name) => `/dev/${name}`),
     ),
-    ...["--bind", walls.temp, "/tmp"],
-    ...mount("--ro-bind-try", namedInTemp([...walls.mentions, ...walls.hidden])),
-    ...mount("--bind", existing(walls.shared)),
-    ...existing(walls.hidden).flatMap((path) =>
+    ...["--bind", mounts.temp, "/tmp"],
+    ...mount("--ro-bind-try", namedInTemp([...mounts.mentions, ...mounts.hidden])),
+    ...mount("--bind", existing(mounts.shared)),
+    ...existing(mounts.hidden).flatMap((path) =>
       statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path],
     ),
-    ...mount("--bind", existing([walls.temp, ...walls.own])),
-    ...mount("--ro-bind", existing(walls.readOnly)),
+    ...mount("--bind", existing([mounts.temp, ...mounts.own])),
+    ...mount("--ro-bind", existing(mounts.readOnly)),
     "--",
   ];
 }

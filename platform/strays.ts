@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 
 /** Every process that pfc starts inherits this variable, so that one that left its group can be found. */
-export const MARK = "PFC_MARK";
+export const TAG = "PFC_MARK";
 
-export function withMark(mark: string): string {
-  return `${process.env[MARK] ?? ""}<${mark}>`;
+export function withTag(tag: string): string {
+  return `${process.env[TAG] ?? ""}<${tag}>`;
 }
 
 function environmentOf(pid: string): string {
@@ -16,8 +16,8 @@ function environmentOf(pid: string): string {
   }
 }
 
-function marked(mark: string): number[] {
-  const carries = (text: string): boolean => text.includes(`<${mark}>`);
+function tagged(tag: string): number[] {
+  const carries = (text: string): boolean => text.includes(`<${tag}>`);
   if (process.platform === "linux") {
     return readdirSync("/proc")
       .filter((name) => /^\d+$/.test(name) && carries(environmentOf(name)))
@@ -37,10 +37,10 @@ export function killNow(pid: number): void {
   } catch {}
 }
 
-export function killStrays(mark: string): void {
-  // A stray can fork between the look and the kill.
+export function killStrays(tag: string): void {
+  // A process can fork between being found and being killed, so the search is repeated.
   for (let round = 0; round < 20; round++) {
-    const strays = marked(mark).filter((pid) => pid !== process.pid);
+    const strays = tagged(tag).filter((pid) => pid !== process.pid);
     if (strays.length === 0) return;
     strays.forEach(killNow);
   }

@@ -19,10 +19,10 @@ export interface StepFacts {
   pinned: boolean;
 }
 
-export type StepVerdict = { receipt: Receipt } | { cause: string };
+export type StepResult = { receipt: Receipt } | { cause: string };
 
-export function judgeStep({ policy, old, tree, entries, violation, pinned }: StepFacts): StepVerdict {
-  const refuse = (why: string): StepVerdict => ({ cause: `tree ${short(tree)} ${why}` });
+export function judgeStep({ policy, old, tree, entries, violation, pinned }: StepFacts): StepResult {
+  const refuse = (why: string): StepResult => ({ cause: `tree ${short(tree)} ${why}` });
   const receipts = validReceipts(entries)
     .filter((receipt) => receipt.tree === tree)
     .sort((one, other) => other.at.localeCompare(one.at));
@@ -58,7 +58,7 @@ export function judgeStep({ policy, old, tree, entries, violation, pinned }: Ste
   return receipt ? { receipt } : refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
 }
 
-export async function checkStep(ledger: Ledger, old: Revision, tree: string, pinned: boolean): Promise<StepVerdict> {
+export async function checkStep(ledger: Ledger, old: Revision, tree: string, pinned: boolean): Promise<StepResult> {
   const [entries, violation] = await Promise.all([
     entriesFor(ledger, tree),
     violationBetween(ledger.git, ledger.policy, old.tree, tree),

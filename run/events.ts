@@ -4,7 +4,7 @@ import { ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/s
 import { Comparison } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
-import { Mission, Report, Verdict } from "./replies.ts";
+import { AuditVerdict, Mission, Report } from "./replies.ts";
 
 export const Workspace = z.object({
   /** Where the run was started. */
@@ -52,7 +52,7 @@ export const EvaluationRequest = Revision.extend({
   purpose: EvaluationPurpose,
   lane: z.string().optional(),
   command: z.string().optional(),
-  /** The main to measure it against, in turns, or that an adoption replaces. */
+  /** The main to measure it against, interleaved, or that an adoption replaces. */
   against: Revision.optional(),
   /** The commit of main on which this tree was found fit to land. Only against that may its verdict be signed. */
   screened: ObjectId.optional(),
@@ -154,7 +154,7 @@ const audit = { audit: z.string(), revision: z.int() };
 const auditScope = { ...audit, triggers: z.array(Trigger), targets: z.array(lane), causes: z.array(Cause) };
 const description = { title: z.string(), hypothesis: z.string() };
 
-export const Draft = z.discriminatedUnion("type", [
+export const NewEvent = z.discriminatedUnion("type", [
   event("run_started", {
     run_id: z.string(),
     flow: z.string(),
@@ -257,7 +257,7 @@ export const Draft = z.discriminatedUnion("type", [
   event("external_read", { path: z.string(), position: StreamPosition }),
   event("audit_opened", auditScope),
   event("audit_revised", auditScope),
-  event("audit_decided", { ...audit, lanes: z.array(Verdict) }),
+  event("audit_decided", { ...audit, lanes: z.array(AuditVerdict) }),
   event("audit_abandoned", { ...audit, reason }),
   event("deliverable_refused", { lane, deliverable: z.string(), reason }),
   event("integration_queued", { lane, deliverable: Deliverable, priority: z.int(), mission: Mission }),
@@ -273,15 +273,15 @@ export const Draft = z.discriminatedUnion("type", [
 ]);
 
 /** An event before the journal has numbered it. */
-export type Draft = z.infer<typeof Draft>;
+export type NewEvent = z.infer<typeof NewEvent>;
 
 /** `elapsed_ms` is the run's own clock. It stands still while no server runs, and ignores the wall clock's jumps. */
 export const Stamp = z.object({ seq: z.int(), at: z.string(), elapsed_ms: z.number() });
 export type Stamp = z.infer<typeof Stamp>;
 
-export type RunEvent = Stamp & Draft;
-export type EventOf<T extends Draft["type"]> = Extract<RunEvent, { type: T }>;
+export type RunEvent = Stamp & NewEvent;
+export type EventOf<T extends NewEvent["type"]> = Extract<RunEvent, { type: T }>;
 
 export const RunEvent: z.ZodType<RunEvent> = z
   .unknown()
-  .transform((json) => ({ ...Stamp.parse(json), ...Draft.parse(json) }));
+  .transform((json) => ({ ...Stamp.parse(json), ...NewEvent.parse(json) }));

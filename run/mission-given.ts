@@ -1,7 +1,7 @@
-import type { Mission, Verdict } from "./replies.ts";
+import type { AuditVerdict, Mission } from "./replies.ts";
 
 /** The new mission that a verdict gives its lane, if it gives one. */
-export function missionGiven(verdict: Verdict): Mission | undefined {
+export function missionGiven(verdict: AuditVerdict): Mission | undefined {
   if (verdict.verdict === "continue") return undefined;
   return verdict.verdict === "redirect" ? verdict.replacement : verdict.next_mission;
 }

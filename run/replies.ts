@@ -50,7 +50,7 @@ export type Report = z.infer<typeof Report>;
 
 const target = { lane: z.string(), reason: said };
 
-export const Verdict = z.discriminatedUnion("verdict", [
+export const AuditVerdict = z.discriminatedUnion("verdict", [
   z.object({ ...target, verdict: z.literal("continue") }),
   z.object({ ...target, verdict: z.literal("redirect"), replacement: Mission }),
   z.object({
@@ -66,9 +66,9 @@ export const Verdict = z.discriminatedUnion("verdict", [
       .optional(),
   }),
 ]);
-export type Verdict = z.infer<typeof Verdict>;
+export type AuditVerdict = z.infer<typeof AuditVerdict>;
 
-export const AuditAnswer = z.object({ audit_id: z.string(), revision: z.int(), lanes: z.array(Verdict) });
+export const AuditAnswer = z.object({ audit_id: z.string(), revision: z.int(), lanes: z.array(AuditVerdict) });
 export type AuditAnswer = z.infer<typeof AuditAnswer>;
 
 export const Purpose = z.enum(["plan", "turn", "audit"]);

@@ -7,10 +7,10 @@ import type {
   Car,
   Cause,
   Deliverable,
-  Draft,
   Ending,
   EvaluationRequest,
   EventOf,
+  NewEvent,
   RefusalCause,
   Saved,
   StreamPosition,
@@ -45,9 +45,11 @@ export interface Lane extends Attempts {
   checkpoint?: Report;
   /** The last turn's status, unless that turn died or an audit has answered it. */
   status?: Report["status"];
+  /** Turns since its last outcome, merge or audit. */
   quietTurns: number;
+  /** Audits in a row that its failures have caused. */
   failureAudits: number;
-  /** The last note that a valid turn has seen. */
+  /** The event up to which a valid turn has seen the notes. */
   seen: number;
   saved?: Saved;
   /** Its last turn left files that only its clone has. */
@@ -205,7 +207,7 @@ export interface State {
 
   evaluations: Map<number, Evaluation>;
   lastEvaluation: number;
-  /** Fair queueing: the place now being served, and the last one that each lane drew. */
+  /** Fair queueing: the priority of the evaluation that started last, and the last one given to each lane. */
   queue: { serving: number; drawn: Map<string, number> };
   measurements: Measurement[];
   /** The measurement that stands for each tree, and the verdict for each `tree:mainTree`. */
@@ -274,7 +276,7 @@ function newLane(name: string): Lane {
 }
 
 /** Each reducer changes the state in place, and depends on nothing but the state and the event. */
-export type Reducers = { [T in Draft["type"]]?: (state: State, event: EventOf<T>) => void };
+export type Reducers = { [T in NewEvent["type"]]?: (state: State, event: EventOf<T>) => void };
 
 export function initialState(event: EventOf<"run_started">, flow: FlowTraits, reducers?: Reducers): State {
   const { run_id, task, settings, cast, workspace, baseline, ledger } = event;

@@ -1,6 +1,6 @@
 import { LIMITS } from "../settings/limits.ts";
 import { Refusal } from "../text/errors.ts";
-import type { Draft } from "./events.ts";
+import type { NewEvent } from "./events.ts";
 import type { State } from "./state.ts";
 
 /** The event for the owner's note, which stands as a rule unless it is for `once`. None if that rule stands already. */
@@ -9,7 +9,7 @@ export function steering(
   text: string,
   lane: string | undefined,
   once: boolean,
-): { rule?: number; events: Draft[] } {
+): { rule?: number; events: NewEvent[] } {
   if (once) return { events: [{ type: "steered", lane, text }] };
   const same = state.rules.find((rule) => rule.text === text && rule.lane === lane);
   if (same) return { rule: same.id, events: [] };

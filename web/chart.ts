@@ -1,11 +1,11 @@
 import uPlot from "uplot";
-import type { Mark } from "../api/view-routes.ts";
+import type { ChartPoint } from "../api/view-routes.ts";
 import { showScore } from "../score/gain.ts";
 import { dollars, showDuration } from "../text/units.ts";
 import { laneColour } from "./colours.ts";
 
 export interface ChartData {
-  marks: Mark[];
+  marks: ChartPoint[];
   lanes: string[];
   /** Where main's line ends. */
   now: { t: number; usd: number };

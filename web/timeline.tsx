@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Mark } from "../api/view-routes.ts";
+import type { ChartPoint } from "../api/view-routes.ts";
 import { showDuration } from "../text/units.ts";
 import { laneColour } from "./colours.ts";
 
@@ -8,7 +8,7 @@ const WIDTH = 1000;
 const STRIPS = { turn: [3, 12], failed: [3, 12], audit: [17, 7], evaluation: [17, 7], main: [0, 26] } as const;
 
 /** One path for all of a kind. Spans that fall on the same pixels are drawn once, so thousands cost little. */
-function pathOf(marks: Mark[], kind: keyof typeof STRIPS, end: number): string {
+function pathOf(marks: ChartPoint[], kind: keyof typeof STRIPS, end: number): string {
   const [top, height] = STRIPS[kind];
   const boxes = marks
     .filter((mark) => mark.kind === kind)
@@ -21,7 +21,7 @@ function pathOf(marks: Mark[], kind: keyof typeof STRIPS, end: number): string {
   return [...new Set(boxes)].join("");
 }
 
-export function Timeline({ marks, lanes, end }: { marks: Mark[]; lanes: string[]; end: number }): JSX.Element {
+export function Timeline({ marks, lanes, end }: { marks: ChartPoint[]; lanes: string[]; end: number }): JSX.Element {
   const rows = Map.groupBy(marks, ({ lane }) => lane);
   return (
     <div class="timeline">

@@ -20,7 +20,7 @@ async function showOnTerminal(host: Host): Promise<() => void> {
       rows: process.stderr.rows || 24,
       colour: !process.env.NO_COLOR,
     };
-    draw(liveView(statusOf(host.run.state, host.where(), []), events, screen));
+    draw(liveView(statusOf(host.run.state, host.liveStatus(), []), events, screen));
     due = setTimeout(frame, 1000);
   };
   frame();

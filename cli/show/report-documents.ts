@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { stringify } from "csv-stringify/sync";
 import { bundled } from "../../platform/package.ts";
 import type { State } from "../../run/state.ts";
-import type { Mark } from "../../run/views/chart-points.ts";
+import type { ChartPoint } from "../../run/views/chart-points.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { dollars } from "../../text/units.ts";
@@ -73,7 +73,7 @@ export function reportMarkdown(report: RunReport): string {
   ].join("\n\n");
 }
 
-export function reportHtml(report: RunReport, marks: Mark[]): string {
+export function reportHtml(report: RunReport, marks: ChartPoint[]): string {
   const text = (raw: string): string => printable(raw).replace(/[<>&"']/g, (char) => `&#${char.charCodeAt(0)};`);
   const row = (tag: string, cells: string[]): string =>
     `<tr>${cells.map((cell) => `<${tag}>${text(cell)}</${tag}>`).join("")}</tr>`;

@@ -1,6 +1,6 @@
-import type { Deliverable, Draft } from "../../run/events.ts";
+import type { Deliverable, NewEvent } from "../../run/events.ts";
 import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
-import type { AuditAnswer, Verdict } from "../../run/replies.ts";
+import type { AuditAnswer, AuditVerdict } from "../../run/replies.ts";
 import type { Audit, State } from "../../run/state.ts";
 
 const USUAL_PRIORITY = 50;
@@ -21,9 +21,9 @@ export function answerProblem(audit: Audit, answer: AuditAnswer): string | undef
 
 function queue(
   deliverable: Deliverable,
-  { integration }: Extract<Verdict, { verdict: "accept" }>,
+  { integration }: Extract<AuditVerdict, { verdict: "accept" }>,
   damage: Damage,
-): Draft {
+): NewEvent {
   const { id, lane, title } = deliverable;
   const reason = damage.get(id);
   if (reason) return { type: "deliverable_refused", lane, deliverable: id, reason };
@@ -37,7 +37,7 @@ function queue(
   return { type: "integration_queued", lane, deliverable, priority: integration?.priority ?? USUAL_PRIORITY, mission };
 }
 
-function consequences(state: State, verdict: Verdict, damage: Damage): Draft[] {
+function consequences(state: State, verdict: AuditVerdict, damage: Damage): NewEvent[] {
   if (state.flow.gated || verdict.verdict === "continue") return [];
   if (verdict.lane === state.flow.workspaceLane) {
     const item = activeIntegration(state)?.deliverable;
@@ -53,7 +53,7 @@ function consequences(state: State, verdict: Verdict, damage: Damage): Draft[] {
 }
 
 /** The events of a valid answer. They are journalled together, so a crash cannot part a verdict from its effect. */
-export function decideAudit(state: State, { audit_id, revision, lanes }: AuditAnswer, damage: Damage): Draft[] {
+export function decideAudit(state: State, { audit_id, revision, lanes }: AuditAnswer, damage: Damage): NewEvent[] {
   return [
     { type: "audit_decided", audit: audit_id, revision, lanes },
     ...lanes.flatMap((verdict) => consequences(state, verdict, damage)),

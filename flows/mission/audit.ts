@@ -1,4 +1,4 @@
-import type { Cause, Draft } from "../../run/events.ts";
+import type { Cause, NewEvent } from "../../run/events.ts";
 import { TRIES_PER_COORDINATOR } from "../../run/fold/sessions.ts";
 import type { Audit, State } from "../../run/state.ts";
 import type { Clock } from "../flow.ts";
@@ -16,7 +16,7 @@ function scope(
   state: State,
   earlier: Cause[],
   causes: Cause[],
-): Pick<Extract<Draft, { type: "audit_opened" }>, "triggers" | "targets" | "causes"> {
+): Pick<Extract<NewEvent, { type: "audit_opened" }>, "triggers" | "targets" | "causes"> {
   const all = [...earlier, ...causes];
   return {
     causes,
@@ -33,14 +33,14 @@ function hasNewEvidence(state: State, audit: Audit): boolean {
   return external || (move?.seq ?? 0) > audit.seq;
 }
 
-function interjections(state: State, audit: Audit): Draft[] {
+function interjections(state: State, audit: Audit): NewEvent[] {
   return [...state.sessions.values()]
     .filter(({ lane, interjectedAt }) => audit.targets.includes(lane ?? "") && interjectedAt === undefined)
     .map(({ id }) => ({ type: "interjected", session: id, text: CHECKPOINT_NOW }));
 }
 
 /** With no coordinator to be had, lanes in trouble are held and the rest carry on. */
-function abandon(state: State, { id, revision, targets, failures }: Audit): Draft[] {
+function abandon(state: State, { id, revision, targets, failures }: Audit): NewEvent[] {
   const holds = holdTroubled(lanesOf(state).filter(({ name }) => targets.includes(name)));
   return [
     ...holds,
@@ -49,7 +49,7 @@ function abandon(state: State, { id, revision, targets, failures }: Audit): Draf
 }
 
 /** Opens, revises or gives up the audit. There is one at a time. */
-export function auditEvents(state: State, clock: Clock): Draft[] {
+export function auditEvents(state: State, clock: Clock): NewEvent[] {
   const { audit } = state;
   const taken = new Set(audit?.causes.map(({ key }) => key));
   const causes = dueCauses(state, clock).filter(({ key }) => !taken.has(key));

@@ -10,7 +10,7 @@ import { messageOf } from "../../text/errors.ts";
 import { showDuration } from "../../text/units.ts";
 import { clip } from "../../text/words.ts";
 
-// The packet stays about the same size however many lanes there are and however long they have run.
+// The evidence stays about the same size however many lanes there are and however long they have run.
 const DIFF_BYTES = 300_000;
 const ARTIFACTS = 8;
 const ARTIFACT_BYTES = 16_000;
@@ -45,7 +45,7 @@ function laneFacts(state: State, audit: Audit, lane: Lane): object {
 }
 
 /** Gathers an audit's evidence, and keeps a copy in the run folder. */
-export async function gatherPacket({ state, git, folder }: Runtime, audit: Audit): Promise<Record<string, string>> {
+export async function gatherEvidence({ state, git, folder }: Runtime, audit: Audit): Promise<Record<string, string>> {
   const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
   const lanes = [...state.lanes.values()];
   const targets = lanes.filter(({ name }) => audit.targets.includes(name));

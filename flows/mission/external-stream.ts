@@ -2,7 +2,7 @@ import { unwatchFile, watchFile } from "node:fs";
 import { type FileHandle, open, stat } from "node:fs/promises";
 import PQueue from "p-queue";
 import { sha256 } from "../../receipts/policy.ts";
-import type { Draft, StreamPosition } from "../../run/events.ts";
+import type { NewEvent, StreamPosition } from "../../run/events.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import { messageOf } from "../../text/errors.ts";
@@ -70,7 +70,7 @@ export class ExternalStream {
 
   private async catchUp(): Promise<void> {
     const current = await stat(this.path).catch(() => undefined);
-    // The old file is read after that look: lines may have been added just before it was rotated away.
+    // The old file is read after the stat: lines may have been added just before it was rotated away.
     if (this.file) await this.drain(this.file);
     if (!current?.isFile() || current.ino === (await this.file?.stat())?.ino) return;
     await this.file?.close();
@@ -83,7 +83,7 @@ export class ExternalStream {
     const { state } = this.run;
     for (;;) {
       const known = state.external.path === this.path ? (state.external.position ?? START) : START;
-      // Read before the print is checked, so that a file rewritten in between is not read from its middle.
+      // Read before the digest is checked, so that a file rewritten in between is not read from its middle.
       const rest = await readAt(file, known.offset, CHUNK);
       const from = known.print === (await printOf(file, known.offset)) ? known : START;
       const chunk = from === known ? rest : await readAt(file, 0, CHUNK);
@@ -94,7 +94,7 @@ export class ExternalStream {
     }
   }
 
-  private eventsOf(lines: (string | null)[]): Draft[] {
+  private eventsOf(lines: (string | null)[]): NewEvent[] {
     const { id, lanes, external } = this.run.state;
     const fresh = new Set<string>();
     const reader = {

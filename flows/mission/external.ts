@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Draft } from "../../run/events.ts";
+import type { NewEvent } from "../../run/events.ts";
 import { describeIssues } from "../../run/replies.ts";
 import { clip, oneLine } from "../../text/words.ts";
 
@@ -24,7 +24,7 @@ export interface Reader {
   hasSeen(id: string): boolean;
 }
 
-export function malformed(why: string): Draft {
+export function malformed(why: string): NewEvent {
   return { type: "external_skipped", malformed: true, reason: `malformed: ${oneLine(why, 500)}` };
 }
 
@@ -38,7 +38,7 @@ function shapeProblem({ kind, lane, scope, targets }: Line): string | undefined 
 }
 
 /** What one line of the external stream means. It is only ever evidence, or a reason to audit. */
-export function externalEvent(text: string, { runId, lanes, hasSeen }: Reader): Draft {
+export function externalEvent(text: string, { runId, lanes, hasSeen }: Reader): NewEvent {
   let json: unknown;
   try {
     json = JSON.parse(text);

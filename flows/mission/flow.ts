@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Brief } from "../../run/brief.ts";
-import type { Draft } from "../../run/events.ts";
+import type { NewEvent } from "../../run/events.ts";
 import { GATED, IN_WORKSPACE } from "../../run/flow-traits.ts";
 import { FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
 import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
@@ -28,7 +28,7 @@ function isPaused(state: State, lane: Lane, clock: Clock): boolean {
   );
 }
 
-function nextIntegration(state: State, clock: Clock): Draft[] {
+function nextIntegration(state: State, clock: Clock): NewEvent[] {
   const lane = workspaceLane(state);
   const [item] = state.integrations
     .filter((one) => one.state === "queued")
@@ -45,7 +45,7 @@ function nextIntegration(state: State, clock: Clock): Draft[] {
   return [{ type: "integration_started", deliverable: item.deliverable.id }];
 }
 
-function events(state: State, clock: Clock): Draft[] {
+function events(state: State, clock: Clock): NewEvent[] {
   const lanes = lanesOf(state);
   const scoring = state.flow.gated ? [] : scoreNext(state, lanes);
   if (scoring.length > 0 || state.stopping) return scoring;

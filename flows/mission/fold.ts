@@ -1,7 +1,7 @@
 import { addNote, FAILURES_TO_HOLD, release, tell, withLane } from "../../run/fold/shared.ts";
 import { workspaceLane } from "../../run/lookups.ts";
 import { missionGiven } from "../../run/mission-given.ts";
-import { boundedMission, type Verdict } from "../../run/replies.ts";
+import { type AuditVerdict, boundedMission } from "../../run/replies.ts";
 import type { Reducers } from "../../run/state.ts";
 import { type Lane, noAttempts, type State } from "../../run/state.ts";
 
@@ -20,7 +20,7 @@ function closeAudit(state: State): void {
   state.audit = undefined;
 }
 
-function applyVerdict(state: State, lane: Lane, verdict: Verdict): void {
+function applyVerdict(state: State, lane: Lane, verdict: AuditVerdict): void {
   const mission = missionGiven(verdict);
   release(state, lane);
   if (lane.failures >= FAILURES_TO_HOLD) Object.assign(lane, { failures: 0, failureAudits: lane.failureAudits + 1 });

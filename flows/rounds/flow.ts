@@ -1,5 +1,5 @@
 import type { Brief } from "../../run/brief.ts";
-import type { Draft, Ending } from "../../run/events.ts";
+import type { Ending, NewEvent } from "../../run/events.ts";
 import type { Lane, Reducers, Session, State } from "../../run/state.ts";
 import { flag, number, positive } from "../../settings/types.ts";
 import { count } from "../../text/words.ts";
@@ -64,7 +64,7 @@ function ending(state: State, clock: Clock): Ending | undefined {
   return early_stop && allDone ? { reason: "finished", message: `Every lane was done in round ${played}.` } : undefined;
 }
 
-function events(state: State, clock: Clock): Draft[] {
+function events(state: State, clock: Clock): NewEvent[] {
   const lanes = lanesOf(state);
   const holds = holdTroubled(lanes);
   if (holds.length > 0 || !turnsAreOver(state) || isScoring(state)) return holds;

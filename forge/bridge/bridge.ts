@@ -7,7 +7,7 @@ import type { Engine } from "../server/engine.ts";
 import { Inbound } from "./inbound.ts";
 import { Mirror } from "./mirror.ts";
 import { reportToForge } from "./outbound.ts";
-import { Chore } from "./retried-task.ts";
+import { RetriedTask } from "./retried-task.ts";
 import { Upstream } from "./upstream.ts";
 import { webhooks } from "./webhook.ts";
 
@@ -23,7 +23,7 @@ export interface BridgeSecrets {
 export class Bridge {
   readonly webhooks: Router;
   private readonly closed = new AbortController();
-  private readonly chores: Record<"inbound" | "outbound" | "mirror", Chore>;
+  private readonly tasks: Record<"inbound" | "outbound" | "mirror", RetriedTask>;
   private readonly timer: NodeJS.Timeout;
 
   constructor(
@@ -35,12 +35,12 @@ export class Bridge {
     const upstream = new Upstream(settings, token, engine.run.git, signal);
     const [inbound, mirror] = [new Inbound(engine, upstream, signal), new Mirror(engine, upstream, signal)];
     this.webhooks = webhooks(engine.run, settings, secret);
-    this.chores = {
-      inbound: new Chore(() => inbound.catchUp(), signal),
-      outbound: new Chore(() => reportToForge(engine, upstream, secret), signal),
-      mirror: new Chore(() => mirror.catchUp(), signal),
+    this.tasks = {
+      inbound: new RetriedTask(() => inbound.catchUp(), signal),
+      outbound: new RetriedTask(() => reportToForge(engine, upstream, secret), signal),
+      mirror: new RetriedTask(() => mirror.catchUp(), signal),
     };
-    // Not at once: a chore may record events, which a listener must not.
+    // Deferred, because a task may record events, and a listener of the journal must not.
     engine.run.subscribe((event) => void setImmediate(() => this.react(event)));
     this.timer = setInterval(() => this.kickAll(), CATCH_UP_EVERY_MS);
     this.kickAll();
@@ -48,7 +48,7 @@ export class Bridge {
 
   warnings(): string[] {
     const { paused } = this.engine.run.state.bridge;
-    const problems = new Set(Object.values(this.chores).flatMap(({ problem }) => problem ?? []));
+    const problems = new Set(Object.values(this.tasks).flatMap(({ problem }) => problem ?? []));
     return [
       ...(paused ? [`The mirror is paused: ${paused}`] : []),
       ...[...problems].map((problem) => `The bridge will try again, after: ${oneLine(problem, 300)}`),
@@ -58,24 +58,24 @@ export class Bridge {
   /** Gives the forge a short while to take the last results. */
   async close(): Promise<void> {
     clearInterval(this.timer);
-    await Promise.race([Promise.all([this.chores.outbound.flush(), this.chores.mirror.flush()]), delay(LAST_TRY_MS)]);
+    await Promise.race([Promise.all([this.tasks.outbound.flush(), this.tasks.mirror.flush()]), delay(LAST_TRY_MS)]);
     this.closed.abort();
   }
 
   private kickAll(): void {
-    for (const chore of Object.values(this.chores)) chore.kick();
+    for (const task of Object.values(this.tasks)) task.kick();
   }
 
   private react(event: RunEvent): void {
     const { type } = event;
     if (type === "bridge_delivery" || (type === "receipt_issued" && event.kind === "baseline")) this.kickAll();
-    if (type === "receipt_issued" || type === "main_moved" || type.startsWith("pr_")) this.chores.outbound.kick();
+    if (type === "receipt_issued" || type === "main_moved" || type.startsWith("pr_")) this.tasks.outbound.kick();
     if (
       type === "main_moved" ||
       type === "pr_ready" ||
       type === "pr_refused" ||
       (type === "receipt_issued" && event.lane?.startsWith("upstream-"))
     )
-      this.chores.mirror.kick();
+      this.tasks.mirror.kick();
   }
 }

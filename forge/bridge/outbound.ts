@@ -11,7 +11,7 @@ import { bridgedPulls } from "./inbound.ts";
 import { eachOf } from "./retried-task.ts";
 import { type CommitStatus, MERGE_LABEL, type Upstream } from "./upstream.ts";
 
-interface Word extends CommitStatus {
+interface PullResult extends CommitStatus {
   receipt?: string;
 }
 
@@ -22,7 +22,7 @@ const CAUSES: Partial<Record<RefusalCause, string>> = {
 };
 
 /** What the forge should say of a pull request. It quotes no log: those can hold secrets. */
-async function wordOn({ run, evaluations }: Engine, pr: PullRequest): Promise<Word> {
+async function statusOn({ run, evaluations }: Engine, pr: PullRequest): Promise<PullResult> {
   const { state } = run;
   const { policy } = evaluations;
   const measured = state.measurements.findLast(({ receipt }) => receipt === pr.receipt) ?? measurementOf(state, pr);
@@ -58,7 +58,7 @@ export function reportToForge(engine: Engine, upstream: Upstream, secret: string
     const decided = pr.state === "merged" || pr.state === "refused";
     const posted = bridge.posted.get(number);
     if (pr.state === "closed" || pr.state === "replaced" || (decided && posted?.decided === pr.id)) return;
-    const { receipt, state, description } = await wordOn(engine, pr);
+    const { receipt, state, description } = await statusOn(engine, pr);
     const text = [
       // An indented block is never read as Markdown, and file names are the author's text.
       `**pfc** on ${pr.commit}:\n\n    ${oneLine(description, 1000)}`,

@@ -2,7 +2,7 @@ import { backoff } from "../../run/fold/shared.ts";
 import { messageOf } from "../../text/errors.ts";
 
 /** Work that brings something up to date. It runs one at a time, again when asked, and again later when it fails. */
-export class Chore {
+export class RetriedTask {
   /** Why the last try failed. */
   problem: string | undefined;
   private running: Promise<void> | undefined;

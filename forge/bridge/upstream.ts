@@ -83,7 +83,7 @@ export class Upstream {
       while (this.quietUntil > performance.now())
         await delay(this.quietUntil - performance.now(), undefined, { signal: closed });
       closed.throwIfAborted();
-      // The hook's inner layers were bound to this very object.
+      // Octokit's inner hooks keep a reference to `options`, so it must be changed and not copied.
       options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT_MS) };
       try {
         return await request(options);

@@ -2,14 +2,14 @@ import type { AuditRow, LaneView, View } from "../../api/view-routes.ts";
 import type { RunEvent } from "../../run/events.ts";
 import { boundedReport } from "../../run/replies.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { Marks } from "../../run/views/chart-points.ts";
+import { ChartPoints } from "../../run/views/chart-points.ts";
 import { narrate } from "../../run/views/narrate.ts";
 
 const KEPT = 30;
 
 /** The past, as the dashboard shows it. It is read from the journal only when a page asks. */
 export class History {
-  readonly marks = new Marks();
+  readonly points = new ChartPoints();
   readonly audits = new Map<string, AuditRow>();
   readonly turns = new Map<string, LaneView["turns"]>();
   recent: View["recent"] = [];
@@ -17,8 +17,8 @@ export class History {
   constructor(private readonly run: Runtime) {}
 
   catchUp(): this {
-    for (const event of this.run.journal.read(this.marks.seq)) {
-      this.marks.add(event);
+    for (const event of this.run.journal.read(this.points.seq)) {
+      this.points.add(event);
       this.add(event);
     }
     return this;

@@ -12,11 +12,11 @@ import { findLane, findPull, missionOf } from "../../run/lookups.ts";
 import type { PullRequest } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { pullStatus, statusOf } from "../../run/views/status.ts";
-import type { Whereabouts } from "../../run/views/status-schema.ts";
+import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { NotFound } from "../../text/errors.ts";
 import { printable } from "../../text/words.ts";
 import type { Api } from "../api.ts";
-import type { Doorman } from "../auth.ts";
+import type { Auth } from "../auth.ts";
 import { History } from "./history.ts";
 
 const PAGE = 50;
@@ -33,21 +33,21 @@ async function pullView({ state, git }: Runtime, pr: PullRequest): Promise<route
   return { pr: status, diff: printable(diff), receipt: receipt ?? null };
 }
 
-export function viewRoutes(api: Api, run: Runtime, where: () => Whereabouts): void {
+export function viewRoutes(api: Api, run: Runtime, liveStatus: () => LiveStatus): void {
   const { state, folder } = run;
   const history = new History(run);
   api.router.use("/view", compression());
 
   api.on(routes.view, ({ after }, { caller }) => {
-    const { marks, recent, audits } = history.catchUp();
-    const status = statusOf(state, where(), state.prs.slice(-PAGE));
+    const { points, recent, audits } = history.catchUp();
+    const status = statusOf(state, liveStatus(), state.prs.slice(-PAGE));
     return {
-      seq: marks.seq,
+      seq: points.seq,
       can_act: caller.role === "owner" && status.url !== null && status.state !== "ended",
       status,
       pr_count: state.prs.length,
-      marks: marks.all.slice(marks.all.findLastIndex(({ seq }) => seq <= after) + 1),
-      unfinished: marks.unfinished(status.elapsed_ms),
+      marks: points.all.slice(points.all.findLastIndex(({ seq }) => seq <= after) + 1),
+      unfinished: points.unfinished(status.elapsed_ms),
       recent,
       audits: [...audits.values()].slice(-4 * PAGE).reverse(),
       integrations: state.integrations.slice(-4 * PAGE),
@@ -86,11 +86,11 @@ export function viewRoutes(api: Api, run: Runtime, where: () => Whereabouts): vo
 }
 
 /** The page itself, and its files. */
-export function dashboardPages(doorman: Doorman): Router {
+export function dashboardPages(auth: Auth): Router {
   const router = express.Router();
   router.get(["/", "/app.js", "/app.css"], compression(), (request, response) => {
-    if (typeof request.query.token === "string") return doorman.signIn(request.query.token, response);
-    doorman.admit(request, "read");
+    if (typeof request.query.token === "string") return auth.signIn(request.query.token, response);
+    auth.admit(request, "read");
     response
       .set("content-security-policy", POLICY)
       .sendFile(request.path === "/" ? "index.html" : request.path, { root: bundled("web") });

@@ -41,8 +41,8 @@ const NEXT_STEP: Partial<Record<RefusalCause, string>> = {
 export function laneRoutes(api: Api, engine: Engine): void {
   const { run, pulls, evaluations, sessions, loop } = engine;
   const { state } = run;
-  const { router, doorman } = api;
-  /** Time spent in such a call does not count toward the agent's idle_timeout. */
+  const { router, auth } = api;
+  /** Runs `work` for an agent's request. The wait does not count toward its idle_timeout. */
   const attending = async <T>({ caller }: Call, work: () => T | Promise<T>): Promise<T> => {
     const done = loop.leases.get(caller.session ?? "")?.attend();
     try {
@@ -126,7 +126,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
   router.post(
     "/artifacts",
     (request, _response, next) => {
-      doorman.admit(request, "write");
+      auth.admit(request, "write");
       requireAtMost(request, LIMITS.artifact, "The artifact");
       next();
     },
@@ -137,7 +137,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
       run.record({
         type: "artifact_stored",
         ...stored,
-        lane: doorman.admit(request, "write").name,
+        lane: auth.admit(request, "write").name,
         name: oneLine(ArtifactName.parse(request.query.name)),
       });
       response.json(stored);
@@ -145,7 +145,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
   );
 
   router.post("/objects", async (request, response) => {
-    doorman.admit(request, "send");
+    auth.admit(request, "send");
     requireAtMost(request, LIMITS.push, "The pack");
     // --strict also refuses a commit or tree whose parts are missing.
     const { code, stderr } = await run.git.attempt(

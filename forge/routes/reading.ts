@@ -8,7 +8,7 @@ import { getArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { reportOf } from "../../run/views/report.ts";
 import { pullStatus, statusOf } from "../../run/views/status.ts";
-import type { Whereabouts } from "../../run/views/status-schema.ts";
+import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { NotFound } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
 import { type Api, whenLeft } from "../api.ts";
@@ -17,9 +17,9 @@ const After = z.coerce.number().int().nonnegative().default(0);
 const KEEP_ALIVE_MS = 20_000;
 
 /** The routes that only look, and that work on an ended run too. */
-export function readingRoutes(api: Api, run: Runtime, where: () => Whereabouts): void {
+export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStatus): void {
   const { state, folder } = run;
-  const { router, doorman } = api;
+  const { router, auth } = api;
 
   api.on(lane.me, (_input, { caller: { name, role } }) => ({
     name,
@@ -28,22 +28,22 @@ export function readingRoutes(api: Api, run: Runtime, where: () => Whereabouts):
     known: [state.main.commit, state.baseline.commit],
     lfs: state.workspace.lfs,
   }));
-  api.on(status, () => statusOf(state, where()));
-  api.on(lane.listPulls, () => statusOf(state, where()).prs);
-  api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id), where().line));
+  api.on(status, () => statusOf(state, liveStatus()));
+  api.on(lane.listPulls, () => statusOf(state, liveStatus()).prs);
+  api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id), liveStatus().line));
 
   router.get("/report", (request, response) => {
-    doorman.admit(request, "read");
-    response.json(reportOf(state, where(), folder));
+    auth.admit(request, "read");
+    response.json(reportOf(state, liveStatus(), folder));
   });
 
   router.get("/artifacts/:id", async (request, response) => {
-    doorman.admit(request, "read");
+    auth.admit(request, "read");
     response.type("application/octet-stream").send(await getArtifact(folder, request.params.id));
   });
 
   router.get("/deliverables/:id/patch", async (request, response) => {
-    doorman.admit(request, "read");
+    auth.admit(request, "read");
     const deliverable = state.deliverables.get(request.params.id);
     if (!deliverable)
       throw new NotFound(`There is no deliverable ${oneLine(request.params.id, 60)}. A report gives each one's id.`);
@@ -54,7 +54,7 @@ export function readingRoutes(api: Api, run: Runtime, where: () => Whereabouts):
 
   // Server-sent events. They are read back from the journal, so a slow client costs no memory.
   router.get("/events", async (request, response) => {
-    doorman.admit(request, "read");
+    auth.admit(request, "read");
     const left = whenLeft(response);
     let last = After.parse(request.get("last-event-id") ?? request.query.after);
     response.set({ "content-type": "text/event-stream", "x-accel-buffering": "no" }).write("retry: 1000\n\n");
@@ -62,7 +62,7 @@ export function readingRoutes(api: Api, run: Runtime, where: () => Whereabouts):
     try {
       for (;;) {
         await run.until(() => state.seq > last, left);
-        doorman.admit(request, "read");
+        auth.admit(request, "read");
         for (const event of run.journal.read(last)) {
           last = event.seq;
           if (!response.write(`id: ${last}\ndata: ${JSON.stringify(event)}\n\n`))

@@ -3,9 +3,9 @@ import { slotCount } from "../../settings/settings.ts";
 import type { Api } from "../api.ts";
 import type { Engine } from "../server/engine.ts";
 
-export function workerRoutes(api: Api, { run: { state }, dispatch, roster }: Engine): void {
+export function workerRoutes(api: Api, { run: { state }, dispatch, workers }: Engine): void {
   api.on(routes.present, (presence) => {
-    roster.note(presence);
+    workers.note(presence);
     return { run_id: state.id, lanes: state.lanes.size, eval_concurrency: slotCount(state.settings) };
   });
   api.on(routes.claim, ({ job, worker }) => dispatch.claim(job, worker));

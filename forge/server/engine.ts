@@ -1,16 +1,16 @@
 import { lostEvent } from "../../flows/sessions.ts";
 import { Evaluations } from "../../queue/evaluation/evaluations.ts";
-import { EvaluationDesk } from "../../queue/evaluation/handler.ts";
+import { EvaluationHandler } from "../../queue/evaluation/handler.ts";
 import { Dispatch } from "../../queue/jobs/dispatch.ts";
-import { Loop, type Policy } from "../../queue/jobs/loop.ts";
-import { SessionDesk } from "../../queue/jobs/session-handler.ts";
+import { Loop, type Scheduler } from "../../queue/jobs/loop.ts";
+import { SessionHandler } from "../../queue/jobs/session-handler.ts";
 import { jobOf, type Transport } from "../../queue/jobs/transport.ts";
-import { Roster } from "../../queue/jobs/worker-list.ts";
+import { WorkerList } from "../../queue/jobs/worker-list.ts";
 import { Adoptions } from "../../queue/merge/adoptions.ts";
-import { Integrator } from "../../queue/merge/merger.ts";
+import { Merger } from "../../queue/merge/merger.ts";
 import { Pulls } from "../../queue/merge/pulls.ts";
-import { Notary } from "../../queue/merge/signer.ts";
-import type { Draft } from "../../run/events.ts";
+import { Signer } from "../../queue/merge/signer.ts";
+import type { NewEvent } from "../../run/events.ts";
 import { findLane } from "../../run/lookups.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Tokens } from "../../run/store/tokens.ts";
@@ -18,37 +18,37 @@ import { Refusal } from "../../text/errors.ts";
 
 /** The parts of the server that act on a run. The forge's routes call them. */
 export class Engine {
-  readonly notary: Notary;
+  readonly signer: Signer;
   readonly pulls: Pulls;
   readonly evaluations: Evaluations;
-  readonly sessions: SessionDesk;
-  readonly integrator: Integrator;
+  readonly sessions: SessionHandler;
+  readonly merger: Merger;
   readonly adoptions: Adoptions;
   readonly loop: Loop;
   readonly dispatch: Dispatch;
-  readonly roster: Roster;
+  readonly workers: WorkerList;
 
   constructor(
     readonly run: Runtime,
     readonly tokens: Tokens,
     transport: Transport,
-    policy: Policy,
+    scheduler: Scheduler,
   ) {
-    this.notary = new Notary(run);
-    this.pulls = new Pulls(run, this.notary);
+    this.signer = new Signer(run);
+    this.pulls = new Pulls(run, this.signer);
     this.evaluations = new Evaluations(run);
-    this.sessions = new SessionDesk(run);
-    this.integrator = new Integrator(run, this.notary, this.pulls);
+    this.sessions = new SessionHandler(run);
+    this.merger = new Merger(run, this.signer, this.pulls);
     this.adoptions = new Adoptions(run, this.evaluations, this.pulls);
-    this.loop = new Loop(run, transport, policy);
-    const desk = new EvaluationDesk(run, this.notary, this.evaluations);
-    this.dispatch = new Dispatch(run, this.loop, tokens, this.sessions, desk);
-    this.roster = new Roster(run, this.loop);
+    this.loop = new Loop(run, transport, scheduler);
+    const handler = new EvaluationHandler(run, this.signer, this.evaluations);
+    this.dispatch = new Dispatch(run, this.loop, tokens, this.sessions, handler);
+    this.workers = new WorkerList(run, this.loop);
   }
 
   /** Brings the journal level with Git, and closes the sessions of a server that died. */
   async recover(): Promise<void> {
-    await this.notary.catchUp();
+    await this.signer.catchUp();
     await this.pulls.sync();
     this.run.recordAll(
       [...this.run.state.sessions.values()].map((session) => lostEvent(session, "the server died during it")),
@@ -62,7 +62,7 @@ export class Engine {
   }
 
   /** Asks for an audit of the named lanes, or of all. Returns their names. `along` is journalled with it. */
-  requestReview(names: string[], reason: string, ...along: Draft[]): string[] {
+  requestReview(names: string[], reason: string, ...along: NewEvent[]): string[] {
     const { state } = this.run;
     const { flow } = state.settings;
     if (!state.flow.audits)
@@ -75,11 +75,11 @@ export class Engine {
     return targets;
   }
 
-  /** Integration signs and pushes, so its job runs here and not on a worker. */
-  readonly integrate = async (ticket: string): Promise<void> => {
+  /** Merging signs and pushes, so its job runs here and not on a worker. */
+  readonly merge = async (ticket: string): Promise<void> => {
     const lease = this.loop.grant(jobOf(ticket), "server");
     if (!lease) return;
-    await this.integrator.perform(lease.job.id).catch(this.run.crash);
+    await this.merger.perform(lease.job.id).catch(this.run.crash);
     this.loop.release(lease);
   };
 }

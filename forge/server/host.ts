@@ -10,8 +10,8 @@ import { removeTree, writeAtomically } from "../../platform/files.ts";
 import { clearGitLocks } from "../../platform/git/locks.ts";
 import { tryLock, type Unlock } from "../../platform/lock.ts";
 import type { Sandbox } from "../../platform/sandbox.ts";
-import { killStrays, MARK, withMark } from "../../platform/strays.ts";
-import type { Policy } from "../../queue/jobs/loop.ts";
+import { killStrays, TAG, withTag } from "../../platform/strays.ts";
+import type { Scheduler } from "../../queue/jobs/loop.ts";
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { LocalTransport, type Transport } from "../../queue/jobs/transport.ts";
 import { Worker } from "../../queue/jobs/worker.ts";
@@ -19,8 +19,8 @@ import { planTrain } from "../../queue/merge/train.ts";
 import type { RunFolder, ServerAddress } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { newToken, Tokens } from "../../run/store/tokens.ts";
-import { whereaboutsOf } from "../../run/views/live-status.ts";
-import type { Whereabouts } from "../../run/views/status-schema.ts";
+import { liveStatusOf } from "../../run/views/live-status.ts";
+import type { LiveStatus } from "../../run/views/status-schema.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { slotCount } from "../../settings/settings.ts";
 import { messageOf, Refusal } from "../../text/errors.ts";
@@ -31,8 +31,8 @@ import type { Listener } from "../listener.ts";
 import { Engine } from "./engine.ts";
 import { keepPacked } from "./maintenance.ts";
 
-/** A visit serves one command on a run that is not live. It measures for `pfc adopt`, and starts no agent. */
-const VISIT: Policy = (state, now) => {
+/** For a server started just to answer one command on an ended run. It measures adoptions, and starts no agent. */
+const VISIT: Scheduler = (state, now) => {
   const clock = new Clock(now);
   const jobs = evaluationJobs(state, clock).filter(
     (job) =>
@@ -42,22 +42,22 @@ const VISIT: Policy = (state, now) => {
   return { events: [], jobs, over: false, wakeAt: clock.next };
 };
 
-/** The right to write a run, and the address at which it will answer. */
-export interface Tenancy {
+/** The lock that lets one process write a run, and the address at which that process will answer. */
+export interface RunLock {
   folder: RunFolder;
   listener: Listener;
   address: ServerAddress;
   unlock: Unlock;
 }
 
-export function takeRun(folder: RunFolder, listener: Listener): Tenancy {
+export function takeRun(folder: RunFolder, listener: Listener): RunLock {
   const unlock = tryLock(folder.lock);
   if (!unlock) throw new Refusal(`Run ${folder.id} is live already. See it with: pfc status --run ${folder.id}`);
   folder.raiseFormat();
-  const mark = `run ${folder.dir}`;
-  // A server that was killed may have left processes. This one's own children get the same mark.
-  killStrays(mark);
-  process.env[MARK] = withMark(mark);
+  const tag = `run ${folder.dir}`;
+  // A server that was killed may have left processes. This one's own children get the same tag.
+  killStrays(tag);
+  process.env[TAG] = withTag(tag);
   const address = { url: listener.url, token: newToken(), pid: process.pid };
   writeAtomically(folder.address, JSON.stringify(address), 0o600);
   return { folder, listener, address, unlock };
@@ -73,27 +73,27 @@ export class Host {
   private problem: string | undefined;
   private readonly closers: (() => Promise<void>)[] = [];
 
-  static async open(tenancy: Tenancy, run: Runtime, redis: string | undefined, visiting: boolean): Promise<Host> {
-    const { folder } = tenancy;
+  static async open(runLock: RunLock, run: Runtime, redis: string | undefined, visiting: boolean): Promise<Host> {
+    const { folder } = runLock;
     installHooks(folder.repo);
     await clearGitLocks(folder.repo);
     await removeTree(join(folder.work, "sessions"));
     const transport = redis
       ? new (await import("../../queue/jobs/redis-transport.ts")).RedisTransport(redis, folder.id, run.log)
       : new LocalTransport();
-    const host = new Host(tenancy, run, transport, visiting);
+    const host = new Host(runLock, run, transport, visiting);
     await host.engine.recover();
     return host;
   }
 
   private constructor(
-    private readonly tenancy: Tenancy,
+    private readonly runLock: RunLock,
     readonly run: Runtime,
     private readonly transport: Transport,
     private readonly visiting: boolean,
   ) {
-    this.tokens = new Tokens(tenancy.folder.tokens);
-    this.tokens.lend({ name: "owner", role: "owner" }, tenancy.address.token);
+    this.tokens = new Tokens(runLock.folder.tokens);
+    this.tokens.lend({ name: "owner", role: "owner" }, runLock.address.token);
     // Lets a deployment give its workers their token before any run exists.
     const shared = secret("PFC_WORKER_TOKEN");
     if (shared) this.tokens.lend({ name: "workers", role: "worker" }, shared);
@@ -101,14 +101,14 @@ export class Host {
     this.exports = new Exports(run);
   }
 
-  where(): Whereabouts {
-    const { run, engine, tenancy, exports } = this;
-    const { workers, warnings } = engine.roster.view();
+  liveStatus(): LiveStatus {
+    const { run, engine, runLock, exports } = this;
+    const { workers, warnings } = engine.workers.view();
     if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
     if (this.problem) warnings.push(this.problem);
     warnings.push(...(this.bridge?.warnings() ?? []));
-    const url = run.state.settings.public_url ?? tenancy.address.url;
-    return whereaboutsOf(
+    const url = run.state.settings.public_url ?? runLock.address.url;
+    return liveStatusOf(
       run.folder,
       run.state,
       this.visiting ? undefined : { url, elapsed_ms: run.now(), workers, warnings, line: planTrain(run.state).line },
@@ -124,8 +124,8 @@ export class Host {
       this.closers.push(() => bridge.close());
     }
     keepPacked(run);
-    this.tenancy.listener.serve(
-      createApp({ run, tokens, engine, webhooks: this.bridge?.webhooks, where: () => this.where() }),
+    this.runLock.listener.serve(
+      createApp({ run, tokens, engine, webhooks: this.bridge?.webhooks, liveStatus: () => this.liveStatus() }),
     );
     this.startWorker(settings, sandbox);
     const detach = this.visiting ? undefined : flowOf(run.state).attach?.(run);
@@ -135,11 +135,11 @@ export class Host {
 
   /** Lets every job and write finish, and journals the end of a run that was stopping. */
   async close(): Promise<void> {
-    const { run, engine, tenancy } = this;
+    const { run, engine, runLock } = this;
     engine.loop.stop();
     await this.transport.close();
     for (const close of this.closers) await close();
-    await engine.notary.idle();
+    await engine.signer.idle();
     await engine.pulls.sync().catch((error: unknown) => {
       this.problem = messageOf(error);
     });
@@ -150,16 +150,16 @@ export class Host {
         await removeTree(run.folder.work);
       run.record({ type: "run_ended", ...stopping });
     }
-    await tenancy.listener.close();
-    writeAtomically(run.folder.address, JSON.stringify({ ...tenancy.address, token: "" }), 0o600);
-    tenancy.unlock();
+    await runLock.listener.close();
+    writeAtomically(run.folder.address, JSON.stringify({ ...runLock.address, token: "" }), 0o600);
+    runLock.unlock();
   }
 
   private startWorker(settings: Settings, sandbox: Sandbox): void {
     const { local_jobs, lanes } = settings;
-    const { run, engine, transport, tenancy } = this;
+    const { run, engine, transport, runLock } = this;
     const name = `server@${hostname()}`;
-    const client = new Client(tenancy.address.url, this.tokens.lend({ name: "server", role: "worker" }));
+    const client = new Client(runLock.address.url, this.tokens.lend({ name: "server", role: "worker" }));
     const worker = new Worker({
       name,
       client,
@@ -173,7 +173,7 @@ export class Host {
     // One more than there are lanes, for the coordinator.
     for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 1 : slotCount(settings), worker.take);
     transport.consume("workspace", 1, worker.take);
-    transport.consume("integrate", 1, engine.integrate);
-    engine.roster.note({ worker: name, jobs, leaving: jobs.length === 0 }, Number.POSITIVE_INFINITY);
+    transport.consume("merge", 1, engine.merge);
+    engine.workers.note({ worker: name, jobs, leaving: jobs.length === 0 }, Number.POSITIVE_INFINITY);
   }
 }

@@ -2,10 +2,10 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type * as z from "zod";
 import type { SessionOrder, SessionResult } from "../../api/orders.ts";
-import type { Channel, Site } from "../../machine/environment.ts";
+import type { Channel, WorkerEnvironment } from "../../machine/environment.ts";
 import type { Env } from "../../platform/git/git.ts";
 import type { Supervised } from "../../platform/process.ts";
-import type { Walls } from "../../platform/sandbox.ts";
+import type { Mounts } from "../../platform/sandbox.ts";
 import type { Outcome } from "../../run/events.ts";
 import type { Agent, AgentForm } from "../../settings/agents.ts";
 import type { Settings } from "../../settings/settings.ts";
@@ -15,9 +15,9 @@ export type Answer = Pick<SessionResult, "outcome" | "reply" | "error">;
 
 export const OVERSIZED: Answer = { outcome: "failed", error: "the reply is over the limit of 1 MiB" };
 
-export interface Sitting {
+export interface SessionContext {
   order: SessionOrder;
-  site: Site;
+  environment: WorkerEnvironment;
   channel: Channel;
   /** This session's own folder, which the agent can write. */
   dir: string;
@@ -31,7 +31,7 @@ export interface Invocation {
   argv: string[];
   env: Env;
   /** What the CLI itself needs of the machine. */
-  walls: Partial<Pick<Walls, "shared" | "hidden" | "readOnly">>;
+  mounts: Partial<Pick<Mounts, "shared" | "hidden" | "readOnly">>;
 }
 
 /** One kind of agent program. */
@@ -45,9 +45,9 @@ export interface Backend extends AgentForm {
   repliesInFile?: boolean;
   /** Throws if what can be checked for free is amiss: that the program is there, and has a login. */
   check(agent: Agent, settings: Settings, dir: string): Promise<void>;
-  invoke(sitting: Sitting): Promise<Invocation>;
+  invoke(context: SessionContext): Promise<Invocation>;
   /** Follows the agent until it has answered or gone. With no answer, the caller explains how it went. */
-  converse(sitting: Sitting, child: Supervised): Promise<Answer | undefined>;
+  converse(context: SessionContext, child: Supervised): Promise<Answer | undefined>;
 }
 
 /** The lines of a stream that are JSON of a known shape. A CLI's other events are of no concern. */

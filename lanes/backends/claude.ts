@@ -162,13 +162,13 @@ export const claude: Backend = {
       BASH_DEFAULT_TIMEOUT_MS: patience,
       BASH_MAX_TIMEOUT_MS: patience,
     };
-    const walls = {
+    const mounts = {
       shared: claude.homes(),
       hidden,
       // These name programs that the user's own sessions would run later.
       readOnly: ["settings.json", "hooks", "plugins"].map((name) => join(home, name)),
     };
-    return { argv, env, walls };
+    return { argv, env, mounts };
   },
 
   async converse({ order, channel, prompt, price }, child): Promise<Answer | undefined> {

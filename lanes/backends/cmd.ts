@@ -50,9 +50,9 @@ export const cmd: Backend = {
     );
   },
 
-  async invoke({ order, site }): Promise<Invocation> {
-    const program = programPath(site.home, order.agent.model);
-    return { argv: [program], env: {}, walls: { readOnly: program.startsWith("/") ? [program] : [] } };
+  async invoke({ order, environment }): Promise<Invocation> {
+    const program = programPath(environment.home, order.agent.model);
+    return { argv: [program], env: {}, mounts: { readOnly: program.startsWith("/") ? [program] : [] } };
   },
 
   async converse({ order, channel, dir, prompt }, child): Promise<Answer | undefined> {

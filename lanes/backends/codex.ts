@@ -4,7 +4,14 @@ import { join } from "node:path";
 import * as z from "zod";
 import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
-import { type Answer, type Backend, eventsOf, type Invocation, outcomeOfError, type Sitting } from "./backend.ts";
+import {
+  type Answer,
+  type Backend,
+  eventsOf,
+  type Invocation,
+  outcomeOfError,
+  type SessionContext,
+} from "./backend.ts";
 import { CodexMeter, codexHome, Usage } from "./codex-meter.ts";
 import type { Login } from "./login.ts";
 import { requireCli } from "./login.ts";
@@ -35,9 +42,9 @@ function configFlags(values: Record<string, string | boolean | undefined>): stri
   );
 }
 
-function sandboxFlags({ order, site, root, dir }: Sitting): string[] {
+function sandboxFlags({ order, environment, root, dir }: SessionContext): string[] {
   // Inside pfc's sandbox, Codex's own would only get in the way.
-  if (site.sandbox === "bwrap") return ["-s", "danger-full-access"];
+  if (environment.sandbox === "bwrap") return ["-s", "danger-full-access"];
   if (order.brief.purpose === "audit") return ["-s", "read-only"];
   // Codex makes .git read-only unless it is named, and a push needs the network.
   const gitDir = order.place.kind === "workspace" ? order.workspace.git_dir : join(root, ".git");
@@ -70,10 +77,10 @@ export const codex: Backend = {
   check: (agent, settings, dir) =>
     requireCli(agent, settings, dir, { ...LOGIN, unknowable: existsSync(join(codexHome(), "config.toml")) }),
 
-  async invoke(sitting): Promise<Invocation> {
-    const { agent, brief, settings } = sitting.order;
+  async invoke(context): Promise<Invocation> {
+    const { agent, brief, settings } = context.order;
     const provider = settings.providers[agent.provider ?? ""];
-    const schema = join(sitting.dir, "strict-schema.json");
+    const schema = join(context.dir, "strict-schema.json");
     const home = codexHome();
     await mkdir(join(home, "shell_snapshots"), { recursive: true });
     await writeFile(schema, JSON.stringify(strictSchema(replySchema(brief.purpose))));
@@ -104,14 +111,14 @@ export const codex: Backend = {
         "-m",
         agent.model,
         ...config,
-        ...sandboxFlags(sitting),
+        ...sandboxFlags(context),
         "--output-schema",
         schema,
         "-",
       ],
       env: {},
       // Shell snapshots hold other lanes' environments, and with them their tokens.
-      walls: {
+      mounts: {
         shared: [home],
         hidden: [join(home, "shell_snapshots")],
         readOnly: ["config.toml", "hooks.json", "rules"].map((name) => join(home, name)),

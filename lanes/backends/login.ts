@@ -21,7 +21,7 @@ async function requireLogin(cli: string, { status, login, key, unknowable }: Log
   const { code, timedOut } = await runShell(status, {
     cwd,
     env: userEnv(),
-    jail: [],
+    wrapper: [],
     signal,
     timeoutMs: 30_000,
     onOutput: () => {},

@@ -8,8 +8,8 @@ export type GitInput = string | Buffer | Readable;
 export interface GitSetup {
   env?: Env;
   config?: GitConfig;
-  /** Words that go before `git`: the sandbox, for a repository that a lane can write. */
-  jail?: string[];
+  /** The sandbox's command line, which goes before `git` in a repository that a lane can write. */
+  wrapper?: string[];
   /** Reads the user's own Git settings, which every other call ignores. */
   asUser?: boolean;
 }
@@ -54,7 +54,7 @@ const OWN_SETTINGS: Env = {
   GIT_CONFIG_PARAMETERS: undefined,
   GIT_ATTR_NOSYSTEM: "1",
   GIT_TEMPLATE_DIR: "",
-  // Ready marks, stale locks and backups all count on refs being files.
+  // Ready refs, stale locks and backups all count on refs being files.
   GIT_DEFAULT_REF_FORMAT: "files",
   GIT_NO_REPLACE_OBJECTS: "1",
   // Git reads the user's ignore and attribute files from here even with no global config.
@@ -102,7 +102,7 @@ export class Git {
   }
 
   spawn(args: string[]): ChildProcessWithoutNullStreams {
-    const [program = "git", ...rest] = [...(this.setup.jail ?? []), "git", ...args];
+    const [program = "git", ...rest] = [...(this.setup.wrapper ?? []), "git", ...args];
     // Its own process group, so that the Ctrl-C of a graceful stop does not reach it.
     const child = spawn(program, rest, { cwd: this.dir, env: this.env, detached: true });
     child.stdin.on("error", () => {});

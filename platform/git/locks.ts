@@ -22,7 +22,7 @@ export async function clearGitLocks(gitDir: string, olderThanMs?: number): Promi
 }
 
 /** Does a write that is safe to repeat, although Git is killed during it or was killed holding its lock. */
-export async function insist<T>(gitDir: string, write: () => Promise<T>): Promise<T> {
+export async function retryGitWrite<T>(gitDir: string, write: () => Promise<T>): Promise<T> {
   const started = performance.now();
   for (let tries = 1; ; tries++) {
     try {

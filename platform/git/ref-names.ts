@@ -3,7 +3,7 @@
 export const HEADS = "refs/heads/";
 export const MAIN_REF = "refs/heads/main";
 export const LEDGER_REF = "refs/heads/receipts";
-export const READY_MARKS = "refs/pfc/ready/";
+export const READY_REFS = "refs/pfc/ready/";
 export const LANE_REFS = "refs/pfc/lanes/";
 export const DELIVERABLE_REFS = "refs/pfc/deliverables/";
 export const SUBMODULE_REFS = "refs/pfc/submodules/";

@@ -6,7 +6,7 @@ import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Base } from "../merge/prospect.ts";
 import { hasOwnersChanges, mergeOnto, obstacleTo } from "../merge/screen.ts";
-import type { Notary } from "../merge/signer.ts";
+import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
 import { canJudge, exactVerdict, needsSecondRun } from "./rules.ts";
 
@@ -47,7 +47,7 @@ export async function subjectOf(run: Runtime, work: Revision, main: Base): Promi
 
 /** Measures a lane's commit. Without noise, a tree that has a score is not measured again. */
 export async function forecast(
-  { run, evaluations, notary }: { run: Runtime; evaluations: Evaluations; notary: Notary },
+  { run, evaluations, signer }: { run: Runtime; evaluations: Evaluations; signer: Signer },
   work: Revision,
   lane: string,
   signal: AbortSignal,
@@ -71,7 +71,7 @@ export async function forecast(
   if (signed?.against_commit === main.commit) return { ...subject, measurement: signed };
   const verdict = state.main === main && tree !== main.tree ? exactVerdict(state, known.samples) : undefined;
   const measurement = verdict
-    ? await notary.reissue(known, () => ({ kind: "measurement", lane, commit, ...verdict }))
+    ? await signer.reissue(known, () => ({ kind: "measurement", lane, commit, ...verdict }))
     : known;
   return { ...subject, measurement };
 }

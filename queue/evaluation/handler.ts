@@ -9,17 +9,17 @@ import type { Runtime } from "../../run/store/runtime.ts";
 import { compareSamples } from "../../score/compare.ts";
 import { mean } from "../../score/gain.ts";
 import { violationOf } from "../merge/screen.ts";
-import type { Notary } from "../merge/signer.ts";
+import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
 import { exactVerdict, KINDS, samplingFor } from "./rules.ts";
 
 const TRIES = 4;
 
 /** The server's side of evaluations: it orders them, and turns their results into receipts. */
-export class EvaluationDesk {
+export class EvaluationHandler {
   constructor(
     private readonly run: Runtime,
-    private readonly notary: Notary,
+    private readonly signer: Signer,
     private readonly evaluations: Evaluations,
   ) {}
 
@@ -69,7 +69,7 @@ export class EvaluationDesk {
     // A policy that cannot measure the baseline is never signed, so no receipt may name it.
     if (purpose === "baseline" && failure)
       return this.run.record({ type: "evaluation_dropped", evaluation: id, reason: failure.detail });
-    await this.notary.issue(tree, await this.predicateOf(evaluation, measured, worker), failure?.detail);
+    await this.signer.issue(tree, await this.predicateOf(evaluation, measured, worker), failure?.detail);
   }
 
   private noteLinks(worker: string, digests: string[]): void {
@@ -84,7 +84,7 @@ export class EvaluationDesk {
     const { failure, format, sandbox } = measured;
     const { state, folder } = this.run;
     const log = await readFile(folder.log(evaluationJobId(id))).catch(() => "");
-    const earlier = continues ? await this.notary.read(tree, continues) : undefined;
+    const earlier = continues ? await this.signer.read(tree, continues) : undefined;
     const executions = [...(earlier?.executions ?? []), ...measured.executions];
     const retried = [...(earlier?.retried ?? []), ...measured.retried];
     const samples = failure ? [] : samplesOf(executions, "candidate");

@@ -9,8 +9,8 @@ import { BoundedLog } from "../../platform/bounded-log.ts";
 const LOG_EVERY_MS = 300;
 const RETRY_MS = 500;
 
-/** A job's line to the server: it keeps the lease, sends logs and spending, and hears interjections. */
-export class Uplink implements Channel {
+/** A running job's connection to the server: it keeps the lease, sends logs and spending, and hears interjections. */
+export class JobConnection implements Channel {
   private readonly cancellation = new AbortController();
   /** Aborts when the job has been reported, or the lease is gone. */
   private readonly over = new AbortController();

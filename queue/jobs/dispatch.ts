@@ -8,10 +8,10 @@ import type { Runtime } from "../../run/store/runtime.ts";
 import type { Tokens } from "../../run/store/tokens.ts";
 import { ORCHESTRATOR } from "../../settings/agents.ts";
 import { messageOf, NotFound } from "../../text/errors.ts";
-import type { EvaluationDesk } from "../evaluation/handler.ts";
+import type { EvaluationHandler } from "../evaluation/handler.ts";
 import type { Lease } from "./leases.ts";
 import type { Loop } from "./loop.ts";
-import type { SessionDesk } from "./session-handler.ts";
+import type { SessionHandler } from "./session-handler.ts";
 
 /** Hands jobs to workers under leases, and takes in what they send back. */
 export class Dispatch {
@@ -19,8 +19,8 @@ export class Dispatch {
     private readonly run: Runtime,
     private readonly loop: Loop,
     private readonly tokens: Tokens,
-    private readonly sessions: SessionDesk,
-    private readonly evaluations: EvaluationDesk,
+    private readonly sessions: SessionHandler,
+    private readonly evaluations: EvaluationHandler,
   ) {}
 
   async claim(job: string, worker: string): Promise<Claim> {

@@ -3,7 +3,7 @@ import { EventEmitter, once } from "node:events";
 import type { leaseTimes, Signals } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
 
-/** One worker's right to run one job, and the server's line to it. */
+/** One worker's right to run one job, and the messages that the server has for it. */
 export class Lease {
   readonly id: string = randomUUID();
   /** The agent's token, for a session. */

@@ -10,7 +10,7 @@ import { type Transport, ticketFor } from "./transport.ts";
 const OFFER_AGAIN_MS = 2000;
 const LONGEST_TIMER_MS = 3_600_000;
 
-export type Policy = (state: State, now: number) => Decision;
+export type Scheduler = (state: State, now: number) => Decision;
 
 /** Makes the jobs that run match the jobs that the flow wants. Events and deadlines wake it. */
 export class Loop {
@@ -28,7 +28,7 @@ export class Loop {
   constructor(
     private readonly run: Runtime,
     private readonly transport: Transport,
-    private readonly policy: Policy,
+    private readonly scheduler: Scheduler,
   ) {
     this.over = new Promise((resolve) => {
       this.end = resolve;
@@ -92,11 +92,11 @@ export class Loop {
 
   private tick(): void {
     if (!this.running) return;
-    const { run, policy } = this;
-    let decision = policy(run.state, run.now());
+    const { run, scheduler } = this;
+    let decision = scheduler(run.state, run.now());
     while (decision.events.length > 0) {
       run.recordAll(decision.events);
-      decision = policy(run.state, run.now());
+      decision = scheduler(run.state, run.now());
     }
     const wanted = new Map(decision.jobs.map((job) => [job.id, job]));
     for (const [id, lease] of this.leases) if (!wanted.has(id) && !lease.signal.aborted) lease.cancel();

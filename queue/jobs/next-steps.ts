@@ -10,6 +10,6 @@ export function nextSteps(state: State, now: number): Decision {
   if (decision.events.length > 0 || decision.over) return decision;
   const train = planTrain(state);
   const events = trainEvents(state, train);
-  const tasks = train.tasks.map(({ id }): Job => ({ id, kind: "integration", queue: "integrate", priority: 1 }));
+  const tasks = train.tasks.map(({ id }): Job => ({ id, kind: "merge", queue: "merge", priority: 1 }));
   return { ...decision, events, jobs: events.length > 0 ? [] : [...decision.jobs, ...tasks] };
 }

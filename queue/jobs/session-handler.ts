@@ -3,11 +3,11 @@ import { briefOf, skillOf } from "../../flows/brief.ts";
 import type { Job } from "../../flows/flow.ts";
 import { worksInWorkspace } from "../../flows/lanes.ts";
 import type { Damage } from "../../flows/mission/answer.ts";
-import { gatherPacket } from "../../flows/mission/evidence.ts";
+import { gatherEvidence } from "../../flows/mission/evidence.ts";
 import { missionSettings } from "../../flows/mission/settings.ts";
 import { COST_CEILING } from "../../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
-import { insist } from "../../platform/git/locks.ts";
+import { retryGitWrite } from "../../platform/git/locks.ts";
 import { DELIVERABLE_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
 import type { Deliverable } from "../../run/events.ts";
 import type { Session } from "../../run/state.ts";
@@ -17,7 +17,7 @@ import { Refusal } from "../../text/errors.ts";
 import { milliseconds } from "../../text/units.ts";
 
 /** The server's side of agent sessions: it orders them, and turns their results into events. */
-export class SessionDesk {
+export class SessionHandler {
   constructor(private readonly run: Runtime) {}
 
   async order(job: Extract<Job, { kind: "session" }>, worker: string, token: string): Promise<SessionOrder> {
@@ -67,7 +67,7 @@ export class SessionDesk {
       pins.push(LANE_REFS + session.lane);
     // Refs first: the journal must never name a commit that the repository lacks.
     const commands = pins.map((ref) => `update ${ref} ${saved?.commit}\n`).join("");
-    if (commands) await insist(git.dir, () => git.run(["update-ref", "--stdin"], commands));
+    if (commands) await retryGitWrite(git.dir, () => git.run(["update-ref", "--stdin"], commands));
     this.run.recordAll(events);
   }
 
@@ -86,7 +86,8 @@ export class SessionDesk {
 
   private async placeOf({ purpose, lane }: Session): Promise<SessionOrder["place"]> {
     const { state } = this.run;
-    if (purpose === "audit" && state.audit) return { kind: "packet", files: await gatherPacket(this.run, state.audit) };
+    if (purpose === "audit" && state.audit)
+      return { kind: "packet", files: await gatherEvidence(this.run, state.audit) };
     const { saved, unsaved = false } = state.lanes.get(lane ?? "") ?? {};
     if (worksInWorkspace(state, lane)) return { kind: "workspace", saved };
     return {

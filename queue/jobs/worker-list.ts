@@ -1,13 +1,13 @@
 import type { Presence } from "../../api/worker-routes.ts";
 import { PRESENCE_MS } from "../../api/worker-routes.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import type { Whereabouts } from "../../run/views/status-schema.ts";
+import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { slotCount } from "../../settings/settings.ts";
 import { count } from "../../text/words.ts";
 import type { Loop } from "./loop.ts";
 
 /** Which workers are there: for people to see why a job is not running, and for the merge train's length. */
-export class Roster {
+export class WorkerList {
   private readonly workers = new Map<string, { jobs: string[]; until: number }>();
 
   constructor(
@@ -29,7 +29,7 @@ export class Roster {
     if (slots !== state.slots && !state.ended) this.run.record({ type: "slots_changed", slots });
   }
 
-  view(): Pick<Whereabouts, "workers" | "warnings"> {
+  view(): Pick<LiveStatus, "workers" | "warnings"> {
     const leases = [...this.loop.leases.values()];
     const workers = [...this.workers]
       .filter(([, { until }]) => until >= performance.now())

@@ -4,13 +4,13 @@ import type { Order, Result } from "../../api/orders.ts";
 import { claim, leaseTimes } from "../../api/worker-routes.ts";
 import { Evaluator } from "../../evaluator/evaluator.ts";
 import { runSession } from "../../lanes/session.ts";
-import type { Site } from "../../machine/environment.ts";
+import type { WorkerEnvironment } from "../../machine/environment.ts";
 import { chooseSandbox, type Sandbox } from "../../platform/sandbox.ts";
 import { messageOf } from "../../text/errors.ts";
-import { Uplink } from "./connection.ts";
+import { JobConnection } from "./connection.ts";
 import { jobOf } from "./transport.ts";
 
-export interface WorkerSetup extends Pick<Site, "dir" | "home" | "secrets"> {
+export interface WorkerSetup extends Pick<WorkerEnvironment, "dir" | "home" | "secrets"> {
   name: string;
   client: Client;
   log: Logger;
@@ -20,7 +20,7 @@ export interface WorkerSetup extends Pick<Site, "dir" | "home" | "secrets"> {
 /** Runs turns and evaluations. It owns nothing, and is the same in the server and on another machine. */
 export class Worker {
   private readonly evaluator = new Evaluator();
-  private readonly uplinks = new Set<Uplink>();
+  private readonly connections = new Set<JobConnection>();
   private sandbox: Sandbox | undefined;
 
   constructor(private readonly setup: WorkerSetup) {
@@ -36,30 +36,39 @@ export class Worker {
       .catch((error: unknown) => log.warn({ job, error: messageOf(error) }, "claim failed"));
     if (!claimed) return;
     const { lease, order } = claimed;
-    const uplink = new Uplink(
+    const connection = new JobConnection(
       client,
       lease,
       leaseTimes(order.settings),
       order.kind === "session" ? order.token : undefined,
     );
-    this.uplinks.add(uplink);
+    this.connections.add(connection);
     log.info({ job }, "job started");
-    const result = await this.perform(order, uplink).catch(
+    const result = await this.perform(order, connection).catch(
       (error: unknown): Result => ({ kind: "broken", error: messageOf(error) }),
     );
-    await uplink.report(result);
+    await connection.report(result);
     log.info({ job, result: result.kind }, "job ended");
-    this.uplinks.delete(uplink);
+    this.connections.delete(connection);
   };
 
   cancelAll(): void {
-    for (const uplink of this.uplinks) uplink.cancel();
+    for (const connection of this.connections) connection.cancel();
   }
 
-  private async perform(order: Order, uplink: Uplink): Promise<Result> {
+  private async perform(order: Order, connection: JobConnection): Promise<Result> {
     const { client, dir, home, secrets } = this.setup;
     this.sandbox ??= chooseSandbox(order.settings.sandbox).sandbox;
-    const site: Site = { dir, home, secrets, server: client.url, origin: client.origin(), sandbox: this.sandbox };
-    return order.kind === "session" ? runSession(order, site, uplink) : this.evaluator.run(order, site, uplink);
+    const environment: WorkerEnvironment = {
+      dir,
+      home,
+      secrets,
+      server: client.url,
+      origin: client.origin(),
+      sandbox: this.sandbox,
+    };
+    return order.kind === "session"
+      ? runSession(order, environment, connection)
+      : this.evaluator.run(order, environment, connection);
   }
 }

@@ -3,13 +3,13 @@ import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
 import { evaluatorFiles } from "../../receipts/path-rules.ts";
 import { checkStep, type Step, stepsSince } from "../../receipts/step.ts";
-import type { Draft } from "../../run/events.ts";
+import type { NewEvent } from "../../run/events.ts";
 import type { PullRequest, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { oneLine, short } from "../../text/words.ts";
 import { changeOf } from "./screen.ts";
-import type { Notary } from "./signer.ts";
+import type { Signer } from "./signer.ts";
 
 export const DISPLACES = "Pfc-Displaces";
 const FILES_KEPT = 50;
@@ -35,10 +35,10 @@ async function displacedBy(
   return displaced;
 }
 
-async function eventsOf(run: Runtime, notary: Notary, step: Step): Promise<Draft[]> {
+async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEvent[]> {
   const { git, state } = run;
   const { commit, tree } = step;
-  const ledger = await notary.ledger();
+  const ledger = await signer.ledger();
   const [verdict, changes, message] = await Promise.all([
     checkStep(ledger, state.main, tree, false),
     changesBetween(git, state.main.tree, tree),
@@ -49,7 +49,7 @@ async function eventsOf(run: Runtime, notary: Notary, step: Step): Promise<Draft
   const score = verdict.receipt.score ?? 0;
   const pr = kind === "adoption" ? undefined : pullOf(state, step);
   const files = changes.map(({ path }) => path);
-  const moved: Draft = {
+  const moved: NewEvent = {
     type: "main_moved",
     commit,
     tree,
@@ -78,9 +78,9 @@ function bypassed({ folder, state }: Runtime, commit: string): Refusal {
 }
 
 /** Journals every move of main up to `tip`, whoever pushed it. */
-export async function followMain(run: Runtime, notary: Notary, tip: string): Promise<void> {
+export async function followMain(run: Runtime, signer: Signer, tip: string): Promise<void> {
   if (tip === run.state.main.commit) return;
   for (const step of await stepsSince(run.git, run.state.main.commit, tip))
-    run.recordAll(await eventsOf(run, notary, step));
+    run.recordAll(await eventsOf(run, signer, step));
   if (tip !== run.state.main.commit) throw bypassed(run, tip);
 }

@@ -13,17 +13,17 @@ import type { Base, Judged } from "./prospect.ts";
 import type { Pulls } from "./pulls.ts";
 import { pushStep, quoted } from "./push-step.ts";
 import { buildCar } from "./screen.ts";
-import type { Notary } from "./signer.ts";
+import type { Signer } from "./signer.ts";
 import type { Task } from "./train.ts";
 import { planTrain } from "./train.ts";
 
 const TRIES = 6;
 
 /** Does the merge train's work on the repository: it builds cars, lands them, and refuses them. */
-export class Integrator {
+export class Merger {
   constructor(
     private readonly run: Runtime,
-    private readonly notary: Notary,
+    private readonly signer: Signer,
     private readonly pulls: Pulls,
   ) {}
 
@@ -77,7 +77,7 @@ export class Integrator {
   private async receiptAgainst(main: Base, { measurement, verdict }: Judged): Promise<Measurement> {
     if (measurement.verdict && measurement.against_commit === main.commit) return measurement;
     const { commit, tree } = main;
-    return this.notary.reissue(measurement, (earlier) => {
+    return this.signer.reissue(measurement, (earlier) => {
       const beside =
         earlier.verdict && earlier.main?.tree === tree ? earlier.main : { score: main.score ?? 0, samples: [] };
       return { kind: "measurement", verdict, main: { ...beside, commit, tree } };

@@ -1,8 +1,8 @@
 import type { Proposal } from "../../api/lane-routes.ts";
 import type { Pushed } from "../../api/owner-routes.ts";
-import { insist } from "../../platform/git/locks.ts";
+import { retryGitWrite } from "../../platform/git/locks.ts";
 import { HEADS, MAIN_REF } from "../../platform/git/ref-names.ts";
-import type { Draft, RefusalCause } from "../../run/events.ts";
+import type { NewEvent, RefusalCause } from "../../run/events.ts";
 import { findPull, measurementOf } from "../../run/lookups.ts";
 import type { PullRequest } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -11,7 +11,7 @@ import { showScore } from "../../score/gain.ts";
 import { Refusal } from "../../text/errors.ts";
 import { clip, oneLine, short } from "../../text/words.ts";
 import { Refs } from "./refs.ts";
-import type { Notary } from "./signer.ts";
+import type { Signer } from "./signer.ts";
 
 const MOST_MESSAGES = 5;
 
@@ -30,9 +30,9 @@ export class Pulls {
 
   constructor(
     private readonly run: Runtime,
-    notary: Notary,
+    signer: Signer,
   ) {
-    this.refs = new Refs(run, notary);
+    this.refs = new Refs(run, signer);
   }
 
   sync(): Promise<void> {
@@ -118,9 +118,9 @@ export class Pulls {
   private change<T>(work: () => T | Promise<T>): Promise<T> {
     return this.run.exclusively(async () => {
       const { dir } = this.run.git;
-      await insist(dir, () => this.refs.read());
+      await retryGitWrite(dir, () => this.refs.read());
       const result = await work();
-      await insist(dir, () => this.refs.writeMarks());
+      await retryGitWrite(dir, () => this.refs.writeReadyRefs());
       return result;
     });
   }
@@ -164,7 +164,9 @@ export class Pulls {
 
   private makeReady(pr: PullRequest): void {
     const earlier = this.run.state.ready.get(pr.lane)?.pr;
-    const replaced: Draft[] = earlier ? [{ type: "pr_replaced", pr: earlier.id, reason: `replaced by #${pr.id}` }] : [];
+    const replaced: NewEvent[] = earlier
+      ? [{ type: "pr_replaced", pr: earlier.id, reason: `replaced by #${pr.id}` }]
+      : [];
     this.run.record(...replaced, { type: "pr_ready", pr: pr.id });
   }
 }

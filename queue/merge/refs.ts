@@ -1,28 +1,28 @@
-import { HEADS, MAIN_REF, READY_MARKS } from "../../platform/git/ref-names.ts";
+import { HEADS, MAIN_REF, READY_REFS } from "../../platform/git/ref-names.ts";
 import type { Revision } from "../../receipts/statement.ts";
-import type { Draft } from "../../run/events.ts";
+import type { NewEvent } from "../../run/events.ts";
 import type { PullRequest } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { oneLine } from "../../text/words.ts";
 import { followMain } from "./main-line.ts";
-import type { Notary } from "./signer.ts";
+import type { Signer } from "./signer.ts";
 
 const LANE_BRANCH = /^refs\/heads\/(?!pfc\/).+\//;
 
-/** Keeps the journal and the repository's refs level. Git is the truth for branches, and the journal for ready marks. */
+/** Keeps the journal and the repository's refs level. Git is the truth for branches, and the journal for ready refs. */
 export class Refs {
-  private marks = new Map<string, string>();
+  private readyRefs = new Map<string, string>();
 
   constructor(
     private readonly run: Runtime,
-    private readonly notary: Notary,
+    private readonly signer: Signer,
   ) {}
 
   /** Journals whatever has happened to the branches and to main. */
   async read(): Promise<void> {
     const { git, state } = this.run;
-    const refs = await git.refs(HEADS, READY_MARKS);
-    this.marks = new Map([...refs].filter(([ref]) => ref.startsWith(READY_MARKS)));
+    const refs = await git.refs(HEADS, READY_REFS);
+    this.readyRefs = new Map([...refs].filter(([ref]) => ref.startsWith(READY_REFS)));
     const moved = [...refs].filter(
       ([ref, commit]) => LANE_BRANCH.test(ref) && state.branches.get(ref.slice(HEADS.length))?.commit !== commit,
     );
@@ -46,26 +46,26 @@ export class Refs {
       events.push(...moveEvents(state.branches.get(branch), branch, { commit, tree }, title, () => ++id));
     }
     this.run.recordAll(events);
-    await followMain(this.run, this.notary, refs.get(MAIN_REF) ?? "");
+    await followMain(this.run, this.signer, refs.get(MAIN_REF) ?? "");
   }
 
-  /** The hook decides from the repository alone, so each ready pull request has a mark there. */
-  async writeMarks(): Promise<void> {
+  /** The hook decides from the repository alone, so each ready pull request has a ref there. */
+  async writeReadyRefs(): Promise<void> {
     const wanted = new Map(
-      [...this.run.state.ready.values()].map(({ pr: { branch, commit } }) => [READY_MARKS + branch, commit]),
+      [...this.run.state.ready.values()].map(({ pr: { branch, commit } }) => [READY_REFS + branch, commit]),
     );
     const commands = [
-      ...[...this.marks.keys()].filter((ref) => !wanted.has(ref)).map((ref) => `delete ${ref}\n`),
+      ...[...this.readyRefs.keys()].filter((ref) => !wanted.has(ref)).map((ref) => `delete ${ref}\n`),
       ...[...wanted]
-        .filter(([ref, commit]) => this.marks.get(ref) !== commit)
+        .filter(([ref, commit]) => this.readyRefs.get(ref) !== commit)
         .map(([ref, commit]) => `update ${ref} ${commit}\n`),
     ];
     if (commands.length > 0) await this.run.git.run(["update-ref", "--stdin"], commands.join(""));
   }
 }
 
-function deletionEvents({ id, branch, state }: PullRequest): Draft[] {
-  const closed: Draft[] =
+function deletionEvents({ id, branch, state }: PullRequest): NewEvent[] {
+  const closed: NewEvent[] =
     state === "draft" || state === "ready" ? [{ type: "pr_closed", pr: id, reason: "its branch was deleted" }] : [];
   return [...closed, { type: "branch_deleted", branch }];
 }
@@ -76,11 +76,11 @@ function moveEvents(
   head: Revision,
   title: string,
   nextId: () => number,
-): Draft[] {
+): NewEvent[] {
   if (pr?.state === "draft")
     return [{ type: "pr_updated", pr: pr.id, ...head, title: pr.title, hypothesis: pr.hypothesis }];
   // A push can pass the hook just before its branch is frozen.
-  const replaced: Draft[] =
+  const replaced: NewEvent[] =
     pr?.state === "ready" ? [{ type: "pr_replaced", pr: pr.id, reason: "its branch moved" }] : [];
   return [
     ...replaced,

@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 import { readFileSync } from "node:fs";
 import PQueue from "p-queue";
-import { insist } from "../../platform/git/locks.ts";
+import { retryGitWrite } from "../../platform/git/locks.ts";
 import { LEDGER_REF } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
 import {
@@ -16,14 +16,14 @@ import {
 import { signPolicy, signReceipt } from "../../receipts/sign.ts";
 import type { Predicate, Receipt } from "../../receipts/statement.ts";
 import { stepsSince } from "../../receipts/step.ts";
-import type { Draft } from "../../run/events.ts";
+import type { NewEvent } from "../../run/events.ts";
 import { Journalled } from "../../run/events.ts";
 import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { showScore } from "../../score/gain.ts";
 import { short } from "../../text/words.ts";
 
-function eventOf(receipt: Receipt, ledger: string, detail?: string): Draft {
+function eventOf(receipt: Receipt, ledger: string, detail?: string): NewEvent {
   const { id, tree, failed, main } = receipt;
   return {
     type: "receipt_issued",
@@ -38,7 +38,7 @@ function eventOf(receipt: Receipt, ledger: string, detail?: string): Draft {
 }
 
 /** The only holder of the key, and the only writer of the receipts branch. */
-export class Notary {
+export class Signer {
   private readonly key: KeyObject;
   private readonly turns = new PQueue({ concurrency: 1 });
   private opened: Ledger | undefined;
@@ -71,7 +71,7 @@ export class Notary {
         }).file;
       }
       let tried = false;
-      await insist(git.dir, async () => {
+      await retryGitWrite(git.dir, async () => {
         // Git may have died after it moved the branch.
         if (tried) await this.catchUp();
         if (state.measurements.at(-1)?.receipt === id) return;

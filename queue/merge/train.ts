@@ -1,5 +1,5 @@
 import type { Policy } from "../../receipts/policy.ts";
-import type { Car, Draft, EvaluationRequest } from "../../run/events.ts";
+import type { Car, EvaluationRequest, NewEvent } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import type { PullRequest, Queued, State } from "../../run/state.ts";
@@ -105,7 +105,7 @@ function baseAfter(state: State, base: Base, { merged: { commit, tree } }: Car, 
 }
 
 /** The events that make the evaluation queue hold what the train wants, and nothing that it no longer does. */
-export function trainEvents(state: State, { wanted }: Train): Draft[] {
+export function trainEvents(state: State, { wanted }: Train): NewEvent[] {
   const pending = wanted.map((request) => pendingLike(state, request));
   const unwanted = [...state.evaluations.values()].filter((one) => one.purpose === "merge" && !pending.includes(one));
   if (unwanted.length > 0) return unwanted.map(({ id }) => ({ type: "evaluation_cancelled", evaluation: id }));

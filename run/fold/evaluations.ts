@@ -9,7 +9,7 @@ import { backoff, withLane } from "./shared.ts";
 export const FIRST_PLACE = 1;
 const URGENT: EvaluationPurpose[] = ["baseline", "calibration", "merge", "adoption", "probe"];
 
-/** A lane's next place comes after its own last one, so a lane with many requests delays only itself. */
+/** A lane's next request queues behind its own last one, so a lane with many requests delays only itself. */
 function drawPlace({ queue }: State, lane: string): number {
   const place = Math.max(queue.serving, queue.drawn.get(lane) ?? 0) + 1;
   queue.drawn.set(lane, place);

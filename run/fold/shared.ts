@@ -9,7 +9,7 @@ const NOTES_KEPT = 1000;
 export function addNote(state: State, note: Omit<Note, "seq">): void {
   state.notes.push({ ...note, seq: state.seq, summary: clip(note.summary, 4000) });
   if (state.notes.length < 2 * NOTES_KEPT) return;
-  // The owner's words wait for a held lane however long it takes.
+  // The owner's notes are never dropped, since a held lane may read them much later.
   state.notes = state.notes.filter(({ from }, index) => from === OWNER || index >= NOTES_KEPT).slice(-1.5 * NOTES_KEPT);
 }
 

@@ -1,7 +1,7 @@
 import PQueue from "p-queue";
 import type { Logger } from "pino";
 import { Git } from "../../platform/git/git.ts";
-import { Draft, type RunEvent } from "../events.ts";
+import { NewEvent, type RunEvent } from "../events.ts";
 import { applyEvent } from "../fold.ts";
 import type { State } from "../state.ts";
 import type { RunFolder } from "./folder.ts";
@@ -34,15 +34,19 @@ export class Runtime {
     return Math.round(this.clockOffset + performance.now());
   }
 
-  record(...drafts: Draft[]): void {
-    this.recordAll(drafts);
+  record(...newEvents: NewEvent[]): void {
+    this.recordAll(newEvents);
   }
 
   /** Journals events, all or none, and only then tells anyone. */
-  recordAll(drafts: Draft[]): void {
-    if (drafts.length === 0) return;
+  recordAll(newEvents: NewEvent[]): void {
+    if (newEvents.length === 0) return;
     const stamp = { at: new Date().toISOString(), elapsed_ms: this.now() };
-    const events = drafts.map((draft, index) => ({ seq: this.state.seq + index + 1, ...stamp, ...Draft.parse(draft) }));
+    const events = newEvents.map((event, index) => ({
+      seq: this.state.seq + index + 1,
+      ...stamp,
+      ...NewEvent.parse(event),
+    }));
     try {
       this.journal.append(events);
     } catch (error) {

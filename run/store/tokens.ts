@@ -66,7 +66,7 @@ export class Tokens {
     if (changes === 0) throw new NotFound(`There is no token named ${oneLine(name, 60)}. See: pfc token list`);
   }
 
-  /** A token that lives in this process only, until `withdraw`. */
+  /** Makes a token that is kept only in this process's memory, until `withdraw`. */
   lend(caller: Caller, token: string = newToken()): string {
     this.passing.set(sha256(token), caller);
     return token;

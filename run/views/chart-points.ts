@@ -5,7 +5,7 @@ import type { RunEvent } from "../events.ts";
 const when = { seq: z.int(), t: z.number(), usd: z.number() };
 
 /** One thing to draw on a chart or a timeline. `t` is the run's clock, and `usd` its cost by then. */
-export const Mark = z.discriminatedUnion("kind", [
+export const ChartPoint = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("candidate"), ...when, lane: z.string(), score: z.number() }),
   /** `noise` is the standard deviation of main's own samples. */
   z.object({
@@ -18,7 +18,7 @@ export const Mark = z.discriminatedUnion("kind", [
   }),
   z.object({ kind: z.enum(["turn", "failed", "evaluation", "audit"]), ...when, lane: z.string(), from: z.number() }),
 ]);
-export type Mark = z.infer<typeof Mark>;
+export type ChartPoint = z.infer<typeof ChartPoint>;
 
 function deviation(samples: number[]): number {
   const middle = mean(samples);
@@ -27,9 +27,9 @@ function deviation(samples: number[]): number {
     : finite(Math.hypot(...samples.map((sample) => sample - middle)) / Math.sqrt(samples.length - 1));
 }
 
-/** Folds events into marks. The list only grows, so a page asks only for those it lacks. */
-export class Marks {
-  readonly all: Mark[] = [];
+/** Folds events into points. The list only grows, so a page asks only for those it lacks. */
+export class ChartPoints {
+  readonly all: ChartPoint[] = [];
   seq = 0;
   private usd = 0;
   private baseline: number[] = [];
@@ -38,7 +38,7 @@ export class Marks {
   private readonly open = new Map<string, { kind: "turn" | "evaluation" | "audit"; lanes: string[]; from: number }>();
 
   /** The spans that have begun and not ended, as they stand at `t`. */
-  unfinished(t: number): Mark[] {
+  unfinished(t: number): ChartPoint[] {
     return [...this.open.values()].flatMap(({ kind, lanes, from }) =>
       lanes.map((lane) => ({ kind, lane, from, t, seq: this.seq, usd: this.usd })),
     );
@@ -51,7 +51,7 @@ export class Marks {
     const close = (key: string, failed = false): void => {
       const { kind = "turn", lanes = [], from = 0 } = this.open.get(key) ?? {};
       this.open.delete(key);
-      this.all.push(...lanes.map((lane): Mark => ({ kind: failed ? "failed" : kind, lane, from, ...now })));
+      this.all.push(...lanes.map((lane): ChartPoint => ({ kind: failed ? "failed" : kind, lane, from, ...now })));
     };
     switch (event.type) {
       case "turn_started":

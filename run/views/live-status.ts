@@ -1,9 +1,9 @@
 import { listSome, oneLine } from "../../text/words.ts";
 import type { State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
-import type { Whereabouts } from "./status-schema.ts";
+import type { LiveStatus } from "./status-schema.ts";
 
-export type Live = Partial<Pick<Whereabouts, "url" | "elapsed_ms" | "workers" | "warnings" | "line">>;
+export type Live = Partial<Pick<LiveStatus, "url" | "elapsed_ms" | "workers" | "warnings" | "line">>;
 
 /** What keeps the evaluator from giving sound results, as far as the journal tells. */
 function evaluatorWarnings({ health, links, policy }: State): string[] {
@@ -17,7 +17,7 @@ function evaluatorWarnings({ health, links, policy }: State): string[] {
 }
 
 /** `live` is left out when no server holds the run. */
-export function whereaboutsOf(folder: RunFolder, state: State, live?: Live): Whereabouts {
+export function liveStatusOf(folder: RunFolder, state: State, live?: Live): LiveStatus {
   const url = live?.url ?? null;
   return {
     state: state.ended ? "ended" : !live ? "crashed" : state.stopping ? "stopping" : "running",

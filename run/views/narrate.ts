@@ -1,8 +1,8 @@
 import { showScore } from "../../score/gain.ts";
 import { count, oneLine, short } from "../../text/words.ts";
-import type { Draft, EventOf, RunEvent } from "../events.ts";
+import type { EventOf, NewEvent, RunEvent } from "../events.ts";
 
-type Lines = { [T in Draft["type"]]?: (event: EventOf<T>) => string | undefined };
+type Lines = { [T in NewEvent["type"]]?: (event: EventOf<T>) => string | undefined };
 
 const OUTCOMES = {
   ok: "ended",

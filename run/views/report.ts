@@ -9,7 +9,7 @@ import type { RunFolder } from "../store/folder.ts";
 import type { MergeReport } from "./merges.ts";
 import { earnsCredit, mergesOf, mostGained } from "./merges.ts";
 import { leaderboard, statusOf } from "./status.ts";
-import type { Status, Whereabouts } from "./status-schema.ts";
+import type { LiveStatus, Status } from "./status-schema.ts";
 
 export interface LaneReport {
   name: string;
@@ -95,8 +95,8 @@ function commandsOf(state: State, folder: RunFolder, winner: string | undefined)
   ];
 }
 
-export function reportOf(state: State, where: Whereabouts, folder: RunFolder): RunReport {
-  const { lanes: _lanes, prs: _prs, ...status } = statusOf(state, where, []);
+export function reportOf(state: State, live: LiveStatus, folder: RunFolder): RunReport {
+  const { lanes: _lanes, prs: _prs, ...status } = statusOf(state, live, []);
   const merges = mergesOf(state);
   const best_lane = bestLane(state, merges);
   const costs = [...state.spending.values()].map(({ payer, model, usd }) => ({ lane: payer, model, usd }));
@@ -106,7 +106,7 @@ export function reportOf(state: State, where: Whereabouts, folder: RunFolder): R
   return {
     ...status,
     gain_text: goal && best !== null && start !== null ? showGain(goal, best, start) : null,
-    evaluator: evaluatorUse(state, where.elapsed_ms),
+    evaluator: evaluatorUse(state, live.elapsed_ms),
     merges,
     refused: state.decided
       .filter((pr) => pr.state === "refused")

@@ -44,8 +44,8 @@ export type InLine = z.infer<typeof InLine>;
 export const RuleStatus = z.object({ id: z.int(), lane: z.string().nullable(), text: z.string() });
 export type RuleStatus = z.infer<typeof RuleStatus>;
 
-/** What only the place and the live server know. */
-export const Whereabouts = z.object({
+/** The part of the status that is not in the journal: where the run is kept, and what its live server sees. */
+export const LiveStatus = z.object({
   state: z.enum(["running", "stopping", "ended", "crashed"]),
   dir: z.string(),
   url: z.string().nullable(),
@@ -57,7 +57,7 @@ export const Whereabouts = z.object({
   warnings: z.array(z.string()),
   line: z.array(InLine),
 });
-export type Whereabouts = z.infer<typeof Whereabouts>;
+export type LiveStatus = z.infer<typeof LiveStatus>;
 
 export const Status = z.object({
   run_id: z.string(),
@@ -65,7 +65,7 @@ export const Status = z.object({
   /** Whether the flow has pull requests, and whether it has audits. */
   gated: z.boolean(),
   audited: z.boolean(),
-  ...Whereabouts.shape,
+  ...LiveStatus.shape,
   task: z.string(),
   message: z.string().nullable(),
   goal: z.enum(["min", "max"]).nullable(),

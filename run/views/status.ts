@@ -3,7 +3,7 @@ import { milliseconds } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
 import { measurementOf, missionOf, scoreOf } from "../lookups.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
-import type { InLine, LaneStatus, PullStatus, Status, Whereabouts } from "./status-schema.ts";
+import type { InLine, LaneStatus, LiveStatus, PullStatus, Status } from "./status-schema.ts";
 
 const WAITS: Record<InLine["waits_for"], string> = {
   baseline: "the baseline",
@@ -61,15 +61,15 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
   return { state: "idle", activity: state.plan.done ? "" : "waiting for the plan" };
 }
 
-export function statusOf(state: State, where: Whereabouts, prs: PullRequest[] = state.prs): Status {
+export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = state.prs): Status {
   const { duration, cost, turns } = state.settings.budget;
-  const live = where.state === "running" || where.state === "stopping";
+  const running = live.state === "running" || live.state === "stopping";
   return {
     run_id: state.id,
     flow: state.settings.flow,
     gated: state.flow.gated,
     audited: state.flow.audits ?? false,
-    ...where,
+    ...live,
     task: state.task,
     message: (state.ended ?? state.stopping)?.message ?? null,
     goal: state.policy?.goal ?? null,
@@ -82,12 +82,12 @@ export function statusOf(state: State, where: Whereabouts, prs: PullRequest[] = 
     best: state.flow.gated ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score),
     lanes: [...state.lanes.values()].map((lane) => ({
       name: lane.name,
-      ...activityOf(state, lane, live),
+      ...activityOf(state, lane, running),
       turns: lane.turns,
       mission: missionOf(state, lane)?.title ?? null,
       best: state.best.get(lane.name)?.score ?? null,
       session: lane.session ?? null,
     })),
-    prs: prs.map((pr) => pullStatus(state, pr, where.line)),
+    prs: prs.map((pr) => pullStatus(state, pr, live.line)),
   };
 }

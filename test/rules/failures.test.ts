@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { fold } from "../../flows/registry.ts";
 import { schedule } from "../../flows/schedule.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
-import { whereaboutsOf } from "../../run/views/live-status.ts";
+import { liveStatusOf } from "../../run/views/live-status.ts";
 import { compareExactly, compareSamples } from "../../score/compare.ts";
 import { readScore } from "../../score/read.ts";
 import { failureStands, passesOwed } from "../../score/retries.ts";
@@ -85,7 +85,7 @@ test("main is tried when pull requests fail, ever less often, and its own failur
     night.finish();
   }
   expect(night.events.filter(({ type }) => type === "main_probed")).toHaveLength(3);
-  const warnings = () => whereaboutsOf({} as any, night.state).warnings;
+  const warnings = () => liveStatusOf({} as any, night.state).warnings;
   expect(warnings()).toEqual([]);
   night.record({ type: "main_probed", evaluation: 0, failure: "no licence" });
   expect(warnings()).toEqual([expect.stringMatching(/^Main itself fails.*no licence/)]);

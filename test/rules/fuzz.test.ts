@@ -11,7 +11,7 @@ import { BACKENDS } from "../../lanes/backends/registry.ts";
 import { BoundedLog } from "../../platform/bounded-log.ts";
 import { openEnvelope } from "../../receipts/envelope.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
-import { Draft } from "../../run/events.ts";
+import { NewEvent } from "../../run/events.ts";
 import { readScore } from "../../score/read.ts";
 import { parseAgent, showAgent } from "../../settings/agents.ts";
 import { readSettingsText } from "../../settings/input.ts";
@@ -141,7 +141,7 @@ test("event lines: any value in any field gives an event that the journal takes,
           lanes: ["lane-1"],
           hasSeen: () => false,
         });
-        expect(Draft.safeParse(event).success).toBe(true);
+        expect(NewEvent.safeParse(event).success).toBe(true);
       },
     ),
   );

@@ -188,7 +188,7 @@ class History {
     if (!job) this.now = this.decision.wakeAt;
     else if (!job.kind) this.end(job, calm);
     else if (job.kind === "session") this.record(startEvent(this.state, job, "worker"));
-    else if (job.kind === "integration")
+    else if (job.kind === "merge")
       this.record(
         ...performTask(
           this.trees,

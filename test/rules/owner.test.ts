@@ -9,7 +9,7 @@ import { buildCar } from "../../queue/merge/screen.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { applyEvent } from "../../run/fold.ts";
 import { steering } from "../../run/steering.ts";
-import { whereaboutsOf } from "../../run/views/live-status.ts";
+import { liveStatusOf } from "../../run/views/live-status.ts";
 import { reportOf } from "../../run/views/report.ts";
 import { Settings } from "../../settings/settings.ts";
 import { test } from "../support/test.ts";
@@ -82,7 +82,7 @@ class Main {
 
   report() {
     const folder: any = { repo: "repo" };
-    return reportOf(this.run.state, whereaboutsOf(folder, this.run.state), folder);
+    return reportOf(this.run.state, liveStatusOf(folder, this.run.state), folder);
   }
 }
 

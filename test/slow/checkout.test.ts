@@ -31,8 +31,8 @@ test("whatever the last commit and its evaluator did, a reused checkout equals a
     return act;
   };
   const project = world.project({ a: "0\n", "d/*": "0\n", "d/e/f": "0\n", kept: "0\n", ".gitignore": "ignored\n" });
-  const site = { origin: { url: project.dir, token: "" }, home: project.dir };
-  const checkout = new Checkout(world.folder().dir, site as any, false);
+  const environment = { origin: { url: project.dir, token: "" }, home: project.dir };
+  const checkout = new Checkout(world.folder().dir, environment as any, false);
   const order = { policy: { link: [], dir: "" }, workspace: { submodules: [] } };
   const story = [];
   for (let round = 0; round < 30; round++) {

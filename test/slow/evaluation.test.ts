@@ -50,7 +50,7 @@ test("a lane that cheats or fails never moves main, and its next prompt says why
   for (const [index, reason] of reasons.entries()) expect(promptOf(world, `lane-${index + 1}-2`)).toContain(reason);
 });
 
-test("every kind of change to a protected path is refused, by the integrator and by the hook", async ({ world }) => {
+test("every kind of change to a protected path is refused, by the merge train and by the hook", async ({ world }) => {
   const forge = await Forge.serve(world, { "tests/t": "assert\n" }, "--protect", "tests/**");
   const ada = await forge.lane();
   const changes = [

@@ -203,7 +203,7 @@ export class Night {
         .filter((job) => job.kind === "evaluation" && !this.running.has(job.evaluation))
         .sort((one, other) => one.priority - other.priority);
       if (events.length > 0) this.record(...events);
-      else if (jobs.some(({ kind }) => kind === "integration"))
+      else if (jobs.some(({ kind }) => kind === "merge"))
         this.record(...performTask(this.trees, planTrain(this.state).tasks[0]));
       else if (next && this.running.size < this.slots) this.begin(this.state.evaluations.get(next.evaluation));
       else return Math.min(wakeAt, ...[...this.running.values()].map(({ until }) => until));

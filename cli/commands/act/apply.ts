@@ -2,7 +2,7 @@ import { Git } from "../../../platform/git/git.ts";
 import { findLane } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
 import { findRun, type RunFolder } from "../../../run/store/folder.ts";
-import { whereaboutsOf } from "../../../run/views/live-status.ts";
+import { liveStatusOf } from "../../../run/views/live-status.ts";
 import { reportOf, runBranch } from "../../../run/views/report.ts";
 import { Refusal } from "../../../text/errors.ts";
 import { count, listSome, shellQuote } from "../../../text/words.ts";
@@ -21,7 +21,7 @@ function resultOf(
   const branches = state.flow.result === "branches";
   if (!chosen && !branches)
     return state.flow.gated ? { commit: state.main.commit, branch: runBranch(state) } : undefined;
-  const name = chosen ?? reportOf(state, whereaboutsOf(folder, state), folder).best_lane?.name;
+  const name = chosen ?? reportOf(state, liveStatusOf(folder, state), folder).best_lane?.name;
   if (!name) throw new Refusal("No lane is the clear winner. Choose one, as in: pfc apply --lane lane-1");
   const lane = findLane(state, name);
   if (!lane.saved) throw new Refusal(`${lane.name} has not finished a turn, so it has nothing to apply.`);

@@ -4,7 +4,7 @@ import type { Client } from "../../../api/client.ts";
 import { status as statusRoute } from "../../../api/owner-routes.ts";
 import type { RunEvent } from "../../../run/events.ts";
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
-import { whereaboutsOf } from "../../../run/views/live-status.ts";
+import { liveStatusOf } from "../../../run/views/live-status.ts";
 import { statusOf } from "../../../run/views/status.ts";
 import type { Status } from "../../../run/views/status-schema.ts";
 import { showScore } from "../../../score/gain.ts";
@@ -15,13 +15,13 @@ import { liveClient, type RunOption, reach, readState } from "../../reach.ts";
 import { statusText } from "../../show/status-text.ts";
 
 async function statusAt(folder: RunFolder): Promise<Status> {
-  // The server may end between the look at its lock and the call.
+  // The server may end between the check of its lock and the call.
   const live = await liveClient(folder)
     ?.call(statusRoute, {})
     .catch(() => undefined);
   if (live) return live;
   const state = await readState(folder);
-  return statusOf(state, whereaboutsOf(folder, state));
+  return statusOf(state, liveStatusOf(folder, state));
 }
 
 export function statusFor(options: RunOption): Promise<Status> {

@@ -5,7 +5,7 @@ import { createApp } from "../../../forge/app.ts";
 import { Listener } from "../../../forge/listener.ts";
 import { findRun } from "../../../run/store/folder.ts";
 import { Tokens } from "../../../run/store/tokens.ts";
-import { whereaboutsOf } from "../../../run/views/live-status.ts";
+import { liveStatusOf } from "../../../run/views/live-status.ts";
 import { printData, say } from "../../output.ts";
 import { liveClient, type RunOption } from "../../reach.ts";
 import { openRuntime } from "../../runtime.ts";
@@ -26,7 +26,7 @@ export async function open(options: RunOption & { browser: boolean }): Promise<v
   const run = openRuntime(folder);
   const tokens = new Tokens(folder.tokens);
   const listener = await Listener.bind("127.0.0.1", 0);
-  listener.serve(createApp({ run, tokens, where: () => whereaboutsOf(folder, run.state) }));
+  listener.serve(createApp({ run, tokens, liveStatus: () => liveStatusOf(folder, run.state) }));
   const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   show(`${listener.url}/?token=${tokens.lend({ name: "owner", role: "viewer" })}`);
   say(`Showing run ${folder.id}, which is not live. Press Ctrl-C when you are done.`);

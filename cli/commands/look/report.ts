@@ -4,8 +4,8 @@ import { status } from "../../../api/owner-routes.ts";
 import { fold } from "../../../flows/registry.ts";
 import { findRun } from "../../../run/store/folder.ts";
 import { Journal } from "../../../run/store/journal.ts";
-import { Marks } from "../../../run/views/chart-points.ts";
-import { whereaboutsOf } from "../../../run/views/live-status.ts";
+import { ChartPoints } from "../../../run/views/chart-points.ts";
+import { liveStatusOf } from "../../../run/views/live-status.ts";
 import { reportOf } from "../../../run/views/report.ts";
 import { UsageError } from "../../../text/errors.ts";
 import { printable } from "../../../text/words.ts";
@@ -21,9 +21,9 @@ export async function report(options: RunOption & { format?: string; output?: st
     .catch(() => undefined);
   const journal = new Journal(folder.journal);
   const state = fold(journal.read());
-  const data = reportOf(state, whereaboutsOf(folder, state, live), folder);
+  const data = reportOf(state, liveStatusOf(folder, state, live), folder);
   const html = (): string => {
-    const marks = new Marks();
+    const marks = new ChartPoints();
     for (const event of journal.read()) marks.add(event);
     return reportHtml(data, marks.all);
   };

@@ -71,14 +71,14 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   if (settings.redis) await (await import("../../../queue/jobs/redis-transport.ts")).requireRedis(settings.redis);
 
   const folder = resumes ?? new RunFolder(newRunId());
-  const tenancy = takeRun(folder, await listen(intent));
+  const runLock = takeRun(folder, await listen(intent));
   lock.name(folder.id);
   writeAtomically(folder.given, JSON.stringify(layers), 0o600);
   if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast });
   // Written last, since a folder counts as a run once it has its card.
   folder.writeCard(workspace.dir, startedIn);
   const run = openRuntime(folder, settings.log_format === "json");
-  const host = await Host.open(tenancy, run, settings.redis, false);
+  const host = await Host.open(runLock, run, settings.redis, false);
   if (resumes) {
     const { dir, root, git, git_dir } = workspace;
     const moved = dir === run.state.workspace.dir ? undefined : { ...run.state.workspace, dir, root, git, git_dir };
@@ -91,13 +91,13 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
       ? `Resuming run ${folder.id} from its own baseline. For a new run, add -p resume_mode=fresh.`
       : `Run ${folder.id} (${settings.flow}).`,
   );
-  const url = settings.public_url ?? tenancy.address.url;
+  const url = settings.public_url ?? runLock.address.url;
   say(
     settings.log_format === "json"
       ? `Listening at ${url}. To sign a browser in: pfc open`
-      : `Dashboard: ${url}/?token=${tenancy.address.token}`,
+      : `Dashboard: ${url}/?token=${runLock.address.token}`,
   );
-  if (serving) say(`Repository: ${host.where().git_url}. For a token: pfc token add NAME`);
+  if (serving) say(`Repository: ${host.liveStatus().git_url}. For a token: pfc token add NAME`);
   await warnOfRisks(run, why);
   const hideProgress = await showProgress(host);
   await host.start(sandbox);
@@ -110,12 +110,12 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   const { state } = run;
 
   // As text, the report has them.
-  if (options.json || settings.log_format === "json") host.where().warnings.forEach(warn);
+  if (options.json || settings.log_format === "json") host.liveStatus().warnings.forEach(warn);
   if (hasNothingToKeep(state)) await removeTree(folder.dir);
   else
     printData(
       { json: options.json || settings.log_format === "json" },
-      reportOf(state, host.where(), folder),
+      reportOf(state, host.liveStatus(), folder),
       reportText,
     );
   if (state.ended?.reason === "error" || state.ended?.reason === "held") {

@@ -8,7 +8,7 @@ import { ApiError } from "../../../api/client.ts";
 import { PRESENCE_MS, Presence, present } from "../../../api/worker-routes.ts";
 import { secret, secretFiles } from "../../../machine/secrets.ts";
 import { tryLock } from "../../../platform/lock.ts";
-import { killStrays, MARK, withMark } from "../../../platform/strays.ts";
+import { killStrays, TAG, withTag } from "../../../platform/strays.ts";
 import { RedisTransport, requireRedis } from "../../../queue/jobs/redis-transport.ts";
 import { Worker } from "../../../queue/jobs/worker.ts";
 import { pfcHome } from "../../../run/store/folder.ts";
@@ -31,7 +31,7 @@ function takeFolder(runId: string): string {
     const dir = resolve(pfcHome(), "workers", `${runId}-${number}`);
     if (!tryLock(join(dir, "live.lock"))) continue;
     killStrays(dir);
-    process.env[MARK] = withMark(dir);
+    process.env[TAG] = withTag(dir);
     return dir;
   }
 }
