@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the committed pfc outside the checkout, from a tarball and from a Git URL, and runs the demo from each.
+# Installs the committed pfc globally, under a scratch prefix, from a tarball and from a Git URL, and runs the demo from each.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -7,9 +7,8 @@ trap 'rm -rf "$scratch"' EXIT
 
 check() {
   mkdir -p "$scratch/$1/tmp" && cd "$scratch/$1"
-  echo '{ "private": true }' > package.json
-  npm install --silent --no-audit --no-fund --prefer-offline "$2"
-  export PFC_HOME="$scratch/$1/state" TMPDIR="$scratch/$1/tmp" PATH="$PWD/node_modules/.bin:$PATH"
+  npm install --global --prefix "$PWD/prefix" --loglevel=error --no-audit --no-fund --prefer-offline "$2"
+  export PFC_HOME="$scratch/$1/state" TMPDIR="$scratch/$1/tmp" PATH="$PWD/prefix/bin:$PATH"
   pfc demo --json > report.json 2> demo.log &
   local demo=$!
   until grep -qs "planned" demo.log; do
