@@ -9,6 +9,8 @@ import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, World } from "../test/support/world.ts";
 import { cpuSeconds, interleaved, median, megabytes, plainGitServer, timed } from "./measure.ts";
 
+import { train } from "./train.ts";
+
 function row(work: string, value: number, baseline: number, target: number, { unit = "ms", atLeast = false } = {}) {
   const ratio = value / baseline;
   const show = (amount: number) => `${Number(amount.toPrecision(3))} ${unit}`;
@@ -263,6 +265,8 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     cap("An idle server's share of a core", ((cpuSeconds(pid) - before) / 30) * 100, 1, "%");
     cap("Its memory", megabytes(pid, "VmRSS"), 120, "MB");
   },
+
+  train,
 };
 
 console.log("| Work | pfc | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|");

@@ -9,7 +9,7 @@ const FOREIGN = ["gate", "another key"];
 const REFS = ["gate", "only its own branches"];
 const LEAVES = ["faults", "leaves in mid-push"];
 const SAVED = ["killed-git", "keeps its turn"];
-const KILLED = ["run", "in process after kill -9.*none"];
+const KILLED = ["slow/run", "in process after kill -9.*none"];
 
 // What is broken, the file, the text in it, its replacement, and the test file and name that must notice.
 const MUTANTS = [
@@ -105,7 +105,7 @@ const MUTANTS = [
     "receipts prepared",
   ],
   ["a dead server's sessions", "forge/server/engine.ts", "[...this.run.state.sessions.values()]", "[]", ...KILLED],
-  ["a dead server's strays", "forge/server/host.ts", "killStrays(mark);", "", ...KILLED],
+  ["a dead server's strays", "forge/server/host.ts", "killStrays(tag);", "", ...KILLED],
   ["agents die with the server", "platform/process.ts", "kill -9 0", "true", ...KILLED],
   ["a dead turn's files", "lanes/clone.ts", "? marker : undefined", "? undefined : undefined", ...KILLED],
   ["a dead turn's checkpoint", "run/fold/sessions.ts", ": lane.checkpoint;", ": undefined;", ...KILLED],
@@ -139,6 +139,65 @@ const MUTANTS = [
     "equals a fresh",
   ],
   ["a lost worker's lease", "queue/jobs/leases.ts", "onExpiry && !this.closing", "false", "service", "frozen worker"],
+  [
+    "a verdict names main's commit",
+    "hooks/main-rules.ts",
+    "tree, true)",
+    "tree, false)",
+    "slow/owner",
+    "pfc revert takes out",
+  ],
+  [
+    "stale work lands only merged",
+    "queue/merge/screen.ts",
+    "!last ||",
+    "true ||",
+    "rules/owner",
+    "from before an adoption",
+  ],
+  [
+    "a reverted change stays out",
+    "queue/merge/screen.ts",
+    "if (reverted)",
+    "if (false)",
+    "rules/owner",
+    "a reverted change",
+  ],
+  [
+    "a merge that drops a fix",
+    "queue/merge/screen.ts",
+    "state.adoptions.length === 0",
+    "true",
+    "rules/owner",
+    "only pretends",
+  ],
+  ["a missing link", "evaluator/linked-data.ts", "missing.length > 0", "false", "sound-receipts", "linked data"],
+  ["a setup for each tree", "evaluator/trial.ts", "() => true", "() => false", "sound-receipts", "for every tree"],
+  [
+    "passes that a check owes",
+    "evaluator/trial.ts",
+    "passesOwed(failures)",
+    "1",
+    "sound-receipts",
+    "retries let a check",
+  ],
+  ["only what reads back is signed", "receipts/sign.ts", "schema.parse(predicate);", "", "rules/failures", "read back"],
+  [
+    "a car's rival is the one ahead",
+    "queue/merge/prospect.ts",
+    "mean(known.samples), base.score",
+    "mean(known.samples), 1e9",
+    "rules/train",
+    "ride in",
+  ],
+  [
+    "a winner's second run",
+    "queue/merge/prospect.ts",
+    "if (needsSecondRun(",
+    "if (false && needsSecondRun(",
+    "rules/train",
+    "eight wins",
+  ],
   ["tickets that Redis lost", "queue/jobs/loop.ts", "again || !same", "!same", "service", "Redis loses"],
 ];
 
@@ -152,7 +211,7 @@ const run = (...argv) =>
 function outcome(tests, title) {
   if (run("scripts/build.mjs").status !== 0) return "does not build";
   const vitest = ["node_modules/vitest/vitest.mjs", "run", "--testTimeout=45000"];
-  const { stdout, stderr } = run(...vitest, `test/${tests}.test.ts`, "-t", title);
+  const { stdout, stderr } = run(...vitest, `${tests}.test.ts`, "-t", title);
   if (/Tests +\d+ failed/.test(stdout)) return stderr.includes("Test timed out") ? "hangs" : "fails";
   return /Tests +\d+ passed/.test(stdout) ? "passes" : "did not run";
 }

@@ -7,7 +7,7 @@ import { killNow } from "../../platform/strays.ts";
 import { runArgs } from "../support/agents.ts";
 import { expectWhole, mortalGit, trap } from "../support/faults.ts";
 import { need } from "../support/programs.ts";
-import { Folder, GATE, World } from "../support/world.ts";
+import { benchAfter, Folder, GATE, World } from "../support/world.ts";
 
 // `npm run soak` sets SOAK_RUNS to 200. SOAK_FROM is the first seed. A seed fixes the faults, not the machine's timing.
 const SEEDS = Array.from(
@@ -23,9 +23,22 @@ const SUBMIT = `set +e; ack() { echo "$@" >> "$SHARED/acks"; }
   out=$(pfc evaluate) && ack receipt "$(echo "$out" | cut -d'"' -f4)"
   git push -q -o ready origin HEAD:$PFC_LANE/turn-$PFC_TURN && ack push $PFC_LANE/turn-$PFC_TURN "$(git rev-parse HEAD)"
   report progress "$NAME" ',"cost_usd":0.25'`;
+// Lanes that skip pfc evaluate, and an evaluator that takes a moment, keep several cars in flight.
+const RUSH = SUBMIT.replace(/\n *out=.*/, "");
 const DELIVER = `set +e; echo $((100 - PFC_TURN)) > $FILE
   signal $NAME && echo checkpoint $NAME >> "$SHARED/acks"
   report deliverable_ready "$NAME" ',"cost_usd":0.25'`;
+
+function carsInFlight(events) {
+  const [cars, running] = [new Set(), new Set()];
+  for (const { type, purpose, evaluation } of events) {
+    if (type === "evaluation_requested" && purpose === "merge") cars.add(evaluation);
+    if (type === "evaluation_started" && cars.has(evaluation)) running.add(evaluation);
+    else running.delete(evaluation);
+    if (type === "run_resumed") running.clear();
+  }
+  return running.size;
+}
 
 async function soak(world: World, seed: number) {
   const random = seeded(seed);
@@ -33,14 +46,14 @@ async function soak(world: World, seed: number) {
   const [onRedis, remote, mission] = [seed % 2 === 1, seed % 8 === 3, seed % 10 === 2 || seed % 10 === 7];
   const redis = onRedis && (await world.redis());
   const git = seed % 3 === 0 ? mortalGit(world) : undefined;
-  const project = world.project();
+  const train = !mission && seed % 4 >= 2;
+  const project = world.project(train ? { "bench.sh": benchAfter("sleep 0.3") } : {});
   world.env.PFC_WORKER_TOKEN = `token-${seed}`;
   const settings = [
     ...GATE,
-    "--lanes",
-    "2",
+    ...(train ? ["--lanes", "3", "-p", "eval_concurrency=3"] : ["--lanes", "2"]),
     "-p",
-    `budget.turns=2,sandbox=${pick("none", "auto")}`,
+    `budget.turns=2,lease_timeout=9s,sandbox=${pick("none", "auto")}`,
     ...(redis ? ["--redis", redis.url] : []),
     ...(remote ? ["-p", "local_jobs=none"] : []),
     ...(mission ? ["-f", "mission"] : []),
@@ -48,7 +61,7 @@ async function soak(world: World, seed: number) {
   // Without an evaluator, mission has deliverables and lane 1's queue.
   const args = runArgs(
     project,
-    { turn: mission ? DELIVER : SUBMIT, audit: `verdicts '{ verdict: "accept" }'` },
+    { turn: mission ? DELIVER : train ? RUSH : SUBMIT, audit: `verdicts '{ verdict: "accept" }'` },
     ...settings.slice(mission ? GATE.length : 0),
   );
 
@@ -89,11 +102,17 @@ async function soak(world: World, seed: number) {
       "trap",
       "git",
       "git",
+      ...(train ? ["server", "server", "server"] : []),
       ...(git ? ["call", "call", "call", "call"] : []),
       ...(remote ? ["worker", "worker", "worker"] : []),
     );
     done.push(kind);
     await delay(random() * 1500);
+    if (train && (kind === "server" || kind === "worker")) {
+      const flying = () => carsInFlight(server.events) >= 2;
+      if (await server.until(flying, "two cars").catch(() => false))
+        console.log(`The ${kind} is killed with cars in flight.`);
+    }
     if (kind === "server") await server.kill();
     if (kind === "call") {
       done.push(pick(...CALLS));

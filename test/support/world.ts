@@ -70,7 +70,7 @@ export class Started {
     });
   }
 
-  protected async until(found: () => any, what: unknown) {
+  async until(found: () => any, what: unknown) {
     while (!found()) {
       if (this.over) throw new Error(`it ended before ${what}:\n${this.stdout}${this.stderr}`);
       await once(this.news, "news");
