@@ -30,13 +30,14 @@ async function statusOn({ run, evaluations }: Engine, pr: PullRequest): Promise<
   if (pr.state === "merged") return { state: "success", description: `Merged: ${pr.reason}`, receipt };
   const { obstacle, judged, base } = await subjectOf(run, pr, state.main);
   const { score = null, failure } = measured ?? {};
-  // A draft is judged as `pfc evaluate` judges it, and a refusal by the main that it lost to.
-  const rival = pr.state === "refused" ? (state.main.score ?? 0) : (state.tried.get(pr.tree)?.base ?? base);
-  const whose = judged === "base" && pr.state !== "refused" ? "its base's" : "main's";
+  const main = state.main.score ?? 0;
+  // A draft that main has moved on from is judged against its own base, as `pfc evaluate` does.
+  const stale = judged === "base" && pr.state !== "refused";
+  const rival = stale ? base : main;
   const numbers =
     score === null
       ? undefined
-      : `${showScore(score)} against ${whose} ${showScore(rival)}, ${showGain(policy.goal, score, rival)}`;
+      : `${showScore(score)} against main's ${showScore(main)}${stale ? ` and its base's ${showScore(base)}` : ""}, ${showGain(policy.goal, score, rival)}${stale ? " than that" : ""}`;
   const result = obstacle ? `It ${obstacle.text}` : failure ? `It failed at the ${failure.stage} stage` : numbers;
   if (pr.state === "refused")
     return {

@@ -50,7 +50,7 @@ export function ownerRoutes(api: Api, engine: Engine): void {
     run.recordAll(events);
     const now = state.sessions.size > 0 && events.length > 0 ? ", and turns under way are told now" : "";
     const message = rule
-      ? `Rule ${rule} stands in every prompt of ${lane ?? "every lane"}${now}. To end it: pfc steer --drop ${rule}`
+      ? `${lane ?? "Every lane"} will find the note in all its later prompts, as rule ${rule}${now}. To end it: pfc steer --drop ${rule}`
       : `${lane ?? "Every lane"} will find the note in its next prompt${now}.`;
     return { rule, message };
   });
