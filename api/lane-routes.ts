@@ -26,7 +26,7 @@ export const Evaluated = z.object({
   tree: z.string(),
   score: z.number().nullable(),
   main_score: z.number().nullable(),
-  /** The signed verdict on `tree` against main. */
+  /** The signed verdict on `tree` against main, or with `compare`, against its base. */
   verdict: Comparison.nullable(),
   /** Whether it is expected to land. Null when that takes a comparison under noise. */
   improves: z.boolean().nullable(),
@@ -45,7 +45,7 @@ export const evaluate = route(
   "post",
   "/evaluations",
   "write",
-  z.object({ commit: ObjectId, command: z.string().min(1).max(65536).optional() }),
+  z.object({ commit: ObjectId, command: z.string().min(1).max(65536).optional(), compare: z.boolean().optional() }),
   Evaluated,
 );
 

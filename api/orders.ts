@@ -51,6 +51,10 @@ export const EvaluationOrder = z.object({
   checked: z.boolean().optional(),
   /** How often this work has failed its check since it last passed. */
   check_failures: z.int().optional(),
+  /** Given when the score is noisy: how long a run of the baseline took, and how many cores it used. */
+  timing: z.object({ ms: z.number(), cores: z.int() }).optional(),
+  /** Seeds to use again, in place of fresh ones. */
+  seeds: z.array(z.int()).optional(),
 });
 export type EvaluationOrder = z.infer<typeof EvaluationOrder>;
 

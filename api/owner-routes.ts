@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
+import { Confirmed } from "../run/views/overall-gain.ts";
 import { Status } from "../run/views/status-schema.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { Nothing } from "./lane-routes.ts";
@@ -35,7 +36,9 @@ export const Adopted = z.object({
   receipt: z.string(),
   /** The commit that was main before. */
   replaced: z.string(),
-  /** Main's score before. Null when the evaluator changed, since the two do not compare then. */
+  /** Whether it changed the evaluator. */
+  rescores: z.boolean(),
+  /** Main's score before. Null when the two do not compare: under noise, or when the evaluator changed. */
   before: z.number().nullable(),
   discarded: Gone,
   reverted: Gone,
@@ -49,6 +52,7 @@ export const adopt = route(
   z.object({ commit: ObjectId, restore: z.boolean().default(false) }),
   Adopted,
 );
+export const confirm = route("post", "/confirmations", "own", Nothing, Confirmed);
 export const revert = route(
   "post",
   "/reverts",

@@ -1,4 +1,8 @@
-import { compareSamples, nextSide, type Samples } from "../score/compare.ts";
+import { calmNoise, RESIDUALS_KEPT, residualsOf } from "../score/noise.ts";
+import { comparePairs, judgePairs } from "../score/paired.ts";
+import { marginsOf } from "../score/pairs.ts";
+import { joinSamples, type Sampling, sideToRun } from "../score/sampling.ts";
+import type { PairPlan, Samples, Side } from "../score/schemas.ts";
 
 export type Random = () => number;
 
@@ -15,47 +19,90 @@ function normal(random: Random): number {
   return Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
 }
 
-/** Makes one trial's machine: each call is the relative error of its next run. */
-export type Noise = (random: Random) => () => number;
+/** Makes one trial's machine. Each call is its next run's time, for work that should take 1. */
+export type Machine = (random: Random) => (side: Side) => number;
 
-export const NOISES: Record<string, Noise> = {
-  "normal, 2%": (random) => () => 0.02 * normal(random),
-  "2%, drifting 0.5% a run": (random) => {
-    const slope = random() < 0.5 ? 0.005 : -0.005;
-    let runs = 0;
-    return () => slope * runs++ + 0.02 * normal(random);
-  },
-  "heavy-tailed (t, 3 df), 2%": (random) => () =>
-    (0.02 * normal(random)) / Math.hypot(normal(random), normal(random), normal(random)),
-};
+export function bellCurve(sd: number, candidateSd = sd): Machine {
+  return (random) => (side) => 1 + (side === "main" ? sd : candidateSd) * normal(random);
+}
+
+export function drifting(sd: number, drift: number): Machine {
+  return (random) => {
+    const step = random() < 0.5 ? 1 + drift : 1 - drift;
+    let level = 1;
+    return () => {
+      level *= step;
+      return level * (1 + sd * normal(random));
+    };
+  };
+}
+
+/** Plays real timings in their order, from a random place on. */
+export function recorded(timings: readonly number[]): Machine {
+  return (random) => {
+    let place = Math.floor(random() * timings.length);
+    return () => timings[place++ % timings.length] ?? 1;
+  };
+}
+
+export interface Conditions {
+  machine: Machine;
+  /** The runs that `decide_time` allows. */
+  runs: number;
+  /** The machine that the run learnt its noise on, if not the same. With "nothing", this is its first comparison. */
+  learnt?: Machine | "nothing";
+}
+
+const BAR = { goal: "min", min_improvement: "0" } as const;
+const NONE: Samples = { candidate: [], main: [] };
+
+/** One evaluation, as a worker runs it. Each run counts as a millisecond. */
+function takePairs(
+  run: (side: Side) => number,
+  random: Random,
+  given: { plan: PairPlan; earlier: Samples; fixed: boolean },
+): Samples {
+  const least = given.earlier.main.length === 0 ? 2 : 1;
+  const sampling: Sampling = { kind: "pairs", main: "", least, most: 500, time_ms: 2 * given.plan.pairs, ...given };
+  const samples: Samples = { candidate: [], main: [] };
+  for (let runs = 0; ; runs++) {
+    const side = sideToRun(sampling, BAR, { samples, runs, ms: runs }, random);
+    if (!side) return joinSamples(given.earlier, samples);
+    samples[side].push(run(side));
+  }
+}
+
+function planFor({ machine, runs, learnt = machine }: Conditions, random: Random): PairPlan {
+  if (learnt === "nothing") return { pairs: runs / 2 };
+  const before = takePairs(learnt(random), random, { plan: { pairs: RESIDUALS_KEPT + 1 }, earlier: NONE, fixed: true });
+  return { pairs: runs / 2, noise: calmNoise(residualsOf(marginsOf(BAR.goal, before))) };
+}
 
 export interface Rates {
   merged: number;
+  /** The mean of the first submission. */
   runs: number;
-  /** How often one run of the candidate beats one run of main. */
-  mergedBySingleRun: number;
+  mergedInTheEnd: number;
 }
 
-/** Runs the gate's own decision code on a change whose true gain is `gain`. */
-export function simulate(noise: Noise, gain: number, trials: number): Rates {
+/** Runs the gate's own decision code on a change whose true gain is `gain`. An undecided one is submitted again. */
+export function simulate(conditions: Conditions, gain: number, trials: number, submissions = 1): Rates {
   const random = seeded(1);
-  const totals: Rates = { merged: 0, runs: 0, mergedBySingleRun: 0 };
+  let [merged, runs, mergedInTheEnd] = [0, 0, 0];
   for (let trial = 0; trial < trials; trial++) {
-    const error = noise(random);
-    const samples: Samples = { candidate: [], main: [] };
-    let verdict: ReturnType<typeof compareSamples>;
-    while (!verdict) {
-      const side = nextSide(samples);
-      samples[side].push((side === "main" ? 100 : 100 * (1 - gain)) * (1 + error()));
-      verdict = compareSamples({ goal: "min", min_improvement: "0", repeats: "auto" }, samples);
+    const plan = planFor(conditions, random);
+    const time = conditions.machine(random);
+    const run = (side: Side): number => (side === "main" ? 100 : 100 * (1 - gain)) * time(side);
+    let earlier = NONE;
+    for (let submitted = 1; submitted <= submissions; submitted++) {
+      earlier = takePairs(run, random, { plan, earlier, fixed: false });
+      const judged = judgePairs(BAR, earlier, plan);
+      // The full verdict is slow to work out, and never says better unless the judgement does.
+      const wins = judged === "better" && comparePairs(BAR, earlier, plan).improves;
+      if (submitted === 1) [merged, runs] = [merged + Number(wins), runs + 2 * earlier.main.length];
+      mergedInTheEnd += Number(wins);
+      if (wins || judged === "not_better") break;
     }
-    totals.merged += Number(verdict.improves);
-    totals.runs += 2 * samples.main.length;
-    totals.mergedBySingleRun += Number((samples.candidate[0] ?? 0) < (samples.main[0] ?? 0));
   }
-  return {
-    merged: totals.merged / trials,
-    runs: totals.runs / trials,
-    mergedBySingleRun: totals.mergedBySingleRun / trials,
-  };
+  return { merged: merged / trials, runs: runs / trials, mergedInTheEnd: mergedInTheEnd / trials };
 }

@@ -13,6 +13,7 @@ const load = {
   look: () => import("./commands/look/look.ts"),
   control: () => import("./commands/act/control.ts"),
   adopt: () => import("./commands/act/adopt.ts"),
+  confirm: () => import("./commands/look/confirm.ts"),
   apply: () => import("./commands/act/apply.ts"),
   token: () => import("./commands/act/token.ts"),
   worker: () => import("./commands/start/worker.ts"),
@@ -168,6 +169,9 @@ function looking(program: Command): void {
     .option("--format <name>", "text, markdown, json, csv (every measurement) or html")
     .option("-o, --output <file>", "write it here; the file's ending gives the format")
     .action(async (options) => (await load.report()).report(options));
+  onRun(program, "confirm", "compare main with the baseline afresh, and sign the result", "pfc confirm").action(
+    async (options) => (await load.confirm()).confirm(options),
+  );
   onRun(program, "status", "how the run stands", "pfc status --json").action(async (options) =>
     (await load.look()).status(options),
   );
@@ -248,12 +252,9 @@ function acting(program: Command): void {
 
 function inClones(program: Command): void {
   program.commandsGroup("In a clone:");
-  withJson(
-    program,
-    "evaluate [command...]",
-    "have HEAD measured, and print its receipt and score",
-    "pfc evaluate",
-  ).action(async (words) => (await load.evaluate()).evaluate(words));
+  withJson(program, "evaluate [command...]", "have HEAD measured, and print its receipt and score", "pfc evaluate")
+    .option("--compare", "run HEAD and its base in pairs; this never counts toward a verdict")
+    .action(async (words, options) => (await load.evaluate()).evaluate(words, options));
   const pr = command(program, "pr", "pull requests", 'pfc pr open --title "Cache the parser" --wait');
   const waitable = (usage: string, description: string, example: string): Command =>
     withJson(pr, usage, description, example).option("--wait", "wait for the decision");

@@ -1,10 +1,11 @@
+import { randomInt } from "node:crypto";
 import { join } from "node:path";
 import { type EvaluationOrder, type Measured, samplesOf } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
-import type { Samples } from "../score/compare.ts";
 import { sideToRun } from "../score/sampling.ts";
-import type { Side } from "../score/schemas.ts";
+import type { Samples, Side } from "../score/schemas.ts";
 import { Checkout } from "./checkout.ts";
+import { Isolator } from "./isolation.ts";
 import { linkDigest } from "./linked-data.ts";
 import { TreeFailure, Trial, type TrialContext } from "./trial.ts";
 
@@ -14,11 +15,19 @@ interface Slot extends Record<Side, Checkout> {
   linked?: string;
 }
 
+/** Drawn on the worker as it is needed, so that no lane can foresee it. */
+function newSeed(): number {
+  return randomInt(2 ** 31);
+}
+
 async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   const { order, environment, executions, retried } = context;
   const { sampling, policy, command } = order;
   const candidate = new Trial(context, slot.candidate, "candidate", order.commit);
-  const main = sampling.kind === "compare" ? new Trial(context, slot.main, "main", sampling.main) : undefined;
+  const main =
+    sampling.kind === "compare" || sampling.kind === "pairs"
+      ? new Trial(context, slot.main, "main", sampling.main)
+      : undefined;
   const samples = (): Samples => ({
     candidate: samplesOf(executions, "candidate"),
     main: samplesOf(executions, "main"),
@@ -26,9 +35,18 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, linked: [] };
   try {
     if (policy.check && !command && !order.checked) await candidate.check(policy.check, order.check_failures ?? 0);
-    for (let taken = 0; ; taken++) {
-      const side = sideToRun(sampling, policy, samples(), taken);
+    const [started, checked] = [performance.now(), executions.length];
+    for (let runs = 0; ; runs++) {
+      const setups = executions.slice(checked).reduce((sum, { stage, ms }) => sum + (stage === "setup" ? ms : 0), 0);
+      const side = sideToRun(
+        sampling,
+        policy,
+        { samples: samples(), runs, ms: performance.now() - started - setups },
+        Math.random,
+      );
       if (!side) break;
+      if (!main || runs % 2 === 0) context.seed = order.seeds?.[runs] ?? newSeed();
+      context.isolator.plan(executions);
       await (main && side === "main" ? main : candidate).sample();
     }
     return { ...result, format: candidate.format };
@@ -49,6 +67,7 @@ export class Evaluator {
     channel: TrialContext["channel"],
   ): Promise<Measured> {
     const slot = this.free.pop() ?? this.newSlot(order, environment);
+    const isolator = new Isolator(order, environment.lanes, slot.number);
     try {
       const { link } = order.policy;
       const digest = async (): Promise<string[]> => (link.length > 0 ? [await linkDigest(environment.home, link)] : []);
@@ -56,11 +75,12 @@ export class Evaluator {
       if (slot.linked !== before[0]) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
       slot.linked = before[0];
       const measured = await measure(
-        { order, environment, channel, slot: slot.number, executions: [], retried: [] },
+        { order, environment, channel, slot: slot.number, executions: [], retried: [], isolator, seed: newSeed() },
         slot,
       );
       return { ...measured, linked: [...before, ...(await digest())] };
     } finally {
+      isolator.release();
       this.free.push(slot);
     }
   }

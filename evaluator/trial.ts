@@ -14,11 +14,12 @@ import { globMatcher } from "../receipts/path-rules.ts";
 import type { Execution, Retry, Stage } from "../receipts/statement.ts";
 import { readScore } from "../score/read.ts";
 import { failureStands, passesOwed } from "../score/retries.ts";
-import type { ScoreFormat, Side } from "../score/schemas.ts";
+import type { Isolation, ScoreFormat, Side } from "../score/schemas.ts";
 import type { Settings } from "../settings/settings.ts";
 import { milliseconds } from "../text/units.ts";
 import { short, tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
+import type { Isolator } from "./isolation.ts";
 import { requireLinks } from "./linked-data.ts";
 
 const NAMES = { setup: "setup", check: "the check", eval: "the evaluator" };
@@ -49,6 +50,9 @@ export interface TrialContext {
   slot: number;
   executions: Execution[];
   retried: Retry[];
+  isolator: Isolator;
+  /** For `PFC_SEED`. It changes with each sample, or with each pair. */
+  seed: number;
 }
 
 /** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
@@ -148,7 +152,7 @@ export class Trial {
     const {
       checkout,
       side,
-      context: { order, environment, channel, slot, executions },
+      context: { order, environment, channel, slot, executions, isolator, seed },
     } = this;
     const { settings, workspace, policy } = order;
     const mounts = commonMounts(environment, settings, workspace, checkout.temp);
@@ -164,26 +168,42 @@ export class Trial {
     });
     const [stdout, output] = [tailLog(2 * LOG_END_BYTES), tailLog(4096)];
     channel.log(`[pfc: ${stage} of ${side} ${short(this.commit)}: ${command}]\n`);
-    const started = performance.now();
-    const { code, timedOut } = await runShell(command, {
-      cwd,
-      env: {
-        ...evaluatorEnv(settings),
-        ...slotEnv(settings.devices, slot),
-        ...privateTempEnv(environment.sandbox, checkout.temp),
-      },
-      wrapper,
-      signal: channel.signal,
-      timeoutMs: milliseconds(settings.eval_timeout),
-      onOutput: (chunk, stream) => {
-        if (stream === "stdout") stdout.write(chunk);
-        output.write(chunk);
-        channel.log(chunk);
-      },
-    });
+    const env = {
+      ...evaluatorEnv(settings),
+      ...slotEnv(settings.devices, slot),
+      ...privateTempEnv(environment.sandbox, checkout.temp),
+    };
+    const run = async (
+      pin: string[],
+    ): Promise<Awaited<ReturnType<typeof runShell>> & { ms: number; isolation?: Isolation }> => {
+      const started = performance.now();
+      const ended = await runShell(command, {
+        cwd,
+        // Setup's output is shared between runs, so it gets no seed.
+        env: stage === "setup" ? env : { ...env, PFC_SEED: String(seed) },
+        wrapper: [...pin, ...wrapper],
+        signal: channel.signal,
+        timeoutMs: milliseconds(settings.eval_timeout),
+        onOutput: (chunk, stream) => {
+          if (stream === "stdout") stdout.write(chunk);
+          output.write(chunk);
+          channel.log(chunk);
+        },
+      });
+      return { ...ended, ms: Math.round(performance.now() - started) };
+    };
+    const { code, timedOut, ms, cpuMs, isolation } = await (stage === "eval" ? isolator.around(run) : run([]));
     channel.signal.throwIfAborted();
     requireLinks(environment.home, policy.link);
-    const execution: Execution = { side, stage, exit_code: code, ms: Math.round(performance.now() - started) };
+    const execution: Execution = {
+      side,
+      stage,
+      exit_code: code,
+      ms,
+      cpu_ms: cpuMs,
+      isolation,
+      seed: stage === "setup" ? undefined : seed,
+    };
     executions.push(execution);
     if (code === 0) return { stdout: stdout.tail(), execution };
 

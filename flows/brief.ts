@@ -1,7 +1,9 @@
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
 import { missionOf, revertedMoves, showMove } from "../run/lookups.ts";
+import { noiseOf } from "../run/noise.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
+import { overallGain } from "../run/views/overall-gain.ts";
 import { leaderboard } from "../run/views/status.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 import { clip } from "../text/words.ts";
@@ -60,7 +62,7 @@ function revertsOf(state: State): Brief["reverts"] {
 }
 
 function triedOf({ decided, removed }: State): Brief["tried"] {
-  return decided.slice(-TRIED).map(({ id, lane, title, hypothesis, state, reason, landed = "" }) => {
+  return decided.slice(-TRIED).map(({ id, lane, title, hypothesis, state, reason, cause, landed = "" }) => {
     const removal = removed.get(landed);
     const fate = {
       reverted: "the owner reverted it",
@@ -72,6 +74,7 @@ function triedOf({ decided, removed }: State): Brief["tried"] {
       lane,
       title,
       hypothesis: clip(hypothesis, 300),
+      undecided: cause === "undecided",
       state,
       reason: removal ? `but ${fate[removal.how]}` : clip(reason ?? "", 300),
     };
@@ -108,6 +111,11 @@ export function briefOf(state: State, session: Session): Brief {
     policy: state.policy,
     needs_evaluator: needsEvaluator(state),
     noisy: state.noise === "noisy",
+    noise: noiseOf(state),
+    gain_text: overallGain(
+      state,
+      state.flow.gated ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score),
+    ),
     baseline: { commit: state.baseline.commit, score: state.baseline.measurement?.score ?? null },
     rescored: state.rescored?.score,
     rules: state.rules.flatMap(({ lane: only, text }) =>

@@ -1,4 +1,5 @@
 import type { NewEvent } from "../run/events.ts";
+import { confirmationOf, confirmationRequest, startOf } from "../run/noise.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
@@ -75,6 +76,19 @@ function stoppingEvents(state: State, clock: Clock): NewEvent[] {
     .map(({ id }) => ({ type: "interjected", session: id, text: WRAP_UP }));
 }
 
+/** A noisy run ends by comparing main with the baseline afresh, once nothing more can land. */
+function confirmationEvents(state: State): NewEvent[] {
+  const { stopping, noise, flow, main, sessions, ready, confirming, lastEvaluation } = state;
+  const due =
+    stopping &&
+    flow.gated &&
+    noise === "noisy" &&
+    sessions.size + ready.size === 0 &&
+    main.tree !== startOf(state).tree;
+  if (!due || confirming === main.tree || confirmationOf(state)) return [];
+  return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, ...confirmationRequest(state) }];
+}
+
 function nextEvents(state: State, clock: Clock): NewEvent[] {
   if (state.stopping?.now) return [];
   const steps = [
@@ -82,6 +96,7 @@ function nextEvents(state: State, clock: Clock): NewEvent[] {
     (): NewEvent[] => (state.flow.gated ? probeEvents(state) : []),
     (): NewEvent[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
     (): NewEvent[] => stoppingEvents(state, clock),
+    (): NewEvent[] => confirmationEvents(state),
   ];
   for (const step of steps) {
     const events = step();
@@ -156,7 +171,11 @@ export function schedule(state: State, now: number): Decision {
   const decidable =
     state.baseline.measurement !== undefined ||
     [...state.evaluations.values()].some(({ purpose }) => purpose === "baseline");
-  const settled = state.sessions.size === 0 && (state.ready.size === 0 || !decidable) && !isScoring(state);
+  const settled =
+    state.sessions.size === 0 &&
+    (state.ready.size === 0 || !decidable) &&
+    !isScoring(state) &&
+    ![...state.evaluations.values()].some(({ purpose }) => purpose === "confirmation");
   const over = events.length === 0 && state.stopping !== undefined && (state.stopping.now || settled);
   if (events.length > 0 || over) return { events, jobs: [], over, wakeAt: clock.next };
   const running = [...state.sessions.values()].filter((session) => isStillWanted(state, session, clock));

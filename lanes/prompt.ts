@@ -1,7 +1,7 @@
 import type { Brief } from "../run/brief.ts";
 import type { Deliverable } from "../run/events.ts";
 import type { Mission, Report } from "../run/replies.ts";
-import { showGain, showScore } from "../score/gain.ts";
+import { percent, showScore } from "../score/gain.ts";
 import { clip, count, short } from "../text/words.ts";
 
 type Part = string | false | undefined;
@@ -44,14 +44,25 @@ function missionSection({ title, objective, success_criteria }: Mission): string
   );
 }
 
-function scoreSection({ policy, baseline, rescored, main, gated, noisy, leaderboard, submodules }: Brief): string {
+function scoreSection({
+  policy,
+  baseline,
+  rescored,
+  main,
+  gated,
+  noisy,
+  noise,
+  gain_text,
+  leaderboard,
+  submodules,
+}: Brief): string {
   if (!policy || main.score === null || baseline.score === null) return "";
   const best = gated ? main.score : (leaderboard[0]?.score ?? main.score);
   const start = rescored === undefined ? "The baseline was" : "When the owner last changed the evaluator, main scored";
   const holder = gated ? `main, commit ${short(main.commit)}` : (leaderboard[0]?.lane ?? "the baseline");
   return section(
     "The number to beat",
-    `**${showScore(best)}** (${holder}). ${policy.goal === "min" ? "Lower" : "Higher"} is better. ${start} ${showScore(rescored ?? baseline.score)}; so far: ${showGain(policy.goal, best, rescored ?? baseline.score)}.\n`,
+    `**${showScore(best)}** (${holder}). ${policy.goal === "min" ? "Lower" : "Higher"} is better. ${start} ${showScore(rescored ?? baseline.score)}; so far: ${gain_text}.\n`,
     labelled("Evaluator", policy.eval),
     item(
       policy.metric
@@ -66,7 +77,7 @@ function scoreSection({ policy, baseline, rescored, main, gated, noisy, leaderbo
     noisy &&
       gated &&
       item(
-        "The score is noisy. A pull request is measured again, interleaved with main, and a gain within the noise is refused, so a lucky run is worth nothing. Gather small gains into one clear win.",
+        `The score is noisy${noise ? `: two runs of one tree differ by about ${percent(noise.noise)}, and the least gain that can be shown is about ${percent(noise.least_gain)}` : ""}. One run says little, so test an idea with \`pfc evaluate --compare\`. A pull request is measured afresh in pairs with main, so a lucky run is worth nothing. Gather small gains into one clear win.`,
       ),
     labelled(
       "Each lane's best",
@@ -94,7 +105,7 @@ function evaluatorSection({ needs_evaluator }: Brief): string {
   return section(
     "Name the evaluator",
     needs_evaluator &&
-      "The user gave no command that measures the task, so your plan must, under `evaluator`. It is frozen for the whole run. Run it here first. It must work in a clean checkout with only the files that are committed now, exit 0, and print the score: as the one number on its last line, or as the first group of the regular expression `metric`. It should fail when the program's results are wrong. List under `protect` the tests, data and scripts that it relies on.",
+      "The user gave no command that measures the task, so your plan must, under `evaluator`. It is frozen for the whole run. Run it here first. It must work in a clean checkout with only the files that are committed now, exit 0, and print the score: as the one number on its last line, or as the first group of the regular expression `metric`. It should fail when the program's results are wrong. If anything in it is random, it must take its seed from the variable PFC_SEED, or luck will pass for progress. List under `protect` the tests, data and scripts that it relies on.",
   );
 }
 
@@ -188,9 +199,19 @@ export function promptOf(brief: Brief, skill: string, situation: string, toFile:
     ),
     section(
       "What has been tried",
-      ...brief.tried.map(({ pr, lane, title, hypothesis, state, reason }) =>
-        item(lines(`#${pr} from ${lane}, "${title}", ${state}: ${reason}`, hypothesis && `Hypothesis: ${hypothesis}`)),
-      ),
+      ...brief.tried
+        .filter(({ undecided }) => !undecided)
+        .map(({ pr, lane, title, hypothesis, state, reason }) =>
+          item(
+            lines(`#${pr} from ${lane}, "${title}", ${state}: ${reason}`, hypothesis && `Hypothesis: ${hypothesis}`),
+          ),
+        ),
+    ),
+    section(
+      "Still open: too close to call so far, and may well be wins",
+      ...brief.tried
+        .filter(({ undecided }) => undecided)
+        .map(({ pr, lane, title }) => item(`#${pr} from ${lane}, "${title}", undecided`)),
     ),
     section("Your partner's last report", ...partnerLines(brief.partner_report)),
     section("Reports that you have not seen", ...reportLines(brief)),

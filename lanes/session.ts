@@ -77,7 +77,7 @@ async function runAgent(context: SessionContext, place: Place, mounts: Mounts): 
   });
 
   const end = new AbortController();
-  const watchdog = new Watchdog(order, channel, () => end.abort());
+  const watchdog = new Watchdog(order, channel, environment.lanes, () => end.abort());
   const stderr = tailLog(4096);
   const child = supervise({
     argv,

@@ -1,5 +1,6 @@
 import type { SessionOrder } from "../api/orders.ts";
 import type { Channel } from "../machine/environment.ts";
+import type { LaneControl } from "../machine/lane-control.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 
 /** Ends a session that runs too long, or that falls silent while it is not waiting on the server. */
@@ -14,6 +15,7 @@ export class Watchdog {
   constructor(
     order: SessionOrder,
     private readonly channel: Channel,
+    private readonly lanes: LaneControl | undefined,
     private readonly kill: () => void,
   ) {
     this.idleMs = milliseconds(order.settings.idle_timeout);
@@ -38,7 +40,7 @@ export class Watchdog {
   private lookIn(ms: number): void {
     this.idleTimer = setTimeout(async () => {
       const quiet = await this.channel.quietMs();
-      const idle = Math.min(quiet, performance.now() - this.lastOutput);
+      const idle = Math.min(quiet, performance.now() - Math.max(this.lastOutput, this.lanes?.pausedAt ?? 0));
       if (this.stopped) return;
       if (idle < this.idleMs) this.lookIn(this.idleMs - idle);
       else this.cutOff(`it was cut off by idle_timeout after ${showDuration(this.idleMs)} without output`);

@@ -6,6 +6,7 @@ import type { Mounts, Sandbox } from "../platform/sandbox.ts";
 import type { Workspace } from "../run/events.ts";
 import { pfcHome } from "../run/store/folder.ts";
 import type { Settings } from "../settings/settings.ts";
+import type { LaneControl } from "./lane-control.ts";
 
 /** The machine that a job runs on. */
 export interface WorkerEnvironment {
@@ -18,6 +19,7 @@ export interface WorkerEnvironment {
   home: string;
   /** Files that hold this worker's secrets. */
   secrets: string[];
+  lanes?: LaneControl;
 }
 
 /** How a running job talks to the server. */
@@ -33,7 +35,7 @@ export interface Channel {
 }
 
 const OWN_VARIABLES =
-  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET)(_FILE)?$/;
+  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|SEED|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET)(_FILE)?$/;
 
 /** The user's environment, without pfc's own tokens and variables. */
 export function userEnv(): Env {

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { allPids, procFile } from "./proc.ts";
 
 /** Every process that pfc starts inherits this variable, so that one that left its group can be found. */
 export const TAG = "PFC_MARK";
@@ -8,21 +8,9 @@ export function withTag(tag: string): string {
   return `${process.env[TAG] ?? ""}<${tag}>`;
 }
 
-function environmentOf(pid: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/environ`, "latin1");
-  } catch {
-    return "";
-  }
-}
-
 function tagged(tag: string): number[] {
   const carries = (text: string): boolean => text.includes(`<${tag}>`);
-  if (process.platform === "linux") {
-    return readdirSync("/proc")
-      .filter((name) => /^\d+$/.test(name) && carries(environmentOf(name)))
-      .map(Number);
-  }
+  if (process.platform === "linux") return allPids().filter((pid) => carries(procFile(pid, "environ")));
   const table = execFileSync("ps", ["-axEww", "-o", "pid=,command="], { encoding: "latin1", maxBuffer: 1 << 28 });
   return table
     .split("\n")
@@ -30,11 +18,15 @@ function tagged(tag: string): number[] {
     .map((row) => Number.parseInt(row, 10));
 }
 
-/** Kills a process, or a group when `pid` is negative. One that is gone already is fine. */
-export function killNow(pid: number): void {
+/** Signals a process, or a group when `pid` is negative. One that is gone already is fine. */
+export function signalNow(pid: number, signal: NodeJS.Signals): void {
   try {
-    process.kill(pid, "SIGKILL");
+    process.kill(pid, signal);
   } catch {}
+}
+
+export function killNow(pid: number): void {
+  signalNow(pid, "SIGKILL");
 }
 
 export function killStrays(tag: string): void {

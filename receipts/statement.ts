@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Comparison, ScoreFormat, Side } from "../score/schemas.ts";
+import { Comparison, Isolation, ScoreFormat, Side } from "../score/schemas.ts";
 import { Policy } from "./policy.ts";
 
 export const STATEMENT_TYPE = "https://in-toto.io/Statement/v1";
@@ -35,10 +35,14 @@ export const Execution = z.object({
   exit_code: z.int(),
   ms: z.number(),
   score: z.number().optional(),
+  /** The `PFC_SEED` that it got. */
+  seed: z.int().optional(),
+  cpu_ms: z.number().optional(),
+  isolation: Isolation.optional(),
 });
 export type Execution = z.infer<typeof Execution>;
 
-export const ReceiptKind = z.enum(["baseline", "calibration", "measurement", "adoption", "custom"]);
+export const ReceiptKind = z.enum(["baseline", "calibration", "measurement", "adoption", "custom", "confirmation"]);
 export type ReceiptKind = z.infer<typeof ReceiptKind>;
 
 export const Predicate = z.object({
@@ -59,6 +63,8 @@ export const Predicate = z.object({
   failed: Stage.optional(),
   retried: z.array(Retry).optional(),
   executions: z.array(Execution),
+  /** That of its last run. It is left out when the score has no noise. */
+  isolation: Isolation.optional(),
   log_sha256: z.string(),
   worker: z.string(),
   sandbox: z.enum(["bwrap", "none"]),

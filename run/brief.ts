@@ -24,6 +24,9 @@ export const Brief = z.object({
   policy: Policy.optional(),
   needs_evaluator: z.boolean(),
   noisy: z.boolean(),
+  /** How much two runs of one tree differ, and the least gain that can be shown, as shares of the score. */
+  noise: z.object({ noise: z.number(), least_gain: z.number() }).optional(),
+  gain_text: z.string().nullable(),
   baseline: z.object({ commit: z.string(), score }),
   /** Main's score when the owner last changed the evaluator. The baseline's does not compare with later ones. */
   rescored: z.number().optional(),
@@ -55,6 +58,7 @@ export const Brief = z.object({
       title: z.string(),
       hypothesis: z.string(),
       state: z.string(),
+      undecided: z.boolean(),
       reason: z.string(),
     }),
   ),

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
-import { ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
-import { Comparison } from "../score/schemas.ts";
+import { Execution, ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
+import { Comparison, PairPlan } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { AuditVerdict, Mission, Report } from "./replies.ts";
@@ -45,6 +45,11 @@ export const EvaluationPurpose = z.enum([
   "adoption",
   "custom",
   "probe",
+  // More pairs for an undecided pull request, on a slot that nothing else wants.
+  "idle",
+  // `pfc evaluate --compare`, and `pfc confirm`.
+  "compare",
+  "confirmation",
 ]);
 export type EvaluationPurpose = z.infer<typeof EvaluationPurpose>;
 
@@ -105,6 +110,7 @@ export const Journalled = Predicate.pick({
   reuses: true,
   continues: true,
   retried: true,
+  isolation: true,
 });
 
 export const Deliverable = z.object({
@@ -192,7 +198,7 @@ export const NewEvent = z.discriminatedUnion("type", [
 
   event("evaluation_requested", { evaluation, ...EvaluationRequest.shape }),
   event("evaluation_hurried", { evaluation }),
-  event("evaluation_started", { evaluation, worker: z.string() }),
+  event("evaluation_started", { evaluation, worker: z.string(), plan: PairPlan.optional() }),
   // Its caller has gone, and the merge train still wants it.
   event("evaluation_handed_over", { evaluation }),
   event("evaluation_cancelled", { evaluation }),
@@ -205,6 +211,9 @@ export const NewEvent = z.discriminatedUnion("type", [
     failure: z.object({ stage: Stage, detail: z.string() }).optional(),
     against: ObjectId.optional(),
     against_commit: ObjectId.optional(),
+    main_samples: z.array(z.number()).optional(),
+    /** How long its last run took, and its processor time. */
+    run: Execution.pick({ ms: true, cpu_ms: true }).optional(),
     ledger: ObjectId,
   }),
   // The ledger has a commit with no receipt that can be read.

@@ -1,6 +1,6 @@
 import type { Policy } from "../receipts/policy.ts";
 import type { Revision } from "../receipts/statement.ts";
-import type { ScoreFormat } from "../score/schemas.ts";
+import type { Isolation, PairPlan, ScoreFormat } from "../score/schemas.ts";
 import type { Agent } from "../settings/agents.ts";
 import { laneNames, policyOf, type Settings, slotCount } from "../settings/settings.ts";
 import type {
@@ -110,6 +110,8 @@ export interface Evaluation extends EvaluationRequest {
   since: number;
   attempts: number;
   notBefore: number;
+  /** Set when a comparison in pairs starts. */
+  plan?: PairPlan;
 }
 
 export interface PullRequest extends Revision {
@@ -137,6 +139,12 @@ export interface Queued {
   overtaken: number;
   /** By the tree that each is built on. */
   cars: Map<string, Car & { seq: number }>;
+}
+
+/** A pull request that was refused as undecided, and that idle slots go on measuring. */
+export interface Undecided extends Queued {
+  /** The evaluations that it has had since. */
+  rounds: number;
 }
 
 export interface Audit extends Attempts {
@@ -190,6 +198,15 @@ export interface State {
   removed: Map<string, Removal>;
   format?: ScoreFormat;
   noise: "unknown" | "none" | "noisy";
+  /** The latest pairs' errors, from which the noise is learnt. */
+  residuals: number[];
+  /** A run of the baseline, or of main when the evaluator last changed. */
+  usualRun?: Measurement["run"];
+  /** How lanes were kept from the last comparison. */
+  isolation?: Isolation;
+  /** Main against the baseline, measured afresh; and the tree for which that was last asked. */
+  confirmation?: Measurement;
+  confirming?: string;
   ledger: string;
 
   plan: Attempts & { done: boolean };
@@ -240,6 +257,7 @@ export interface State {
   /** By lane, in the order of submission. */
   ready: Map<string, Queued>;
   decided: PullRequest[];
+  undecided: Map<number, Undecided>;
   /** The latest pull request of each branch that exists. */
   branches: Map<string, PullRequest>;
 
@@ -327,6 +345,8 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     prs: [],
     ready: new Map(),
     decided: [],
+    undecided: new Map(),
+    residuals: [],
     branches: new Map(),
     audits: 0,
     portfolioAt: 0,

@@ -1,24 +1,8 @@
 import ttest2 from "@stdlib/stats-ttest2";
-import { agree, type Bar, beats, finite, gain, mean, showGain, showScore } from "./gain.ts";
-import type { Comparison, Side } from "./schemas.ts";
+import { agree, type Bar, beats, finite, gain, mean, showGain, showInterval, showScore } from "./gain.ts";
+import type { Comparison, Samples, Side } from "./schemas.ts";
 
-export type Samples = Record<Side, number[]>;
-export type Rules = Bar & { repeats: "auto" | number };
-
-/** At `pairs` samples a side, the candidate wins if p is under `win`, and loses if it is over `giveUp`. */
-interface Look {
-  pairs: number;
-  win: number;
-  giveUp: number;
-}
-
-// The `win` levels add up to about 1%: the chance that a change that does nothing gets through.
-const LOOKS: Look[] = [
-  { pairs: 3, win: 0.003, giveUp: 0.5 },
-  { pairs: 5, win: 0.004, giveUp: 0.3 },
-  { pairs: 8, win: 0.004, giveUp: 0.1 },
-  { pairs: 12, win: 0.004, giveUp: 0 },
-];
+const LEVEL = 0.01;
 
 /** Welch's test: the one-sided p that the candidate is no better, and a 95% interval for its gain. */
 export function welch(goal: Bar["goal"], { candidate, main }: Samples): { p: number; interval: [number, number] } {
@@ -44,28 +28,19 @@ export function compareExactly(bar: Bar, score: number, main: number): Compariso
   return { method: "exact", improves, gain: gained, reason: numbers + tooSmall };
 }
 
-/** The verdict on interleaved samples, or undefined while more are needed. */
-export function compareSamples(rules: Rules, samples: Samples): Comparison | undefined {
+/** The verdict on a number of interleaved runs that `repeats` fixed beforehand. */
+export function compareSamples(bar: Bar, samples: Samples): Comparison {
   const { candidate, main } = samples;
-  const looks = rules.repeats === "auto" ? LOOKS : [{ pairs: Math.max(2, rules.repeats), win: 0.01, giveUp: 0 }];
-  const look = looks.find(({ pairs }) => pairs === candidate.length && pairs === main.length);
-  if (!look) return undefined;
-  const { p, interval } = welch(rules.goal, samples);
-  const plain = compareExactly(rules, mean(candidate), mean(main));
-  const last = look === looks.at(-1);
-  // A coarse clock can give three equal readings by luck.
-  if (!last && look === looks[0] && p === 0) return undefined;
-  const significant = p < look.win;
-  if (!significant && !last && p <= look.giveUp) return undefined;
-  const range = interval.map((end) => Number(end.toPrecision(3))).join(" to ");
-  const noise = !significant && interval[1] > 0 ? "within noise: " : "";
+  const { p, interval } = welch(bar.goal, samples);
+  const plain = compareExactly(bar, mean(candidate), mean(main));
+  const noise = p >= LEVEL && interval[1] > 0 ? "within noise: " : "";
   return {
     method: "welch",
-    improves: significant && plain.improves,
+    improves: p < LEVEL && plain.improves,
     gain: plain.gain,
     interval,
     p,
-    reason: `${noise}${plain.reason} (95% interval of the gain ${range}, ${look.pairs} runs a side)`,
+    reason: `${noise}${plain.reason} (${showInterval(interval, mean(main))}, ${main.length} runs a side)`,
   };
 }
 

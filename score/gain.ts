@@ -16,10 +16,14 @@ export function gain(goal: Goal, score: number, other: number): number {
   return finite(goal === "min" ? other - score : score - other);
 }
 
+export function gainNeeded({ min_improvement }: Bar, main: number): number {
+  const amount = Number.parseFloat(min_improvement);
+  return min_improvement.endsWith("%") ? Math.abs(main) * (amount / 100) : amount;
+}
+
 /** Whether `score` beats `main`, and by at least `min_improvement`. A tie does not. */
 export function beats(bar: Bar, score: number, main: number): boolean {
-  const amount = Number.parseFloat(bar.min_improvement);
-  const needed = bar.min_improvement.endsWith("%") ? Math.abs(main) * (amount / 100) : amount;
+  const needed = gainNeeded(bar, main);
   const gained = gain(bar.goal, score, main);
   // The slack lets 0.3 - 0.2 count as 0.1.
   return gained > 0 && gained >= needed * (1 - 1e-9);
@@ -49,4 +53,21 @@ export function showGain(goal: Goal, score: number, other: number): string {
   const size =
     other === 0 ? showScore(Math.abs(gained)) : `${Number(Math.abs(finite(100 * (gained / other))).toPrecision(3))}%`;
   return `${size} ${gained > 0 ? "better" : "worse"}`;
+}
+
+/** The score that `score` is better than by `gained`. */
+export function scoreBefore(goal: Goal, score: number, gained: number): number {
+  return finite(Number((goal === "min" ? score + gained : score - gained).toPrecision(12)));
+}
+
+export function percent(share: number): string {
+  return `${Number(finite(100 * share).toPrecision(share < 0.1 ? 2 : 3))}%`;
+}
+
+/** An interval of the gain over `other`, in the unit that `showGain` gives the gain. */
+export function showInterval(interval: readonly number[], other: number): string {
+  const ends = interval.map((end) =>
+    other === 0 ? showScore(end) : `${Number(finite((end / Math.abs(other)) * 100).toPrecision(3))}%`,
+  );
+  return `95% interval ${ends.join(" to ")}`;
 }

@@ -1,23 +1,76 @@
 import * as z from "zod";
-import type { Rules, Samples } from "./compare.ts";
 import { compareSamples, nextSide } from "./compare.ts";
-import { beats, mean } from "./gain.ts";
-import type { Side } from "./schemas.ts";
+import { type Bar, beats, mean } from "./gain.ts";
+import { comparePairs, judgePairs, pairedScores } from "./paired.ts";
+import type { Comparison, Side } from "./schemas.ts";
+import { PairPlan, Samples } from "./schemas.ts";
 
 export const Sampling = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("repeat"), times: z.int() }),
   /** Once, and once more if that beats `main`. */
   z.object({ kind: z.literal("confirm"), main: z.number() }),
-  z.object({ kind: z.literal("compare"), main: z.string() }),
+  /** So many runs a side, against the commit `main`. */
+  z.object({ kind: z.literal("compare"), main: z.string(), times: z.int() }),
+  /** Pairs that add to `earlier`, until they decide or `time_ms` is up. With `fixed`, no result ends them sooner. */
+  z.object({
+    kind: z.literal("pairs"),
+    main: z.string(),
+    earlier: Samples,
+    plan: PairPlan,
+    least: z.int(),
+    most: z.int(),
+    time_ms: z.number(),
+    fixed: z.boolean(),
+  }),
 ]);
 export type Sampling = z.infer<typeof Sampling>;
 
-/** The side to run next, or undefined when an evaluation has all that it needs. `taken` counts its runs so far. */
-export function sideToRun(sampling: Sampling, rules: Rules, samples: Samples, taken: number): Side | undefined {
-  if (sampling.kind === "compare") return compareSamples(rules, samples) ? undefined : nextSide(samples);
+/** An evaluation's samples so far, how many runs gave them, and how long that took. */
+export interface Taken {
+  samples: Samples;
+  runs: number;
+  ms: number;
+}
+
+/** A comparison that looked hopeless gets this many pairs more each time it is asked for. */
+const SECOND_CHANCE = 12;
+
+export function joinSamples(earlier: Samples, later: Samples): Samples {
+  return { candidate: [...earlier.candidate, ...later.candidate], main: [...earlier.main, ...later.main] };
+}
+
+function needsPair(sampling: Extract<Sampling, { kind: "pairs" }>, bar: Bar, { samples, runs, ms }: Taken): boolean {
+  const pairs = runs / 2;
+  if (pairs < sampling.least) return true;
+  // One more pair is begun if at least half of it fits in the time.
+  if (pairs >= sampling.most || ms * (1 + 0.5 / pairs) >= sampling.time_ms) return false;
+  const judged = sampling.fixed ? undefined : judgePairs(bar, joinSamples(sampling.earlier, samples), sampling.plan);
+  return judged === undefined || (judged === "hopeless" && pairs < SECOND_CHANCE);
+}
+
+/** The side to run next, or undefined when an evaluation has all that it needs. `random` picks who starts a pair. */
+export function sideToRun(sampling: Sampling, bar: Bar, taken: Taken, random: () => number): Side | undefined {
+  const { samples, runs } = taken;
+  if (sampling.kind === "compare") return runs < 2 * sampling.times ? nextSide(samples) : undefined;
+  if (sampling.kind === "pairs") {
+    if (runs % 2 === 1) return samples.main.length < samples.candidate.length ? "main" : "candidate";
+    if (!needsPair(sampling, bar, taken)) return undefined;
+    return random() < 0.5 ? "candidate" : "main";
+  }
   const more =
     sampling.kind === "repeat"
-      ? taken < sampling.times
-      : taken === 0 || (taken === 1 && beats(rules, mean(samples.candidate), sampling.main));
+      ? runs < sampling.times
+      : runs === 0 || (runs === 1 && beats(bar, mean(samples.candidate), sampling.main));
   return more ? "candidate" : undefined;
+}
+
+/** Both sides' scores and the verdict. Runs that `repeats` fixed have no `plan`. */
+export function compareSides(
+  bar: Bar,
+  samples: Samples,
+  plan: PairPlan | undefined,
+): { score: number; main: number; verdict: Comparison } {
+  if (!plan) return { score: mean(samples.candidate), main: mean(samples.main), verdict: compareSamples(bar, samples) };
+  const { score, main } = pairedScores(bar.goal, samples, plan.noise);
+  return { score, main, verdict: comparePairs(bar, samples, plan) };
 }

@@ -6,8 +6,26 @@ export type Goal = z.infer<typeof Goal>;
 export const Side = z.enum(["candidate", "main"]);
 export type Side = z.infer<typeof Side>;
 
+/** The standard deviation of a pair's margin, and how many residuals that was learnt from. */
+export const Noise = z.object({ sd: z.number(), df: z.int() });
+export type Noise = z.infer<typeof Noise>;
+
+/** What is fixed before a comparison in pairs, and stays fixed when it goes on: the pairs that `decide_time` allows, and the noise. */
+export const PairPlan = z.object({
+  pairs: z.int(),
+  noise: Noise.optional(),
+  /** The noise is still being learnt from the cars beside this one. These first pairs decide nothing, and it is planned again. */
+  learning: z.boolean().optional(),
+});
+export type PairPlan = z.infer<typeof PairPlan>;
+
 export const Comparison = z.object({
-  method: z.enum(["exact", "welch"]),
+  method: z.enum(["exact", "welch", "paired"]),
+  /** Only for `paired`. An undecided comparison can go on. */
+  outcome: z.enum(["better", "not_better", "undecided"]).optional(),
+  /** It is undecided, and ended early since the rest of its time was unlikely to change that. */
+  hopeless: z.boolean().optional(),
+  plan: PairPlan.optional(),
   improves: z.boolean(),
   /** In the score's own unit; positive is better. */
   gain: z.number(),
@@ -20,3 +38,10 @@ export type Comparison = z.infer<typeof Comparison>;
 /** How a score was printed. Later scores must match the baseline's, or they may mean something else. */
 export const ScoreFormat = z.object({ label: z.string(), unit: z.string(), line: z.string() });
 export type ScoreFormat = z.infer<typeof ScoreFormat>;
+
+export const Samples = z.object({ candidate: z.array(z.number()), main: z.array(z.number()) });
+export type Samples = z.infer<typeof Samples>;
+
+/** How lanes were kept from a run: on other cores, or paused. Or they shared its cores, or the worker had none. */
+export const Isolation = z.enum(["cores", "paused", "shared", "alone"]);
+export type Isolation = z.infer<typeof Isolation>;

@@ -198,6 +198,23 @@ const MUTANTS = [
     "rules/train",
     "eight wins",
   ],
+  ["the evidence that a win needs", "score/paired.ts", "alone: 90", "alone: 9", "rules/noise", "pressing a no-op"],
+  [
+    "an undecided tree's samples",
+    "queue/merge/prospect.ts",
+    "against, continues: decided.receipt",
+    "against",
+    "rules/noise",
+    "goes on from its samples",
+  ],
+  [
+    "a fresh seed for each pair",
+    "evaluator/evaluator.ts",
+    "!main || runs % 2 === 0",
+    "runs === 0",
+    "slow/noise",
+    "fresh seed",
+  ],
   ["tickets that Redis lost", "queue/jobs/loop.ts", "again || !same", "!same", "service", "Redis loses"],
 ];
 

@@ -9,6 +9,7 @@ export function settingsSchema(catalogue: Catalogue): object {
     override: ({ jsonSchema, path }) => {
       if (jsonSchema.type === "array") Object.assign(jsonSchema, { type: ["array", "string"] });
       if (path.at(-1) === "min_improvement") Object.assign(jsonSchema, { type: ["string", "number"] });
+      if (path.at(-1) === "eval_cpus") Object.assign(jsonSchema, { type: ["string", "number", "array"] });
       if (path.at(-1) === "devices")
         Object.assign(jsonSchema, { type: ["array", "string", "number"], items: { type: ["string", "number"] } });
       if (path.at(-1) === "flow") jsonSchema.enum = Object.keys(catalogue.spellings);

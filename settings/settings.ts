@@ -85,6 +85,21 @@ export const COMMON = {
     .overwrite((value) => `${Number.parseFloat(value)}${value.endsWith("%") ? "%" : ""}`)
     .default("0")
     .describe("The least gain that counts: absolute, or such as 0.5%."),
+  decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
+  eval_cpus: z
+    .preprocess(
+      (value) => String(value).toLowerCase().replace(/\s/g, ""),
+      z
+        .string()
+        .regex(
+          /^(auto|shared|\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*)$/,
+          "must be auto, shared, or a list of cores such as 2-3",
+        ),
+    )
+    .default("auto")
+    .describe(
+      "auto keeps lanes away from a noisy timing, and shared does not. A list of cores is the evaluator's alone.",
+    ),
   eval_timeout: timeout.default("30m").describe("Limit for each run of setup, check or eval."),
   eval_concurrency: number(1, 256, true).default(1).describe("Evaluations at once, per worker."),
   devices: z

@@ -9,17 +9,23 @@ import { table } from "../output.ts";
 const BUSY = 0.8;
 const IDLE = 0.3;
 
-function scoreHeadline({ baseline, rescored, best, gain_text, merges, refused }: RunReport): string {
-  const start = rescored
-    ? `${showScore(rescored.score)} when the evaluator changed (${short(rescored.commit)})`
-    : `${showScore(baseline.score)} at the baseline`;
+function scoresText({ baseline, rescored, best, gain_text, noisy, gated, confirmed }: RunReport): string {
+  if (noisy && gated && !confirmed)
+    return `Main against ${rescored ? "the evaluator's last change" : "the baseline"}: ${gain_text}`;
+  const when = rescored ? `when the evaluator changed (${short(rescored.commit)})` : "at the baseline";
+  const [start, end] = noisy && confirmed ? [confirmed.before, confirmed.score] : [(rescored ?? baseline).score, best];
+  return `Score: ${showScore(start)} ${when}, ${showScore(end)} at best: ${gain_text}`;
+}
+
+function scoreHeadline(report: RunReport): string {
+  const { merges, refused } = report;
   const gone = merges.filter((merge) => merge.how !== "adoption" && !earnsCredit(merge)).length;
   const pulls = [
     count(merges.filter(earnsCredit).length, "merge"),
     ...(gone > 0 ? [`${gone} reverted or displaced`] : []),
     `${refused.length} refused`,
   ];
-  return `Score: ${start}, ${showScore(best)} at best: ${gain_text}.${merges.length + refused.length > 0 ? ` ${pulls.join(", ")}.` : ""}`;
+  return `${scoresText(report)}.${merges.length + refused.length > 0 ? ` ${pulls.join(", ")}.` : ""}`;
 }
 
 function evaluatorHeadline({
@@ -57,11 +63,11 @@ export function cautions({ evaluator_files, displaced, discarded, reverted, retr
 }
 
 function mergeLines(merge: MergeReport): string[] {
-  const { commit, pr, lane, title, hypothesis, before, score, gain_text, how, rescores } = merge;
+  const { commit, pr, lane, title, hypothesis, before, score, gain_text, how } = merge;
   const source =
     how === "adoption" ? (merge.reverts.length > 0 ? "by you" : "adopted") : `${pr ? `#${pr} ` : ""}${lane}`;
   const details = [
-    `${rescores ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}`,
+    `${before === score && how === "adoption" ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}`,
     ...(hypothesis ? [oneLine(hypothesis, 300)] : []),
     ...cautions(merge),
   ];

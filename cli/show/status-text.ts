@@ -1,5 +1,5 @@
 import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
-import { showGain, showScore } from "../../score/gain.ts";
+import { showScore } from "../../score/gain.ts";
 import { dollars, showDuration } from "../../text/units.ts";
 import { count, oneLine } from "../../text/words.ts";
 import { table } from "../output.ts";
@@ -27,12 +27,13 @@ export function ruleTable(rules: RuleStatus[]): string {
   return table(rules.map(({ id, lane, text }) => [`rule ${id}`, lane ?? "every lane", oneLine(text, 4000)]));
 }
 
-export function scoreLine({ goal, baseline, rescored, best }: Status): string | undefined {
+export function scoreLine({ goal, baseline, rescored, best, gain_text, noisy, gated }: Status): string | undefined {
   if (!goal) return undefined;
   const start = (rescored ?? baseline).score;
   if (start === null || best === null) return "Measuring the baseline.";
+  if (noisy && gated) return `Main against ${rescored ? "the evaluator's last change" : "the baseline"}: ${gain_text}`;
   const since = rescored ? `${showScore(start)} when the evaluator changed` : `baseline ${showScore(start)}`;
-  return `Best ${showScore(best)}, ${since}: ${showGain(goal, best, start)}`;
+  return `Best ${showScore(best)}, ${since}: ${gain_text}`;
 }
 
 export function spendingLine({ elapsed_ms, cost_usd, budget }: Status): string {

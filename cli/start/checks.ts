@@ -4,6 +4,7 @@ import { createInterface } from "node:readline/promises";
 import type { Start } from "../../forge/server/create-run.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
 import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
+import { isolationProblem } from "../../machine/cpus.ts";
 import { writablePath } from "../../machine/environment.ts";
 import { isWithin } from "../../platform/files.ts";
 import { listTree } from "../../platform/git/trees.ts";
@@ -93,6 +94,9 @@ export async function requireCopyable(workspace: Workspace, { settings, cast }: 
 export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | undefined): Promise<void> {
   const { settings, workspace, cast, baseline } = state;
   const { paths, protect, budget } = settings;
+  const shared = isolationProblem(settings);
+  if (shared && state.lanes.size > 0 && settings.local_jobs.includes("evaluate"))
+    warn(`lanes will disturb any timing, because ${shared}. For a timed score, use a worker on another machine.`);
   if (noSandbox)
     warn(
       `there is no sandbox, because ${noSandbox}. Agents and evaluations run as you, and could read the signing key. Receipts say so.`,

@@ -16,7 +16,7 @@ interface PullResult extends CommitStatus {
 }
 
 const CAUSES: Partial<Record<RefusalCause, string>> = {
-  undecided: "; within noise",
+  undecided: "; undecided",
   conflict: "; conflicts",
   unmeasured: "; the machine failed",
 };
@@ -38,7 +38,11 @@ async function statusOn({ run, evaluations }: Engine, pr: PullRequest): Promise<
     score === null
       ? undefined
       : `${showScore(score)} against main's ${showScore(main)}${stale ? ` and its base's ${showScore(base)}` : ""}, ${showGain(policy.goal, score, rival)}${stale ? " than that" : ""}`;
-  const result = obstacle ? `It ${obstacle.text}` : failure ? `It failed at the ${failure.stage} stage` : numbers;
+  // Under noise, only a comparison in pairs can be set beside main.
+  const paired = measured?.verdict?.interval ? measured.verdict.reason : undefined;
+  const noisy = state.noise === "noisy" && score !== null;
+  const figures = noisy ? (paired ?? `One run scored ${showScore(score)}, and scores are noisy`) : numbers;
+  const result = obstacle ? `It ${obstacle.text}` : failure ? `It failed at the ${failure.stage} stage` : figures;
   if (pr.state === "refused")
     return {
       state: "failure",
@@ -47,7 +51,7 @@ async function statusOn({ run, evaluations }: Engine, pr: PullRequest): Promise<
     };
   if (pr.state === "ready" || !result)
     return { state: "pending", description: pr.state === "ready" ? "Waiting in the merge train" : "Being measured" };
-  const better = !obstacle && score !== null && beats(policy, score, rival);
+  const better = !obstacle && score !== null && (noisy || beats(policy, score, rival));
   return { state: better ? "success" : "failure", description: result, receipt };
 }
 

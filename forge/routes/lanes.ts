@@ -4,7 +4,7 @@ import * as routes from "../../api/lane-routes.ts";
 import { agentOf } from "../../flows/sessions.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
 import { adviceOn } from "../../queue/evaluation/advice.ts";
-import { forecast } from "../../queue/evaluation/forecast.ts";
+import { compareWithBase, forecast } from "../../queue/evaluation/forecast.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { RefusalCause } from "../../run/events.ts";
@@ -53,8 +53,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
   };
 
   const evaluate = async (
-    commit: string,
-    command: string | undefined,
+    { commit, command, compare }: z.infer<typeof routes.evaluate.input>,
     { caller: { name: lane }, left }: Call,
   ): Promise<routes.Evaluated> => {
     const revision = await requireCommit(run, commit);
@@ -78,7 +77,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
         advice: "That was not the run's evaluator, so this receipt never opens the gate.",
       };
     }
-    const found = await forecast(engine, revision, lane, left);
+    const found = await (compare ? compareWithBase : forecast)(engine, revision, lane, left);
     if (!("measurement" in found)) {
       const { cause, text } = found.obstacle;
       run.record({ type: "tree_refused", lane, tree: revision.tree, reason: text });
@@ -89,7 +88,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
   };
   const show = (pr: PullRequest): PullStatus => pullStatus(state, pr, planTrain(state).line);
 
-  api.on(routes.evaluate, ({ commit, command }, call) => attending(call, () => evaluate(commit, command, call)));
+  api.on(routes.evaluate, (input, call) => attending(call, () => evaluate(input, call)));
 
   api.on(routes.openPull, async (proposal, { caller }) => {
     await requireCommit(run, proposal.commit);

@@ -1,8 +1,10 @@
 import * as routes from "../../api/owner-routes.ts";
 import { revertStep } from "../../queue/merge/revert.ts";
 import { findLane } from "../../run/lookups.ts";
+import { confirmationOf, confirmationRequest, startOf } from "../../run/noise.ts";
 import type { Move, State } from "../../run/state.ts";
 import { steering } from "../../run/steering.ts";
+import { confirmedBy } from "../../run/views/overall-gain.ts";
 import { NotFound, Refusal } from "../../text/errors.ts";
 import { count, oneLine, short } from "../../text/words.ts";
 import type { Api } from "../api.ts";
@@ -22,7 +24,8 @@ function adopted(state: State, move: Move): routes.Adopted {
     score,
     receipt,
     replaced: earlier?.commit ?? "",
-    before: owner?.rescores ? null : (earlier?.score ?? null),
+    rescores: owner?.rescores ?? false,
+    before: owner?.rescores || state.noise === "noisy" ? null : (earlier?.score ?? null),
     discarded: named(displaced),
     reverted: named(owner?.reverts?.commits ?? []),
   };
@@ -38,8 +41,10 @@ export function ownerRoutes(api: Api, engine: Engine): void {
   api.on(routes.stop, ({ now }) => {
     engine.stop(now);
     const [turns, ready] = [state.sessions.size, state.ready.size];
-    const waiting = !state.stopping?.now && turns + ready > 0;
-    const message = `The run ends after ${count(turns, "turn")} under way and ${count(ready, "ready pull request")}. To end it at once: pfc stop --now`;
+    const confirming =
+      state.noise === "noisy" && state.flow.gated && state.main.tree !== startOf(state).tree && !confirmationOf(state);
+    const waiting = !state.stopping?.now && (turns + ready > 0 || confirming);
+    const message = `The run ends after ${count(turns, "turn")} under way and ${count(ready, "ready pull request")}${confirming ? ", and a fresh comparison of main with the baseline" : ""}. To end it at once: pfc stop --now`;
     return { waiting, message: waiting ? message : "The run is ending." };
   });
 
@@ -81,6 +86,19 @@ export function ownerRoutes(api: Api, engine: Engine): void {
       state,
       await adoptions.land(async () => ({ tree, head: commit, message, replaces: true, restore }), left),
     );
+  });
+
+  api.on(routes.confirm, async (_input, { left }) => {
+    const { goal } = engine.evaluations.policy;
+    if (!state.flow.gated)
+      throw new Refusal(
+        `Main stays at the baseline in the ${state.settings.flow} flow, so there is nothing to confirm.`,
+      );
+    await run.until(() => state.baseline.measurement !== undefined, left);
+    const measurement = await engine.evaluations.request(confirmationRequest(state), left);
+    const confirmed = confirmedBy(goal, measurement);
+    if (!confirmed) throw new Refusal(`Main has no score: ${measurement.failure?.detail}`);
+    return confirmed;
   });
 
   api.on(routes.revert, async ({ prs, reason, resolved }, { left }) => {

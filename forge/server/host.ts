@@ -37,7 +37,7 @@ const VISIT: Scheduler = (state, now) => {
   const jobs = evaluationJobs(state, clock).filter(
     (job) =>
       job.kind === "evaluation" &&
-      ["adoption", "calibration"].includes(state.evaluations.get(job.evaluation)?.purpose ?? ""),
+      ["adoption", "calibration", "confirmation"].includes(state.evaluations.get(job.evaluation)?.purpose ?? ""),
   );
   return { events: [], jobs, over: false, wakeAt: clock.next };
 };

@@ -1,9 +1,16 @@
 import type { Evaluated } from "../../api/lane-routes.ts";
 import type { Policy } from "../../receipts/policy.ts";
+import { noiseOf } from "../../run/noise.ts";
 import type { State } from "../../run/state.ts";
-import { agree, beats, gain, showGain, showScore } from "../../score/gain.ts";
+import { agree, beats, gain, percent, showGain, showScore } from "../../score/gain.ts";
 import { listSome } from "../../text/words.ts";
 import type { Forecast } from "./forecast.ts";
+
+function oneRunText(state: State, score: number): string {
+  const noise = noiseOf(state)?.noise;
+  const size = noise ? ` by about ${percent(noise)}` : "";
+  return `One run scored ${showScore(score)}. Runs differ${size}, so that says little. To compare it soundly: pfc evaluate --compare.`;
+}
 
 function verdictText(state: State, policy: Policy, found: Forecast): { improves: boolean | null; text: string } {
   const { judged, base, conflicts, measurement } = found;
@@ -11,11 +18,17 @@ function verdictText(state: State, policy: Policy, found: Forecast): { improves:
   const rival =
     judged === "base" ? `${showScore(base)} for the older main that it is built on` : `main's ${showScore(base)}`;
   const scores = `${judged === "merge" ? "Merged with main: " : ""}${showScore(score)} against ${rival}`;
-  if (state.noise !== "none" || !agree(measurement.samples))
+  const { kind, verdict } = measurement;
+  if (kind === "custom" && verdict) {
+    const open = verdict.outcome === "undecided";
+    const words = open ? "Undecided" : verdict.improves ? "Better" : "Not better";
+    const whom = judged === "base" ? "the older main that it is built on" : "main";
     return {
-      improves: null,
-      text: `${scores}, but scores vary from run to run. A pull request is measured again, interleaved with main.`,
+      improves: open ? null : verdict.improves,
+      text: `${words}, in pairs with ${whom}: ${verdict.reason}. A pull request is measured afresh.`,
     };
+  }
+  if (state.noise !== "none" || !agree(measurement.samples)) return { improves: null, text: oneRunText(state, score) };
   const better = beats(policy, score, base);
   const short =
     !better && gain(policy.goal, score, base) > 0 ? `, short of min_improvement ${policy.min_improvement}` : "";
@@ -40,7 +53,9 @@ export function adviceOn(
   if (measurement.failure)
     return { improves: null, advice: "Mend it, or if the failure was chance, have it measured again." };
   if (measurement.tree === state.main.tree) return { improves: null, advice: "That is main's own tree." };
-  if (!state.flow.gated)
+  if (!state.flow.gated && measurement.kind !== "custom" && state.noise !== "none")
+    return { improves: null, advice: oneRunText(state, measurement.score ?? 0) };
+  if (!state.flow.gated && measurement.kind !== "custom")
     return {
       improves: null,
       advice: `${showScore(measurement.score)} against the baseline's ${showScore(state.main.score)}.`,
@@ -49,7 +64,7 @@ export function adviceOn(
   const parts = [
     text,
     conflicts.length > 0 && `It conflicts with main in ${listSome(conflicts)}. Merge origin/main, to keep both wins.`,
-    improves !== false && `To submit it: git push -o ready origin HEAD:${lane}/TOPIC`,
+    improves !== false && state.flow.gated && `To submit it: git push -o ready origin HEAD:${lane}/TOPIC`,
   ];
   return { improves, advice: parts.filter(Boolean).join(" ") };
 }

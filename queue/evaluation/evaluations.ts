@@ -1,6 +1,6 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
-import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
+import { AWAITED, FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { LIMITS } from "../../settings/limits.ts";
@@ -48,8 +48,7 @@ export class Evaluations {
     const { purpose, place } = this.run.state.evaluations.get(id) ?? {};
     if (purpose === "lane" && place === FIRST_PLACE)
       this.run.record({ type: "evaluation_handed_over", evaluation: id });
-    else if (purpose === "lane" || purpose === "custom" || purpose === "adoption")
-      this.run.record({ type: "evaluation_cancelled", evaluation: id });
+    else if (purpose && AWAITED.includes(purpose)) this.run.record({ type: "evaluation_cancelled", evaluation: id });
   }
 
   /** Undefined if it was the merge train's, and that has cancelled it. */

@@ -4,6 +4,7 @@ import type { Candidate } from "../../run/events.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { scoreBefore } from "../../score/gain.ts";
 import type { Base } from "../merge/prospect.ts";
 import { hasOwnersChanges, mergeOnto, obstacleTo } from "../merge/screen.ts";
 import type { Signer } from "../merge/signer.ts";
@@ -74,4 +75,28 @@ export async function forecast(
     ? await signer.reissue(known, () => ({ kind: "measurement", lane, commit, ...verdict }))
     : known;
   return { ...subject, measurement };
+}
+
+/** `pfc evaluate --compare`: runs a commit and its base in pairs. The receipt never opens the gate. */
+export async function compareWithBase(
+  { run, evaluations }: { run: Runtime; evaluations: Evaluations },
+  work: Revision,
+  lane: string,
+  signal: AbortSignal,
+): Promise<Forecast | Required<Candidate>> {
+  const { state, git } = run;
+  await run.until(() => canJudge(state), signal);
+  const { main } = state;
+  const subject = await subjectOf(run, work, main);
+  const { commit, tree, obstacle, judged } = subject;
+  if (obstacle) return { commit, tree, obstacle };
+  const base = judged === "base" ? await git.run(["merge-base", main.commit, commit]) : main.commit;
+  const against = { commit: base, tree: await git.treeOf(base) };
+  const measurement = await evaluations.request({ purpose: "compare", commit, tree, lane, against }, signal);
+  const { score, verdict } = measurement;
+  return {
+    ...subject,
+    measurement,
+    base: score !== null && verdict ? scoreBefore(evaluations.policy.goal, score, verdict.gain) : subject.base,
+  };
 }

@@ -6,12 +6,12 @@ import type { Predicate } from "../../receipts/statement.ts";
 import type { EventOf } from "../../run/events.ts";
 import type { Evaluation } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { compareSamples } from "../../score/compare.ts";
 import { mean } from "../../score/gain.ts";
+import { compareSides } from "../../score/sampling.ts";
 import { violationOf } from "../merge/screen.ts";
 import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
-import { exactVerdict, KINDS, samplingFor } from "./rules.ts";
+import { exactVerdict, KINDS, samplingFor, timingOf } from "./rules.ts";
 
 const TRIES = 4;
 
@@ -35,7 +35,13 @@ export class EvaluationHandler {
       );
       return undefined;
     }
-    this.run.record({ type: "evaluation_started", evaluation: id, worker });
+    const sampling = samplingFor(state, this.evaluations.policy, evaluation);
+    this.run.record({
+      type: "evaluation_started",
+      evaluation: id,
+      worker,
+      plan: "plan" in sampling ? sampling.plan : undefined,
+    });
     const { settings, workspace } = state;
     // A new evaluator may print its score in a new way.
     const format = command || owner?.rescores ? undefined : state.format;
@@ -48,8 +54,10 @@ export class EvaluationHandler {
       policy: this.evaluations.policy,
       command,
       format,
-      sampling: samplingFor(state, this.evaluations.policy, evaluation),
-      checked: continues !== undefined,
+      sampling,
+      // A tree can be noisy where main is not.
+      timing: purpose === "custom" ? undefined : timingOf(state, evaluation.against !== undefined),
+      checked: continues !== undefined || purpose === "confirmation",
       check_failures: state.checkFailures.get(work),
     };
   }
@@ -104,6 +112,7 @@ export class EvaluationHandler {
       continues,
       owner,
       executions,
+      isolation: measured.executions.at(-1)?.isolation,
       log_sha256: sha256(log),
       worker,
       sandbox,
@@ -123,18 +132,17 @@ export class EvaluationHandler {
       });
   }
 
-  private comparison(
-    { against, screened }: Evaluation,
-    candidate: number[],
-    main: number[],
-  ): Pick<Predicate, "main" | "verdict"> {
+  private comparison({ against, screened, plan }: Evaluation, candidate: number[], main: number[]): Partial<Predicate> {
     const { state } = this.run;
     if (!against) return (screened === state.main.commit && exactVerdict(state, candidate)) || {};
-    const score = main.length > 0 ? mean(main) : (state.main.score ?? 0);
+    if (candidate.length === 0 || main.length === 0)
+      return { main: { ...against, score: state.main.score ?? 0, samples: main } };
     // The worker only brings samples; the verdict is the server's.
+    const compared = compareSides(this.evaluations.policy, { candidate, main }, plan);
     return {
-      main: { ...against, score, samples: main },
-      verdict: compareSamples(this.evaluations.policy, { candidate, main }),
+      score: compared.score,
+      main: { ...against, score: compared.main, samples: main },
+      verdict: compared.verdict,
     };
   }
 }

@@ -1,3 +1,5 @@
+import type { EvaluationOrder } from "../../api/orders.ts";
+import { coresUsed } from "../../machine/cpus.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Predicate, ReceiptKind } from "../../receipts/statement.ts";
 import type { EvaluationPurpose, EvaluationRequest } from "../../run/events.ts";
@@ -5,6 +7,7 @@ import type { Evaluation, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
 import type { Sampling } from "../../score/sampling.ts";
+import { comparisonSampling } from "./comparisons.ts";
 
 const CALIBRATION_RUNS = 2;
 /** A new evaluator's noise is learnt from as many runs as the first one's. */
@@ -15,6 +18,9 @@ export const KINDS: Record<EvaluationPurpose, ReceiptKind> = {
   calibration: "calibration",
   // A probe gets no receipt.
   probe: "calibration",
+  idle: "measurement",
+  compare: "custom",
+  confirmation: "confirmation",
   lane: "measurement",
   merge: "measurement",
   score: "measurement",
@@ -22,10 +28,17 @@ export const KINDS: Record<EvaluationPurpose, ReceiptKind> = {
   custom: "custom",
 };
 
+/** How long a noisy score's runs take and how many cores they use, so that a worker can keep lanes away. */
+export function timingOf({ noise, usualRun }: State, comparing: boolean): EvaluationOrder["timing"] {
+  return noise === "noisy" || comparing
+    ? { ms: usualRun?.ms ?? 0, cores: usualRun ? coresUsed(usualRun) : 1 }
+    : undefined;
+}
+
 export function samplingFor(state: State, { repeats }: Policy, evaluation: Evaluation): Sampling {
   const { purpose, against, continues, owner } = evaluation;
   const repeat = (times: number): Sampling => ({ kind: "repeat", times });
-  if (purpose === "merge" && against) return { kind: "compare", main: against.commit };
+  if (against && purpose !== "adoption") return comparisonSampling(state, repeats, evaluation, against);
   if (continues || purpose === "probe") return repeat(1);
   if (purpose === "calibration" || (purpose === "adoption" && repeats === "auto"))
     return repeat(owner?.rescores ? RESCORING_RUNS : CALIBRATION_RUNS);

@@ -3,8 +3,10 @@ import type { Client } from "../../api/client.ts";
 import type { Order, Result } from "../../api/orders.ts";
 import { claim, leaseTimes } from "../../api/worker-routes.ts";
 import { Evaluator } from "../../evaluator/evaluator.ts";
+import { BACKENDS } from "../../lanes/backends/registry.ts";
 import { runSession } from "../../lanes/session.ts";
 import type { WorkerEnvironment } from "../../machine/environment.ts";
+import { LaneControl } from "../../machine/lane-control.ts";
 import { chooseSandbox, type Sandbox } from "../../platform/sandbox.ts";
 import { messageOf } from "../../text/errors.ts";
 import { JobConnection } from "./connection.ts";
@@ -20,6 +22,7 @@ export interface WorkerSetup extends Pick<WorkerEnvironment, "dir" | "home" | "s
 /** Runs turns and evaluations. It owns nothing, and is the same in the server and on another machine. */
 export class Worker {
   private readonly evaluator = new Evaluator();
+  private readonly lanes = new LaneControl(BACKENDS.filter(({ efforts }) => efforts).map(({ name }) => name));
   private readonly connections = new Set<JobConnection>();
   private sandbox: Sandbox | undefined;
 
@@ -65,10 +68,11 @@ export class Worker {
       secrets,
       server: client.url,
       origin: client.origin(),
+      lanes: this.lanes,
       sandbox: this.sandbox,
     };
-    return order.kind === "session"
-      ? runSession(order, environment, connection)
-      : this.evaluator.run(order, environment, connection);
+    if (order.kind === "evaluation") return this.evaluator.run(order, environment, connection);
+    this.lanes.sessions++;
+    return runSession(order, environment, connection).finally(() => this.lanes.sessions--);
   }
 }

@@ -1,8 +1,9 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Candidate, Car, EvaluationRequest, RefusalCause } from "../../run/events.ts";
 import { scoreKnown } from "../../run/lookups.ts";
+import { noiseOf } from "../../run/noise.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
-import { gain, mean } from "../../score/gain.ts";
+import { gain } from "../../score/gain.ts";
 import type { Base, Judged, Prospect, Wanted } from "./prospect.ts";
 import { prospectOf, winner } from "./prospect.ts";
 
@@ -19,6 +20,8 @@ type Known = Exclude<Prospect, Wanted>;
 function explain(prospect: Known): string {
   if (prospect.is === "barred") return prospect.obstacle.text;
   if (prospect.is === "unmeasured") return `has no score, because ${prospect.reason}`;
+  if (prospect.is === "judged" && prospect.verdict.outcome === "undecided")
+    return `is undecided, which says nothing against the idea: ${prospect.verdict.reason}. Submit it again to go on from these samples.`;
   return prospect.is === "failed"
     ? `has no score: ${prospect.measurement.failure?.detail}`
     : `is no improvement: ${prospect.verdict.reason}`;
@@ -26,6 +29,7 @@ function explain(prospect: Known): string {
 
 function causeOf(prospect: Known): RefusalCause {
   if (prospect.is !== "judged") return prospect.is === "barred" ? prospect.obstacle.cause : prospect.is;
+  if (prospect.verdict.outcome) return prospect.verdict.outcome === "undecided" ? "undecided" : "worse";
   const [low = 0, high = 0] = prospect.verdict.interval ?? [];
   return low < 0 && high > 0 ? "undecided" : "worse";
 }
@@ -49,8 +53,10 @@ function refuse(merged: Known, own?: Known, alone = own && explain(own)): Choice
 function looksBetterAlone(state: State, policy: Policy, own: Candidate, { measurement, verdict }: Judged): boolean {
   const known = scoreKnown(state, own.tree);
   if (!known || own.obstacle) return false;
+  // The lane's run and the merge's were taken at different times.
+  const drift = 2 * (noiseOf(state)?.noise ?? 0) * Math.abs(measurement.score ?? 0);
   const noise = (verdict.interval?.[1] ?? verdict.gain) - verdict.gain;
-  return gain(policy.goal, mean(known.samples), mean(measurement.samples)) > noise;
+  return gain(policy.goal, known.score ?? 0, measurement.score ?? 0) > noise + drift;
 }
 
 /**
@@ -62,7 +68,8 @@ export function chooseFor(state: State, policy: Policy, queued: Queued, car: Car
   if (merged.is === "wanted") return { is: "measure", request: merged.request, likely: true };
   const won = winner(merged);
   const landing: Choice | undefined = won && { is: "land", displaces: false, judged: won };
-  if (!car.own || merged.is === "unmeasured") return landing ?? refuse(merged);
+  if (!car.own || merged.is === "unmeasured" || (merged.is === "judged" && merged.verdict.outcome === "undecided"))
+    return landing ?? refuse(merged);
   if (landing && !looksBetterAlone(state, policy, car.own, landing.judged)) return landing;
 
   // Under noise a merge can miss by bad luck, so that alone does not show the pull request to be better without it.

@@ -9,12 +9,12 @@ import { clip, oneLine } from "../../text/words.ts";
 import type { Choice } from "./choice.ts";
 import { undecidable } from "./choice.ts";
 import { stepsLost } from "./lost-steps.ts";
+import type { Task } from "./plan.ts";
 import type { Base, Judged } from "./prospect.ts";
 import type { Pulls } from "./pulls.ts";
 import { pushStep, quoted } from "./push-step.ts";
 import { buildCar } from "./screen.ts";
 import type { Signer } from "./signer.ts";
-import type { Task } from "./train.ts";
 import { planTrain } from "./train.ts";
 
 const TRIES = 6;
@@ -34,6 +34,7 @@ export class Merger {
       if (!task) return;
       try {
         if (task.is === "build") return await this.build(task);
+        if (task.is === "reopen") return await this.pulls.reopen(task.pr);
         return await (task.is === "land" ? this.land(task) : this.refuse(task.pr, task));
       } catch (error) {
         this.run.log.warn({ pr: task.pr.id, error: messageOf(error) }, "a merge failed");
@@ -49,8 +50,7 @@ export class Merger {
     const known = adoptions.length;
     const car = await buildCar(this.run, base, pr);
     // The owner may have changed what can land meanwhile.
-    if (pr.state === "ready" && adoptions.length === known)
-      this.run.record({ type: "car_built", pr: pr.id, base: base.tree, ...car });
+    if (adoptions.length === known) this.run.record({ type: "car_built", pr: pr.id, base: base.tree, ...car });
   }
 
   private refuse(pr: PullRequest, { cause, reason, measurement }: Extract<Choice, { is: "refuse" }>): Promise<void> {

@@ -42,13 +42,17 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   };
   if (obstacle) return { is: "barred", obstacle };
   const decided = state.verdicts.get(verdictKey(tree, base.tree));
-  if (decided?.verdict) return { is: "judged", measurement: decided, verdict: decided.verdict };
+  const against = { commit: base.commit, tree: base.tree };
+  // An undecided verdict from before this submission is where the comparison goes on from.
+  const open =
+    decided?.verdict?.outcome === "undecided" && (decided.seq < queued.seq || decided.verdict.plan?.learning);
+  if (decided?.verdict && !open) return { is: "judged", measurement: decided, verdict: decided.verdict };
   const failed = setbackOf(state, tree, queued);
   if (failed) return failed;
+  if (open) return want({ against, continues: decided.receipt });
 
   const known = scoreKnown(state, tree);
-  if (state.noise !== "none" || (known && !agree(known.samples)))
-    return want({ against: { commit: base.commit, tree: base.tree } });
+  if (state.noise !== "none" || (known && !agree(known.samples))) return want({ against });
   if (!known) return want({});
   if (base.score === null) return { is: "wanted" };
   if (needsSecondRun(policy, known.samples, base.score)) return want({ continues: known.receipt });

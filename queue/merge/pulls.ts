@@ -92,7 +92,7 @@ export class Pulls {
           `${oneLine(receipt, 70)} is no receipt from the run's evaluator for tree ${short(pr.tree)} of #${pr.id}. Leave --receipt out, and it is measured for you.`,
         );
       }
-      if (pr.state === "draft") this.makeReady(pr);
+      if (pr.state !== "ready") this.makeReady(pr);
       return pr;
     });
   }
@@ -112,6 +112,14 @@ export class Pulls {
   ): Promise<void> {
     return this.change(() => {
       if (pr.state === "ready") this.run.record({ type: "pr_refused", pr: pr.id, ...why });
+    });
+  }
+
+  /** Makes an undecided pull request ready again, unless its lane has moved on meanwhile. */
+  reopen(pr: PullRequest): Promise<void> {
+    return this.change(() => {
+      const { undecided, ready, branches } = this.run.state;
+      if (undecided.has(pr.id) && !ready.has(pr.lane) && branches.get(pr.branch) === pr) this.makeReady(pr);
     });
   }
 
@@ -137,7 +145,8 @@ export class Pulls {
     const pr = findPull(this.run.state, id);
     if (caller.role !== "owner" && caller.name !== pr.lane)
       throw new Refusal(`Pull request #${pr.id} belongs to ${pr.lane}. See yours with: pfc pr list`);
-    if (pr.state !== "draft" && pr.state !== "ready")
+    const { undecided, branches } = this.run.state;
+    if (pr.state !== "draft" && pr.state !== "ready" && !(undecided.has(pr.id) && branches.get(pr.branch) === pr))
       throw new Refusal(`Pull request #${pr.id} is ${pr.state} already. For a new one: pfc pr open --title TITLE`);
     return pr;
   }

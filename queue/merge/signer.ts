@@ -33,6 +33,8 @@ function eventOf(receipt: Receipt, ledger: string, detail?: string): NewEvent {
     failure: failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.` },
     against: main?.tree,
     against_commit: main?.commit,
+    main_samples: main?.samples.length ? main.samples : undefined,
+    run: receipt.executions.findLast(({ score }) => score !== undefined),
     ledger,
   };
 }

@@ -1,13 +1,15 @@
 import type { Policy } from "../../receipts/policy.ts";
-import type { Car, EvaluationRequest, NewEvent } from "../../run/events.ts";
+import type { Car, NewEvent } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { scoreKnown } from "../../run/lookups.ts";
-import type { PullRequest, Queued, State } from "../../run/state.ts";
+import type { Queued, State } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
 import { gain } from "../../score/gain.ts";
 import { canJudge, pendingLike } from "../evaluation/rules.ts";
 import type { Choice } from "./choice.ts";
 import { chooseFor } from "./choice.ts";
+import { idleWork } from "./idle-work.ts";
+import type { Train } from "./plan.ts";
 import type { Base } from "./prospect.ts";
 
 // The merge train. Ready pull requests are stacked on main, and each is measured against the one ahead of it:
@@ -18,15 +20,6 @@ import type { Base } from "./prospect.ts";
 
 /** A pull request that this many later ones have overtaken goes to the front. */
 export const MOST_OVERTAKEN = 8;
-
-/** Work on the repository, which the server does itself. */
-export type Task = { id: string; pr: PullRequest; base: Base } & ({ is: "build" } | Exclude<Choice, { is: "measure" }>);
-
-export interface Train {
-  line: InLine[];
-  wanted: EvaluationRequest[];
-  tasks: Task[];
-}
 
 /** Largest gain over its own base first. One that has not been measured counts as no gain. */
 function inOrder(state: State, { goal }: Policy): Queued[] {
@@ -49,7 +42,8 @@ function freeSlots({ slots, evaluations }: State): number {
     1,
     slots -
       [...evaluations.values()].filter(
-        ({ place, purpose }) => purpose !== "merge" && (purpose !== "lane" || place !== FIRST_PLACE),
+        ({ place, purpose }) =>
+          purpose !== "merge" && purpose !== "idle" && (purpose !== "lane" || place !== FIRST_PLACE),
       ).length,
   );
 }
@@ -67,7 +61,8 @@ function waitOf(state: State, choice: Choice, first: boolean): InLine["waits_for
 export function planTrain(state: State): Train {
   const { policy } = state;
   const train: Train = { line: [], wanted: [], tasks: [] };
-  if (!policy || state.ready.size === 0) return train;
+  if (!policy) return train;
+  if (state.ready.size === 0) return { ...train, ...idleWork(state, policy) };
   const waiting = inOrder(state, policy);
   const place = ({ pr }: Queued, waits_for: InLine["waits_for"]): void =>
     void train.line.push({ pr: pr.id, waits_for });
@@ -107,11 +102,13 @@ function baseAfter(state: State, base: Base, { merged: { commit, tree } }: Car, 
 /** The events that make the evaluation queue hold what the train wants, and nothing that it no longer does. */
 export function trainEvents(state: State, { wanted }: Train): NewEvent[] {
   const pending = wanted.map((request) => pendingLike(state, request));
-  const unwanted = [...state.evaluations.values()].filter((one) => one.purpose === "merge" && !pending.includes(one));
+  const unwanted = [...state.evaluations.values()].filter(
+    (one) => (one.purpose === "merge" || one.purpose === "idle") && !pending.includes(one),
+  );
   if (unwanted.length > 0) return unwanted.map(({ id }) => ({ type: "evaluation_cancelled", evaluation: id }));
   // One at a time, since two cars may want the same.
   const missing = wanted[pending.indexOf(undefined)];
   if (missing) return [{ type: "evaluation_requested", evaluation: state.lastEvaluation + 1, ...missing }];
-  const slow = pending.find((one) => one?.place !== FIRST_PLACE);
+  const slow = pending.find((one, index) => one?.place !== FIRST_PLACE && wanted[index]?.purpose === "merge");
   return slow ? [{ type: "evaluation_hurried", evaluation: slow.id }] : [];
 }

@@ -7,7 +7,10 @@ import { backoff, withLane } from "./shared.ts";
 // The evaluation queue.
 
 export const FIRST_PLACE = 1;
-const URGENT: EvaluationPurpose[] = ["baseline", "calibration", "merge", "adoption", "probe"];
+/** The evaluations that a caller waits for, and that are of no use once it has gone. */
+export const AWAITED: EvaluationPurpose[] = ["lane", "custom", "compare", "adoption", "confirmation"];
+const URGENT: EvaluationPurpose[] = ["baseline", "calibration", "merge", "adoption", "probe", "confirmation"];
+const LAST_PLACE = 1_000_000;
 
 /** A lane's next request queues behind its own last one, so a lane with many requests delays only itself. */
 function drawPlace({ queue }: State, lane: string): number {
@@ -21,8 +24,9 @@ export function changeEvaluation(state: State, id: number, change: Partial<Evalu
   const evaluation = state.evaluations.get(id);
   if (!evaluation) return undefined;
   const time = state.elapsed - evaluation.since;
-  if (evaluation.running) state.usage.used += time;
-  else if (evaluation.purpose === "lane" || evaluation.purpose === "custom") state.usage.slotWait += time;
+  // Idle work would make every run look short of slots.
+  if (evaluation.running) state.usage.used += evaluation.purpose === "idle" ? 0 : time;
+  else if (AWAITED.includes(evaluation.purpose) && evaluation.lane) state.usage.slotWait += time;
   return Object.assign(evaluation, { since: state.elapsed }, change);
 }
 
@@ -38,10 +42,15 @@ export const evaluationReducers: Reducers = {
     { evaluation: id, seq: _seq, at: _at, type: _type, elapsed_ms: since, ...request },
   ): void {
     const { purpose, lane, tree } = request;
-    const place = URGENT.includes(purpose) ? FIRST_PLACE : drawPlace(state, lane ?? "");
+    const place = URGENT.includes(purpose)
+      ? FIRST_PLACE
+      : purpose === "idle"
+        ? LAST_PLACE
+        : drawPlace(state, lane ?? "");
     state.lastEvaluation = id;
     state.evaluations.set(id, { ...request, id, place, since, running: false, attempts: 0, notBefore: 0 });
     if (purpose === "score") withLane(state, lane, (scored) => Object.assign(scored, { scored: tree }));
+    if (purpose === "confirmation") state.confirming = tree;
     if (purpose === "probe") state.health.probed = state.health.failures;
   },
 
@@ -53,9 +62,9 @@ export const evaluationReducers: Reducers = {
     changeEvaluation(state, evaluation, { purpose: "merge" });
   },
 
-  evaluation_started(state, { evaluation }): void {
-    const started = changeEvaluation(state, evaluation, { running: true });
-    state.queue.serving = Math.max(state.queue.serving, started?.place ?? 0);
+  evaluation_started(state, { evaluation, plan }): void {
+    const { place = 0 } = changeEvaluation(state, evaluation, { running: true, plan }) ?? {};
+    if (place !== LAST_PLACE) state.queue.serving = Math.max(state.queue.serving, place);
   },
 
   evaluation_retried(state, { evaluation, reason, fault = "machine" }): void {
@@ -73,7 +82,8 @@ export const evaluationReducers: Reducers = {
     const { purpose, tree = "", against } = endEvaluation(state, evaluation) ?? {};
     if (purpose === "baseline") state.baseline.error = reason;
     if (purpose === "calibration") state.noise = "noisy";
-    if (purpose === "merge" || purpose === "lane") state.setbacks.set(verdictKey(tree, against?.tree), { seq, reason });
+    if (purpose === "merge" || purpose === "lane" || purpose === "idle")
+      state.setbacks.set(verdictKey(tree, against?.tree), { seq, reason });
   },
 
   main_probed(state, { evaluation, failure }): void {

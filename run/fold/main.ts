@@ -1,4 +1,4 @@
-import { agree, gain, showScore } from "../../score/gain.ts";
+import { agree, gain, scoreBefore, showScore } from "../../score/gain.ts";
 import { listSome, short } from "../../text/words.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
 import type { Move, Reducers, State } from "../state.ts";
@@ -51,7 +51,7 @@ function takeAdoption(state: State, move: Move): void {
   const steady = agree(measurement?.samples ?? []);
   const auto = state.settings.repeats === "auto";
   state.adoptions.push(move);
-  for (const { cars } of state.ready.values()) cars.clear();
+  for (const { cars } of [...state.ready.values(), ...state.undecided.values()]) cars.clear();
   if (auto && !steady) state.noise = "noisy";
   const rescores = changesEvaluator(move);
   // A lane's best that beats the owner's tree was reached without the owner's change.
@@ -59,6 +59,8 @@ function takeAdoption(state: State, move: Move): void {
     if (rescores || gain(state.policy?.goal ?? "max", best.score ?? score, score) > 0) state.best.delete(lane);
   if (!rescores) return;
   state.rescored = move;
+  state.residuals = [];
+  state.usualRun = measurement?.run ?? state.usualRun;
   state.format = measurement?.format ?? state.format;
   if (auto && steady && owner && !state.links.changed) state.noise = "none";
 }
@@ -66,13 +68,17 @@ function takeAdoption(state: State, move: Move): void {
 export const mainReducers: Reducers = {
   main_moved(state, move): void {
     const { commit, tree, score, how, lane, files, verdict } = move;
-    const before = state.main.score;
+    const goal = state.policy?.goal ?? "max";
+    const before = verdict?.interval ? scoreBefore(goal, score, verdict.gain) : state.main.score;
     if (how === "adoption") takeAdoption(state, move);
+    else if (lane && state.noise === "noisy") state.best.set(lane, move);
     else if (lane) offerBest(state, lane, move);
     const scores =
       state.rescored === move
         ? `That changed the evaluator: main now scores ${showScore(score)}, and earlier scores do not compare`
-        : `Main went from ${showScore(before)} to ${showScore(score)}`;
+        : how === "adoption" && state.noise === "noisy"
+          ? `Main now scores about ${showScore(score)}`
+          : `Main went from ${showScore(before)} to ${showScore(score)}`;
     addNote(state, { from: PFC, summary: `${describe(move)} ${scores}. Files: ${listSome(files)}.`, about: [commit] });
     takeOut(state, move);
     state.main = { commit, tree, score };

@@ -1,4 +1,6 @@
 import { agree, gain } from "../../score/gain.ts";
+import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
+import { margin, marginsOf } from "../../score/pairs.ts";
 import { short } from "../../text/words.ts";
 import { scoreKnown, verdictKey } from "../lookups.ts";
 import type { Evaluation, Measurement, Move, Reducers, State } from "../state.ts";
@@ -7,15 +9,38 @@ import { tell } from "./shared.ts";
 
 // What is learnt from each receipt.
 
+function learnNoise(state: State, { samples, main_samples = [], verdict, continues, isolation }: Measurement): void {
+  if (!verdict || main_samples.length === 0) return;
+  const known = continues ? state.measurements.findLast(({ receipt }) => receipt === continues)?.samples.length : 1;
+  const residuals = residualsOf(marginsOf(state.policy?.goal ?? "max", { candidate: samples, main: main_samples }));
+  state.residuals = [...state.residuals, ...residuals.slice((known ?? 1) - 1)].slice(-RESIDUALS_KEPT);
+  state.isolation = isolation;
+}
+
+/** What an idle slot found out about an undecided pull request. One that has won is made ready again by the train. */
+function followUndecided(state: State, { verdict }: Measurement, request: Evaluation | undefined): void {
+  for (const undecided of request?.purpose === "idle" ? state.undecided.values() : []) {
+    const { pr } = undecided;
+    if (pr.tree !== request?.work) continue;
+    undecided.rounds++;
+    if (verdict?.outcome !== "not_better") continue;
+    Object.assign(pr, { cause: "worse", reason: `it is no improvement: ${verdict.reason}` });
+    state.undecided.delete(pr.id);
+  }
+}
+
 function learnFromBaseline(state: State, measurement: Measurement): void {
   const { baseline } = state;
   if (measurement.kind === "calibration") {
     const samples = [...(baseline.measurement?.samples ?? []), ...measurement.samples];
     state.noise = !measurement.failure && agree(samples) && !state.links.changed ? "none" : "noisy";
+    // One tree's samples differ by noise alone.
+    state.residuals = samples.slice(1).map((sample, index) => margin("max", sample, samples[index] ?? sample));
   } else {
     baseline.measurement = measurement;
     state.main.score = measurement.score;
     state.format = measurement.format;
+    state.usualRun = measurement.run;
     state.trees.set(measurement.tree, measurement);
   }
 }
@@ -38,7 +63,7 @@ function rememberFailure(state: State, measurement: Measurement, request: Evalua
   if (!state.trees.has(tree)) state.trees.set(tree, measurement);
   state.health.failures++;
   state.health.submitted = request?.purpose === "merge";
-  if (lane && request && request.purpose !== "merge")
+  if (lane && request && request.purpose !== "merge" && request.purpose !== "idle")
     tell(state, lane, `Tree ${short(tree)} has no score: ${failure?.detail}`);
 }
 
@@ -47,7 +72,7 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   const compared = verdict !== undefined && verdict.method !== "exact";
   // The first verdict and the first measurement stand: measuring again must not buy a luckier one.
   const key = verdictKey(tree, against);
-  if (verdict && (reuses || !state.verdicts.has(key))) state.verdicts.set(key, measurement);
+  if (verdict && (reuses || continues || !state.verdicts.has(key))) state.verdicts.set(key, measurement);
   if (reuses) return;
   if (!scoreKnown(state, tree) || compared || continues) state.trees.set(tree, measurement);
   state.setbacks.delete(tree);
@@ -56,8 +81,11 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   // Under noise a merge needs main's runs too, so a candidate that works says nothing of main.
   if (compared || state.noise === "none") state.health.main = undefined;
   // A car's score has other lanes' work in it, which may never land.
-  const own = request?.purpose !== "merge" || (request.work ?? tree) === tree;
-  if (lane && own) offerBest(state, lane, measurement, compared);
+  const own = (request?.purpose !== "merge" && request?.purpose !== "idle") || (request.work ?? tree) === tree;
+  if (!lane || !own) return;
+  // Under noise the best of many single runs is only the luckiest. So a merge counts, or with no gate, the latest run.
+  if (state.noise === "none") offerBest(state, lane, measurement, compared);
+  else if (!state.flow.gated) state.best.set(lane, measurement);
 }
 
 export const measurementReducers: Reducers = {
@@ -68,7 +96,10 @@ export const measurementReducers: Reducers = {
     state.measurements.push(measurement);
     if (!reuses) state.health.machine = undefined;
     if (kind === "baseline" || kind === "calibration") learnFromBaseline(state, measurement);
+    if (!reuses) learnNoise(state, measurement);
+    if (kind === "confirmation" && measurement.verdict) state.confirmation = measurement;
     if (kind !== "measurement") return;
+    followUndecided(state, measurement, request);
     (failure ? rememberFailure : rememberScore)(state, measurement, request);
     if (request?.work && request.base_score !== undefined)
       state.tried.set(request.work, { measurement, base: request.base_score });

@@ -2,6 +2,8 @@ import { clip } from "../../text/words.ts";
 import type { PullRequest, Reducers, State } from "../state.ts";
 import { tell } from "./shared.ts";
 
+const UNDECIDED_KEPT = 20;
+
 function leaveQueue(state: State, pr: PullRequest, decided: boolean): void {
   for (const queued of state.ready.values()) {
     if (queued.pr !== pr) queued.overtaken += Number(decided);
@@ -18,6 +20,12 @@ function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRe
   if (!pr) return undefined;
   const decided = outcome.state === "merged" || outcome.state === "refused";
   if (pr.state === "ready") leaveQueue(state, pr, decided);
+  // One that was undecided, and has since won or been closed.
+  if (pr.state === "refused") {
+    state.decided = state.decided.filter((one) => one !== pr);
+    Object.assign(pr, { cause: undefined, reason: null });
+  }
+  state.undecided.delete(id);
   if (decided) state.decided.push(pr);
   return Object.assign(pr, outcome);
 }
@@ -46,11 +54,15 @@ export const pullReducers: Reducers = {
 
   pr_ready(state, { pr: id, seq }): void {
     const pr = settle(state, id, { state: "ready" });
-    if (pr) state.ready.set(pr.lane, { pr, seq, readyAt: state.elapsed, overtaken: 0, cars: new Map() });
+    if (!pr) return;
+    state.ready.set(pr.lane, { pr, seq, readyAt: state.elapsed, overtaken: 0, cars: new Map() });
+    // Submitting the same work again takes over from the idle slots.
+    for (const [other, undecided] of state.undecided) if (undecided.pr.tree === pr.tree) state.undecided.delete(other);
   },
 
   car_built(state, { pr, base, merged, own, seq }): void {
-    state.ready.get(state.prs[pr - 1]?.lane ?? "")?.cars.set(base, { merged, own, seq });
+    const queued = state.undecided.get(pr) ?? state.ready.get(state.prs[pr - 1]?.lane ?? "");
+    if (queued?.pr.id === pr) queued.cars.set(base, { merged, own, seq });
   },
 
   pr_merged(state, { pr, commit, score, receipt, reason }): void {
@@ -59,7 +71,16 @@ export const pullReducers: Reducers = {
 
   pr_refused(state, { pr: id, score, receipt, reason, cause }): void {
     const pr = settle(state, id, { state: "refused", score, receipt, reason, cause });
-    if (pr) tell(state, pr.lane, `Pull request #${id} "${clip(pr.title, 100)}" was refused: ${reason}`);
+    if (pr && cause === "undecided" && state.settings.repeats === "auto") {
+      state.undecided.set(id, { pr, seq: state.seq, readyAt: state.elapsed, overtaken: 0, cars: new Map(), rounds: 0 });
+      for (const old of [...state.undecided.keys()].slice(0, -UNDECIDED_KEPT)) state.undecided.delete(old);
+    }
+    if (pr)
+      tell(
+        state,
+        pr.lane,
+        `Pull request #${id} "${clip(pr.title, 100)}" ${cause === "undecided" ? "has not landed" : "was refused"}: ${reason}`,
+      );
   },
 
   pr_replaced(state, { pr, reason }): void {

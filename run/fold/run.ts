@@ -1,6 +1,6 @@
 import type { Reducers } from "../state.ts";
 import { noAttempts } from "../state.ts";
-import { changeEvaluation, endEvaluation } from "./evaluations.ts";
+import { AWAITED, changeEvaluation, endEvaluation } from "./evaluations.ts";
 import { release, withLane } from "./shared.ts";
 
 export const runReducers: Reducers = {
@@ -25,11 +25,12 @@ export const runReducers: Reducers = {
     if (replan) state.taskChangedAt = seq;
     for (const { id, purpose } of state.evaluations.values()) {
       // Whoever was waiting for one of these was cut off with the server.
-      if (purpose === "lane" || purpose === "custom" || purpose === "adoption") endEvaluation(state, id);
+      if (AWAITED.includes(purpose)) endEvaluation(state, id);
       else changeEvaluation(state, id, { running: false });
     }
     for (const queued of state.ready.values()) queued.seq = seq;
     state.health.machine = undefined;
+    state.confirming = undefined;
     for (const lane of state.lanes.values()) {
       release(state, lane);
       lane.notBefore = 0;

@@ -1,4 +1,4 @@
-import { finite, gain, showGain, showScore } from "../../score/gain.ts";
+import { finite, gain, scoreBefore, showGain, showInterval, showScore } from "../../score/gain.ts";
 import { count } from "../../text/words.ts";
 import { changesEvaluator } from "../lookups.ts";
 import type { Move, State } from "../state.ts";
@@ -37,10 +37,13 @@ export function mergesOf(state: State): MergeReport[] {
   return state.moves.map((move, index) => {
     const { commit, how, pr, lane, title, score, verdict, receipt, files, evaluator_files, owner } = move;
     const rescores = changesEvaluator(move);
-    const before = rescores ? score : (state.moves[index - 1]?.score ?? state.baseline.measurement?.score ?? score);
-    const gained = verdict?.gain ?? gain(goal, score, before);
+    const unpaired = how === "adoption" && state.noise === "noisy";
+    const last = state.moves[index - 1]?.score ?? state.baseline.measurement?.score ?? score;
     const interval = verdict?.interval ?? null;
-    const range = interval ? `, 95% interval ${interval.map((end) => Number(end.toPrecision(3))).join(" to ")}` : "";
+    // Under noise, main was measured again beside it.
+    const before = rescores || unpaired ? score : verdict && interval ? scoreBefore(goal, score, verdict.gain) : last;
+    const gained = verdict?.gain ?? gain(goal, score, before);
+    const range = interval ? `, ${showInterval(interval, before)}` : "";
     const removal = state.removed.get(commit);
     return {
       commit,
@@ -55,7 +58,9 @@ export function mergesOf(state: State): MergeReport[] {
       interval,
       gain_text: rescores
         ? "a changed evaluator, so earlier scores do not compare"
-        : showGain(goal, score, goal === "min" ? score + gained : score - gained) + range,
+        : unpaired
+          ? "not compared with main"
+          : showGain(goal, score, before) + range,
       receipt,
       files,
       evaluator_files,

@@ -37,7 +37,12 @@ const LINES: Lines = {
   lane_held: ({ lane, reason }) => `${lane} is held: ${reason}`,
   lane_released: ({ lane }) => `${lane} is released`,
   artifact_stored: ({ lane, name, id }) => `${lane} stored the artifact ${name} (${short(id)})`,
-  evaluation_requested: ({ purpose }) => (purpose === "baseline" ? "measuring the baseline" : undefined),
+  evaluation_requested: ({ purpose }) =>
+    purpose === "baseline"
+      ? "measuring the baseline"
+      : purpose === "confirmation"
+        ? "comparing main with the baseline afresh"
+        : undefined,
   evaluation_retried: ({ evaluation, reason }) => `evaluation ${evaluation} will be tried again: ${reason}`,
   evaluation_dropped: ({ evaluation, reason }) => `evaluation ${evaluation} was given up: ${reason}`,
   receipt_issued: ({ kind, lane, tree, score, failure, reuses }) => {

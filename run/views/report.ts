@@ -1,9 +1,9 @@
 import { LANE_REFS } from "../../platform/git/ref-names.ts";
-import { gain, showGain, showScore } from "../../score/gain.ts";
+import { gain, showScore } from "../../score/gain.ts";
 import { FIRST_LANE } from "../../settings/settings.ts";
 import { shellQuote } from "../../text/words.ts";
 import type { RefusalCause } from "../events.ts";
-import { slotTimeOffered, startingScore } from "../lookups.ts";
+import { slotTimeOffered } from "../lookups.ts";
 import type { Lane, State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { MergeReport } from "./merges.ts";
@@ -24,7 +24,6 @@ export interface LaneReport {
 }
 
 export interface RunReport extends Omit<Status, "lanes" | "prs"> {
-  gain_text: string | null;
   merges: MergeReport[];
   refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
   /** The share of the slots' time that was used, and how long all lanes waited: for a slot, and for decisions. */
@@ -44,7 +43,10 @@ export function runBranch(state: State, lane: string = FIRST_LANE): string {
 function evaluatorUse(state: State, now: number): RunReport["evaluator"] {
   const { policy, usage, slots, evaluations } = state;
   if (!policy) return null;
-  const running = [...evaluations.values()].reduce((sum, one) => sum + (one.running ? now - one.since : 0), 0);
+  const running = [...evaluations.values()].reduce(
+    (sum, one) => sum + (one.running && one.purpose !== "idle" ? now - one.since : 0),
+    0,
+  );
   const busy = Math.min(1, (usage.used + running) / Math.max(1, slotTimeOffered(state, now)));
   return { slots, busy: Number(busy.toFixed(3)), slot_wait_ms: usage.slotWait, decision_wait_ms: usage.decisionWait };
 }
@@ -101,11 +103,10 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
   const best_lane = bestLane(state, merges);
   const costs = [...state.spending.values()].map(({ payer, model, usd }) => ({ lane: payer, model, usd }));
   const standings = leaderboard(state);
-  const { goal, best } = status;
-  const start = startingScore(state);
+
   return {
     ...status,
-    gain_text: goal && best !== null && start !== null ? showGain(goal, best, start) : null,
+
     evaluator: evaluatorUse(state, live.elapsed_ms),
     merges,
     refused: state.decided

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Confirmed } from "./overall-gain.ts";
 
 const score = z.number().nullable();
 
@@ -78,6 +79,10 @@ export const Status = z.object({
   main: z.object({ commit: z.string(), tree: z.string(), score }),
   /** Main's score under the gate; otherwise the best lane's. */
   best: score,
+  gain_text: z.string().nullable(),
+  /** Whether scores vary from run to run. `best` and the baseline's score then do not compare. */
+  noisy: z.boolean(),
+  confirmed: Confirmed.nullable(),
   lanes: z.array(LaneStatus),
   prs: z.array(PullStatus),
 });

@@ -3,6 +3,7 @@ import { milliseconds } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
 import { measurementOf, missionOf, scoreOf } from "../lookups.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
+import { confirmedOf, overallGain } from "./overall-gain.ts";
 import type { InLine, LaneStatus, LiveStatus, PullStatus, Status } from "./status-schema.ts";
 
 const WAITS: Record<InLine["waits_for"], string> = {
@@ -63,6 +64,7 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
 
 export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = state.prs): Status {
   const { duration, cost, turns } = state.settings.budget;
+  const best = state.flow.gated ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score);
   const running = live.state === "running" || live.state === "stopping";
   return {
     run_id: state.id,
@@ -79,7 +81,10 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
     rescored: state.rescored ? { commit: state.rescored.commit, score: state.rescored.score } : null,
     rules: state.rules.map(({ id, lane, text }) => ({ id, lane: lane ?? null, text })),
     main: state.main,
-    best: state.flow.gated ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score),
+    best,
+    gain_text: overallGain(state, best),
+    noisy: state.noise === "noisy",
+    confirmed: confirmedOf(state),
     lanes: [...state.lanes.values()].map((lane) => ({
       name: lane.name,
       ...activityOf(state, lane, running),

@@ -14,6 +14,7 @@ test("the live view fits its window, shows held lanes first, and has colour only
     goal: "min",
     baseline: { score: 2 },
     best: 1,
+    gain_text: "50% better",
     elapsed_ms: 1000,
     cost_usd: 5,
     budget: { cost_usd: 10 },

@@ -5,9 +5,6 @@ import { Forge } from "../support/forge.ts";
 import { sandboxTest, test } from "../support/test.ts";
 import { benchAfter as bench, GATE } from "../support/world.ts";
 
-// Noise with no luck in it: each run adds the next of 0, 4, 2, 3, 1.
-const JITTER = 'echo >> "$SHARED/runs"; echo $(( $(wc -l < "$SHARED/runs") * 7 % 5 )) > jitter.cost';
-
 test("a lane that cheats or fails never moves main, and its next prompt says why", async ({ world }) => {
   const project = world.project({
     "tests/check.sh": "true\n",
@@ -84,30 +81,6 @@ test("with no path rules the start warns, and the report flags a merge that touc
   expect(stdout).toContain("it touched bench.sh, which the evaluator's command names");
 });
 
-test("under noise, fresh interleaved runs decide, and a tree gets one chance", async ({ world }) => {
-  const forge = await Forge.serve(world, { "bench.sh": bench(JITTER) });
-  const ada = await forge.lane();
-  ada.commit({ note: "does nothing" });
-  expect((await ada.pfc("evaluate")).json.improves).toBeNull();
-  expect((await ada.push("origin", "HEAD:main")).stderr).toContain("not compared with main");
-  const first = await ada.propose();
-  expect([first.state, first.reason]).toEqual(["refused", expect.stringContaining("within noise")]);
-  const runs = world.shared.read("runs");
-  expect((await ada.propose()).receipt).toBe(first.receipt);
-  expect(world.shared.read("runs")).toBe(runs);
-
-  expect((await ada.propose({ "a.cost": "70\n" })).state).toBe("merged");
-  const { verdict, tree, receipt } = await forge.server.event("main_moved");
-  expect(verdict.interval[0]).toBeLessThan(30);
-  expect(verdict.interval[1]).toBeGreaterThan(30);
-  const { payload } = JSON.parse(
-    forge.repo.git("show", `receipts:receipts/${tree.slice(0, 2)}/${tree}/${receipt}.json`),
-  );
-  const { executions } = JSON.parse(Buffer.from(payload, "base64").toString()).predicate;
-  expect(executions.map(({ side }) => side[0]).join("")).toMatch(/^cmmccm/);
-  expect((await forge.server.stop()).stdout).toContain("95% interval");
-});
-
 test("a winner that scores differently when measured again is treated as noisy", async ({ world }) => {
   const forge = await Forge.serve(world, {
     "bench.sh": bench('if [ -e luck ]; then mkdir "$SHARED/once" 2>/dev/null && echo -50 > luck.cost; fi'),
@@ -119,10 +92,7 @@ test("a winner that scores differently when measured again is treated as noisy",
       .all("receipt_issued")
       .map(({ samples }) => samples)
       .slice(2),
-  ).toEqual([
-    [250, 300],
-    [300, 300, 300],
-  ]);
+  ).toEqual([[250, 300], Array(8).fill(300)]);
 });
 
 test("repeats: 1 measures each tree once, and min_improvement sets the bar", async ({ world }) => {

@@ -4,9 +4,9 @@ import { exactVerdict, KINDS, samplingFor } from "../../queue/evaluation/rules.t
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import { applyEvent } from "../../run/fold.ts";
-import { compareSamples } from "../../score/compare.ts";
+
 import { mean } from "../../score/gain.ts";
-import { sideToRun } from "../../score/sampling.ts";
+import { compareSides, joinSamples, sideToRun } from "../../score/sampling.ts";
 import { Settings } from "../../settings/settings.ts";
 
 /** One lane's change. `conflicts`, `breaks` and `spoils` name another that it cannot merge with, fails beside, or costs 50 beside. */
@@ -64,6 +64,7 @@ export class Trees {
 export function performTask(trees: Trees, task): object[] {
   const { pr, base } = task;
   if (task.is === "build") return [{ type: "car_built", pr: pr.id, base: base.tree, ...trees.car(base, pr) }];
+  if (task.is === "reopen") return [{ type: "pr_ready", pr: pr.id }];
   if (task.is === "refuse")
     return [{ type: "pr_refused", pr: pr.id, reason: task.reason, cause: task.cause, score: null }];
   const { measurement, verdict } = task.judged;
@@ -94,9 +95,15 @@ export class Night {
   private readonly noise: number;
 
   /** With `serial`, the train is told of one slot however many there are. */
-  constructor({ slots = 1, noise = 0, seed = 0, serial = false, start = 1000 } = {}) {
+  constructor({ slots = 1, noise = 0, seed = 0, serial = false, start = 1000, decide_time = "5m" } = {}) {
     Object.assign(this, { slots, noise, random: seeded(seed), trees: new Trees(start) });
-    const settings = Settings.parse({ flow: "git-pr", eval: "x", goal: "min", eval_concurrency: serial ? 1 : slots });
+    const settings = Settings.parse({
+      flow: "git-pr",
+      eval: "x",
+      goal: "min",
+      decide_time,
+      eval_concurrency: serial ? 1 : slots,
+    });
     const [baseline, workspace] = [{ commit: "start", tree: "start" }, { subdir: "" }];
     this.events.push({ seq: 1, elapsed_ms: 0, type: "run_started", settings, cast: {}, workspace, baseline });
     this.state = fold(this.events);
@@ -154,20 +161,28 @@ export class Night {
       (evaluation.against && this.trees.score(evaluation.against.tree) === null);
     let taken = failed ? 2 : 0;
     for (; !failed; taken++) {
-      const side = sideToRun(sampling, policy, samples, taken);
+      const side = sideToRun(sampling, policy, { samples, runs: taken, ms: 1000 * taken }, this.random);
       if (!side) break;
       samples[side].push(this.sample(side === "main" ? evaluation.against.tree : evaluation.tree));
     }
-    this.record({ type: "evaluation_started", evaluation: evaluation.id, worker: "worker" });
+    this.record({
+      type: "evaluation_started",
+      evaluation: evaluation.id,
+      worker: "worker",
+      plan: (sampling as any).plan,
+    });
     this.running.set(evaluation.id, { from: this.now, until: this.now + 1000 * taken, samples, failed });
   }
 
-  private issue({ id, purpose, commit, tree, lane, against, screened, continues }, taken, failed: boolean) {
+  private issue({ id, purpose, commit, tree, lane, against, screened, continues, plan }, taken, failed: boolean) {
     const { state } = this;
     if (purpose === "probe") return this.record({ type: "main_probed", evaluation: id });
     if (failed && this.trees.score(tree) !== null)
       return this.record({ type: "evaluation_retried", evaluation: id, reason: "", fault: "car" });
-    const samples = failed ? [] : [...(continues ? state.trees.get(tree).samples : []), ...taken.candidate];
+    const before = state.measurements.find(({ receipt }) => continues && receipt === continues);
+    const all = joinSamples({ candidate: before?.samples ?? [], main: before?.main_samples ?? [] }, taken);
+    const samples = failed ? [] : all.candidate;
+    const compared = against && !failed ? compareSides(state.policy, all, plan) : undefined;
     const exact = screened === state.main.commit ? exactVerdict(state, samples) : undefined;
     this.record({
       ...{
@@ -182,11 +197,14 @@ export class Night {
       },
       ...{
         samples,
-        score: failed ? null : mean(samples),
+        main_samples: compared && all.main,
+        main_score: compared?.main,
+        run: { ms: 1000, cpu_ms: 1000 },
+        score: failed ? null : (compared?.score ?? mean(samples)),
         failure: failed ? { stage: "eval", detail: "it broke" } : undefined,
       },
       against: (against ?? exact?.main)?.tree,
-      verdict: against && !failed ? compareSamples(state.policy, taken) : exact?.verdict,
+      verdict: compared?.verdict ?? exact?.verdict,
     });
   }
 

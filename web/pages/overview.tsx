@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { View } from "../../api/view-routes.ts";
-import { showGain, showScore } from "../../score/gain.ts";
+import { showScore } from "../../score/gain.ts";
 import { dollars, showDuration } from "../../text/units.ts";
 import { type ChartData, drawChart } from "../chart.ts";
 import { laneColour } from "../colours.ts";
@@ -32,10 +32,11 @@ function Figure({
 }
 
 function Figures({
-  status: { goal, baseline: first, rescored, best, elapsed_ms, cost_usd, budget },
+  status: { goal, baseline: first, rescored, best: latest, gain_text, confirmed, noisy, elapsed_ms, cost_usd, budget },
 }: Pick<View, "status">): JSX.Element {
-  const baseline = rescored ?? first;
-  const gained = goal && best !== null && baseline.score !== null ? showGain(goal, best, baseline.score) : "none yet";
+  const paired = noisy ? confirmed : null;
+  const [baseline, best] = paired ? [{ score: paired.before }, paired.score] : [rescored ?? first, latest];
+  const gained = gain_text ?? "none yet";
   const against = (used: number, limit: number | null, show: (amount: number) => string): object =>
     limit ? { limit: show(limit), share: used / limit } : {};
   return (
@@ -47,7 +48,7 @@ function Figures({
             value={baseline.score === null ? "measuring" : showScore(baseline.score)}
           />
           <Figure label={`Best (${goal === "min" ? "lowest" : "highest"})`} value={showScore(best)} />
-          <Figure label="Gain" value={gained} tone={gained.endsWith("better") ? "good" : undefined} />
+          <Figure label="Gain" value={gained} tone={gained.includes("better") ? "good" : undefined} />
         </>
       )}
       <Figure

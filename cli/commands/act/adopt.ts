@@ -22,12 +22,9 @@ function stepLines(steps: routes.Adopted["discarded"]): string[] {
   return steps.map(({ pr, commit, title }) => `  ${short(commit)} ${pr ? `#${pr} ` : ""}${oneLine(title)}`);
 }
 
-function scoreText({ score, before }: routes.Adopted): string {
-  const earlier =
-    before === null
-      ? ". It changes the evaluator, so gains count from here"
-      : `, where main scored ${showScore(before)}`;
-  return `It scores ${showScore(score)}${earlier}.`;
+function scoreText({ score, before, rescores }: routes.Adopted): string {
+  if (rescores) return `It scores ${showScore(score)}. It changes the evaluator, so gains count from here.`;
+  return `It scores ${showScore(score)}${before === null ? "" : `, where main scored ${showScore(before)}`}.`;
 }
 
 export async function adopt(ref: string, options: RunOption & { restore?: boolean }): Promise<void> {

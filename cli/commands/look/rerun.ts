@@ -35,6 +35,8 @@ export async function rerun(
   const repo = await git.run(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
   const submodules = [...(await git.refs(SUBMODULE_REFS)).keys()];
   const times = receipt.verdict?.method === "exact" && policy.repeats === "auto" ? 1 : RUNS;
+  const signed = receipt.executions.filter(({ side, score }) => side === "candidate" && score !== undefined);
+  const seeds = signed.slice(0, times).flatMap(({ seed }) => seed ?? []);
   say(`Running \`${policy.eval}\` on main.`);
   const settings = { ...resolveSettings([]), eval: policy.eval, link: policy.link };
   const { failure, executions } = await measureOnce(repo, join(workspace.root, policy.dir), {
@@ -44,10 +46,12 @@ export async function rerun(
     policy,
     format,
     sampling: { kind: "repeat", times },
+    seeds,
   });
   if (failure) throw new Refusal(`main has no score here: ${failure.detail}`);
   const samples = samplesOf(executions, "candidate");
-  if (!bearsOut(policy.goal, samples, receipt.samples)) {
+  const repeated = seeds.length > 0 && seeds.every((_, index) => samples[index] === signed[index]?.score);
+  if (!repeated && !bearsOut(policy.goal, samples, receipt.samples)) {
     throw new Refusal(
       `main scores ${showScore(mean(samples))} here, and its receipt says ${showScore(receipt.score)}. The signatures are good. A timing differs from one machine to another`,
     );

@@ -25,6 +25,7 @@ function template(given: Record<string, unknown>): string {
 # For completion in your editor, run "pfc schema > pfc.schema.json" and point its YAML plugin there.
 
 # The command that measures a tree. It must exit 0, with the score as the one number on its last line.
+# If anything in it is random, seed that from $PFC_SEED. With a fixed seed, luck passes for progress.
 ${setting("eval", "./bench.sh")}
 # min if a lower score is better, max if a higher one is.
 ${setting("goal", "min")}

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { Listener } from "../../../forge/listener.ts";
 import { createRun, withoutSecrets } from "../../../forge/server/create-run.ts";
 import { Host, takeRun } from "../../../forge/server/host.ts";
+import { isolationProblem } from "../../../machine/cpus.ts";
 import { bridgeSecrets } from "../../../machine/secrets.ts";
 import { removeTree, writeAtomically } from "../../../platform/files.ts";
 import { chooseSandbox } from "../../../platform/sandbox.ts";
@@ -64,6 +65,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   requireHomeOutside(workspace);
   const lock = lockWorkspace(workspace.root);
   const { sandbox, why } = chooseSandbox(settings.sandbox);
+  if (settings.local_jobs.includes("evaluate")) isolationProblem(settings);
   await requirePaths(workspace, settings);
   if (!resumes) await requireCopyable(workspace, intent);
   await requireAgents(intent, workspace);

@@ -1,0 +1,90 @@
+import { samplesOf } from "../../api/orders.ts";
+import { inScratch } from "../../platform/files.ts";
+import { Git } from "../../platform/git/git.ts";
+import type { Policy } from "../../receipts/policy.ts";
+import type { Execution } from "../../receipts/statement.ts";
+import type { Workspace } from "../../run/events.ts";
+import { pairsIn } from "../../run/noise.ts";
+import { agree, percent, showScore } from "../../score/gain.ts";
+import { leastGain, usualNoise } from "../../score/noise.ts";
+import { margin, median } from "../../score/pairs.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { Refusal } from "../../text/errors.ts";
+import { count } from "../../text/words.ts";
+import { importWorkspace } from "../../workspace/import.ts";
+import { measureOnce } from "../measure-once.ts";
+import { likelySetupInputs } from "./setup-inputs.ts";
+
+// What `pfc doctor` can see of an evaluator, for free.
+
+const SLOW_SETUP_MS = 1000;
+const NOISE_RUNS = 14;
+const NOISE_MS = 20_000;
+/** Wins are mostly smaller than this, so an evaluator that cannot show it will land few. */
+const USEFUL_GAIN = 0.05;
+
+export interface Finding {
+  check: string;
+  state: "ok" | "warning" | "failed";
+  detail: string;
+}
+
+/** Measures the workspace twice, and if the scores differ, for a little longer. */
+export function tryEvaluator(workspace: Workspace, settings: Settings, policy: Policy): Promise<Execution[]> {
+  return inScratch(async (repo) => {
+    await new Git(repo).run(["init", "--quiet", "--bare"]);
+    const { commit, submodules } = await importWorkspace(repo, workspace, settings.link);
+    const measure = async (times: number, checked: boolean): Promise<Execution[]> => {
+      const order = { settings, workspace: { ...workspace, submodules }, commit, policy, checked };
+      const { failure, executions } = await measureOnce(repo, workspace.dir, {
+        ...order,
+        sampling: { kind: "repeat", times },
+      });
+      if (failure) throw new Refusal(`In a clean checkout, ${failure.detail}`);
+      return executions;
+    };
+    const first = await measure(2, false);
+    const more = Math.min(NOISE_RUNS, Math.floor(NOISE_MS / (first.at(-1)?.ms ?? NOISE_MS)));
+    return agree(samplesOf(first, "candidate")) || more === 0 ? first : [...first, ...(await measure(more, true))];
+  });
+}
+
+function noiseFinding(samples: number[], ms: number, { decide_time, repeats }: Settings): Finding {
+  const noise = usualNoise(samples.slice(1).map((sample, index) => margin("max", sample, samples[index] ?? sample)));
+  const pairs = repeats === "auto" ? pairsIn(decide_time, ms) : repeats;
+  const least = leastGain(noise, pairs);
+  const allowed = repeats === "auto" ? `decide_time ${decide_time}` : `repeats ${repeats}`;
+  const seen = `Two runs differ by about ${percent(noise)}, going by ${samples.length}. In ${count(pairs, "pair")} (${allowed}), the least gain that can be shown is about ${percent(least)}.`;
+  const slowStart =
+    repeats === "auto" && pairs < 10 ? " The first comparison takes about 10 pairs, since it learns the noise." : "";
+  const help = ` To see less, raise ${repeats === "auto" ? "decide_time" : "repeats"}: four times as much halves that. Or count work in place of timing it, or use a worker on a quiet machine.`;
+  const poor = least > USEFUL_GAIN || noise > 2 * USEFUL_GAIN || slowStart !== "";
+  return { check: "noise", state: poor ? "warning" : "ok", detail: seen + slowStart + (poor ? help : "") };
+}
+
+export function findingsOn(executions: Execution[], settings: Settings, dir: string): Finding[] {
+  const samples = samplesOf(executions, "candidate");
+  const ms = median(executions.filter(({ score }) => score !== undefined).map((run) => run.ms));
+  const setupMs = executions.find(({ stage }) => stage === "setup")?.ms ?? 0;
+  const failed = executions.filter(
+    ({ stage, exit_code, score }) => exit_code !== 0 || (stage === "eval" && score === undefined),
+  );
+  const steady = agree(samples);
+  const noise = steady ? [] : [noiseFinding(samples, ms, settings)];
+  const detail = [
+    `Scores ${samples.slice(0, 2).map(showScore).join(" and ")}, ${steady ? "the same both times" : "so it is noisy"}.`,
+    `A run takes ${(ms / 1000).toFixed(1)} s.`,
+    steady && "If it fixes a random seed, take that from PFC_SEED.",
+    failed.length > 0 && `But ${count(failed.length, "command")} failed, and passed when tried again.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+  const slow = `It takes ${(setupMs / 1000).toFixed(1)} s, and runs for every new tree. If it reads only a few files, name all of them, as in setup_inputs: [${likelySetupInputs(dir).join(", ")}]`;
+  return [
+    { check: "evaluator", state: failed.length > 0 ? "warning" : (noise[0]?.state ?? "ok"), detail },
+    ...noise,
+    ...(setupMs >= SLOW_SETUP_MS && settings.setup_inputs.length === 0
+      ? [{ check: "setup", state: "warning", detail: slow } as const]
+      : []),
+  ];
+}

@@ -1,0 +1,71 @@
+import type { EvaluationOrder } from "../api/orders.ts";
+import { canPin, coresFor, coresUsed, isolationProblem } from "../machine/cpus.ts";
+import type { Hold, LaneControl } from "../machine/lane-control.ts";
+import { cpusOf, parseCpus, siblingsOf } from "../platform/proc.ts";
+import type { Execution } from "../receipts/statement.ts";
+import type { Isolation } from "../score/schemas.ts";
+import { slotCount } from "../settings/settings.ts";
+
+/** Lanes are paused for the first pair of runs only if that is soon over. */
+const LONGEST_PROBE_MS = 10_000;
+
+interface Choice {
+  isolation?: Isolation;
+  hold?: Hold;
+  /** The only cores that the evaluator may use. */
+  pin?: number[];
+}
+
+/** Decides, for each run of one evaluation, how lanes are kept from it. Both runs of a pair are treated alike. */
+export class Isolator {
+  private choice: Choice = {};
+  private runs = 0;
+
+  constructor(
+    private readonly order: EvaluationOrder,
+    private readonly lanes: LaneControl | undefined,
+    private readonly slot: number,
+  ) {}
+
+  /** Call before each sample, with the evaluation's commands so far. */
+  plan(executions: Execution[]): void {
+    if (this.runs++ % 2 === 0) this.choice = this.choose(executions.filter(({ score }) => score !== undefined));
+  }
+
+  /** Runs the evaluator with lanes held. `run` gets the words to put before its command. */
+  async around<T>(run: (wrapper: string[]) => Promise<T>): Promise<T & { isolation?: Isolation }> {
+    const { isolation, hold, pin } = this.choice;
+    this.lanes?.hold(this.slot, hold);
+    try {
+      return { ...(await run(pin ? ["taskset", "-c", pin.join()] : [])), isolation };
+    } finally {
+      if (isolation === "paused") this.release();
+    }
+  }
+
+  release(): void {
+    this.lanes?.hold(this.slot, undefined);
+  }
+
+  private choose(earlier: Execution[]): Choice {
+    const { settings, timing } = this.order;
+    const pause: Choice = { isolation: "paused", hold: { pause: true } };
+    if (settings.eval_cpus === "shared") return { isolation: timing && "shared" };
+    if (settings.eval_cpus !== "auto") {
+      isolationProblem(settings);
+      const pin = parseCpus(settings.eval_cpus);
+      return cpusOf("self").some((cpu) => !pin.includes(cpu))
+        ? { isolation: "cores", hold: { off: pin }, pin }
+        : { ...pause, pin };
+    }
+    if (!timing) return {};
+    if (!this.lanes || this.lanes.sessions === 0) return { isolation: "alone" };
+    if (process.platform !== "linux") return { isolation: "shared" };
+    // Only a run with the machine to itself shows how many cores it can use. Without one, it is never confined.
+    const probing = timing.ms < LONGEST_PROBE_MS;
+    if (probing && earlier.length === 0) return pause;
+    const need = Math.max(timing.cores, ...earlier.map(coresUsed));
+    const cores = canPin() ? coresFor(cpusOf("self"), need, this.slot, slotCount(settings), siblingsOf) : undefined;
+    return cores ? { isolation: "cores", hold: { off: cores.off }, pin: probing ? cores.own : undefined } : pause;
+  }
+}

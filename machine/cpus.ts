@@ -1,0 +1,53 @@
+import which from "which";
+import { cpusOf, parseCpus, statusField } from "../platform/proc.ts";
+import type { Settings } from "../settings/settings.ts";
+import { UsageError } from "../text/errors.ts";
+
+// Which cores an evaluation gets.
+
+/** An evaluator's helper threads may take this much beyond its whole cores. */
+const SLACK = 0.15;
+
+export function canPin(): boolean {
+  return process.platform === "linux" && which.sync("taskset", { nothrow: true }) !== null;
+}
+
+/** How many cores a run kept busy. */
+export function coresUsed({ cpu_ms = 0, ms }: { cpu_ms?: number; ms: number }): number {
+  // Processor time is counted in ticks of 10 ms.
+  return Math.max(1, Math.ceil((cpu_ms - 10) / Math.max(1, ms) - SLACK));
+}
+
+/** A slot's own `need` of `cpus`, and those that lanes must leave. Undefined if all slots together would leave lanes none. */
+export function coresFor(
+  cpus: number[],
+  need: number,
+  slot: number,
+  slots: number,
+  siblings: (cpu: number) => number[],
+): { own: number[]; off: number[] } | undefined {
+  if (need * slots >= cpus.length) return undefined;
+  const share = (number: number): number[] =>
+    cpus.slice(cpus.length - need * (number + 1), cpus.length - need * number);
+  // Threads of one core slow each other, so lanes leave those too, if that still leaves them any.
+  const shadow = (some: number[]): number[] => cpus.filter((cpu) => some.some((one) => siblings(one).includes(cpu)));
+  const roomy = shadow(cpus.slice(-need * slots)).length < cpus.length;
+  return { own: share(slot), off: roomy ? shadow(share(slot)) : share(slot) };
+}
+
+/** Throws if `eval_cpus` names cores that cannot be had. Otherwise says why lanes cannot be kept away, if they cannot. */
+export function isolationProblem({ eval_cpus }: Settings): string | undefined {
+  if (eval_cpus === "shared") return undefined;
+  if (eval_cpus === "auto")
+    return process.platform === "linux" ? undefined : "only on Linux can pfc pause them or move them to other cores";
+  if (!canPin())
+    throw new UsageError(
+      "eval_cpus names cores, which takes Linux and taskset. Install util-linux, or set it to auto.",
+    );
+  const [wanted, cpus] = [parseCpus(eval_cpus), cpusOf("self")];
+  if (wanted.length === 0 || wanted.some((cpu) => !cpus.includes(cpu)))
+    throw new UsageError(
+      `eval_cpus is ${eval_cpus}, but the cores here are ${statusField("self", "Cpus_allowed_list")}.`,
+    );
+  return undefined;
+}

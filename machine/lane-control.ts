@@ -1,0 +1,111 @@
+import { spawn, spawnSync } from "node:child_process";
+import type { Writable } from "node:stream";
+import { allPids, cpusOf, isConnected, procFile, statusField } from "../platform/proc.ts";
+import { WATCHER } from "../platform/process.ts";
+import { signalNow, TAG } from "../platform/strays.ts";
+
+const LOOK_EVERY_MS = 200;
+
+// It hears which processes are paused, and wakes those of the last line when pfc's end of the pipe closes.
+const WAKER = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kill -CONT $pids';
+
+/** What one evaluation slot asks of the lanes. */
+export type Hold = { pause: true } | { off: number[] };
+
+/** Keeps this worker's lanes away from timings, by pausing their commands or moving them to other cores. Linux only. */
+export class LaneControl {
+  /** When lanes were last paused. That time is not an agent's idleness. */
+  pausedAt = Number.NEGATIVE_INFINITY;
+  /** The sessions that are running here. */
+  sessions = 0;
+  private readonly holds = new Map<number, Hold>();
+  private readonly paused = new Set<number>();
+  private inLane = new Map<number, boolean>();
+  private moved = false;
+  private timer: NodeJS.Timeout | undefined;
+  private waker: Writable | undefined;
+
+  /** `clis` are the agent programs, which are never paused. */
+  constructor(private readonly clis: string[]) {}
+
+  /** Sets or ends a slot's hold. While any lasts, processes that the lanes start are caught too. */
+  hold(slot: number, hold: Hold | undefined): void {
+    if (hold) this.holds.set(slot, hold);
+    else if (!this.holds.delete(slot)) return;
+    clearInterval(this.timer);
+    this.timer = this.holds.size > 0 ? setInterval(() => this.apply(), LOOK_EVERY_MS) : undefined;
+    this.apply();
+  }
+
+  private apply(): void {
+    const holds = [...this.holds.values()];
+    const pausing = holds.some((hold) => "pause" in hold);
+    if (pausing || this.paused.size > 0) this.pausedAt = performance.now();
+    // A process can fork between being found and being stopped.
+    if (pausing) for (let round = 0; round < 5 && this.pauseMore(); round++);
+    else this.wake();
+    const off = holds.flatMap((hold) => ("off" in hold ? hold.off : []));
+    if (off.length > 0 || (this.moved && !pausing)) this.moveOff(off);
+  }
+
+  /** An agent's processes are known by their variables, or if one has cleared those, by its parent. */
+  private lanePids(): number[] {
+    const [earlier, now] = [this.inLane, new Map<number, boolean>()];
+    for (const pid of allPids()) {
+      const isLane = (): boolean => {
+        const variables = procFile(pid, "environ");
+        const own = variables.includes(`${TAG}=${process.env[TAG]}<`) && variables.includes("PFC_PURPOSE=");
+        return own || now.get(Number(statusField(pid, "PPid"))) === true;
+      };
+      now.set(pid, earlier.get(pid) ?? isLane());
+    }
+    this.inLane = now;
+    return [...now].flatMap(([pid, lane]) => (lane ? [pid] : []));
+  }
+
+  /** The agent's CLI, whatever talks to a server, and the watcher that ends a lane when pfc dies must go on. */
+  private mayPause(pid: number): boolean {
+    const words = procFile(pid, "cmdline").split("\0");
+    const names = words.slice(0, 2).map((word) => word.replace(/^.*\/|\.\w+$/g, ""));
+    return (
+      !words.includes(WATCHER) &&
+      !names.some((name) => name === "bwrap" || this.clis.includes(name)) &&
+      !isConnected(pid)
+    );
+  }
+
+  private pauseMore(): boolean {
+    const more = this.lanePids().filter((pid) => !this.paused.has(pid) && this.mayPause(pid));
+    if (more.length === 0) return false;
+    for (const pid of more) this.paused.add(pid);
+    this.tellWaker();
+    for (const pid of more) signalNow(pid, "SIGSTOP");
+    return true;
+  }
+
+  private wake(): void {
+    if (this.paused.size === 0) return;
+    for (const pid of this.paused) signalNow(pid, "SIGCONT");
+    this.paused.clear();
+    this.tellWaker();
+  }
+
+  private tellWaker(): void {
+    this.waker ??= spawn("/bin/sh", ["-c", WAKER], { detached: true, stdio: ["pipe", "ignore", "ignore"], env: {} })
+      .on("error", () => {})
+      .stdin.on("error", () => {});
+    this.waker.write(`${[...this.paused].join(" ")}\n`);
+  }
+
+  private moveOff(off: number[]): void {
+    const left = cpusOf("self").filter((cpu) => !off.includes(cpu));
+    const misplaced = this.lanePids().filter((pid) => cpusOf(pid).join() !== left.join());
+    this.moved = off.length > 0;
+    if (misplaced.length === 0 || left.length === 0) return;
+    spawnSync(
+      "/bin/sh",
+      ["-c", 'for pid; do taskset -a -p -c "$0" "$pid"; done', left.join(), ...misplaced.map(String)],
+      { stdio: "ignore" },
+    );
+  }
+}

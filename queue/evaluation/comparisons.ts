@@ -1,0 +1,55 @@
+import type { Policy } from "../../receipts/policy.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import { verdictKey } from "../../run/lookups.ts";
+import { pairsAllowed } from "../../run/noise.ts";
+import type { Evaluation, State } from "../../run/state.ts";
+import { calmNoise, RESIDUALS_NEEDED } from "../../score/noise.ts";
+import type { Sampling } from "../../score/sampling.ts";
+import type { PairPlan } from "../../score/schemas.ts";
+import { milliseconds } from "../../text/units.ts";
+
+// How many pairs a comparison takes, and what it may assume.
+
+const MOST_PAIRS = 500;
+const CONFIRMING_PAIRS = 60;
+/** Up to here no test can have decided, so the plan may still change. */
+const LEARNING_PAIRS = { least: 3, most: 6 };
+
+/** An idle slot works in short spells, since one that is cancelled keeps nothing. */
+export const IDLE_SPELLS = 4;
+
+export function comparisonSampling(
+  state: State,
+  repeats: Policy["repeats"],
+  evaluation: Evaluation,
+  against: Revision,
+): Sampling {
+  const { purpose, continues, tree } = evaluation;
+  const time = milliseconds(state.settings.decide_time);
+  const fresh: PairPlan = { pairs: pairsAllowed(state), noise: calmNoise(state.residuals) };
+  const usual = {
+    kind: "pairs",
+    main: against.commit,
+    earlier: { candidate: [], main: [] },
+    plan: fresh,
+    time_ms: time,
+  } as const satisfies Partial<Sampling>;
+  if (purpose === "confirmation") {
+    // No result ends it early, so its estimate is free of the luck that made each merge win.
+    const most = repeats === "auto" ? (state.noise === "none" ? 2 : CONFIRMING_PAIRS) : Math.max(2, repeats);
+    return { ...usual, least: Math.min(3, most), most, fixed: true };
+  }
+  if (repeats !== "auto") return { kind: "compare", main: against.commit, times: Math.max(2, repeats) };
+
+  const before = continues ? state.verdicts.get(verdictKey(tree, against.tree)) : undefined;
+  const earlier = { candidate: before?.samples ?? [], main: before?.main_samples ?? [] };
+  const [done, kept] = [earlier.main.length, before?.verdict?.plan];
+  const more = { ...usual, earlier, least: done === 0 ? 2 : 1, fixed: false };
+  // Cars that start together would each have to learn the noise alone. So they stop early on, and share what they saw.
+  const sharing =
+    purpose === "merge" && state.slots > 1 && state.ready.size > 1 && state.residuals.length < RESIDUALS_NEEDED;
+  if (sharing && done < Math.min(LEARNING_PAIRS.most, fresh.pairs) && (!kept || kept.learning))
+    return { ...more, plan: { pairs: fresh.pairs, learning: true }, most: Math.max(1, LEARNING_PAIRS.least - done) };
+  const plan = kept && !kept.learning ? kept : fresh;
+  return { ...more, plan, most: MOST_PAIRS, time_ms: purpose === "idle" ? time / IDLE_SPELLS : time };
+}
