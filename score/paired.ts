@@ -110,6 +110,7 @@ export function comparePairs(bar: Bar, samples: Samples, plan: PairPlan): Compar
   const plain = compareExactly(bar, score, main);
   const improves = judged === "better" && plain.improves;
   const outcome = improves ? "better" : judged === "not_better" ? judged : "undecided";
+  const doubt = interval[0] > 0 ? "too few pairs to be sure: " : "within noise: ";
   return {
     method: "paired",
     outcome,
@@ -118,6 +119,6 @@ export function comparePairs(bar: Bar, samples: Samples, plan: PairPlan): Compar
     improves,
     gain: plain.gain,
     interval,
-    reason: `${outcome === "undecided" ? "within noise: " : ""}${plain.reason} (${showInterval(interval, main)}, ${count(samples.main.length, "pair")})`,
+    reason: `${outcome === "undecided" ? doubt : ""}${plain.reason} (${showInterval(interval, main)}, ${count(samples.main.length, "pair")})`,
   };
 }

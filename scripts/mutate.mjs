@@ -44,7 +44,7 @@ const MUTANTS = [
     "other than the evaluator",
   ],
   ["path rules", "receipts/step.ts", "if (violation)", "if (false)", "evaluation", "every kind of change"],
-  ["an adoption works once", "receipts/step.ts", "main?.commit === old.commit", "main", "merger", "pfc adopt"],
+  ["an adoption works once", "receipts/step.ts", "main?.commit === old.commit", "main", "slow/pulls", "pfc adopt"],
   ["the hook's own path", "forge/server/create-run.ts", "hooksPath = hooks", "", "gate", "own Git settings"],
   ["own branches", "hooks/ref-rules.ts", "!branch.startsWith(`${pusher}/`)", "false", ...REFS],
   ["frozen branches", "hooks/ref-rules.ts", "isReady(branch)", "false", ...REFS],

@@ -124,7 +124,9 @@ test("a full disk stops the server with a message, blames no candidate, and a re
       stderr: expect.stringMatching(/cannot go on.*full\nNothing that it acknowledged is lost/),
     });
     rmSync(`${home}/filler`);
-    expect((await project.pfc("run", "--resume")).code).toBe(0);
+    // The journal's own file may have had room for the start of another turn.
+    const turns = (await project.events("turn_started")).length + 1;
+    expect((await project.pfc("run", "--resume", "-p", `budget.turns=${turns}`)).code).toBe(0);
     const { status, of } = await expectWhole(project);
     expect([status.cost_usd, of("pr_merged").length, of("pr_refused"), world.processes()]).toEqual([2, 2, [], []]);
   } finally {

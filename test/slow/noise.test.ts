@@ -6,7 +6,7 @@ import { test } from "../support/test.ts";
 import { benchAfter as bench, GATE } from "../support/world.ts";
 
 // Noise with no luck in it: both runs of a pair add the same, and each pair adds another amount.
-const SEEDED = 'echo "$PFC_SEED" >> "$SHARED/seeds"; echo "0.$PFC_SEED" > seed.cost';
+const SEEDED = 'echo "0.$PFC_SEED" > seed.cost';
 // A tree with the file "even" wins one pair and loses the next.
 const EVEN =
   'if [ -e even ]; then echo >> "$SHARED/even"; echo $(( $(wc -l < "$SHARED/even") % 2 * 8 - 4 )) > even.cost; fi';
@@ -38,16 +38,15 @@ test("each pair has a fresh seed, an edit that does nothing loses, and a rerun u
   ada.fresh().commit({ "a.cost": "70\n" });
   expect((await ada.pfc("evaluate", "--compare")).json).toMatchObject({ improves: true });
   expect((await ada.propose()).state).toBe("merged");
-  const { executions, verdict, score, main } = predicateOf(forge, await forge.server.event("main_moved"));
+  const { executions, verdict, score, samples, main } = predicateOf(forge, await forge.server.event("main_moved"));
   const seeds = (side: string) => executions.filter((run) => run.side === side).map(({ seed }) => seed);
   expect(seeds("candidate")).toEqual(seeds("main"));
   expect(new Set(seeds("main")).size).toBe(main.samples.length);
   expect(verdict.gain).toBe(main.score - score);
   expect(verdict.gain).toBeCloseTo(30, 0);
 
-  world.shared.write({ seeds: "" });
-  expect((await forge.project.pfc("verify", "--rerun")).code).toBe(0);
-  expect(seeds("candidate")).toEqual(expect.arrayContaining(world.shared.read("seeds").trim().split("\n").map(Number)));
+  const { rerun } = (await forge.project.pfc("verify", "--rerun", "--json")).json;
+  expect(rerun.samples).toEqual(samples.slice(0, 5));
 });
 
 test("an undecided pull request goes on from its samples, and no prompt calls it failed", async ({ world }) => {

@@ -67,3 +67,13 @@ test("a stored format-2 run keeps its revert and its rule through a resume", asy
   expect((await project.status()).best).toBeLessThan(report.best);
   expect(readFileSync(`${report.dir}/logs/lane-1.2.log`, "utf8")).toMatch(/no caching[\s\S]*It is unsafe/);
 });
+
+test("a stored noisy run keeps its confirmation, and its undecided pull request goes on", async ({ world }) => {
+  const { project, report, verified } = await restored(world, "format-2/noisy");
+  expect([verified.ok, report.refused[0].cause, Math.round(report.confirmed.gain)]).toEqual([true, "undecided", 50]);
+  const server = await project.host("serve", "--resume", report.run_id);
+  const { seq } = await server.event("run_resumed");
+  const later = () => server.all("receipt_issued").find((receipt) => receipt.seq > seq);
+  await server.until(later, "an idle slot's receipt");
+  expect(later().continues).toEqual(expect.any(String));
+});
