@@ -88,7 +88,12 @@ export const COMMON = {
   decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
   eval_cpus: z
     .preprocess(
-      (value) => String(value).toLowerCase().replace(/\s/g, ""),
+      (value) =>
+        String(value)
+          .toLowerCase()
+          .trim()
+          .replace(/\s*-\s*/g, "-")
+          .replace(/[\s,]+/g, ","),
       z
         .string()
         .regex(

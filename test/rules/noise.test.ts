@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import timings from "../../bench/data/timings.json";
 import { bellCurve, drifting, recorded, simulate } from "../../bench/noise-model.ts";
+import { resolveSettings } from "../../flows/registry.ts";
 import { coresFor, coresUsed } from "../../machine/cpus.ts";
 import { compareExactly, compareSamples } from "../../score/compare.ts";
 import { calmNoise, residualsOf } from "../../score/noise.ts";
@@ -69,8 +70,8 @@ test("a sure gain that is short of min_improvement is not better", () => {
 describe("an undecided pull request", () => {
   const SMALL = { name: "small", cost: -20 };
   /** A night whose first decision has left a true 2% win undecided. */
-  function undecided() {
-    const night = new Night({ noise: 0.02, seed: 4, decide_time: "16s" });
+  function undecided(seed = 4) {
+    const night = new Night({ noise: 0.02, seed, decide_time: "16s" });
     const pr = night.submit(SMALL);
     while (pr.state === "ready") night.finish(night.now + 1000);
     expect([pr.state, pr.cause]).toEqual(["refused", "undecided"]);
@@ -95,7 +96,7 @@ describe("an undecided pull request", () => {
   });
 
   test("gives way at once to new work, and is then compared with the new main", () => {
-    const { night } = undecided();
+    const { night } = undecided(1);
     night.submit({ name: "large", cost: -300 });
     night.settle();
     expect([...night.state.evaluations.values()].map(({ purpose, lane }) => [purpose, lane])).toEqual([
@@ -164,4 +165,8 @@ test("with fixed repeats, a gain that noise can explain says so, with its interv
     reason: expect.stringMatching(/^within noise: 99 against main's 100.*95% interval/),
   });
   expect(verdict.interval[0]).toBeLessThan(0);
+});
+
+test.for([[" 0 - 1, 4"], ["0-1 4"], [["0-1", 4]]])("eval_cpus can be written as %j", ([value]) => {
+  expect(resolveSettings([{ path: ["eval_cpus"], value, source: "pfc.yaml" }]).eval_cpus).toBe("0-1,4");
 });
