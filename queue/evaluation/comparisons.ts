@@ -45,9 +45,8 @@ export function comparisonSampling(
   const earlier = { candidate: before?.samples ?? [], main: before?.main_samples ?? [] };
   const [done, kept] = [earlier.main.length, before?.verdict?.plan];
   const more = { ...usual, earlier, least: done === 0 ? 2 : 1, fixed: false };
-  // Cars that start together would each have to learn the noise alone. So they stop early on, and share what they saw.
-  const sharing =
-    purpose === "merge" && state.slots > 1 && state.ready.size > 1 && state.residuals.length < RESIDUALS_NEEDED;
+  // Cars side by side would each have to learn the noise alone. So they stop early on, and share what they saw.
+  const sharing = purpose === "merge" && state.slots > 1 && state.residuals.length < RESIDUALS_NEEDED;
   if (sharing && done < Math.min(LEARNING_PAIRS.most, fresh.pairs) && (!kept || kept.learning))
     return { ...more, plan: { pairs: fresh.pairs, learning: true }, most: Math.max(1, LEARNING_PAIRS.least - done) };
   const plan = kept && !kept.learning ? kept : fresh;
