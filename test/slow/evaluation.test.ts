@@ -128,8 +128,6 @@ test.for(["auto", "none"])(
 
     expect((await evaluate("setsid sleep 8888 & sleep 8889")).stderr).toContain("ran past eval_timeout (3s)");
     expect(world.processes().filter(({ command }) => command.includes("sleep 888"))).toEqual([]);
-    expect((await evaluate("head -c 60000000 /dev/zero | tr '\\0' '\\n'")).json.score).toBe(300);
-    expect(statSync(`${forge.start.dir}/logs/evaluation.4.log`).size).toBeLessThan(8 * 2 ** 20 + 100);
     expect((await evaluate('touch left "$TMPDIR/left"; git init -q sub; echo 999 > b.cost')).json.score).toBe(1199);
     expect((await evaluate("touch left; chmod 500 sub")).json.score).toBe(300);
     expect((await evaluate("test -w sub || exit 1")).json.score).toBe(300);
@@ -140,6 +138,18 @@ test.for(["auto", "none"])(
     expect(forge.server.all("receipt_issued", { tree: flaky.json.tree })).toHaveLength(1);
   },
 );
+
+test("an evaluator that floods its output still has a score, and a bounded log", async ({ world }) => {
+  const forge = await Forge.serve(world, {
+    "bench.sh": bench("[ ! -e flood ] || head -c 60000000 /dev/zero | tr '\\0' '\\n'"),
+  });
+  const ada = await forge.lane();
+  ada.commit({ flood: "" });
+  expect((await ada.pfc("evaluate")).json.score).toBe(300);
+  const { size } = statSync(`${forge.start.dir}/logs/evaluation.3.log`);
+  expect(size).toBeGreaterThan(2 ** 20);
+  expect(size).toBeLessThan(8 * 2 ** 20 + 100);
+});
 
 test("lanes take fair turns at the evaluator, and merges go first", async ({ world }) => {
   const forge = await Forge.serve(
