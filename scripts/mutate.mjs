@@ -16,7 +16,7 @@ const MUTANTS = [
   ["first parent", "hooks/main-rules.ts", "firstParent !== main", "false", ...MAIN],
   ["no deletion", "hooks/main-rules.ts", 'refuse("main is never deleted")', "undefined", ...MAIN],
   ["a receipt is needed", "hooks/main-rules.ts", "refuse(verdict.cause)", "undefined", ...MAIN],
-  ["against this main", "receipts/step.ts", "main?.tree === old.tree", "main", ...MAIN],
+  ["against this main", "receipts/step.ts", "main?.tree === old.tree", "main", "rules/owner", "put a tree back"],
   [
     "the verdict improves",
     "receipts/step.ts",

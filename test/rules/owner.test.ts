@@ -164,6 +164,10 @@ test("a verdict from before the owner put a tree back does not open the gate aga
   const opens = (commit: string, pinned: boolean) =>
     "receipt" in judgeStep({ ...facts, old: { commit, tree: "old" }, pinned });
   expect([opens("first", true), opens("revert", true), opens("revert", false)]).toEqual([true, false, true]);
+  // Format 1 pins no commit, and still needs main's tree.
+  expect(judgeStep({ ...facts, old: { commit: "later", tree: "other" }, pinned: false })).toEqual({
+    cause: expect.stringContaining("older main"),
+  });
 });
 
 test("prompts and reports give a removed merge no credit, and never ask for it again", ({ world }) => {
