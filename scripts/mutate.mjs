@@ -201,10 +201,10 @@ const MUTANTS = [
   ["the evidence that a win needs", "score/paired.ts", "alone: 90", "alone: 9", "rules/noise", "pressing a no-op"],
   [
     "an undecided tree's samples",
-    "queue/merge/prospect.ts",
-    "against, continues: decided.receipt",
-    "against",
-    "rules/noise",
+    "queue/evaluation/handler.ts",
+    "earlier?.executions ?? []",
+    "[]",
+    "slow/noise",
     "goes on from its samples",
   ],
   [
