@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
 import { PullStatus } from "../run/views/status-schema.ts";
-import { Comparison } from "../score/schemas.ts";
+import { Comparison, Metrics } from "../score/schemas.ts";
 import { route } from "./route.ts";
 
 export const Nothing = z.object({});
@@ -9,7 +9,7 @@ export const Nothing = z.object({});
 export const me = route(
   "get",
   "/me",
-  "read",
+  "share",
   Nothing,
   z.object({
     name: z.string(),
@@ -35,6 +35,7 @@ export const Evaluated = z.object({
   base_score: z.number().nullable(),
   /** The files in which it conflicts with main. */
   conflicts: z.array(z.string()),
+  metrics: Metrics,
   failure: z.string().nullable(),
   /** What the result means for the lane, and what to do next. */
   advice: z.string(),
@@ -58,9 +59,9 @@ export const Proposal = z.object({
 });
 export type Proposal = z.infer<typeof Proposal>;
 
-export const listPulls = route("get", "/prs", "read", Nothing, z.array(PullStatus));
-export const showPull = route("get", "/prs/:id", "read", Nothing, PullStatus);
-export const awaitPull = route("get", "/prs/:id/decision", "read", Nothing, PullStatus);
+export const listPulls = route("get", "/prs", "share", Nothing, z.array(PullStatus));
+export const showPull = route("get", "/prs/:id", "share", Nothing, PullStatus);
+export const awaitPull = route("get", "/prs/:id/decision", "share", Nothing, PullStatus);
 export const openPull = route("post", "/prs", "write", Proposal, PullStatus);
 export const readyPull = route(
   "post",

@@ -3,8 +3,9 @@ import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, Retry, Stage } from "../receipts/statement.ts";
 import { Brief } from "../run/brief.ts";
 import { Outcome, Saved, Workspace } from "../run/events.ts";
+import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
-import { ScoreFormat, Side } from "../score/schemas.ts";
+import { type Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 
@@ -45,6 +46,8 @@ export const EvaluationOrder = z.object({
   policy: Policy,
   /** Runs in place of the policy's check and evaluator. */
   command: z.string().optional(),
+  /** Runs the policy's holdout in their place. */
+  holdout: z.boolean().optional(),
   format: ScoreFormat.optional(),
   sampling: Sampling,
   /** The tree has passed its check, in the evaluation that this one continues. */
@@ -78,6 +81,8 @@ export const Measured = z.object({
   format: ScoreFormat.optional(),
   failure: z.object({ side: Side, stage: Stage, detail: z.string() }).optional(),
   retried: z.array(Retry),
+  /** How often the candidate's output gave a score. */
+  printed: z.int().optional(),
   /** Digests of the linked data, before and after. */
   linked: z.array(z.string()),
 });
@@ -93,4 +98,12 @@ export type Result = z.infer<typeof Result>;
 
 export function samplesOf(executions: Execution[], side: Execution["side"]): number[] {
   return executions.flatMap((one) => (one.side === side && one.score !== undefined ? [one.score] : []));
+}
+
+export function runsOf(executions: Execution[], side: Execution["side"]): (Metrics | undefined)[] {
+  return executions.filter((one) => one.side === side && one.score !== undefined).map(({ metrics }) => metrics);
+}
+
+export function metricsIn(executions: Execution[], side: Execution["side"]): Metrics | undefined {
+  return usualMetrics(runsOf(executions, side));
 }

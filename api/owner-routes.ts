@@ -9,7 +9,7 @@ import { route } from "./route.ts";
 const Done = z.object({ message: z.string() });
 const note = z.string().trim().min(1, "the note is empty").max(4000, "a note may have 4,000 characters at most");
 
-export const status = route("get", "/status", "read", Nothing, Status);
+export const status = route("get", "/status", "share", Nothing, Status);
 export const stop = route(
   "post",
   "/stop",

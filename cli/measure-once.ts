@@ -1,7 +1,7 @@
 import type { EvaluationOrder, Measured } from "../api/orders.ts";
 import { Evaluator } from "../evaluator/evaluator.ts";
+import { sandboxFor } from "../machine/environment.ts";
 import { inScratch } from "../platform/files.ts";
-import { chooseSandbox } from "../platform/sandbox.ts";
 
 /** Measures `commit` of the repository at `repo` once or more, in a checkout that is then thrown away. */
 export function measureOnce(
@@ -21,7 +21,7 @@ export function measureOnce(
       secrets: [],
       server: "",
       origin,
-      sandbox: chooseSandbox(order.settings.sandbox).sandbox,
+      sandbox: sandboxFor(order.settings).sandbox,
     };
     return new Evaluator().run({ kind: "evaluation", job: "once", ...order }, environment, {
       signal: new AbortController().signal,

@@ -47,6 +47,10 @@ function withGate(starter: Command): Command {
     .option("--eval <command>", "shell command that measures a tree; it must exit 0")
     .option("--goal <min|max>", "whether a lower or a higher score is better")
     .option("--metric <regex>", "its first group is the score; without it, the number on the last line is")
+    .option("--primary <name>", "the named metric that is the score; pfc.wall_ms times the command")
+    .option("--guard <rule>", "such as 'rss_mb <= baseline+10%'; repeatable", repeat)
+    .option("--hidden <path>", "ignored path that no lane sees; repeatable", repeat)
+    .option("--holdout <command>", "a second evaluator, whose score only you see")
     .option("--check <command>", "command that must also pass")
     .option("--setup <command>", "command that prepares a checkout, outside the measurement")
     .option("--paths <glob>", "lanes may change only these; repeatable", repeat)
@@ -121,7 +125,9 @@ function starting(program: Command): void {
         ),
       ),
     ),
-  ).action(async (options) => (await load.run()).serve(options));
+  )
+    .option("-a, --agent <spec>", "reviewer=CLI/MODEL, to have each win read before it lands", repeat)
+    .action(async (options) => (await load.run()).serve(options));
   withJson(program, "demo", "a whole run on a bundled example, with no model or account", "pfc demo")
     .option("--port <number>", "port to listen on")
     .option("--redis <url>", "send jobs through BullMQ")
@@ -219,6 +225,8 @@ function acting(program: Command): void {
   );
   onRun(program, "apply", "bring the result into the workspace", "pfc apply")
     .option("--lane <lane>", "this lane's files, in place of the run's result")
+    .option("--only <pr,…>", "only these merges, measured together, as commits of your own", repeat)
+    .option("--squash", "with --only: one commit in all")
     .action(async (options) => (await load.apply()).apply(options));
   onRun(program, "adopt <ref>", "measure outside work and make it main", "pfc adopt my-branch")
     .option("--restore", "although it brings back work that you reverted")
@@ -266,10 +274,10 @@ function inClones(program: Command): void {
   waitable("ready <id>", "submit a draft", "pfc pr ready 3")
     .option("--receipt <id>", "its receipt from pfc evaluate")
     .action(async (id, options) => (await load.pr()).prReady(id, options));
-  waitable("show <id>", "show one, with the reason for its decision", "pfc pr show 3 --wait").action(
-    async (id, options) => (await load.pr()).prShow(id, options),
-  );
-  withJson(pr, "list", "list them", "pfc pr list").action(async (options) => (await load.pr()).prList(options));
+  waitable("show <id>", "show one, with the reason for its decision", "pfc pr show 3 --wait")
+    .option("--run <id>", "of this run, live or ended")
+    .action(async (id, options) => (await load.pr()).prShow(id, options));
+  onRun(pr, "list", "list them", "pfc pr list").action(async (options) => (await load.pr()).prList(options));
   withJson(pr, "close <id>", "withdraw one", "pfc pr close 3").action(async (id, options) =>
     (await load.pr()).prClose(id, options),
   );

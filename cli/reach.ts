@@ -1,9 +1,9 @@
 import { Client } from "../api/client.ts";
 import { isLocked } from "../platform/lock.ts";
 import type { State } from "../run/state.ts";
-import { findRun, type RunFolder } from "../run/store/folder.ts";
+import { findRun, type RunFolder, runsAround } from "../run/store/folder.ts";
 import type { JsonOption } from "./output.ts";
-import { clientFromEnv } from "./server-address.ts";
+import { clientFromEnv, originClient } from "./server-address.ts";
 
 export interface RunOption extends JsonOption {
   run?: string;
@@ -38,18 +38,24 @@ export async function readState(folder: RunFolder): Promise<State> {
 export async function asOwner<T>(options: RunOption, act: (client: Client) => Promise<T>): Promise<T> {
   const { client, folder } = reach(options);
   if (client) return act(client);
-  const [{ Listener }, { Host, takeRun }, { openRuntime }, { chooseSandbox }] = await Promise.all([
+  const [{ Listener }, { Host, takeRun }, { openRuntime }, { sandboxFor }] = await Promise.all([
     import("../forge/listener.ts"),
     import("../forge/server/host.ts"),
     import("./runtime.ts"),
-    import("../platform/sandbox.ts"),
+    import("../machine/environment.ts"),
   ]);
   const runLock = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));
   const host = await Host.open(runLock, openRuntime(folder), undefined, true);
-  await host.start(chooseSandbox(host.run.state.settings.sandbox).sandbox);
+  await host.start(sandboxFor(host.run.state.settings).sandbox);
   try {
     return await act(new Client(runLock.address.url, runLock.address.token));
   } finally {
     await host.close();
   }
+}
+
+/** The server to ask in place of a run's folder: the one in PFC_URL, or in a clone, its origin. */
+export async function remoteClient({ run }: RunOption): Promise<Client | undefined> {
+  if (run !== undefined) return undefined;
+  return clientFromEnv() ?? (runsAround(process.cwd()).length === 0 ? originClient() : undefined);
 }

@@ -57,6 +57,14 @@ export class Checkout {
     }
   }
 
+  /** Even a file's times could carry hidden data to the next command, so after such a command no file is kept. */
+  async discard(): Promise<void> {
+    this.commit = undefined;
+    this.folders = [];
+    await removeTree(this.root);
+    await this.emptyTemp();
+  }
+
   async emptyTemp(): Promise<void> {
     await removeTree(this.temp);
     await mkdir(this.temp);

@@ -1,7 +1,8 @@
-import { randomInt } from "node:crypto";
+import { randomInt, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type EvaluationOrder, type Measured, samplesOf } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
+import { sealsEvaluator } from "../receipts/policy.ts";
 import { sideToRun } from "../score/sampling.ts";
 import type { Samples, Side } from "../score/schemas.ts";
 import { Checkout } from "./checkout.ts";
@@ -34,7 +35,8 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   });
   const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, linked: [] };
   try {
-    if (policy.check && !command && !order.checked) await candidate.check(policy.check, order.check_failures ?? 0);
+    if (policy.check && !command && !order.holdout && !order.checked)
+      await candidate.check(policy.check, order.check_failures ?? 0);
     const [started, checked] = [performance.now(), executions.length];
     for (let runs = 0; ; runs++) {
       const setups = executions.slice(checked).reduce((sum, { stage, ms }) => sum + (stage === "setup" ? ms : 0), 0);
@@ -49,7 +51,7 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
       context.isolator.plan(executions);
       await (main && side === "main" ? main : candidate).sample();
     }
-    return { ...result, format: candidate.format };
+    return { ...result, format: candidate.format, printed: candidate.printed };
   } catch (error) {
     if (!(error instanceof TreeFailure)) throw error;
     return { ...result, failure: { side: error.side, stage: error.stage, detail: error.message } };
@@ -69,7 +71,10 @@ export class Evaluator {
     const slot = this.free.pop() ?? this.newSlot(order, environment);
     const isolator = new Isolator(order, environment.lanes, slot.number);
     try {
-      const { link } = order.policy;
+      const { policy } = order;
+      const link = [...policy.link, ...((sealsEvaluator(policy) && policy.hidden) || [])];
+      // A receipt has the log's digest, from which a short log could otherwise be guessed.
+      if (sealsEvaluator(policy)) channel.log(`[pfc: salt ${randomUUID()}]\n`);
       const digest = async (): Promise<string[]> => (link.length > 0 ? [await linkDigest(environment.home, link)] : []);
       const before = await digest();
       if (slot.linked !== before[0]) for (const { setups } of [slot.candidate, slot.main]) setups.forget();

@@ -9,10 +9,10 @@ const MOST_ENTRIES = 2000;
 const MOST_BYTES = 8 * 1024 * 1024;
 
 /** An evaluator that finds no data may still print a score, so this is checked around every command. */
-export function requireLinks(home: string, links: string[]): void {
+export function requireLinks(home: string, links: string[], setting = "link"): void {
   const missing = links.filter((link) => !existsSync(join(home, link)));
   if (missing.length > 0)
-    throw new Error(`link names ${listSome(missing)}, which ${home} does not have now. Put it back`);
+    throw new Error(`${setting} names ${listSome(missing)}, which ${home} does not have now. Put it back`);
 }
 
 /** A digest that changes when linked data does. It covers contents at first, and then only sizes and times. */

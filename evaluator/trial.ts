@@ -5,13 +5,16 @@ import type { EvaluationOrder } from "../api/orders.ts";
 import { BACKENDS } from "../lanes/backends/registry.ts";
 import { slotEnv } from "../machine/devices.ts";
 import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
-import { commonMounts, userEnv } from "../machine/environment.ts";
+import { commonMounts, sealedMounts, userEnv } from "../machine/environment.ts";
 import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
 import type { Env } from "../platform/git/git.ts";
+import { placeLinks } from "../platform/git/work-tree.ts";
 import { KILLED, runShell } from "../platform/process.ts";
 import { privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import { globMatcher } from "../receipts/path-rules.ts";
+import { namesJudged, sealsEvaluator } from "../receipts/policy.ts";
 import type { Execution, Retry, Stage } from "../receipts/statement.ts";
+import { keptMetrics } from "../score/metrics.ts";
 import { readScore } from "../score/read.ts";
 import { failureStands, passesOwed } from "../score/retries.ts";
 import type { Isolation, ScoreFormat, Side } from "../score/schemas.ts";
@@ -42,6 +45,12 @@ function evaluatorEnv({ providers, eval_env }: Settings): Env {
   return Object.fromEntries(Object.entries(userEnv()).filter(([name]) => !isKey(name) || eval_env.includes(name)));
 }
 
+interface Ran {
+  stdout: { text: string; cut: boolean };
+  execution: Execution;
+  wallMs: number;
+}
+
 export interface TrialContext {
   order: EvaluationOrder;
   environment: WorkerEnvironment;
@@ -58,6 +67,7 @@ export interface TrialContext {
 /** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
 export class Trial {
   format: ScoreFormat | undefined;
+  printed: number | undefined;
   /** For each run so far, whether it failed. */
   private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
 
@@ -111,14 +121,26 @@ export class Trial {
   }
 
   private async readSample(): Promise<void> {
-    const { policy, command, format } = this.context.order;
-    const { stdout, execution } = await this.execute("eval", command ?? policy.eval);
-    const reading = readScore(
-      stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text,
-      policy,
-      format ?? this.format,
+    const { policy, command, format, holdout } = this.context.order;
+    const { stdout, execution, wallMs } = await this.execute(
+      "eval",
+      command ?? ((holdout && policy.holdout) || policy.eval),
     );
+    const text = stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text;
+    const timings = {
+      "pfc.wall_ms": Number(wallMs.toFixed(3)),
+      ...(execution.cpu_ms !== undefined && { "pfc.cpu_ms": execution.cpu_ms }),
+    };
+    const ruled = readScore(text, policy, format ?? this.format, timings);
+    // A holdout or a lane's own command need not print its score as the evaluator does.
+    const plain =
+      "error" in ruled && (holdout || (command && policy.primary))
+        ? readScore(text, { comma: policy.comma }, undefined, timings)
+        : ruled;
+    const reading = "score" in plain ? plain : ruled;
     if ("score" in reading) {
+      execution.metrics = keptMetrics(reading.metrics, namesJudged(policy));
+      this.printed = reading.printed;
       execution.score = reading.score;
       this.format ??= reading.format;
     } else if (!command) {
@@ -145,17 +167,35 @@ export class Trial {
     await checkout.emptyTemp();
   }
 
-  private async execute(
-    stage: keyof typeof NAMES,
-    command: string,
-  ): Promise<{ stdout: { text: string; cut: boolean }; execution: Execution }> {
+  private async execute(stage: keyof typeof NAMES, command: string): Promise<Ran> {
+    const { order, environment } = this.context;
+    const { policy } = order;
+    if (stage === "setup" || order.command || !(order.holdout || sealsEvaluator(policy)))
+      return this.runCommand(stage, command);
+    const { hidden = [] } = policy;
+    requireLinks(environment.home, hidden, "hidden");
+    try {
+      await placeLinks(hidden, environment.home, join(this.checkout.root, policy.dir));
+      return await this.runCommand(
+        stage,
+        command,
+        hidden.map((path) => join(environment.home, path)),
+      );
+    } finally {
+      await this.checkout.discard();
+    }
+  }
+
+  /** With `sealed`, the command sees those hidden paths, and has no way to pass them on. */
+  private async runCommand(stage: keyof typeof NAMES, command: string, sealed?: string[]): Promise<Ran> {
     const {
       checkout,
       side,
       context: { order, environment, channel, slot, executions, isolator, seed },
     } = this;
     const { settings, workspace, policy } = order;
-    const mounts = commonMounts(environment, settings, workspace, checkout.temp);
+    const usual = commonMounts(environment, settings, workspace, checkout.temp);
+    const mounts = sealed ? sealedMounts(usual, sealed) : usual;
     const cwd = join(checkout.root, policy.dir);
     await mkdir(cwd, { recursive: true });
     requireLinks(environment.home, policy.link);
@@ -190,7 +230,7 @@ export class Trial {
           channel.log(chunk);
         },
       });
-      return { ...ended, ms: Math.round(performance.now() - started) };
+      return { ...ended, ms: performance.now() - started };
     };
     const { code, timedOut, ms, cpuMs, isolation } = await (stage === "eval" ? isolator.around(run) : run([]));
     channel.signal.throwIfAborted();
@@ -198,20 +238,21 @@ export class Trial {
     const execution: Execution = {
       side,
       stage,
-      exit_code: code,
-      ms,
+      exit_code: sealed ? Math.min(1, code) : code,
+      ms: Math.round(ms),
       cpu_ms: cpuMs,
       isolation,
       seed: stage === "setup" ? undefined : seed,
     };
     executions.push(execution);
-    if (code === 0) return { stdout: stdout.tail(), execution };
+    if (code === 0) return { stdout: stdout.tail(), execution, wallMs: ms };
 
     const end = tail(output.tail().text);
     const { bavail, bsize } = statfsSync(checkout.gitDir);
     if (bavail * bsize < LOW_DISK_BYTES) throw new Error("the disk is full");
     if (code === KILLED && !timedOut) throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
-    if (environment.sandbox === "bwrap" && end.startsWith("bwrap: ")) throw new Error(end);
+    if (environment.sandbox === "bwrap" && end.startsWith("bwrap: "))
+      throw new Error(sealed ? "the sandbox did not start. The evaluation's log says why" : end);
     const what = timedOut
       ? `ran past eval_timeout (${settings.eval_timeout}) and was killed`
       : `exited with status ${code}`;

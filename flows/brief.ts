@@ -1,16 +1,19 @@
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
+import { metricsOf } from "../run/judging.ts";
 import { missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import { noiseOf } from "../run/noise.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
 import { overallGain } from "../run/views/overall-gain.ts";
 import { leaderboard } from "../run/views/status.ts";
+import { REVIEWER } from "../settings/agents.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 import { clip } from "../text/words.ts";
 import { lanesOf } from "./lanes.ts";
 import auditSkill from "./mission/audit.md";
 import planSkill from "./plan.md";
 import { flowOf } from "./registry.ts";
+import reviewSkill from "./review.md";
 import { needsEvaluator } from "./sessions.ts";
 
 // These keep a prompt the same size however long the run.
@@ -91,6 +94,11 @@ function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
   };
 }
 
+function underReview({ prs, review }: State): Brief["review"] {
+  const pr = prs[(review?.pr ?? 0) - 1];
+  return pr && { pr: pr.id, lane: pr.lane, title: pr.title, hypothesis: pr.hypothesis };
+}
+
 export function briefOf(state: State, session: Session): Brief {
   const { purpose, role, turn } = session;
   const lane = state.lanes.get(session.lane ?? "");
@@ -123,10 +131,13 @@ export function briefOf(state: State, session: Session): Brief {
     ),
     reverts: revertsOf(state),
     main: { commit: state.main.commit, score: state.main.score },
+    metrics: metricsOf(state, state.main.tree),
+    reviewed: state.cast[REVIEWER] !== undefined,
+    review: purpose === "review" ? underReview(state) : undefined,
     submodules: state.workspace.submodules,
     leaderboard: leaderboard(state).slice(0, GAINS),
     partner_report: lane?.report,
-    previous_error: (lane ?? (purpose === "plan" ? state.plan : state.audit))?.error,
+    previous_error: (purpose === "turn" ? lane : state[purpose])?.error,
     ...unseenReports(state, lane),
     tried: triedOf(state),
     gains: state.moves
@@ -139,5 +150,7 @@ export function briefOf(state: State, session: Session): Brief {
 }
 
 export function skillOf(state: State, { purpose }: Session): string {
-  return purpose === "turn" ? flowOf(state).skill(state) : purpose === "plan" ? planSkill : auditSkill;
+  return purpose === "turn"
+    ? flowOf(state).skill(state)
+    : { plan: planSkill, audit: auditSkill, review: reviewSkill }[purpose];
 }

@@ -18,6 +18,10 @@ export function fatalError(state: State): string | undefined {
 }
 
 function baselineAdvice(error: string): string {
+  if (error.startsWith("a guard names"))
+    return "Correct the guard, or print the metric: in JSON, or as METRIC name=value.";
+  if (error.startsWith("its holdout failed"))
+    return "The holdout must exit 0 and print a score. It runs with no network, and sees the paths in writable as empty.";
   if (/read-only file system|EROFS/i.test(error))
     return "It runs in a sandbox. List the paths it must write under the setting writable.";
   return [
@@ -27,7 +31,7 @@ function baselineAdvice(error: string): string {
   ].join("\n");
 }
 
-function spentBudget(state: State, clock: Clock): Ending | undefined {
+export function spentBudget(state: State, clock: Clock): Ending | undefined {
   const { duration, cost } = state.settings.budget;
   const spent = (limit: Ending["limit"], amount: string): Ending => ({
     reason: "budget",

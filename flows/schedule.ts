@@ -1,10 +1,12 @@
 import type { NewEvent } from "../run/events.ts";
+import { isBaselineKnown } from "../run/judging.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../run/noise.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
 import { isActive, isScoring, lanesOf, worksInWorkspace } from "./lanes.ts";
 import { flowOf } from "./registry.ts";
+import { reviewEvents, reviewJobs } from "./review.ts";
 
 /** Sessions that are spending are cut off once the run has cost this many times its budget. */
 export const COST_CEILING = 1.1;
@@ -24,8 +26,22 @@ export interface Decision {
   wakeAt: number;
 }
 
-function isUnderWay({ plan, policy, baseline }: State): boolean {
-  return plan.done && (!policy || baseline.measurement !== undefined);
+function isUnderWay(state: State): boolean {
+  return state.plan.done && (!state.policy || isBaselineKnown(state));
+}
+
+/** The holdout of the baseline, and of what the owner adopts. The merge train asks for those of wins. */
+export function holdoutEvents({
+  policy,
+  baseline,
+  main: { commit, tree },
+  holdouts,
+  evaluations,
+  lastEvaluation,
+}: State): NewEvent[] {
+  const due = policy?.holdout && baseline.measurement && baseline.error === undefined && !holdouts.has(tree);
+  if (!due || [...evaluations.values()].some((one) => one.purpose === "holdout" && one.tree === tree)) return [];
+  return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose: "holdout", commit, tree }];
 }
 
 function baselineEvents(state: State): NewEvent[] {
@@ -93,6 +109,8 @@ function nextEvents(state: State, clock: Clock): NewEvent[] {
   if (state.stopping?.now) return [];
   const steps = [
     (): NewEvent[] => baselineEvents(state),
+    (): NewEvent[] => holdoutEvents(state),
+    (): NewEvent[] => reviewEvents(state, clock),
     (): NewEvent[] => (state.flow.gated ? probeEvents(state) : []),
     (): NewEvent[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
     (): NewEvent[] => stoppingEvents(state, clock),
@@ -118,16 +136,17 @@ function sessionJob(state: State, { id, purpose, lane }: Pick<Session, "id" | "p
 
 function isStillWanted(state: State, session: Session, clock: Clock): boolean {
   if (state.stopping && session.purpose === "plan") return false;
+  if (session.purpose === "review" && state.prs[(state.review?.pr ?? 0) - 1]?.state !== "ready") return false;
   const ceiling = (state.settings.budget.cost ?? Number.POSITIVE_INFINITY) * COST_CEILING;
   if (session.usd > 0 && state.cost >= ceiling) return false;
   return flowOf(state).mayGoOn?.(state, session, clock) ?? true;
 }
 
 function newSessions(state: State, clock: Clock): Job[] {
-  const { plan, policy, baseline } = state;
+  const { plan, policy } = state;
   const flow = flowOf(state);
   // No agent is paid for before the evaluator has shown that it works.
-  if (state.stopping || (policy && !baseline.measurement)) return [];
+  if (state.stopping || (policy && !isBaselineKnown(state))) return [];
   if (!plan.done) {
     return plan.session || !clock.reached(plan.notBefore)
       ? []
@@ -175,7 +194,7 @@ export function schedule(state: State, now: number): Decision {
     state.sessions.size === 0 &&
     (state.ready.size === 0 || !decidable) &&
     !isScoring(state) &&
-    ![...state.evaluations.values()].some(({ purpose }) => purpose === "confirmation");
+    ![...state.evaluations.values()].some(({ purpose }) => purpose === "confirmation" || purpose === "holdout");
   const over = events.length === 0 && state.stopping !== undefined && (state.stopping.now || settled);
   if (events.length > 0 || over) return { events, jobs: [], over, wakeAt: clock.next };
   const running = [...state.sessions.values()].filter((session) => isStillWanted(state, session, clock));
@@ -183,6 +202,7 @@ export function schedule(state: State, now: number): Decision {
   const jobs: Job[] = [
     ...running.map((session) => sessionJob(state, session)),
     ...newSessions(state, clock),
+    ...reviewJobs(state, clock),
     ...evaluationJobs(state, clock),
   ];
   return { events, jobs, over, wakeAt: clock.next };

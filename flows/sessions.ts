@@ -1,8 +1,8 @@
 import type { SessionResult } from "../api/orders.ts";
 import type { Deliverable, NewEvent, Saved } from "../run/events.ts";
-import { AuditAnswer, Plan, parseReply, Report } from "../run/replies.ts";
+import { AuditAnswer, Plan, parseReply, Report, Review } from "../run/replies.ts";
 import type { Session, State } from "../run/state.ts";
-import { type Agent, ORCHESTRATOR, roleOf, showAgent } from "../settings/agents.ts";
+import { type Agent, ORCHESTRATOR, REVIEWER, roleOf, showAgent } from "../settings/agents.ts";
 import { policyOf } from "../settings/settings.ts";
 import { clip, listSome } from "../text/words.ts";
 import { PLAN_TRIES } from "./ending.ts";
@@ -24,7 +24,7 @@ export function startEvent(
   worker: string,
 ): NewEvent {
   const turn = (state.lanes.get(lane)?.turns ?? 0) + 1;
-  const role = purpose === "turn" ? roleOf(lane, turn) : ORCHESTRATOR;
+  const role = purpose === "turn" ? roleOf(lane, turn) : purpose === "review" ? REVIEWER : ORCHESTRATOR;
   const start = { session: id, role, agent: showAgent(agentOf(state, role)), worker };
   return purpose === "turn"
     ? { type: "turn_started", lane, turn, ...start }
@@ -57,7 +57,7 @@ function planned(state: State, { lanes, evaluator }: Plan): NewEvent {
     ...settings,
     eval: evaluator.eval,
     goal: settings.goal ?? evaluator.goal,
-    metric: settings.metric ?? evaluator.metric,
+    metric: settings.primary ? undefined : (settings.metric ?? evaluator.metric),
     protect,
   };
   return { type: "planned", lanes, policy: policyOf(named, state.workspace.subdir) };
@@ -115,6 +115,13 @@ function accept(state: State, session: Session, result: SessionResult, damage: D
     return "error" in read
       ? read.error
       : (planProblem(state, read.reply) ?? [endEvent(session, result), planned(state, read.reply)]);
+  }
+  if (session.purpose === "review" && state.review) {
+    const read = parseReply(Review, text);
+    if ("error" in read) return read.error;
+    const { pr, work } = state.review;
+    const reason = clip(read.reply.reason.trim(), 2000) || "It gave no reason.";
+    return [endEvent(session, result), { type: "merge_reviewed", pr, work, verdict: read.reply.verdict, reason }];
   }
   if (!state.audit || state.audit.revision !== session.revision) {
     return [endEvent(session, { outcome: "interrupted", error: "new evidence made its answer stale" })];

@@ -87,7 +87,7 @@ export function createApp({ run, tokens, engine, webhooks, liveStatus }: Forge):
   if (run.state.workspace.lfs) app.use("/repo.git/info/lfs/objects", lfs(run, auth));
   app.use("/repo.git", gitHttp(run, auth, engine));
   app.use((request) => {
-    auth.admit(request, "read");
+    auth.admit(request, "share");
     throw new HttpError(
       404,
       engine || request.method === "GET" ? "There is no such route." : "This run has ended, so it can only be read.",

@@ -2,6 +2,7 @@ import { isIP } from "node:net";
 import { hostname } from "node:os";
 import type { Request, RequestHandler, Response } from "express";
 import type { Access } from "../api/route.ts";
+import { ANYONE, seesAll } from "../run/audience.ts";
 import type { Caller, Role, Tokens } from "../run/store/tokens.ts";
 import type { Settings } from "../settings/settings.ts";
 import { oneLine } from "../text/words.ts";
@@ -17,14 +18,13 @@ export class HttpError extends Error {
 
 /** `send` is for whoever adds objects: lanes for what they submit, workers for what they save. */
 const ROLES: Record<Access | "send", Role[]> = {
+  share: ["viewer", "lane", "worker", "owner"],
   read: ["viewer", "lane", "worker", "owner"],
   write: ["lane", "owner"],
   send: ["lane", "worker", "owner"],
   work: ["worker", "owner"],
   own: ["owner"],
 };
-
-const ANYONE: Caller = { name: "anyone", role: "viewer" };
 
 /** Decides who is calling, and whether they may. */
 export class Auth {
@@ -42,8 +42,8 @@ export class Auth {
   /** Asked again during long answers too, so that a revoked token ends them. */
   admit(request: Request, access: keyof typeof ROLES): Caller {
     const token = this.tokenOf(request);
-    const caller = token ? this.tokens.identify(token) : undefined;
-    if (!caller && access === "read" && this.settings.public_read && !request.headers.authorization) return ANYONE;
+    const open = this.settings.public_read && ROLES[access].includes(ANYONE.role) && !request.headers.authorization;
+    const caller = (token ? this.tokens.identify(token) : undefined) ?? (open ? ANYONE : undefined);
     if (!caller) {
       const cause = token ? "That token is unknown, revoked, or from a turn that has ended" : "This needs a token";
       throw new HttpError(
@@ -57,6 +57,8 @@ export class Auth {
         `${caller.name} has the role ${caller.role}, and this needs ${ROLES[access].join(" or ")}.`,
       );
     }
+    if (access === "read" && !seesAll(this.settings, caller))
+      throw new HttpError(403, "This run has hidden data or a holdout, so only its owner and viewers may read that.");
     return caller;
   }
 

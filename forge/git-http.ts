@@ -71,7 +71,7 @@ export function gitHttp(run: Runtime, auth: Auth, engine: Engine | undefined): R
   const serve = async (request: Request, response: Response): Promise<void> => {
     const service = String(request.params.service ?? request.query.service);
     const pushing = service === "git-receive-pack";
-    const { name } = auth.admit(request, pushing ? "write" : "read");
+    const { name } = auth.admit(request, pushing ? "write" : "share");
     if (!SERVICES.includes(service)) throw new HttpError(404, "Only Git's smart HTTP protocol is served here.");
     if (pushing && !engine) throw new HttpError(403, "This run has ended. Resume it before you push.");
     requireAtMost(request, LIMITS.push, "The push");

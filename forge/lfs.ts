@@ -25,7 +25,7 @@ export function lfs(run: Runtime, auth: Auth): Router {
 
   router.post("/batch", express.json({ type: () => true, limit: "1mb" }), (request, response) => {
     const { operation, objects } = Batch.parse(request.body);
-    auth.admit(request, operation === "upload" ? "send" : "read");
+    auth.admit(request, operation === "upload" ? "send" : "share");
     const { public_url } = run.state.settings;
     const base = public_url && request.get("x-forwarded-proto") ? public_url : `http://${request.get("host")}`;
     const answers = objects.map(({ oid, size }) => {
@@ -46,7 +46,7 @@ export function lfs(run: Runtime, auth: Auth): Router {
   });
 
   router.get("/:oid", (request, response) => {
-    auth.admit(request, "read");
+    auth.admit(request, "share");
     response.sendFile(pathOf(Oid.parse(request.params.oid)), { dotfiles: "allow" });
   });
 

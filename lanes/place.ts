@@ -8,6 +8,7 @@ import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts
 import type { Saved } from "../run/events.ts";
 import { milliseconds } from "../text/units.ts";
 import { type ClonePlace, LaneClone } from "./clone.ts";
+import { shownFiles } from "./prompt.ts";
 import { saveWorkspace } from "./workspace-save.ts";
 
 /** The files that a session works on. */
@@ -16,7 +17,7 @@ export interface Place {
   cwd: string;
   own: string[];
   readOnly: string[];
-  /** A sentence for the prompt on how the files stand. */
+  /** What the prompt says of the files. */
   situation: string;
   save(): Promise<Saved | undefined>;
 }
@@ -34,7 +35,7 @@ async function openPacket(files: Record<string, string>, scratch: string): Promi
   const root = join(scratch, "evidence");
   await mkdir(root);
   for (const [name, content] of Object.entries(files)) await writeFile(join(root, name), content);
-  return { root, cwd: root, own: [], readOnly: [root], situation: "", save: async () => undefined };
+  return { root, cwd: root, own: [], readOnly: [root], situation: shownFiles(files), save: async () => undefined };
 }
 
 function openWorkspace({ order, environment }: Opening, saved: Saved | undefined): Place {

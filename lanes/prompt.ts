@@ -2,7 +2,10 @@ import type { Brief } from "../run/brief.ts";
 import type { Deliverable } from "../run/events.ts";
 import type { Mission, Report } from "../run/replies.ts";
 import { percent, showScore } from "../score/gain.ts";
+import { showMetrics } from "../score/metrics.ts";
 import { clip, count, short } from "../text/words.ts";
+
+const DIFF_SHOWN = 60_000;
 
 type Part = string | false | undefined;
 
@@ -31,6 +34,8 @@ function opening({ purpose, lane, lanes, turn }: Brief): string {
     turn: `You are ${lane}, one of ${count(lanes.length, "lane")} of coding agents that work on one task in parallel. This is your lane's turn ${turn}. You and a partner take turns, each in a fresh session, so the files and your report are all that the next turn will have.`,
     audit:
       "You are the coordinator of a run in which lanes of coding agents work on one task in parallel. Audit the lanes named below.",
+    review:
+      "You are the reviewer of a run in which coding agents work on one task in parallel. Read the change named below.",
   };
   return `${who[purpose]}\nNobody is watching and nobody will answer a question. Decide for yourself, and never wait for input.`;
 }
@@ -55,6 +60,7 @@ function scoreSection({
   gain_text,
   leaderboard,
   submodules,
+  metrics,
 }: Brief): string {
   if (!policy || main.score === null || baseline.score === null) return "";
   const best = gated ? main.score : (leaderboard[0]?.score ?? main.score);
@@ -65,14 +71,34 @@ function scoreSection({
     `**${showScore(best)}** (${holder}). ${policy.goal === "min" ? "Lower" : "Higher"} is better. ${start} ${showScore(rescored ?? baseline.score)}; so far: ${gain_text}.\n`,
     labelled("Evaluator", policy.eval),
     item(
-      policy.metric
-        ? `The score is the last match of /${policy.metric}/ on its stdout.`
-        : "The score is the number on the last line of its stdout. Keep that line's wording and unit.",
+      policy.primary
+        ? `The score is its metric ${policy.primary}.`
+        : policy.metric
+          ? `The score is the last match of /${policy.metric}/ on its stdout.`
+          : "The score is the number on the last line of its stdout. Keep that line's wording and unit.",
     ),
+    labelled("Main's metrics", showMetrics(metrics)),
+    labelled("Guards, which every merge must keep", policy.guards),
+    policy.holdout &&
+      item(
+        "Each win is also scored on a holdout: other data, which you cannot see. The owner sees a gain that does not carry over to it.",
+      ),
+    policy.hidden &&
+      !policy.holdout &&
+      item(
+        "The evaluator reads data that you cannot see, and gives you only its score. Test your change on what you have.",
+      ),
     labelled("Must also pass", policy.check),
     labelled("Prepares a checkout", policy.setup),
     labelled("You may change only", policy.paths),
-    labelled("You may not change", [...policy.protect, ...policy.link, ...submodules, "pfc.yaml", "TASK.md"]),
+    labelled("You may not change", [
+      ...policy.protect,
+      ...policy.link,
+      ...(policy.hidden ?? []),
+      ...submodules,
+      "pfc.yaml",
+      "TASK.md",
+    ]),
     policy.min_improvement !== "0" && item(`A gain under ${policy.min_improvement} does not count.`),
     noisy &&
       gated &&
@@ -166,9 +192,46 @@ function replySection({ purpose, budget, audit }: Brief, toFile: boolean): strin
   );
 }
 
+/** A reviewer gets its packet in the prompt too, as far as that stays short. */
+export function shownFiles({
+  "change.diff": diff,
+  "measurements.json": measured = "",
+}: Record<string, string>): string {
+  const block = (text: string): string => text.replace(/\r\n?/g, "\n").replace(/^/gm, "    ");
+  return diff === undefined
+    ? ""
+    : `measurements.json:\n\n${block(measured)}\n\nchange.diff${diff.length > DIFF_SHOWN ? " starts" : ""}:\n\n${block(clip(diff, DIFF_SHOWN))}`;
+}
+
+function reviewPrompt(
+  brief: Brief,
+  { pr, lane, title, hypothesis }: NonNullable<Brief["review"]>,
+  skill: string,
+  files: string,
+  toFile: boolean,
+): string {
+  const sections = [
+    opening(brief),
+    `## The task\n\n${brief.task}`,
+    ownerSection({ ...brief, reports: [] }),
+    section(
+      "The change",
+      item(`#${pr} from ${lane}: ${title}`),
+      labelled("Hypothesis", hypothesis),
+      labelled("Evaluator", `${brief.policy?.eval}, goal ${brief.policy?.goal}`),
+    ),
+    section("Your files", files),
+    brief.previous_error && section("The last session gave no valid reply", item(brief.previous_error)),
+    skill.trim(),
+    replySection(brief, toFile),
+  ];
+  return `${sections.filter(Boolean).join("\n\n")}\n`;
+}
+
 /** The whole prompt of a session. `situation` says how its files stand. */
 export function promptOf(brief: Brief, skill: string, situation: string, toFile: boolean): string {
   const { task, mission, missions, round, audit, integration, previous_error, purpose } = brief;
+  if (brief.review) return reviewPrompt(brief, brief.review, skill, situation, toFile);
   const sections = [
     opening(brief),
     `## The task\n\n${task}`,

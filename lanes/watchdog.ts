@@ -19,7 +19,12 @@ export class Watchdog {
     private readonly kill: () => void,
   ) {
     this.idleMs = milliseconds(order.settings.idle_timeout);
-    const setting = order.brief.purpose === "audit" ? "audit_timeout" : "turn_timeout";
+    const setting = {
+      audit: "audit_timeout",
+      review: "the limit for a review",
+      plan: "turn_timeout",
+      turn: "turn_timeout",
+    }[order.brief.purpose];
     this.limitTimer = setTimeout(
       () => this.cutOff(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`),
       order.timeout_ms,

@@ -3,6 +3,8 @@ import { join, resolve } from "node:path";
 import { type Env, outsideAnyRepository } from "../platform/git/git.ts";
 import type { Origin } from "../platform/git/origin.ts";
 import type { Mounts, Sandbox } from "../platform/sandbox.ts";
+import { chooseSandbox } from "../platform/sandbox.ts";
+import { hasSecrets } from "../receipts/policy.ts";
 import type { Workspace } from "../run/events.ts";
 import { pfcHome } from "../run/store/folder.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -48,6 +50,22 @@ export function writablePath(home: string, path: string): string {
   return resolve(home, path.replace(/^~(?=\/|$)/, homedir()));
 }
 
+export function sandboxFor(settings: Settings): ReturnType<typeof chooseSandbox> {
+  return chooseSandbox(settings.sandbox, hasSecrets(settings));
+}
+
+/** For a command that runs beside the hidden data. It gets no network, and no place to write that outlasts it. */
+export function sealedMounts({ shared, hidden, readOnly, ...mounts }: Mounts, data: string[]): Mounts {
+  return {
+    ...mounts,
+    shared: [],
+    hidden: [...hidden, ...shared],
+    readOnly: [...readOnly, ...data],
+    masked: [],
+    offline: true,
+  };
+}
+
 /** The mounts that turns and evaluations share. */
 export function commonMounts(
   environment: WorkerEnvironment,
@@ -60,6 +78,8 @@ export function commonMounts(
     shared: settings.writable.map((path) => writablePath(environment.home, path)),
     hidden: [pfcHome(), environment.dir, ...environment.secrets],
     own: [],
+    // A worker may share its machine with the server's workspace.
+    masked: settings.hidden.flatMap((path) => [join(environment.home, path), join(workspace.dir, path)]),
     readOnly: settings.link.map((link) => join(environment.home, link)),
     mentions: [
       environment.home,

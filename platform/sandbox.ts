@@ -20,6 +20,10 @@ export interface Mounts {
   mentions: (string | undefined)[];
   /** Leaves the GPUs' device files out. */
   noGpus?: boolean;
+  /** Hidden even inside what is writable or read-only. */
+  masked?: string[];
+  /** Leaves it a loopback of its own, and no other network. */
+  offline?: boolean;
 }
 
 const BASE = [
@@ -46,8 +50,13 @@ export function sandboxProblem(): string | undefined {
   return probe.status === 0 ? undefined : `bubblewrap does not work here (${probe.stderr.trim()})`;
 }
 
-export function chooseSandbox(setting: Sandbox | "auto"): { sandbox: Sandbox; why?: string } {
+/** With `secrets` to keep, only the user may choose to go without. */
+export function chooseSandbox(setting: Sandbox | "auto", secrets = false): { sandbox: Sandbox; why?: string } {
   const why = setting === "none" ? "the setting sandbox is none" : sandboxProblem();
+  if (why && secrets && setting === "auto")
+    throw new UsageError(
+      `hidden and holdout need the sandbox, but ${why}. Mend that, or set sandbox to none and accept that lanes can read them.`,
+    );
   if (why && setting === "bwrap") {
     throw new UsageError(`sandbox is bwrap, but ${why}. Install it, or set sandbox to auto to run without.`);
   }
@@ -70,10 +79,15 @@ function namedInTemp(mentions: Mounts["mentions"]): string[] {
 export function sandboxArgs(sandbox: Sandbox, mounts: Mounts): string[] {
   if (sandbox === "none") return [];
   const mount = (flag: string, paths: string[]): string[] => paths.flatMap((path) => [flag, path, path]);
+  const cover = (paths: string[]): string[] =>
+    existing(paths).flatMap((path) =>
+      statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path],
+    );
   const devices = mounts.noGpus ? [] : readdirSync("/dev").filter((name) => ACCELERATORS.test(name));
   return [
     "bwrap",
     ...BASE,
+    ...(mounts.offline ? ["--unshare-net"] : []),
     ...mount(
       "--dev-bind",
       devices.map((name) => `/dev/${name}`),
@@ -81,11 +95,10 @@ export function sandboxArgs(sandbox: Sandbox, mounts: Mounts): string[] {
     ...["--bind", mounts.temp, "/tmp"],
     ...mount("--ro-bind-try", namedInTemp([...mounts.mentions, ...mounts.hidden])),
     ...mount("--bind", existing(mounts.shared)),
-    ...existing(mounts.hidden).flatMap((path) =>
-      statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path],
-    ),
+    ...cover(mounts.hidden),
     ...mount("--bind", existing([mounts.temp, ...mounts.own])),
     ...mount("--ro-bind", existing(mounts.readOnly)),
+    ...cover(mounts.masked ?? []),
     "--",
   ];
 }

@@ -5,7 +5,7 @@ import { changesBetween, GITLINK, SYMLINK } from "../platform/git/trees.ts";
 import { listSome } from "../text/words.ts";
 import type { Policy } from "./policy.ts";
 
-export type PathRules = Pick<Policy, "paths" | "protect" | "link" | "dir">;
+export type PathRules = Pick<Policy, "paths" | "protect" | "link" | "dir" | "hidden">;
 
 export interface PathChange {
   path: string;
@@ -43,13 +43,17 @@ function leavesTree({ path, target }: PathChange): boolean {
 
 /** Why these changes may not land, if they may not. */
 export function pathViolation(rules: PathRules, changes: PathChange[]): string | undefined {
-  const fixed = [...ALWAYS_PROTECTED, ...rules.link].map((path) => `./${path}`);
+  const { hidden = [] } = rules;
+  const fixed = [...ALWAYS_PROTECTED, ...rules.link, ...hidden].map((path) => `./${path}`);
+  // A symlink in place of a folder above hidden data would lead the evaluator to other data.
+  const aboveHidden = (path: string): boolean =>
+    hidden.some((one) => posix.join(rules.dir, one).startsWith(`${path}/`));
   const guarded = globMatcher([...fixed, ...rules.protect], rules.dir, true);
   // Attributes change what a checkout writes into a protected file.
   const attributes = globMatcher(rules.protect.length > 0 ? [".gitattributes"] : [], "", true);
   const allowed = globMatcher(rules.paths, rules.dir, false);
   const checks: [string, (change: PathChange) => boolean][] = [
-    ["changes protected paths", ({ path }) => guarded(path) || attributes(path)],
+    ["changes protected paths", ({ path }) => guarded(path) || attributes(path) || aboveHidden(path)],
     [
       `changes files outside the allowed paths (${listSome(rules.paths)})`,
       ({ path }) => rules.paths.length > 0 && !allowed(path),
@@ -80,12 +84,14 @@ export async function violationBetween(
   );
 }
 
-/** The files among `paths` that the evaluator's or the check's command names. */
-export function evaluatorFiles({ eval: command, check = "", dir }: Policy, paths: string[]): string[] {
-  const words = [...`${command} ${check}`.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap((match) => {
-    const word = match[1] ?? match[2] ?? match[3] ?? "";
-    return [word, ...word.split(/\s+/)];
-  });
+/** The files among `paths` that the command of the evaluator, the check or the holdout names. */
+export function evaluatorFiles({ eval: command, check = "", holdout = "", dir }: Policy, paths: string[]): string[] {
+  const words = [...`${command} ${check} ${holdout}`.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap(
+    (match) => {
+      const word = match[1] ?? match[2] ?? match[3] ?? "";
+      return [word, ...word.split(/\s+/)];
+    },
+  );
   const named = words.map((word) => posix.join(dir, word).replace(/\/$/, ""));
   return paths.filter((path) => named.some((name) => path === name || path.startsWith(`${name}/`)));
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
+import { guardedNames } from "../score/guards.ts";
 import { Goal } from "../score/schemas.ts";
 
 /** Everything that decides what a score means and what may land. It never changes within a run. */
@@ -17,6 +18,12 @@ export const Policy = z.object({
   dir: z.string(),
   repeats: z.union([z.literal("auto"), z.int()]),
   min_improvement: z.string(),
+  // These are left out when unset. An older pfc drops keys that it does not know, gets another digest, and so fails.
+  primary: z.string().optional(),
+  guards: z.array(z.string()).optional(),
+  hidden: z.array(z.string()).optional(),
+  holdout: z.string().optional(),
+  holdout_tolerance: z.string().optional(),
 });
 export type Policy = z.infer<typeof Policy>;
 
@@ -24,7 +31,24 @@ export function sha256(content: string | Buffer): string {
   return createHash("sha256").update(content).digest("hex");
 }
 
-/** Keys are sorted, so the digest does not depend on how the policy was put together. */
+/** Keys are sorted at every depth, so the digest does not depend on how the policy was put together. */
 export function policyDigest(policy: Policy): string {
-  return sha256(JSON.stringify(policy, Object.keys(policy).sort()));
+  const keys = new Set<string>();
+  JSON.stringify(policy, (key, value) => keys.add(key) && value);
+  return sha256(JSON.stringify(policy, [...keys].sort()));
+}
+
+/** Whether a run keeps data or a score from its lanes. */
+export function hasSecrets({ hidden = [], holdout }: Pick<Policy, "hidden" | "holdout">): boolean {
+  return hidden.length > 0 || holdout !== undefined;
+}
+
+/** Whether `check` and `eval` run beside the hidden data. With a holdout, only that does. */
+export function sealsEvaluator({ hidden = [], holdout }: Pick<Policy, "hidden" | "holdout">): boolean {
+  return hidden.length > 0 && holdout === undefined;
+}
+
+/** The metrics that decide whether a tree lands. */
+export function namesJudged({ primary, guards }: Policy): string[] {
+  return [...(primary ? [primary] : []), ...guardedNames(guards)];
 }

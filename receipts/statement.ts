@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Comparison, Isolation, ScoreFormat, Side } from "../score/schemas.ts";
+import { Comparison, Isolation, Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { Policy } from "./policy.ts";
 
 export const STATEMENT_TYPE = "https://in-toto.io/Statement/v1";
@@ -38,6 +38,8 @@ export const Execution = z.object({
   /** The `PFC_SEED` that it got. */
   seed: z.int().optional(),
   cpu_ms: z.number().optional(),
+  /** In a receipt, only the guarded ones. */
+  metrics: Metrics.optional(),
   isolation: Isolation.optional(),
 });
 export type Execution = z.infer<typeof Execution>;
@@ -60,6 +62,12 @@ export const Predicate = z.object({
   score: z.number().nullable(),
   samples: z.array(z.number()),
   format: ScoreFormat.optional(),
+  /** The median of each named metric. Beside hidden data, only of the guarded ones. */
+  metrics: Metrics.optional(),
+  /** What guards against the baseline refer to. */
+  baseline_metrics: Metrics.optional(),
+  /** With a holdout or a reviewer, a verdict opens the gate only once it is signed again as `given`. */
+  clearance: z.enum(["pending", "given"]).optional(),
   failed: Stage.optional(),
   retried: z.array(Retry).optional(),
   executions: z.array(Execution),
@@ -70,7 +78,7 @@ export const Predicate = z.object({
   sandbox: z.enum(["bwrap", "none"]),
   at: z.string(),
   /** The main that this tree was compared with, or that an adoption replaces. */
-  main: Revision.extend({ score: z.number(), samples: z.array(z.number()) }).optional(),
+  main: Revision.extend({ score: z.number(), samples: z.array(z.number()), metrics: Metrics.optional() }).optional(),
   verdict: Comparison.optional(),
   /** On every adoption since format 2. */
   owner: OwnerChange.optional(),

@@ -1,4 +1,5 @@
 import { beats } from "../score/gain.ts";
+import { guardBreach } from "../score/guards.ts";
 import { short } from "../text/words.ts";
 import { type Entry, entriesFor, type Ledger, validReceipts } from "./ledger.ts";
 import { violationBetween } from "./path-rules.ts";
@@ -20,6 +21,16 @@ export interface StepFacts {
 }
 
 export type StepResult = { receipt: Receipt } | { cause: string };
+
+/** Why a receipt that shows a win still does not open the gate. */
+function objectionTo(policy: Policy, { metrics, main, baseline_metrics, clearance }: Receipt): string | undefined {
+  const breach = guardBreach(policy.guards, { own: metrics, main: main?.metrics, baseline: baseline_metrics });
+  const uncleared = policy.holdout ? clearance !== "given" : clearance === "pending";
+  return (
+    breach ??
+    (uncleared ? "has not been through the holdout or the reviewer, which only a pull request can be" : undefined)
+  );
+}
 
 export function judgeStep({ policy, old, tree, entries, violation, pinned }: StepFacts): StepResult {
   const refuse = (why: string): StepResult => ({ cause: `tree ${short(tree)} ${why}` });
@@ -52,10 +63,12 @@ export function judgeStep({ policy, old, tree, entries, violation, pinned }: Ste
       judged.length > 0 ? "has a receipt against an older main" : "has been measured, but not compared with main",
     );
   }
-  const receipt = current.find(
+  const winners = current.filter(
     ({ verdict, score, main }) => verdict?.improves && main && score !== null && beats(policy, score, main.score),
   );
-  return receipt ? { receipt } : refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
+  if (winners.length === 0) return refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
+  const receipt = winners.find((one) => !objectionTo(policy, one));
+  return receipt ? { receipt } : refuse(winners.map((one) => objectionTo(policy, one))[0] ?? "");
 }
 
 export async function checkStep(ledger: Ledger, old: Revision, tree: string, pinned: boolean): Promise<StepResult> {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
+import { Metrics } from "../score/schemas.ts";
 import { Deliverable, Trigger } from "./events.ts";
 import { Mission, Purpose, Report } from "./replies.ts";
 
@@ -35,6 +36,11 @@ export const Brief = z.object({
   /** What the owner has reverted, and why. */
   reverts: z.array(z.object({ what: z.array(z.string()), reason: z.string() })),
   main: z.object({ commit: z.string(), score }),
+  /** Main's named metrics. */
+  metrics: Metrics.optional(),
+  /** Whether a reviewer reads each win. */
+  reviewed: z.boolean(),
+  review: z.object({ pr: z.int(), lane: z.string(), title: z.string(), hypothesis: z.string() }).optional(),
   submodules: z.array(z.string()),
   leaderboard: z.array(Standing),
   partner_report: Report.optional(),

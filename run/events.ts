@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
-import { Comparison, PairPlan } from "../score/schemas.ts";
+import { Comparison, Metrics, PairPlan } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { AuditVerdict, Mission, Report } from "./replies.ts";
@@ -50,6 +50,8 @@ export const EvaluationPurpose = z.enum([
   // `pfc evaluate --compare`, and `pfc confirm`.
   "compare",
   "confirmation",
+  // It gets no receipt, since lanes read those.
+  "holdout",
 ]);
 export type EvaluationPurpose = z.infer<typeof EvaluationPurpose>;
 
@@ -77,6 +79,9 @@ export const RefusalCause = z.enum([
   "conflict",
   "failed",
   "protected",
+  "guard",
+  "holdout",
+  "vetoed",
   "reverted",
   // It lacks the owner's last adoption or revert, or undoes one in a merge.
   "stale",
@@ -111,7 +116,19 @@ export const Journalled = Predicate.pick({
   continues: true,
   retried: true,
   isolation: true,
+  metrics: true,
+  clearance: true,
 });
+
+/** What an evaluation showed beyond its receipt. Where a run has secrets, lanes do not see it. */
+export const OwnersNotes = z.object({
+  /** How often the output gave a score. */
+  printed: z.int().optional(),
+  /** All the metrics of a run beside hidden data, and of main's runs. */
+  metrics: Metrics.optional(),
+  main_metrics: Metrics.optional(),
+});
+export type OwnersNotes = z.infer<typeof OwnersNotes>;
 
 export const Deliverable = z.object({
   id: z.string(),
@@ -173,7 +190,7 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("run_stopping", { ...Ending.shape, now: z.boolean() }),
   event("run_ended", Ending.shape),
 
-  event("session_started", { ...sessionStart, purpose: z.enum(["plan", "audit"]) }),
+  event("session_started", { ...sessionStart, purpose: z.enum(["plan", "audit", "review"]) }),
   event("session_ended", sessionEnd),
   event("planned", { lanes: z.array(z.object({ lane, mission: Mission })), policy: Policy.optional() }),
   event("plan_rejected", { reason }),
@@ -212,12 +229,27 @@ export const NewEvent = z.discriminatedUnion("type", [
     against: ObjectId.optional(),
     against_commit: ObjectId.optional(),
     main_samples: z.array(z.number()).optional(),
+    main_metrics: Metrics.optional(),
+    /** How far apart the guarded metrics lay in its runs. */
+    scatter: Metrics.optional(),
+    for_owner: OwnersNotes.optional(),
     /** How long its last run took, and its processor time. */
     run: Execution.pick({ ms: true, cpu_ms: true }).optional(),
     ledger: ObjectId,
   }),
   // The ledger has a commit with no receipt that can be read.
   event("receipt_skipped", { ledger: ObjectId }),
+  event("holdout_measured", {
+    evaluation,
+    tree: ObjectId,
+    samples: z.array(z.number()),
+    /** Under noise, the runs of the tree that it would replace. */
+    main_samples: z.array(z.number()),
+    seed: z.int().optional(),
+    failure: z.string().optional(),
+  }),
+  event("merge_review_opened", { pr, work: ObjectId, base: ObjectId, commit: ObjectId, receipt: z.string() }),
+  event("merge_reviewed", { pr, work: ObjectId, verdict: z.enum(["pass", "veto", "skipped"]), reason }),
   event("main_probed", { evaluation, failure: reason.optional() }),
   event("links_seen", { worker: z.string(), digest: z.string(), changed: z.boolean() }),
   event("slots_changed", { slots: z.int() }),
@@ -251,6 +283,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     evaluator_files: z.array(z.string()),
     displaced: z.array(ObjectId),
     retried: z.int().optional(),
+    metrics: Metrics.optional(),
     owner: OwnerChange.optional(),
   }),
 

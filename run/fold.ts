@@ -1,5 +1,6 @@
 import type { RunEvent } from "./events.ts";
 import { bridgeReducers } from "./fold/bridge.ts";
+import { clearanceReducers } from "./fold/clearance.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
 import { mainReducers } from "./fold/main.ts";
 import { measurementReducers } from "./fold/measurements.ts";
@@ -15,6 +16,7 @@ const REDUCERS: Reducers = {
   ...measurementReducers,
   ...mainReducers,
   ...pullReducers,
+  ...clearanceReducers,
 
   ...bridgeReducers,
 };

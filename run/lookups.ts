@@ -1,4 +1,4 @@
-import { NotFound } from "../text/errors.ts";
+import { NotFound, Refusal } from "../text/errors.ts";
 import { oneLine, short } from "../text/words.ts";
 import type { Mission } from "./replies.ts";
 import type { Integration, Lane, Measurement, Move, PullRequest, State } from "./state.ts";
@@ -81,4 +81,20 @@ export function findLane({ lanes }: State, name: string): Lane {
 export function changesEvaluator({ how, owner, evaluator_files }: Move): boolean {
   // Format 1 did not record this, and there the evaluator's own files are the only sign.
   return how === "adoption" && (owner?.rescores ?? evaluator_files.length > 0);
+}
+
+/** The step of main that a pull request's number names, or for a direct push, the start of its commit. */
+export function findMerge(state: State, name: string, verb: "revert" | "apply"): Move {
+  const byCommit =
+    /^[0-9a-f]{7,40}$/i.test(name) && state.moves.find(({ commit }) => commit.startsWith(name.toLowerCase()));
+  const pr = byCommit ? undefined : findPull(state, name);
+  const move = byCommit || state.moves.find((one) => one.pr === pr?.id);
+  if (!move)
+    throw new Refusal(`Pull request #${pr?.id} is ${pr?.state}, so main has nothing of it to ${verb}. See: pfc report`);
+  if (move.how === "adoption")
+    throw new Refusal(
+      `${short(move.commit)} is your own adoption or revert. To change it, run pfc adopt on the files that you want.`,
+    );
+  if (state.removed.get(move.commit)?.how === "reverted") throw new Refusal(`${showMove(move)} is reverted already.`);
+  return move;
 }

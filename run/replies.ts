@@ -71,10 +71,21 @@ export type AuditVerdict = z.infer<typeof AuditVerdict>;
 export const AuditAnswer = z.object({ audit_id: z.string(), revision: z.int(), lanes: z.array(AuditVerdict) });
 export type AuditAnswer = z.infer<typeof AuditAnswer>;
 
-export const Purpose = z.enum(["plan", "turn", "audit"]);
+export const Review = z.object({
+  verdict: z.enum(["pass", "veto"]),
+  reason: z.string().default("").describe("For a veto: what is wrong, and where. The lane reads it."),
+});
+export type Review = z.infer<typeof Review>;
+
+export const Purpose = z.enum(["plan", "turn", "audit", "review"]);
 export type Purpose = z.infer<typeof Purpose>;
 
-export const REPLIES = { plan: Plan, turn: Report, audit: AuditAnswer };
+export const REPLIES = { plan: Plan, turn: Report, audit: AuditAnswer, review: Review };
+
+/** Whether a session only reads what it is shown. */
+export function onlyReads(purpose: Purpose): boolean {
+  return purpose === "audit" || purpose === "review";
+}
 
 export function describeIssues(error: z.ZodError): string {
   return clip(

@@ -1,7 +1,8 @@
 import type { Policy } from "../receipts/policy.ts";
 import type { Revision } from "../receipts/statement.ts";
-import type { Isolation, PairPlan, ScoreFormat } from "../score/schemas.ts";
+import type { Isolation, Metrics, PairPlan, ScoreFormat } from "../score/schemas.ts";
 import type { Agent } from "../settings/agents.ts";
+import { ORCHESTRATOR } from "../settings/agents.ts";
 import { laneNames, policyOf, type Settings, slotCount } from "../settings/settings.ts";
 import type {
   Car,
@@ -158,6 +159,20 @@ export interface Audit extends Attempts {
   restarts: number;
 }
 
+/** A tree's holdout. With no `score` it failed: with `unmeasured`, through no fault of its own. */
+export interface Holdout {
+  seq: number;
+  score: number | null;
+  /** Under noise: the score of the tree that it would replace, and how far such runs lie apart. */
+  before?: number;
+  scatter: number;
+  unmeasured?: boolean;
+}
+
+/** The reviewer's reading of a win that is about to land. There is one at a time. */
+export type MergeReview = Attempts &
+  Pick<EventOf<"merge_review_opened">, "pr" | "work" | "base" | "commit" | "receipt">;
+
 export interface Integration {
   deliverable: Deliverable;
   priority: number;
@@ -180,7 +195,7 @@ export interface State {
   flow: FlowTraits;
   /** The flow's own reducers, which see each event after the common ones. */
   reducers?: Reducers;
-  /** Empty for `pfc serve`. */
+  /** For `pfc serve`, at most a reviewer. */
   cast: Record<string, Agent>;
   workspace: Workspace;
   stopping?: Ending & { now: boolean };
@@ -197,6 +212,16 @@ export interface State {
   /** By commit. */
   removed: Map<string, Removal>;
   format?: ScoreFormat;
+  /** How far apart the guarded metrics lay in the baseline's runs. */
+  scatter?: Metrics;
+  /** By tree. Only the owner may learn these scores. */
+  holdouts: Map<string, Holdout>;
+  /** Every holdout that is run only once gets this seed, so that they compare. */
+  holdoutSeed?: number;
+  review?: MergeReview;
+  reviewsStarted: number;
+  /** By the tree that the lane wrote, so that sending it again buys no second opinion. */
+  reviews: Map<string, EventOf<"merge_reviewed">>;
   noise: "unknown" | "none" | "noisy";
   /** The latest pairs' errors, from which the noise is learnt. */
   residuals: number[];
@@ -227,6 +252,8 @@ export interface State {
   /** Fair queueing: the priority of the evaluation that started last, and the last one given to each lane. */
   queue: { serving: number; drawn: Map<string, number> };
   measurements: Measurement[];
+  /** The same, by receipt. */
+  receipts: Map<string, Measurement>;
   /** The measurement that stands for each tree, and the verdict for each `tree:mainTree`. */
   trees: Map<string, Measurement>;
   verdicts: Map<string, Measurement>;
@@ -298,7 +325,7 @@ export type Reducers = { [T in NewEvent["type"]]?: (state: State, event: EventOf
 
 export function initialState(event: EventOf<"run_started">, flow: FlowTraits, reducers?: Reducers): State {
   const { run_id, task, settings, cast, workspace, baseline, ledger } = event;
-  const names = Object.keys(cast).length > 0 ? laneNames(settings.lanes) : [];
+  const names = cast[ORCHESTRATOR] ? laneNames(settings.lanes) : [];
   return {
     id: run_id,
     seq: event.seq,
@@ -316,6 +343,9 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     moves: [],
     adoptions: [],
     removed: new Map(),
+    holdouts: new Map(),
+    reviewsStarted: 0,
+    reviews: new Map(),
     noise: settings.repeats === "auto" ? "unknown" : settings.repeats === 1 ? "none" : "noisy",
     ledger,
     plan: { ...noAttempts(), done: names.length === 0 },
@@ -332,6 +362,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     lastEvaluation: 0,
     queue: { serving: 1, drawn: new Map() },
     measurements: [],
+    receipts: new Map(),
     trees: new Map(),
     verdicts: new Map(),
     best: new Map(),

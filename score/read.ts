@@ -1,13 +1,16 @@
-import { oneLine, printable } from "../text/words.ts";
-import { reportedError } from "./reported-error.ts";
-import type { ScoreFormat } from "./schemas.ts";
+import { count, oneLine, printable } from "../text/words.ts";
+import { reportedError } from "./json-result.ts";
+import { isTimedByPfc, metricLines, printedMetrics, showNames } from "./metrics.ts";
+import type { Metrics, ScoreFormat } from "./schemas.ts";
 
 export interface ScoreRules {
   metric?: string;
+  primary?: string;
   comma?: "thousands" | "decimal";
 }
 
-export type Reading = { score: number; format: ScoreFormat } | { error: string };
+/** `printed` is how often the output gave a score. A change in that may be a second, false one. */
+export type Reading = { score: number; format: ScoreFormat; printed: number } | { error: string };
 
 interface Found {
   text: string;
@@ -18,6 +21,7 @@ interface Found {
 }
 
 const LONGEST_LINE = 4096;
+const LINES_COMPARED = 1000;
 // Digits that continue a word, as in p99, top-1 or v1.2, are part of a name.
 const NUMBER = /(?<![\p{L}\d_]|[\p{L}\d][.,]|\p{L}-)[-+−]?(?:\d(?:[\d.,]*\d)?|\.\d+)(?:e[-+−]?\d+)?/giu;
 const NOT_FINITE = /(?<![\p{L}\d_])(nan|inf|infinity)(?![\p{L}\d_])|∞/iu;
@@ -100,14 +104,64 @@ function formatOf({ text, before, after }: Found, rules: ScoreRules): ScoreForma
   return { label: "", unit: KNOWN_UNIT.test(word) ? normal(word) : "", line };
 }
 
-/** Reads the score from an evaluator's stdout, or says why that would be a guess. */
-export function readScore(stdout: string, rules: ScoreRules, baseline?: ScoreFormat): Reading {
-  const lines = printable(stdout.replace(/\r\n?/g, "\n")).replaceAll("\ufeff", "").split("\n");
+export function linesOf(stdout: string): string[] {
+  return printable(stdout.replace(/\r\n?/g, "\n")).replaceAll("\ufeff", "").split("\n");
+}
+
+function timesPrinted(lines: string[], rules: ScoreRules, { label, unit }: ScoreFormat): number {
+  if (rules.metric) return [...lines.join("\n").matchAll(new RegExp(rules.metric, "gm"))].length;
+  return lines.slice(-LINES_COMPARED).filter((line) => {
+    const found = onLastLine([line]);
+    const format = typeof found === "string" ? undefined : formatOf(found, rules);
+    return format?.label === label && format.unit === unit;
+  }).length;
+}
+
+function byName(lines: string[], primary: string, metrics: Map<string, number>): Reading {
+  const score = metrics.get(primary);
+  const format = { label: "", unit: "", line: `${primary} ${score}` };
+  if (score !== undefined && isTimedByPfc(primary)) return { score, format, printed: 0 };
+  const complaint = reportedError(lines, [lines.findLastIndex((line) => line.trim() !== "")]);
+  if (complaint) return { error: `the evaluator's JSON result has an error: ${oneLine(complaint, 500)}.` };
+  if (score === undefined)
+    return {
+      error: `the output has no metric ${oneLine(primary)}, which primary names. It has: ${showNames(metrics.keys())}.`,
+    };
+  const key = `${JSON.stringify(primary.split(".")[0])}:`;
+  const printed =
+    metricLines(lines).filter(([name]) => name === primary).length + lines.filter((line) => line.includes(key)).length;
+  return { score, format, printed };
+}
+
+/** Reads the score from an evaluator's stdout, or says why that would be a guess. `timings` are pfc's own. */
+export function readScore(
+  stdout: string,
+  rules: ScoreRules,
+  baseline?: ScoreFormat,
+  timings: Metrics = {},
+): Reading & { metrics: Map<string, number> } {
+  const lines = linesOf(stdout);
+  const printed = printedMetrics(lines);
+  const metrics = new Map([...printed, ...Object.entries(timings)]);
+  const reading = rules.primary ? byName(lines, rules.primary, metrics) : byPlace(lines, rules, baseline, printed);
+  return { ...reading, metrics };
+}
+
+function byPlace(
+  lines: string[],
+  rules: ScoreRules,
+  baseline: ScoreFormat | undefined,
+  named: Map<string, number>,
+): Reading {
   if (lines.every((line) => line.trim() === "")) return { error: "the evaluator printed nothing on stdout." };
   const found = rules.metric ? byMetric(lines, rules.metric) : onLastLine(lines);
   const last = lines.findLastIndex((line) => line.trim() !== "");
   const complaint = reportedError(lines, typeof found === "string" ? [last] : [found.line ?? last, last]);
   if (complaint) return { error: `the evaluator's JSON result has an error: ${oneLine(complaint, 500)}.` };
+  if (typeof found === "string" && !rules.metric && named.size > 0)
+    return {
+      error: `the output has ${count(named.size, "named number")}. Choose the score with --primary: ${showNames(named.keys())}.`,
+    };
   if (typeof found === "string") return { error: found };
   const score = toNumber(found.text, rules.comma);
   if (typeof score === "string") return { error: score };
@@ -118,5 +172,5 @@ export function readScore(stdout: string, rules: ScoreRules, baseline?: ScoreFor
       error: `the ${differs} differs from the baseline's: ${quote(format.line)} against ${quote(baseline.line)}.`,
     };
   }
-  return { score, format };
+  return { score, format, printed: timesPrinted(lines, rules, format) };
 }

@@ -45,3 +45,6 @@ export type Samples = z.infer<typeof Samples>;
 /** How lanes were kept from a run: on other cores, or paused. Or they shared its cores, or the worker had none. */
 export const Isolation = z.enum(["cores", "paused", "shared", "alone"]);
 export type Isolation = z.infer<typeof Isolation>;
+
+export const Metrics = z.record(z.string(), z.number());
+export type Metrics = z.infer<typeof Metrics>;

@@ -9,6 +9,9 @@ const FOREIGN = ["gate", "another key"];
 const REFS = ["gate", "only its own branches"];
 const LEAVES = ["faults", "leaves in mid-push"];
 const SAVED = ["killed-git", "keeps its turn"];
+const CLEARED = ["rules/metrics", "holds a signed win"];
+const SEALED = ["hidden", "hidden for the evaluator"];
+const HELD_OUT = ["hidden", "hidden for a holdout"];
 const KILLED = ["slow/run", "in process after kill -9.*none"];
 
 // What is broken, the file, the text in it, its replacement, and the test file and name that must notice.
@@ -20,8 +23,8 @@ const MUTANTS = [
   [
     "the verdict improves",
     "receipts/step.ts",
-    "return receipt ? { receipt }",
-    "return current[0] ? { receipt: current[0] }",
+    "const winners = current.filter(",
+    "const winners = current; current.filter(",
     ...MAIN,
   ],
   ["a tie is none", "score/gain.ts", "gained > 0 && gained >=", "gained >=", ...MAIN],
@@ -215,6 +218,45 @@ const MUTANTS = [
     "slow/noise",
     "fresh seed",
   ],
+  ["guard: at the gate", "receipts/step.ts", "breach ??", "", ...CLEARED],
+  ["guard: a missing metric", "score/guards.ts", "limit: null, holds: false", "limit: null, holds: true", ...CLEARED],
+  ["guard: in the train", "queue/merge/clearance.ts", "if (breach)", "if (false)", "merges", "a guard refuses"],
+  ["guard: under noise", "score/guards.ts", "< reach", "< 0", "merges", "a noisy guard"],
+  ["guard: clearance", "receipts/step.ts", "uncleared ?", "false ?", ...CLEARED],
+  ["hidden: the paths", "platform/sandbox.ts", "cover(mounts.masked ?? [])", "[]", ...HELD_OUT],
+  ["hidden: a lane's command", "evaluator/trial.ts", "order.command ||", "", ...SEALED],
+  ["hidden: the network", "machine/environment.ts", "offline: true", "offline: false", ...HELD_OUT],
+  [
+    "hidden: writable paths",
+    "machine/environment.ts",
+    "shared: [],\n    hidden: [...hidden, ...shared]",
+    "shared, hidden",
+    ...HELD_OUT,
+  ],
+  ["hidden: the checkout", "evaluator/trial.ts", "await this.checkout.discard();", "", ...SEALED],
+  ["hidden: the exit code", "evaluator/trial.ts", "Math.min(1, code)", "code", ...SEALED],
+  [
+    "hidden: a failure's output",
+    "queue/evaluation/handler.ts",
+    "return { ...failure, detail };",
+    "return failure;",
+    ...SEALED,
+  ],
+  ["hidden: a receipt's metrics", "queue/evaluation/handler.ts", "!sealed ||", "true ||", ...SEALED],
+  ["hidden: events", "run/audience.ts", "OPEN_EVENTS.has(event.type)", "true", ...HELD_OUT],
+  ["hidden: the owner's notes", "run/audience.ts", "for_owner: undefined", "", ...SEALED],
+  ["hidden: the status", "run/audience.ts", "holdout: null,", "", ...HELD_OUT],
+  ["hidden: logs and the report", "forge/auth.ts", 'access === "read" &&', "false &&", ...HELD_OUT],
+  ["hidden: other agents", "run/audience.ts", "caller.session !== undefined", "false", ...HELD_OUT],
+  ["hidden: no token", "run/audience.ts", "caller === ANYONE", "false", ...HELD_OUT],
+  [
+    "hidden: prompts and the bridge",
+    "queue/merge/clearance.ts",
+    "does not pass the holdout.",
+    'does not pass at " + step?.before + "',
+    ...HELD_OUT,
+  ],
+  ["hidden: progress lines", "cli/show/progress.ts", 'event.type === "holdout_measured"', "false", ...HELD_OUT],
   ["tickets that Redis lost", "queue/jobs/loop.ts", "again || !same", "!same", "service", "Redis loses"],
 ];
 

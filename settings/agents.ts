@@ -4,6 +4,7 @@ import { listSome, oneLine } from "../text/words.ts";
 import { laneNames, type Settings } from "./settings.ts";
 
 export const ORCHESTRATOR = "orchestrator";
+export const REVIEWER = "reviewer";
 
 export const Agent = z.object({
   /** The name of its backend. */
@@ -66,11 +67,13 @@ function byPosition(agents: Agent[], roles: string[]): (Agent | undefined)[] {
   return roles.map((role) => (role.endsWith("_b") ? agents.at(-1) : agents[0]));
 }
 
-/** The agent for every role. Named agents take their roles, and unnamed ones fill the rest. */
+/** The agent for every role. Named agents take their roles, and unnamed ones fill the rest. A server that is only `serving` has at most a reviewer. */
 export function castFrom(
   forms: AgentForm[],
   { agents, lanes, providers }: Pick<Settings, "agents" | "lanes" | "providers">,
+  serving = false,
 ): Record<string, Agent> {
+  if (serving && !agents.some((spec) => spec.toLowerCase().includes(`${REVIEWER}=`))) return {};
   if (agents.length === 0)
     throw new UsageError("No agent was given. Add one, as in -a claude/claude-opus-5:max or -a cmd/./agent.sh.");
   const roles = [ORCHESTRATOR, ...laneNames(lanes).flatMap((lane) => [roleOf(lane, 1), roleOf(lane, 2)])];
@@ -84,16 +87,20 @@ export function castFrom(
         `There is no provider ${agent.provider}. Set providers.${agent.provider}.base_url and providers.${agent.provider}.api_key_env.`,
       );
     }
-    if (role && !roles.includes(role))
-      throw new UsageError(`There is no role ${role} with ${lanes} lanes. The roles are ${listSome(roles)}.`);
+    if (role && role !== REVIEWER && !roles.includes(role))
+      throw new UsageError(
+        `There is no role ${role} with ${lanes} lanes. The roles are ${listSome([REVIEWER, ...roles])}.`,
+      );
     if (role && named.has(role)) throw new UsageError(`The role ${role} is given twice. Keep one.`);
     if (role) named.set(role, agent);
   }
+  const reviewer = named.get(REVIEWER);
+  const cast: Record<string, Agent> = reviewer ? { [REVIEWER]: reviewer } : {};
+  if (serving) return cast;
   const others = byPosition(
     specs.filter(({ role }) => !role).map(({ agent }) => agent),
     roles,
   );
-  const cast: Record<string, Agent> = {};
   for (const [index, role] of roles.entries()) {
     const agent = named.get(role) ?? others[index];
     if (!agent)

@@ -9,7 +9,7 @@ export interface FlowEntry {
   /** Each, like the name, is also accepted after `official/`. */
   aliases: string[];
   settings: z.ZodRawShape;
-  traits(settings: Settings): { gated: boolean };
+  traits(settings: Settings): { gated: boolean; workspaceLane?: string };
 }
 
 /** Every setting that there is, given the flows. The first flow is the default. */

@@ -8,7 +8,8 @@ export function settingsSchema(catalogue: Catalogue): object {
     target: "draft-7",
     override: ({ jsonSchema, path }) => {
       if (jsonSchema.type === "array") Object.assign(jsonSchema, { type: ["array", "string"] });
-      if (path.at(-1) === "min_improvement") Object.assign(jsonSchema, { type: ["string", "number"] });
+      if (path.at(-1) === "min_improvement" || path.at(-1) === "holdout_tolerance")
+        Object.assign(jsonSchema, { type: ["string", "number"] });
       if (path.at(-1) === "eval_cpus") Object.assign(jsonSchema, { type: ["string", "number", "array"] });
       if (path.at(-1) === "devices")
         Object.assign(jsonSchema, { type: ["array", "string", "number"], items: { type: ["string", "number"] } });

@@ -1,5 +1,6 @@
-import { closest } from "fastest-levenshtein";
+import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod";
+import { hasSecrets } from "../receipts/policy.ts";
 import { UsageError } from "../text/errors.ts";
 import { count, oneLine } from "../text/words.ts";
 import type { Catalogue, FlowEntry } from "./catalogue.ts";
@@ -15,6 +16,13 @@ export function keysOf(schema: z.core.$ZodType, prefix: string): string[] {
   return Object.entries(group.shape).flatMap(([key, part]) => keysOf(part, prefix ? `${prefix}.${key}` : key));
 }
 
+/** The key that `name` is a slip of the finger for. A far one may well mean the opposite. */
+function nearKey(name: string, last: string, known: string[]): string | undefined {
+  const nearest = closest(name, known);
+  const slips = name.length < 5 ? 1 : 2;
+  return known.find((one) => one.endsWith(`.${last}`)) ?? (distance(name, nearest) <= slips ? nearest : undefined);
+}
+
 function requireKnown(all: z.ZodObject, { path, source }: Given): void {
   let schema: z.core.$ZodType = all;
   for (const [depth, key] of path.entries()) {
@@ -28,9 +36,10 @@ function requireKnown(all: z.ZodObject, { path, source }: Given): void {
     else if (Object.hasOwn(group.shape, key)) schema = group.shape[key];
     else {
       const name = oneLine(path.join("."), 80);
-      const known = keysOf(group, parent);
-      const nearest = known.find((one) => one.endsWith(`.${key}`)) ?? closest(name, known);
-      throw new UsageError(`${source}: unknown setting ${name}. Did you mean ${nearest}?`);
+      const near = nearKey(name, key, keysOf(group, parent));
+      throw new UsageError(
+        `${source}: unknown setting ${name}. ${near ? `Did you mean ${near}?` : "pfc schema lists the settings."}`,
+      );
     }
   }
 }
@@ -75,11 +84,31 @@ function requireOwnFlow(flows: FlowEntry[], settings: Settings, given: Given[]):
   }
 }
 
+function requireSoundJudging(settings: Settings, { gated, workspaceLane }: ReturnType<FlowEntry["traits"]>): void {
+  const { flow, primary, metric, guards, hidden, link, holdout, holdout_tolerance } = settings;
+  const both = hidden.find((path) => link.some((shown) => `${shown}/`.startsWith(`${path}/`)));
+  const problem = [
+    primary && metric && "primary and metric each pick the score. Keep one.",
+    holdout_tolerance && !holdout && "holdout_tolerance has no effect without holdout. Add --holdout COMMAND.",
+    hasSecrets(settings) &&
+      settings.eval === undefined &&
+      "hidden and holdout need your own evaluator, since no agent may see them. Add --eval.",
+    !gated &&
+      (guards.length > 0 || holdout) &&
+      `guards and holdout judge merges, and the ${flow} flow has none. Remove them, or use -f git-pr.`,
+    workspaceLane &&
+      hidden.length > 0 &&
+      `In the ${flow} flow, ${workspaceLane} works in your own folder, where nothing can be hidden from it. Use -f git-pr.`,
+    both && `${oneLine(both)} is under hidden, and link would show it to every lane. Take it out of link.`,
+  ].find(Boolean);
+  if (problem) throw new UsageError(problem);
+}
+
 function requireConsistent(settings: Settings, gated: boolean): void {
   if (settings.eval !== undefined && !settings.goal) {
     throw new UsageError("eval needs a goal. Add --goal min if a lower score is better, or --goal max.");
   }
-  const idle = (["goal", "metric", "check"] as const).find((key) => settings[key] !== undefined);
+  const idle = (["goal", "metric", "primary", "check"] as const).find((key) => settings[key] !== undefined);
   if (idle && settings.eval === undefined && !gated) {
     throw new UsageError(
       `${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`,
@@ -107,9 +136,8 @@ export function settingsFrom({ schema, flows }: Catalogue, given: Given[]): Sett
     );
   const settings = Settings.parse(parsed.data);
   requireOwnFlow(flows, settings, given);
-  requireConsistent(
-    settings,
-    flows.some(({ name, traits }) => name === settings.flow && traits(settings).gated),
-  );
+  const traits = (flows.find(({ name }) => name === settings.flow) ?? flows[0]).traits(settings);
+  requireConsistent(settings, traits.gated);
+  requireSoundJudging(settings, traits);
   return settings;
 }

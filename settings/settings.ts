@@ -2,10 +2,12 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { milliseconds } from "../text/units.ts";
 import {
+  amount,
   choice,
   duration,
   flag,
   glob,
+  guard,
   innerPath,
   list,
   number,
@@ -77,14 +79,16 @@ export const COMMON = {
     .union([choice(["auto"]), number(1, 1000, true)], "must be auto or a whole number from 1 to 1000")
     .default("auto")
     .describe("Measurements per side."),
-  min_improvement: z
-    .preprocess(
-      (value) => String(value).replace(/\s/g, ""),
-      z.string().regex(/^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?%?$/i, "must be a number, or a percentage such as 0.5%"),
-    )
-    .overwrite((value) => `${Number.parseFloat(value)}${value.endsWith("%") ? "%" : ""}`)
-    .default("0")
-    .describe("The least gain that counts: absolute, or such as 0.5%."),
+  min_improvement: amount.default("0").describe("The least gain that counts: absolute, or such as 0.5%."),
+  primary: text.optional().describe("The named metric that is the score, such as results.0.mean or pfc.wall_ms."),
+  guards: list(guard).default([]).describe("What other metrics must keep to, such as rss_mb <= baseline+10%."),
+  hidden: list(innerPath)
+    .default([])
+    .describe("Ignored paths that no lane sees. The holdout does, or with none, check and eval."),
+  holdout: text.optional().describe("A second evaluator, whose score only the owner sees."),
+  holdout_tolerance: amount
+    .optional()
+    .describe("Refuses a tree whose holdout score is worse than main's by more than this."),
   decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
   eval_cpus: z
     .preprocess(
@@ -200,5 +204,12 @@ export function laneNames(amount: number): string[] {
 }
 
 export function policyOf(settings: Settings, dir: string): Policy | undefined {
-  return settings.eval === undefined || settings.goal === undefined ? undefined : Policy.parse({ ...settings, dir });
+  if (settings.eval === undefined || settings.goal === undefined) return undefined;
+  const { guards, hidden, ...rest } = settings;
+  return Policy.parse({ ...rest, ...(guards.length > 0 && { guards }), ...(hidden.length > 0 && { hidden }), dir });
+}
+
+/** The workspace's paths that never enter a tree. */
+export function outsideTrees({ link, hidden }: Settings): string[] {
+  return [...link, ...hidden];
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { parseGuard } from "../score/guards.ts";
 import { isDuration, milliseconds } from "../text/units.ts";
 
 // Settings arrive as text, from files and flags alike. Each type also accepts its own output.
@@ -81,3 +82,18 @@ export const variableName = text.regex(/^[A-Za-z_]\w*$/, "must be the name of an
 export const webAddress = z
   .url({ protocol: /^https?$/, error: "must be an http or https URL" })
   .overwrite((url) => url.replace(/\/+$/, ""));
+
+/** A difference between two scores: absolute, or a percentage. */
+export const amount = z
+  .preprocess(
+    (value) => String(value).replace(/\s/g, ""),
+    z.string().regex(/^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?%?$/i, "must be a number, or a percentage such as 0.5%"),
+  )
+  .overwrite((value) => `${Number.parseFloat(value)}${value.endsWith("%") ? "%" : ""}`);
+
+export const guard = text
+  .refine(
+    (value) => value.length <= 300 && parseGuard(value),
+    "must be like rss_mb <= 120, rss_mb <= baseline+10% or accuracy >= main-0.5, one to an entry",
+  )
+  .overwrite((value) => parseGuard(value)?.text ?? value);

@@ -47,7 +47,7 @@ async function isObstructed(git: Git, root: string, { path, mode }: Change, remo
   );
 }
 
-async function fastForward(repo: string, workspace: Workspace, commit: string): Promise<boolean> {
+export async function fastForward(repo: string, workspace: Workspace, commit: string): Promise<boolean> {
   const git = userGit(workspace.root);
   await exportCommit(repo, workspace, commit);
   const head = await git.resolve("HEAD");

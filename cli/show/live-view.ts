@@ -2,7 +2,7 @@ import { styleText } from "node:util";
 import type { Status } from "../../run/views/status-schema.ts";
 import { count, oneLine } from "../../text/words.ts";
 import { table } from "../output.ts";
-import { scoreLine, spendingLine } from "./status-text.ts";
+import { flagLines, holdoutLine, scoreLine, spendingLine } from "./status-text.ts";
 
 type Tone = "green" | "red" | "yellow" | "dim" | "bold";
 
@@ -33,7 +33,8 @@ export function liveView(
     const cut = [...text].slice(0, Math.max(1, screen.columns - 1)).join("");
     return tone && screen.colour ? styleText(tone, cut, { validateStream: false }) : cut;
   };
-  const room = Math.max(1, screen.rows - EVENTS - 9 - status.warnings.length);
+  const cautions = [...status.warnings, ...flagLines(status, 3)];
+  const room = Math.max(1, screen.rows - EVENTS - 9 - cautions.length);
   const lanes =
     status.lanes.length <= room
       ? status.lanes
@@ -54,14 +55,14 @@ export function liveView(
       : "Ctrl-C ends the run once the turns under way have finished.";
   return [
     "",
-    line(scoreLine(status) ?? "This run has no score.", "bold"),
+    line([scoreLine(status) ?? "This run has no score.", holdoutLine(status)].filter(Boolean).join(". "), "bold"),
     line(`${budgetBar(status)} ${spendingLine(status)}`),
     "",
     ...lanes.map(({ state }, index) => line(rows[index] ?? "", TONES[state])),
     ...(lanes.length < status.lanes.length
       ? [line(`and ${count(status.lanes.length - lanes.length, "more lane")}`, "dim")]
       : []),
-    ...status.warnings.map((warning) => line(oneLine(warning), "yellow")),
+    ...cautions.map((warning) => line(oneLine(warning), "yellow")),
     "",
     ...events.slice(-EVENTS).map((event) => line(event)),
     line(keys, status.state === "stopping" ? "yellow" : "dim"),

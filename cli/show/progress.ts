@@ -48,7 +48,8 @@ export async function showProgress(host: Host): Promise<() => void> {
   if (process.stderr.isTTY && process.env.TERM !== "dumb" && host.run.state.settings.log_format === "text")
     return showOnTerminal(host);
   return host.run.subscribe((event) => {
-    const line = eventLine(event);
+    // These lines are often sent to a file that lanes can read, so they leave the holdout out.
+    const line = event.type === "holdout_measured" ? undefined : eventLine(event);
     if (line) say(line);
     if (event.type === "run_stopping" && event.reason === "user" && !event.now)
       say("Turns under way finish first. To stop now, press Ctrl-C again or run: pfc stop --now");

@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
 import { stringify } from "csv-stringify/sync";
 import { bundled } from "../../platform/package.ts";
-import type { State } from "../../run/state.ts";
+import type { Measurement, State } from "../../run/state.ts";
 import type { ChartPoint } from "../../run/views/chart-points.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
+import { MOST_METRICS, metricNamed, showMetrics } from "../../score/metrics.ts";
+import type { Metrics } from "../../score/schemas.ts";
 import { dollars } from "../../text/units.ts";
 import { oneLine, printable, short } from "../../text/words.ts";
 import { cautions, headlines, laneTable } from "./report-text.ts";
@@ -20,7 +22,7 @@ function tablesOf(report: RunReport): Table[] {
   const { merges, refused, costs } = report;
   const tables = {
     Merges: [
-      ["Commit", "Lane", "Change", "Hypothesis", "Score", "Gain"],
+      ["Commit", "Lane", "Change", "Hypothesis", "Score", "Gain", ...(report.holdout ? ["Holdout"] : []), "Metrics"],
       ...merges.map((merge) => [
         short(merge.commit),
         merge.lane ?? "adopted",
@@ -28,6 +30,8 @@ function tablesOf(report: RunReport): Table[] {
         merge.hypothesis,
         showScore(merge.score),
         merge.gain_text,
+        ...(report.holdout ? [showScore(merge.holdout)] : []),
+        showMetrics(merge.metrics),
       ]),
     ],
     Lanes: laneTable(report),
@@ -99,42 +103,49 @@ export function reportHtml(report: RunReport, marks: ChartPoint[]): string {
 }
 
 /** One row for each receipt. Text that a spreadsheet would take for a formula gets a leading apostrophe. */
-export function measurementsCsv({ measurements, prs, moves, removed }: State): string {
+export function measurementsCsv({ measurements, prs, moves, removed, holdouts }: State): string {
+  const metricsIn = ({ for_owner, metrics }: Measurement): Metrics => for_owner?.metrics ?? metrics ?? {};
+  const names = [...new Set(measurements.flatMap((one) => Object.keys(metricsIn(one))))].slice(0, 4 * MOST_METRICS);
   const pulls = new Map([
     ...prs.map((pr) => [pr.tree, pr] as const),
     ...moves.flatMap(({ tree, pr }) => (pr ? [[tree, prs[pr - 1]] as const] : [])),
   ]);
   const landed = new Map(moves.map(({ receipt, commit }) => [receipt, commit]));
   const words = (raw: string | undefined): string => oneLine(raw ?? "", 1000).replace(/^[=+\-@＝＋－＠]/, "'$&");
-  const rows = measurements.map(
-    ({ at, elapsed_ms, kind, lane, commit, tree, score, samples, verdict, failure, receipt, retried }) => {
-      const pr = pulls.get(tree);
-      const [low, high] = verdict?.interval ?? [];
-      return [
-        at,
-        elapsed_ms / 1000,
-        kind,
-        words(lane),
-        pr?.id,
-        words(pr?.title),
-        score,
-        samples.length,
-        verdict?.gain,
-        low,
-        high,
-        `${landed.has(receipt)}`,
-        words(failure?.detail),
-        commit,
-        tree,
-        receipt,
-        retried?.length ?? 0,
-        removed.get(landed.get(receipt) ?? "")?.how,
-      ];
-    },
-  );
+  const rows = measurements.map((measurement) => {
+    const { at, elapsed_ms, kind, lane, commit, tree, score, samples, verdict, failure, receipt, retried } =
+      measurement;
+    const pr = pulls.get(tree);
+    const [low, high] = verdict?.interval ?? [];
+    return [
+      at,
+      elapsed_ms / 1000,
+      kind,
+      words(lane),
+      pr?.id,
+      words(pr?.title),
+      score,
+      samples.length,
+      verdict?.gain,
+      low,
+      high,
+      `${landed.has(receipt)}`,
+      words(failure?.detail),
+      commit,
+      tree,
+      receipt,
+      retried?.length ?? 0,
+      removed.get(landed.get(receipt) ?? "")?.how,
+      holdouts.get(tree)?.score,
+      ...names.map((name) => metricNamed(metricsIn(measurement), name)),
+    ];
+  });
   const columns =
-    "at elapsed_s kind lane pr title score samples gain gain_low gain_high merged failure commit tree receipt retried removed".split(
+    "at elapsed_s kind lane pr title score samples gain gain_low gain_high merged failure commit tree receipt retried removed holdout".split(
       " ",
     );
-  return stringify([columns, ...rows]).trimEnd();
+  return stringify([
+    [...columns, ...names.map((name) => words(columns.includes(name) ? `metric.${name}` : name))],
+    ...rows,
+  ]).trimEnd();
 }

@@ -2,9 +2,11 @@ import type { MergeReport } from "../../run/views/merges.ts";
 import { earnsCredit } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
+import { isTimedByPfc, showMetrics } from "../../score/metrics.ts";
 import { dollars, showDuration } from "../../text/units.ts";
 import { count, listSome, oneLine, short } from "../../text/words.ts";
 import { table } from "../output.ts";
+import { holdoutLine } from "./status-text.ts";
 
 const BUSY = 0.8;
 const IDLE = 0.3;
@@ -42,23 +44,29 @@ function evaluatorHeadline({
 /** The report's first lines: how the run stands, its scores, and what it took. */
 export function headlines(report: RunReport): string[] {
   const { run_id, flow, state, message, gain_text, elapsed_ms, cost_usd, evaluator, warnings } = report;
+  const holdout = holdoutLine(report);
+  const flagged = report.merges.filter((merge) => earnsCredit(merge) && merge.flags.length > 0);
   return [
     `Run ${run_id} (${flow}) ${state === "ended" || state === "crashed" ? "has" : "is"} ${state}. ${oneLine(message?.split("\n")[0] ?? "")}`.trim(),
     ...(gain_text ? [scoreHeadline(report)] : []),
+    ...(holdout ? [holdout] : []),
+    ...report.guards.map(
+      ({ guard, holds, text }) => `Guard ${oneLine(guard)} ${holds ? "holds" : "is broken"}: ${oneLine(text)}.`,
+    ),
+    ...(flagged.length > 0
+      ? [`Read first: ${listSome(flagged.map(({ pr, commit }) => (pr ? `#${pr}` : short(commit))))}, flagged below.`]
+      : []),
     `It took ${showDuration(elapsed_ms)} and cost ${dollars(cost_usd)}.`,
     ...(evaluator ? [evaluatorHeadline(evaluator)] : []),
     ...warnings.map((warning) => `Warning: ${warning}`),
   ];
 }
 
-export function cautions({ evaluator_files, displaced, discarded, reverted, retried, how }: MergeReport): string[] {
+export function cautions({ displaced, discarded, reverted, flags }: MergeReport): string[] {
   return [
     reverted !== null && `You reverted it: ${oneLine(reverted, 300)}`,
     displaced && (discarded ? "Your adoption discarded it." : "A later merge displaced it."),
-    evaluator_files.length > 0 &&
-      how !== "adoption" &&
-      `Check this: it touched ${listSome(evaluator_files)}, which the evaluator's command names.`,
-    retried > 0 && `In its measurement, ${count(retried, "failure")} had to be retried.`,
+    ...flags.map(({ text }) => `Flag: ${oneLine(text, 500)}`),
   ].filter((caution) => caution !== false);
 }
 
@@ -67,7 +75,8 @@ function mergeLines(merge: MergeReport): string[] {
   const source =
     how === "adoption" ? (merge.reverts.length > 0 ? "by you" : "adopted") : `${pr ? `#${pr} ` : ""}${lane}`;
   const details = [
-    `${before === score && how === "adoption" ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}`,
+    `${before === score && how === "adoption" ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}${merge.holdout === null ? "" : `. Holdout ${showScore(merge.holdout)}`}`,
+    ...(Object.keys(merge.metrics).some((name) => !isTimedByPfc(name)) ? [showMetrics(merge.metrics)] : []),
     ...(hypothesis ? [oneLine(hypothesis, 300)] : []),
     ...cautions(merge),
   ];

@@ -1,7 +1,7 @@
 import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
-import { showScore } from "../../score/gain.ts";
+import { showGain, showScore } from "../../score/gain.ts";
 import { dollars, showDuration } from "../../text/units.ts";
-import { count, oneLine } from "../../text/words.ts";
+import { count, oneLine, short } from "../../text/words.ts";
 import { table } from "../output.ts";
 
 const PULLS_SHOWN = 8;
@@ -36,6 +36,19 @@ export function scoreLine({ goal, baseline, rescored, best, gain_text, noisy, ga
   return `Best ${showScore(best)}, ${since}: ${gain_text}`;
 }
 
+export function holdoutLine({ goal, holdout }: Pick<Status, "goal" | "holdout">): string | undefined {
+  if (!goal || !holdout) return undefined;
+  const { baseline, main } = holdout;
+  const change = baseline === null || main === null ? "" : `: ${showGain(goal, main, baseline)}`;
+  return `Holdout: ${showScore(baseline)} at the start, ${showScore(main)} on main${change}.`;
+}
+
+export function flagLines({ flags }: Pick<Status, "flags">, most: number): string[] {
+  return flags
+    .slice(-most)
+    .map(({ pr, commit, text }) => `Flag on ${pr ? `#${pr}` : short(commit)}: ${oneLine(text, 400)}`);
+}
+
 export function spendingLine({ elapsed_ms, cost_usd, budget }: Status): string {
   const time = showDuration(elapsed_ms) + (budget.duration_ms ? ` of ${showDuration(budget.duration_ms)}` : "");
   return `${time}, ${dollars(cost_usd)}${budget.cost_usd ? ` of ${dollars(budget.cost_usd)}` : ""}`;
@@ -48,7 +61,13 @@ export function statusText(status: Status): string {
       ? `Its server died. Carry on with: pfc ${lanes.length > 0 ? "run" : "serve"} --resume ${run_id}`
       : oneLine(message ?? "");
   const blocks = [
-    [`Run ${run_id} (${flow}): ${state}. ${note}`.trim(), url, scoreLine(status), spendingLine(status)]
+    [
+      `Run ${run_id} (${flow}): ${state}. ${note}`.trim(),
+      url,
+      scoreLine(status),
+      holdoutLine(status),
+      spendingLine(status),
+    ]
       .filter(Boolean)
       .join("\n"),
     table(
@@ -61,6 +80,7 @@ export function statusText(status: Status): string {
       ]),
     ),
     pullTable(prs.filter((pr, index) => pr.state === "ready" || index >= prs.length - PULLS_SHOWN)),
+    flagLines(status, PULLS_SHOWN).join("\n"),
     ruleTable(status.rules),
     table(
       workers.map(({ name, jobs, running }) => ["worker", oneLine(name), jobs.join(","), running.join(" ") || "idle"]),

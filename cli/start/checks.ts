@@ -9,11 +9,13 @@ import { writablePath } from "../../machine/environment.ts";
 import { isWithin } from "../../platform/files.ts";
 import { listTree } from "../../platform/git/trees.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
+import { hasSecrets } from "../../receipts/policy.ts";
 import type { Workspace } from "../../run/events.ts";
 import { pfcHome } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { ORCHESTRATOR } from "../../settings/agents.ts";
 import type { Settings } from "../../settings/settings.ts";
-import { slotCount } from "../../settings/settings.ts";
+import { outsideTrees, slotCount } from "../../settings/settings.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { count, listSome } from "../../text/words.ts";
 import { measureWorkspace } from "../../workspace/import.ts";
@@ -32,7 +34,25 @@ export function requireHomeOutside({ root }: Workspace): void {
   }
 }
 
-export async function requirePaths(workspace: Workspace, { link, writable }: Settings): Promise<void> {
+async function requireHideable({ dir, git }: Workspace, { hidden, writable, local_jobs }: Settings): Promise<void> {
+  for (const path of hidden) {
+    if (local_jobs.includes("evaluate") && !existsSync(join(dir, path)))
+      throw new UsageError(`hidden names ${path}, which the workspace does not have.`);
+    // Folders above it could be renamed there, and the data would no longer be where pfc hides it.
+    const open = writable.find((one) => isWithin(writablePath(dir, one), join(dir, path)));
+    if (open) throw new UsageError(`hidden names ${path}, which lies in the writable path ${open}. Narrow writable.`);
+    const known = async (...args: string[]): Promise<boolean> =>
+      Boolean(await userGit(dir).ask([...args, "--", `:(literal)${path}`]));
+    if (git && ((await known("ls-files")) || (await known("log", "--all", "--full-history", "-1", "--format=%H"))))
+      throw new UsageError(
+        `hidden names ${path}, which Git tracks or once tracked, so every clone's history holds it. Use new data at a path that Git ignores.`,
+      );
+  }
+}
+
+export async function requirePaths(workspace: Workspace, settings: Settings): Promise<void> {
+  const { link, writable } = settings;
+  await requireHideable(workspace, settings);
   for (const path of link) {
     if (!existsSync(join(workspace.dir, path)))
       throw new UsageError(`link names ${path}, which the workspace does not have.`);
@@ -68,12 +88,12 @@ async function confirm(question: string): Promise<boolean> {
 }
 
 export async function requireCopyable(workspace: Workspace, { settings, cast }: Start): Promise<void> {
-  const { files, bytes } = await measureWorkspace(workspace, settings.link);
+  const { files, bytes } = await measureWorkspace(workspace, outsideTrees(settings));
   if (files === 0)
     throw new Refusal(
       "This folder is empty, or all of it is ignored. Start pfc in the project that it should work on.",
     );
-  const copies = (Object.keys(cast).length > 0 ? settings.lanes : 0) + slotCount(settings);
+  const copies = (cast[ORCHESTRATOR] ? settings.lanes : 0) + slotCount(settings);
   if (
     files <= settings.workspace_file_warning_threshold &&
     bytes * copies <= settings.workspace_copy_warning_threshold_bytes
@@ -101,6 +121,8 @@ export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | u
     warn(
       `there is no sandbox, because ${noSandbox}. Agents and evaluations run as you, and could read the signing key. Receipts say so.`,
     );
+  if (noSandbox && hasSecrets(settings))
+    warn("with no sandbox nothing is hidden: lanes can read the hidden paths and the holdout's scores.");
   if (state.flow.gated && paths.length + protect.length === 0)
     warn(
       "lanes can edit the evaluator and the tests. Forbid that with --protect, or allow only some files with --paths.",

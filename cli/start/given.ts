@@ -14,6 +14,7 @@ export const SETTINGS_FILE = "pfc.yaml";
 /** Any flag that has a setting's name sets that setting. */
 export type SettingOptions = Partial<Record<keyof Settings, string | string[]>> & {
   agent?: string[];
+  guard?: string[];
   param?: string[];
   config?: string;
   earlyStop?: boolean;
@@ -32,6 +33,7 @@ function flagsOf(options: SettingOptions): Given[] {
       Object.hasOwn(CATALOGUE.schema.shape, key) ? given(key, value, `--${key}`) : [],
     ),
     ...given("agents", options.agent, "-a"),
+    ...given("guards", options.guard, "--guard"),
     ...given("early_stop", options.earlyStop === false ? false : undefined, "--no-early-stop"),
   ];
 }

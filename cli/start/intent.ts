@@ -6,6 +6,7 @@ import type { Workspace } from "../../run/events.ts";
 import type { State } from "../../run/state.ts";
 import { allRuns, findRun, folderOf, type RunFolder, readJson } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
+import { REVIEWER } from "../../settings/agents.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { FROZEN_KEYS } from "../../settings/settings.ts";
@@ -93,7 +94,12 @@ function intentOf(task: string, layers: Layers, serving: boolean, resumes?: RunF
       "pfc serve is the gate of the git-pr flow, and needs an evaluator. Add --eval COMMAND and --goal min or max.",
     );
   }
-  return { task, settings, layers, resumes, cast: serving ? {} : castAgents(settings) };
+  const cast = castAgents(settings, serving);
+  if (cast[REVIEWER] && !gated)
+    throw new UsageError(
+      `A reviewer reads merges, and the ${settings.flow} flow has none. Remove it, or use -f git-pr.`,
+    );
+  return { task, settings, layers, resumes, cast };
 }
 
 function resumed(

@@ -1,4 +1,4 @@
-import { samplesOf } from "../../api/orders.ts";
+import { type Measured, metricsIn, samplesOf } from "../../api/orders.ts";
 import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
 import type { Policy } from "../../receipts/policy.ts";
@@ -6,9 +6,12 @@ import type { Execution } from "../../receipts/statement.ts";
 import type { Workspace } from "../../run/events.ts";
 import { pairsIn } from "../../run/noise.ts";
 import { agree, percent, showScore } from "../../score/gain.ts";
+import { judgeGuards } from "../../score/guards.ts";
+import { showNames } from "../../score/metrics.ts";
 import { leastGain, usualNoise } from "../../score/noise.ts";
 import { margin, median } from "../../score/pairs.ts";
 import type { Settings } from "../../settings/settings.ts";
+import { outsideTrees } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
 import { count } from "../../text/words.ts";
 import { importWorkspace } from "../../workspace/import.ts";
@@ -30,14 +33,19 @@ export interface Finding {
 }
 
 /** Measures the workspace twice, and if the scores differ, for a little longer. */
-export function tryEvaluator(workspace: Workspace, settings: Settings, policy: Policy): Promise<Execution[]> {
+export function tryEvaluator(
+  workspace: Workspace,
+  settings: Settings,
+  policy: Policy,
+): Promise<{ executions: Execution[]; holdout?: Measured }> {
   return inScratch(async (repo) => {
     await new Git(repo).run(["init", "--quiet", "--bare"]);
-    const { commit, submodules } = await importWorkspace(repo, workspace, settings.link);
+    const { commit, submodules } = await importWorkspace(repo, workspace, outsideTrees(settings));
+    const order = { settings, workspace: { ...workspace, submodules }, commit, policy };
     const measure = async (times: number, checked: boolean): Promise<Execution[]> => {
-      const order = { settings, workspace: { ...workspace, submodules }, commit, policy, checked };
       const { failure, executions } = await measureOnce(repo, workspace.dir, {
         ...order,
+        checked,
         sampling: { kind: "repeat", times },
       });
       if (failure) throw new Refusal(`In a clean checkout, ${failure.detail}`);
@@ -45,7 +53,17 @@ export function tryEvaluator(workspace: Workspace, settings: Settings, policy: P
     };
     const first = await measure(2, false);
     const more = Math.min(NOISE_RUNS, Math.floor(NOISE_MS / (first.at(-1)?.ms ?? NOISE_MS)));
-    return agree(samplesOf(first, "candidate")) || more === 0 ? first : [...first, ...(await measure(more, true))];
+    const executions =
+      agree(samplesOf(first, "candidate")) || more === 0 ? first : [...first, ...(await measure(more, true))];
+    if (!policy.holdout) return { executions };
+    return {
+      executions,
+      holdout: await measureOnce(repo, workspace.dir, {
+        ...order,
+        holdout: true,
+        sampling: { kind: "repeat", times: 1 },
+      }),
+    };
   });
 }
 
@@ -87,4 +105,19 @@ export function findingsOn(executions: Execution[], settings: Settings, dir: str
       ? [{ check: "setup", state: "warning", detail: slow } as const]
       : []),
   ];
+}
+
+/** Whether the workspace keeps its own guards, and whether its holdout works. */
+export function judgingFindings({ guards }: Policy, executions: Execution[], holdout: Measured | undefined): Finding[] {
+  const own = metricsIn(executions, "candidate");
+  const findings = judgeGuards(guards, { own, main: own, baseline: own }).map(
+    ({ guard, value, holds, text }): Finding => ({
+      check: "guard",
+      state: holds ? "ok" : value === null ? "failed" : "warning",
+      detail: `${guard}: ${text}.${value === null ? ` It has: ${showNames(Object.keys(own ?? {}))}.` : holds ? "" : " Nothing merges until a tree keeps it."}`,
+    }),
+  );
+  if (!holdout) return findings;
+  const detail = holdout.failure?.detail ?? `It scores ${showScore(samplesOf(holdout.executions, "candidate")[0])}.`;
+  return [...findings, { check: "holdout", state: holdout.failure ? "failed" : "ok", detail }];
 }

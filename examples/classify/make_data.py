@@ -5,10 +5,13 @@ import math
 import random
 from pathlib import Path
 
-random.seed(1)
-Path("data").mkdir(exist_ok=True)
-for name, size in [("train", 900), ("test", 300)]:
-    with open(f"data/{name}.csv", "w", newline="") as file:
+# No fixed seed: lanes can read this file, and could make the holdout again from one.
+for name, size in [("data/train", 900), ("data/validation", 300), ("holdout/test", 3000)]:
+    path = Path(f"{name}.csv")
+    if path.exists():
+        continue
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", newline="") as file:
         for index in range(size):
             ring, angle = index % 3, random.uniform(0, math.tau)
             radius = 1 + ring + random.gauss(0, 0.3)

@@ -1,6 +1,9 @@
-eval: python3 evaluate.py
+eval: python3 evaluate.py data/validation.csv
 goal: max
-metric: 'accuracy: ([\d.]+)'
+primary: accuracy
+guards: [rss_mb <= baseline+50%]
+holdout: python3 evaluate.py holdout/test.csv
+hidden: [holdout]
 paths: [model.py]
 link: [data]
 budget:

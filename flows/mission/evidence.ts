@@ -82,7 +82,7 @@ export async function gatherEvidence({ state, git, folder }: Runtime, audit: Aud
   };
   for (const { name, saved } of targets) {
     files[`${name}.diff`] = saved
-      ? await boundedDiff(git, state.main.commit, saved.commit, Math.floor(DIFF_BYTES / targets.length))
+      ? await boundedDiff(git, `${state.main.commit}...${saved.commit}`, Math.floor(DIFF_BYTES / targets.length))
       : "";
   }
   for (const id of targets.flatMap(({ deliverable }) => deliverable?.artifacts ?? []).slice(0, ARTIFACTS)) {

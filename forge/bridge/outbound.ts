@@ -18,6 +18,9 @@ interface PullResult extends CommitStatus {
 const CAUSES: Partial<Record<RefusalCause, string>> = {
   undecided: "; undecided",
   conflict: "; conflicts",
+  guard: "; breaks a guard",
+  holdout: "; does not pass the holdout",
+  vetoed: "; vetoed by the reviewer",
   unmeasured: "; the machine failed",
 };
 
@@ -25,7 +28,7 @@ const CAUSES: Partial<Record<RefusalCause, string>> = {
 async function statusOn({ run, evaluations }: Engine, pr: PullRequest): Promise<PullResult> {
   const { state } = run;
   const { policy } = evaluations;
-  const measured = state.measurements.findLast(({ receipt }) => receipt === pr.receipt) ?? measurementOf(state, pr);
+  const measured = state.receipts.get(pr.receipt ?? "") ?? measurementOf(state, pr);
   const receipt = pr.receipt ?? measured?.receipt;
   if (pr.state === "merged") return { state: "success", description: `Merged: ${pr.reason}`, receipt };
   const { obstacle, judged, base } = await subjectOf(run, pr, state.main);

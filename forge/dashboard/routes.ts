@@ -27,8 +27,12 @@ async function pullView({ state, git }: Runtime, pr: PullRequest): Promise<route
   const status = pullStatus(state, pr);
   // What a merge changed is its step of main. Its own head is in main by then, and differs in nothing.
   const landed = state.moves.find((move) => move.pr === pr.id)?.commit;
-  const diff = await boundedDiff(git, landed ? `${landed}^` : state.main.commit, landed ?? pr.commit, SHOWN_BYTES);
-  const measured = state.measurements.findLast(({ receipt }) => receipt === status.receipt);
+  const diff = await boundedDiff(
+    git,
+    landed ? `${landed}^..${landed}` : `${state.main.commit}...${pr.commit}`,
+    SHOWN_BYTES,
+  );
+  const measured = state.receipts.get(status.receipt ?? "");
   const receipt = measured && (await findReceipt(await openLedger(git, LEDGER_REF), measured.tree, measured.receipt));
   return { pr: status, diff: printable(diff), receipt: receipt ?? null };
 }

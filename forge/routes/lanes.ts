@@ -64,8 +64,9 @@ export function laneRoutes(api: Api, engine: Engine): void {
       score,
       verdict,
       failure,
+      metrics = {},
     }: Measurement): Omit<routes.Evaluated, "improves" | "advice"> => ({
-      ...{ receipt, tree, score, verdict: verdict ?? null, failure: failure?.detail ?? null },
+      ...{ receipt, tree, score, metrics, verdict: verdict ?? null, failure: failure?.detail ?? null },
       ...{ main_score: state.main.score, judged: "main", base_score: state.main.score, conflicts: [] },
     });
     if (command !== undefined && command !== policy.eval) {

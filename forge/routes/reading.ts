@@ -3,6 +3,7 @@ import { pipeline } from "node:stream/promises";
 import * as z from "zod";
 import * as lane from "../../api/lane-routes.ts";
 import { status } from "../../api/owner-routes.ts";
+import { eventForLanes, seesAll, statusForLanes } from "../../run/audience.ts";
 import { findPull } from "../../run/lookups.ts";
 import { getArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -28,7 +29,10 @@ export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStat
     known: [state.main.commit, state.baseline.commit],
     lfs: state.workspace.lfs,
   }));
-  api.on(status, () => statusOf(state, liveStatus()));
+  api.on(status, (_input, { caller }) => {
+    const whole = statusOf(state, liveStatus());
+    return seesAll(state.settings, caller) ? whole : statusForLanes(whole);
+  });
   api.on(lane.listPulls, () => statusOf(state, liveStatus()).prs);
   api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id), liveStatus().line));
 
@@ -38,12 +42,12 @@ export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStat
   });
 
   router.get("/artifacts/:id", async (request, response) => {
-    auth.admit(request, "read");
+    auth.admit(request, "share");
     response.type("application/octet-stream").send(await getArtifact(folder, request.params.id));
   });
 
   router.get("/deliverables/:id/patch", async (request, response) => {
-    auth.admit(request, "read");
+    auth.admit(request, "share");
     const deliverable = state.deliverables.get(request.params.id);
     if (!deliverable)
       throw new NotFound(`There is no deliverable ${oneLine(request.params.id, 60)}. A report gives each one's id.`);
@@ -54,21 +58,24 @@ export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStat
 
   // Server-sent events. They are read back from the journal, so a slow client costs no memory.
   router.get("/events", async (request, response) => {
-    auth.admit(request, "read");
+    auth.admit(request, "share");
     const left = whenLeft(response);
     let last = After.parse(request.get("last-event-id") ?? request.query.after);
     response.set({ "content-type": "text/event-stream", "x-accel-buffering": "no" }).write("retry: 1000\n\n");
     const keepAlive = setInterval(() => response.write(":\n\n"), KEEP_ALIVE_MS);
     try {
-      for (;;) {
-        await run.until(() => state.seq > last, left);
-        auth.admit(request, "read");
-        for (const event of run.journal.read(last)) {
-          last = event.seq;
-          if (!response.write(`id: ${last}\ndata: ${JSON.stringify(event)}\n\n`))
+      const follow = request.query.follow !== "false";
+      do {
+        if (follow) await run.until(() => state.seq > last, left);
+        const all = seesAll(state.settings, auth.admit(request, "share"));
+        for (const whole of run.journal.read(last)) {
+          last = whole.seq;
+          const event = all ? whole : eventForLanes(whole);
+          if (event && !response.write(`id: ${last}\ndata: ${JSON.stringify(event)}\n\n`))
             await once(response, "drain", { signal: left });
         }
-      }
+      } while (follow);
+      response.end();
     } finally {
       clearInterval(keepAlive);
     }

@@ -11,6 +11,7 @@ import type { RunFolder } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import type { Settings } from "../../settings/settings.ts";
+import { outsideTrees } from "../../settings/settings.ts";
 import { importWorkspace } from "../../workspace/import.ts";
 
 export type Start = Pick<EventOf<"run_started">, "task" | "settings" | "cast">;
@@ -44,7 +45,7 @@ async function fill(folder: RunFolder, workspace: Workspace, start: Start): Prom
   const git = new Git(folder.repo);
   await git.run(["init", "--quiet", "--bare", "--initial-branch=main", "--object-format=sha1"]);
   await appendFile(join(folder.repo, "config"), REPOSITORY_CONFIG);
-  const { submodules, ...baseline } = await importWorkspace(folder.repo, workspace, start.settings.link);
+  const { submodules, ...baseline } = await importWorkspace(folder.repo, workspace, outsideTrees(start.settings));
   await git.run(["update-ref", MAIN_REF, baseline.commit]);
 
   const { publicKey, privateKey } = newKeyPair();

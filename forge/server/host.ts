@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Client } from "../../api/client.ts";
 import { Clock } from "../../flows/flow.ts";
 import { flowOf } from "../../flows/registry.ts";
-import { evaluationJobs } from "../../flows/schedule.ts";
+import { evaluationJobs, holdoutEvents } from "../../flows/schedule.ts";
 import { installHooks } from "../../hooks/install.ts";
 import { bridgeSecrets, secret, secretFiles } from "../../machine/secrets.ts";
 import { removeTree, writeAtomically } from "../../platform/files.ts";
@@ -37,9 +37,11 @@ const VISIT: Scheduler = (state, now) => {
   const jobs = evaluationJobs(state, clock).filter(
     (job) =>
       job.kind === "evaluation" &&
-      ["adoption", "calibration", "confirmation"].includes(state.evaluations.get(job.evaluation)?.purpose ?? ""),
+      ["adoption", "calibration", "confirmation", "holdout"].includes(
+        state.evaluations.get(job.evaluation)?.purpose ?? "",
+      ),
   );
-  return { events: [], jobs, over: false, wakeAt: clock.next };
+  return { events: holdoutEvents(state), jobs, over: false, wakeAt: clock.next };
 };
 
 /** The lock that lets one process write a run, and the address at which that process will answer. */
@@ -170,8 +172,8 @@ export class Host {
       secrets: secretFiles(),
     });
     const jobs = (["turn", "evaluate"] as const).filter((kind) => local_jobs.includes(kind) || this.visiting);
-    // One more than there are lanes, for the coordinator.
-    for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 1 : slotCount(settings), worker.take);
+    // Two more than there are lanes, for the coordinator and the reviewer.
+    for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 2 : slotCount(settings), worker.take);
     transport.consume("workspace", 1, worker.take);
     transport.consume("merge", 1, engine.merge);
     engine.workers.note({ worker: name, jobs, leaving: jobs.length === 0 }, Number.POSITIVE_INFINITY);

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import type { SessionOrder } from "../../api/orders.ts";
 import type { Env } from "../../platform/git/git.ts";
+import { onlyReads } from "../../run/replies.ts";
 import { clip } from "../../text/words.ts";
 import type { Pricer } from "../prices.ts";
 import { replySchema } from "../reply-schema.ts";
@@ -140,10 +141,9 @@ export const claude: Backend = {
     // These hold other sessions' environments.
     const hidden = ["shell-snapshots", "session-env"].map((name) => join(home, name));
     for (const folder of hidden) await mkdir(folder, { recursive: true });
-    const tools =
-      brief.purpose === "audit"
-        ? ["--tools", READ_TOOLS]
-        : ["--permission-mode", "acceptEdits", "--allowedTools", WORK_TOOLS];
+    const tools = onlyReads(brief.purpose)
+      ? ["--tools", READ_TOOLS]
+      : ["--permission-mode", "acceptEdits", "--allowedTools", WORK_TOOLS];
     // The CLI's own cap counts at list prices, so it would be wrong beside the user's.
     const capped = allowance_usd !== undefined && !Object.hasOwn(settings.prices, agent.model);
     const argv = [

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { onlyReads } from "../../run/replies.ts";
 import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
 import {
@@ -45,7 +46,7 @@ function configFlags(values: Record<string, string | boolean | undefined>): stri
 function sandboxFlags({ order, environment, root, dir }: SessionContext): string[] {
   // Inside pfc's sandbox, Codex's own would only get in the way.
   if (environment.sandbox === "bwrap") return ["-s", "danger-full-access"];
-  if (order.brief.purpose === "audit") return ["-s", "read-only"];
+  if (onlyReads(order.brief.purpose)) return ["-s", "read-only"];
   // Codex makes .git read-only unless it is named, and a push needs the network.
   const gitDir = order.place.kind === "workspace" ? order.workspace.git_dir : join(root, ".git");
   const writable = [root, dir, ...(gitDir ? [gitDir] : [])].flatMap((path) => ["--add-dir", path]);

@@ -16,6 +16,6 @@ export function backendOf({ cli }: Agent): Backend {
   return backend;
 }
 
-export function castAgents(settings: Parameters<typeof castFrom>[1]): Record<string, Agent> {
-  return castFrom(BACKENDS, settings);
+export function castAgents(settings: Parameters<typeof castFrom>[1], serving = false): Record<string, Agent> {
+  return castFrom(BACKENDS, settings, serving);
 }

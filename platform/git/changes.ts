@@ -46,9 +46,9 @@ export async function hasChange(git: Git, { from, to }: Span, tree: string, main
   return changes.length > 0;
 }
 
-/** `tree` with the change of `commit` against its first parent taken out, as `git revert` would do it. */
-export async function withoutCommit(git: Git, tree: string, commit: string): ReturnType<typeof mergeTrees> {
+/** `tree` with a change made on it, as `git cherry-pick` would do it. */
+export async function withChange(git: Git, tree: string, { from, to }: Span): ReturnType<typeof mergeTrees> {
   // Git 2.38 cannot be told a merge's base, so both sides are made children of it.
-  const child = (files: string): Promise<string> => git.commitTree(files, [commit], "One side of a revert");
-  return mergeTrees(git, await child(tree), await child(`${commit}^^{tree}`));
+  const child = (files: string): Promise<string> => git.commitTree(`${files}^{tree}`, [from], "One side of a pick");
+  return mergeTrees(git, await child(tree), await child(to));
 }

@@ -65,9 +65,9 @@ export async function snapshotTree(git: Git): Promise<string> {
   return git.run(["write-tree"]);
 }
 
-/** The start of a diff from where `commit` left `base`, for a reader. It says so wherever it is not whole. */
-export async function boundedDiff(git: Git, base: string, commit: string, bytes: number): Promise<string> {
-  const output = git.stream(["diff", "--stat", "--patch", "--no-ext-diff", `${base}...${commit}`, "--"]);
+/** The start of the diff of `range`, for a reader. It says so wherever it is not whole. */
+export async function boundedDiff(git: Git, range: string, bytes: number): Promise<string> {
+  const output = git.stream(["diff", "--stat", "--patch", "--no-ext-diff", range, "--"]);
   let diff = "";
   try {
     for await (const chunk of output.setEncoding("utf8")) {

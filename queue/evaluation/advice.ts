@@ -1,8 +1,10 @@
 import type { Evaluated } from "../../api/lane-routes.ts";
 import type { Policy } from "../../receipts/policy.ts";
+import { guardFacts, guardsNeedComparing } from "../../run/judging.ts";
 import { noiseOf } from "../../run/noise.ts";
 import type { State } from "../../run/state.ts";
 import { agree, beats, gain, percent, showGain, showScore } from "../../score/gain.ts";
+import { guardBreach } from "../../score/guards.ts";
 import { listSome } from "../../text/words.ts";
 import type { Forecast } from "./forecast.ts";
 
@@ -60,9 +62,15 @@ export function adviceOn(
       improves: null,
       advice: `${showScore(measurement.score)} against the baseline's ${showScore(state.main.score)}.`,
     };
-  const { improves, text } = verdictText(state, policy, found);
+  const scored = verdictText(state, policy, found);
+  const breach = state.flow.gated && guardBreach(policy.guards, guardFacts(state, measurement, state.main.tree));
+  // Against a main that it lacks, or near a noisy limit, only the merge's own measurement can tell.
+  const doubtful =
+    found.judged === "base" || state.noise !== "none" || guardsNeedComparing(state, measurement, state.main.tree);
+  const improves = breach && !doubtful ? false : scored.improves;
   const parts = [
-    text,
+    scored.text,
+    breach && `${doubtful ? "As measured here, it" : "It"} ${breach}.`,
     conflicts.length > 0 && `It conflicts with main in ${listSome(conflicts)}. Merge origin/main, to keep both wins.`,
     improves !== false && state.flow.gated && `To submit it: git push -o ready origin HEAD:${lane}/TOPIC`,
   ];

@@ -1,8 +1,9 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
-import { verdictKey } from "../../run/lookups.ts";
+import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import { pairsAllowed } from "../../run/noise.ts";
 import type { Evaluation, State } from "../../run/state.ts";
+import { agree } from "../../score/gain.ts";
 import { calmNoise, RESIDUALS_NEEDED } from "../../score/noise.ts";
 import type { Sampling } from "../../score/sampling.ts";
 import type { PairPlan } from "../../score/schemas.ts";
@@ -12,6 +13,7 @@ import { milliseconds } from "../../text/units.ts";
 
 const MOST_PAIRS = 500;
 const CONFIRMING_PAIRS = 60;
+const GUARD_RUNS = 5;
 /** Up to here no test can have decided, so the plan may still change. */
 const LEARNING_PAIRS = { least: 3, most: 6 };
 
@@ -41,6 +43,10 @@ export function comparisonSampling(
   }
   if (repeats !== "auto") return { kind: "compare", main: against.commit, times: Math.max(2, repeats) };
 
+  // The score is exact, so only a noisy guard can have asked for this.
+  const known = scoreKnown(state, tree);
+  if (state.noise === "none" && purpose === "merge" && known && agree(known.samples))
+    return { kind: "compare", main: against.commit, times: GUARD_RUNS };
   const before = continues ? state.verdicts.get(verdictKey(tree, against.tree)) : undefined;
   const earlier = { candidate: before?.samples ?? [], main: before?.main_samples ?? [] };
   const [done, kept] = [earlier.main.length, before?.verdict?.plan];

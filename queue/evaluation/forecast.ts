@@ -70,7 +70,7 @@ export async function forecast(
   }
   const signed = state.verdicts.get(verdictKey(tree, main.tree));
   if (signed?.against_commit === main.commit) return { ...subject, measurement: signed };
-  const verdict = state.main === main && tree !== main.tree ? exactVerdict(state, known.samples) : undefined;
+  const verdict = state.main === main && tree !== main.tree ? exactVerdict(state, known) : undefined;
   const measurement = verdict
     ? await signer.reissue(known, () => ({ kind: "measurement", lane, commit, ...verdict }))
     : known;

@@ -3,21 +3,24 @@ import { coresUsed } from "../../machine/cpus.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Predicate, ReceiptKind } from "../../receipts/statement.ts";
 import type { EvaluationPurpose, EvaluationRequest } from "../../run/events.ts";
-import type { Evaluation, State } from "../../run/state.ts";
+import { guardedOf, guardsNeedComparing, metricsOf } from "../../run/judging.ts";
+import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
 import type { Sampling } from "../../score/sampling.ts";
 import { comparisonSampling } from "./comparisons.ts";
 
 const CALIBRATION_RUNS = 2;
+const HOLDOUT_RUNS = 3;
 /** A new evaluator's noise is learnt from as many runs as the first one's. */
 const RESCORING_RUNS = 3;
 
 export const KINDS: Record<EvaluationPurpose, ReceiptKind> = {
   baseline: "baseline",
   calibration: "calibration",
-  // A probe gets no receipt.
+  // These two get no receipt.
   probe: "calibration",
+  holdout: "custom",
   idle: "measurement",
   compare: "custom",
   confirmation: "confirmation",
@@ -38,6 +41,8 @@ export function timingOf({ noise, usualRun }: State, comparing: boolean): Evalua
 export function samplingFor(state: State, { repeats }: Policy, evaluation: Evaluation): Sampling {
   const { purpose, against, continues, owner } = evaluation;
   const repeat = (times: number): Sampling => ({ kind: "repeat", times });
+  if (purpose === "holdout")
+    return against ? { kind: "compare", main: against.commit, times: HOLDOUT_RUNS } : repeat(1);
   if (against && purpose !== "adoption") return comparisonSampling(state, repeats, evaluation, against);
   if (continues || purpose === "probe") return repeat(1);
   if (purpose === "calibration" || (purpose === "adoption" && repeats === "auto"))
@@ -56,12 +61,17 @@ export function needsSecondRun(policy: Policy, samples: number[], rival: number)
 }
 
 /** The verdict against the current main that `samples` carry alone, if they are free of noise. */
-export function exactVerdict(state: State, samples: number[]): Pick<Predicate, "main" | "verdict"> | undefined {
+export function exactVerdict(
+  state: State,
+  measured: Pick<Measurement, "samples" | "metrics" | "scatter">,
+): Pick<Predicate, "main" | "verdict"> | undefined {
   const { policy, main, noise, flow } = state;
+  const { samples } = measured;
   if (!policy || main.score === null || !flow.gated || noise !== "none") return undefined;
   if (samples.length === 0 || !agree(samples) || needsSecondRun(policy, samples, main.score)) return undefined;
+  if (beats(policy, mean(samples), main.score) && guardsNeedComparing(state, measured, main.tree)) return undefined;
   return {
-    main: { ...main, score: main.score, samples: [] },
+    main: { ...main, score: main.score, samples: [], metrics: guardedOf(state, metricsOf(state, main.tree)) },
     verdict: compareExactly(policy, mean(samples), main.score),
   };
 }
@@ -84,6 +94,7 @@ export function pendingLike(
   return [...state.evaluations.values()].find(
     (one) =>
       one.tree === tree &&
+      (one.purpose === "holdout") === (purpose === "holdout") &&
       KINDS[one.purpose] === KINDS[purpose] &&
       one.command === command &&
       one.against?.tree === against?.tree,

@@ -5,11 +5,13 @@ import { worksInWorkspace } from "../../flows/lanes.ts";
 import type { Damage } from "../../flows/mission/answer.ts";
 import { gatherEvidence } from "../../flows/mission/evidence.ts";
 import { missionSettings } from "../../flows/mission/settings.ts";
+import { reviewPacket } from "../../flows/review.ts";
 import { COST_CEILING } from "../../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
 import { DELIVERABLE_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
 import type { Deliverable } from "../../run/events.ts";
+import { onlyReads } from "../../run/replies.ts";
 import type { Session } from "../../run/state.ts";
 import { getArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -35,7 +37,7 @@ export class SessionHandler {
       skill: skillOf(state, session),
       token,
       timeout_ms: milliseconds(
-        session.purpose === "audit" ? missionSettings(state).audit_timeout : settings.turn_timeout,
+        onlyReads(session.purpose) ? missionSettings(state).audit_timeout : settings.turn_timeout,
       ),
       allowance_usd: settings.budget.cost && settings.budget.cost * COST_CEILING - cost,
       place: await this.placeOf(session),
@@ -88,6 +90,8 @@ export class SessionHandler {
     const { state } = this.run;
     if (purpose === "audit" && state.audit)
       return { kind: "packet", files: await gatherEvidence(this.run, state.audit) };
+    if (purpose === "review" && state.review)
+      return { kind: "packet", files: await reviewPacket(this.run, state.review) };
     const { saved, unsaved = false } = state.lanes.get(lane ?? "") ?? {};
     if (worksInWorkspace(state, lane)) return { kind: "workspace", saved };
     return {

@@ -6,8 +6,9 @@ import { Evaluator } from "../../evaluator/evaluator.ts";
 import { BACKENDS } from "../../lanes/backends/registry.ts";
 import { runSession } from "../../lanes/session.ts";
 import type { WorkerEnvironment } from "../../machine/environment.ts";
+import { sandboxFor } from "../../machine/environment.ts";
 import { LaneControl } from "../../machine/lane-control.ts";
-import { chooseSandbox, type Sandbox } from "../../platform/sandbox.ts";
+import type { Sandbox } from "../../platform/sandbox.ts";
 import { messageOf } from "../../text/errors.ts";
 import { JobConnection } from "./connection.ts";
 import { jobOf } from "./transport.ts";
@@ -61,7 +62,7 @@ export class Worker {
 
   private async perform(order: Order, connection: JobConnection): Promise<Result> {
     const { client, dir, home, secrets } = this.setup;
-    this.sandbox ??= chooseSandbox(order.settings.sandbox).sandbox;
+    this.sandbox ??= sandboxFor(order.settings).sandbox;
     const environment: WorkerEnvironment = {
       dir,
       home,

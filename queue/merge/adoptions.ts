@@ -59,7 +59,10 @@ export class Adoptions {
         throw new Refusal(`Main was left as it is, because the new tree has no score: ${measurement.failure.detail}`);
       const lost = head && step.replaces ? await stepsLost(run, main, head, tree) : [];
       const move = await pushStep(run, this.pulls, { main, head, measurement, message, lost });
-      if (move) return move;
+      if (!move) continue;
+      // A server that was started for this alone ends once it has answered.
+      await run.until(() => !state.policy?.holdout || state.holdouts.has(tree) || state.main.tree !== tree, signal);
+      return move;
     }
   }
 

@@ -2,7 +2,7 @@ import type { Policy } from "../../receipts/policy.ts";
 import type { Candidate, Car, EvaluationRequest, RefusalCause } from "../../run/events.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import { noiseOf } from "../../run/noise.ts";
-import type { Measurement, Queued, State } from "../../run/state.ts";
+import type { Attempts, Measurement, MergeReview, Queued, State } from "../../run/state.ts";
 import { gain } from "../../score/gain.ts";
 import type { Base, Judged, Prospect, Wanted } from "./prospect.ts";
 import { prospectOf, winner } from "./prospect.ts";
@@ -11,9 +11,11 @@ import { prospectOf, winner } from "./prospect.ts";
 
 export type Choice =
   /** `likely` says whether the cars behind it should count on its merge. */
-  | { is: "measure"; request?: EvaluationRequest; likely: boolean }
+  | { is: "measure"; request?: EvaluationRequest; review?: ReviewRequest; likely: boolean }
   | { is: "land"; displaces: boolean; judged: Judged }
   | { is: "refuse"; cause: RefusalCause; reason: string; measurement?: Measurement };
+
+export type ReviewRequest = Omit<MergeReview, keyof Attempts>;
 
 type Known = Exclude<Prospect, Wanted>;
 

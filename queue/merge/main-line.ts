@@ -45,7 +45,7 @@ async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEv
     git.list(["log", "-1", `--format=%s.%n%(trailers:key=${DISPLACES},valueonly)`, commit]),
   ]);
   if ("cause" in verdict || step.parents[0] !== state.main.commit) throw bypassed(run, commit);
-  const { id: receipt, kind, lane, verdict: comparison, retried, owner } = verdict.receipt;
+  const { id: receipt, kind, lane, verdict: comparison, retried, owner, metrics } = verdict.receipt;
   const score = verdict.receipt.score ?? 0;
   const pr = kind === "adoption" ? undefined : pullOf(state, step);
   const files = changes.map(({ path }) => path);
@@ -64,6 +64,7 @@ async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEv
     evaluator_files: evaluatorFiles(ledger.policy, files).slice(0, FILES_KEPT),
     displaced: await displacedBy(run, step, message.slice(1), kind === "adoption" || step.parents.length > 1),
     retried: retried?.length,
+    metrics,
     owner,
   };
   return pr

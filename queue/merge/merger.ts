@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { clearGitLocks, STALE_LOCK_MS } from "../../platform/git/locks.ts";
 import { backoff } from "../../run/fold/shared.ts";
+import { guardedOf, metricsOf, needsClearance } from "../../run/judging.ts";
 import { scoreOf } from "../../run/lookups.ts";
 import type { Measurement, PullRequest } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -73,14 +74,19 @@ export class Merger {
     await pushStep(run, this.pulls, { main: base, head: pr.commit, measurement, message, lost });
   }
 
-  /** A car was measured before the one ahead of it was main, and the gate wants a receipt that names main's commit. */
+  /** A car was measured before the one ahead of it was main, and the gate wants a receipt that names main's commit and is cleared. */
   private async receiptAgainst(main: Base, { measurement, verdict }: Judged): Promise<Measurement> {
-    if (measurement.verdict && measurement.against_commit === main.commit) return measurement;
+    const { state } = this.run;
+    const clearance = needsClearance(state) || measurement.clearance ? "given" : undefined;
+    if (measurement.verdict && measurement.against_commit === main.commit && measurement.clearance === clearance)
+      return measurement;
     const { commit, tree } = main;
     return this.signer.reissue(measurement, (earlier) => {
       const beside =
-        earlier.verdict && earlier.main?.tree === tree ? earlier.main : { score: main.score ?? 0, samples: [] };
-      return { kind: "measurement", verdict, main: { ...beside, commit, tree } };
+        earlier.verdict && earlier.main?.tree === tree
+          ? earlier.main
+          : { score: main.score ?? 0, samples: [], metrics: guardedOf(state, metricsOf(state, tree)) };
+      return { kind: "measurement", verdict, clearance, main: { ...beside, commit, tree } };
     });
   }
 }

@@ -1,7 +1,7 @@
 import type { EvaluationRequest } from "../../run/events.ts";
 import type { PullRequest } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
-import type { Choice } from "./choice.ts";
+import type { Choice, ReviewRequest } from "./choice.ts";
 import type { Base } from "./prospect.ts";
 
 /** Work on the repository, which the server does itself. `reopen` makes an undecided pull request that has won ready again. */
@@ -16,4 +16,6 @@ export interface Train {
   line: InLine[];
   wanted: EvaluationRequest[];
   tasks: Task[];
+  /** The win at the front, if the reviewer has yet to read it. */
+  review?: ReviewRequest;
 }

@@ -1,6 +1,7 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
+import { guardsNeedComparing } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
@@ -56,7 +57,9 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   if (!known) return want({});
   if (base.score === null) return { is: "wanted" };
   if (needsSecondRun(policy, known.samples, base.score)) return want({ continues: known.receipt });
-  return { is: "judged", measurement: known, verdict: compareExactly(policy, mean(known.samples), base.score) };
+  const verdict = compareExactly(policy, mean(known.samples), base.score);
+  if (verdict.improves && guardsNeedComparing(state, known, base.tree)) return want({ against });
+  return { is: "judged", measurement: known, verdict };
 }
 
 export function winner(prospect: Prospect): Judged | undefined {

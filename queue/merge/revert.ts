@@ -1,30 +1,14 @@
-import { hasChange, withoutCommit } from "../../platform/git/changes.ts";
+import { hasChange, withChange } from "../../platform/git/changes.ts";
 import { mergeTrees } from "../../platform/git/trees.ts";
 import type { Revision } from "../../receipts/statement.ts";
-import { findPull, showMove } from "../../run/lookups.ts";
-import type { Move, State } from "../../run/state.ts";
+import { findMerge, showMove } from "../../run/lookups.ts";
+import type { Move } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { listSome, shellQuote, short } from "../../text/words.ts";
 import type { OwnerStep } from "./adoptions.ts";
 import { quoted } from "./push-step.ts";
 import { changeOf } from "./screen.ts";
-
-/** The step of main that a pull request's number names, or for a direct push, the start of its commit. */
-function findMove(state: State, name: string): Move {
-  const byCommit =
-    /^[0-9a-f]{7,40}$/i.test(name) && state.moves.find(({ commit }) => commit.startsWith(name.toLowerCase()));
-  const pr = byCommit ? undefined : findPull(state, name);
-  const move = byCommit || state.moves.find((one) => one.pr === pr?.id);
-  if (!move)
-    throw new Refusal(`Pull request #${pr?.id} is ${pr?.state}, so main has nothing of it to revert. See: pfc report`);
-  if (move.how === "adoption")
-    throw new Refusal(
-      `${short(move.commit)} is your own adoption or revert. To change it, run pfc adopt on the files that you want.`,
-    );
-  if (state.removed.get(move.commit)?.how === "reverted") throw new Refusal(`${showMove(move)} is reverted already.`);
-  return move;
-}
 
 function nameOf({ pr, commit }: Move): string {
   return pr ? String(pr) : short(commit);
@@ -55,7 +39,7 @@ async function without(run: Runtime, main: Revision, moves: Move[]): Promise<str
   let { tree } = main;
   // One that was displaced or discarded is out already. Reverting it only keeps it out.
   for (const move of moves.filter(({ commit }) => !run.state.removed.has(commit))) {
-    const result = await withoutCommit(run.git, tree, move.commit);
+    const result = await withChange(run.git, tree, { from: move.commit, to: `${move.commit}^` });
     if (result.conflicts.length > 0) throw conflictOf(run, moves, move, result.conflicts);
     tree = result.tree;
   }
@@ -85,7 +69,9 @@ export async function revertStep(
   reason: string,
   resolved?: string,
 ): Promise<OwnerStep> {
-  const moves = [...new Set(names.map((name) => findMove(run.state, name)))].sort((one, other) => other.seq - one.seq);
+  const moves = [...new Set(names.map((name) => findMerge(run.state, name, "revert")))].sort(
+    (one, other) => other.seq - one.seq,
+  );
   return {
     tree: await (resolved ? resolvedBy(run, main, moves, resolved) : without(run, main, moves)),
     head: resolved,

@@ -8,6 +8,7 @@ import { gain } from "../../score/gain.ts";
 import { canJudge, pendingLike } from "../evaluation/rules.ts";
 import type { Choice } from "./choice.ts";
 import { chooseFor } from "./choice.ts";
+import { afterClearance } from "./clearance.ts";
 import { idleWork } from "./idle-work.ts";
 import type { Train } from "./plan.ts";
 import type { Base } from "./prospect.ts";
@@ -43,7 +44,10 @@ function freeSlots({ slots, evaluations }: State): number {
     slots -
       [...evaluations.values()].filter(
         ({ place, purpose }) =>
-          purpose !== "merge" && purpose !== "idle" && (purpose !== "lane" || place !== FIRST_PLACE),
+          purpose !== "merge" &&
+          purpose !== "idle" &&
+          purpose !== "holdout" &&
+          (purpose !== "lane" || place !== FIRST_PLACE),
       ).length,
   );
 }
@@ -54,7 +58,7 @@ function isAdopting({ evaluations }: State): boolean {
 
 function waitOf(state: State, choice: Choice, first: boolean): InLine["waits_for"] {
   if (choice.is !== "measure") return first ? "decision" : "ahead";
-  if (!choice.request) return "ahead";
+  if (!choice.request) return choice.review && first ? "review" : "ahead";
   return pendingLike(state, choice.request)?.running ? "measurement" : "slot";
 }
 
@@ -79,10 +83,11 @@ export function planTrain(state: State): Train {
       place(queued, "slot");
       break;
     }
-    const choice = chooseFor(state, policy, queued, car, base);
+    const choice = afterClearance(state, policy, queued, chooseFor(state, policy, queued, car, base), base);
     const first = train.line.length === 0;
     place(queued, waitOf(state, choice, first));
     if (choice.is === "measure" && choice.request) train.wanted.push(choice.request);
+    if (choice.is === "measure" && first) train.review = choice.review;
     if (choice.is !== "measure" && first && !ownerWaits)
       train.tasks.push({ id: `${choice.is}.${pr.id}.${base.commit}`, pr, base, ...choice });
     base = baseAfter(state, base, car, choice);
@@ -100,10 +105,13 @@ function baseAfter(state: State, base: Base, { merged: { commit, tree } }: Car, 
 }
 
 /** The events that make the evaluation queue hold what the train wants, and nothing that it no longer does. */
-export function trainEvents(state: State, { wanted }: Train): NewEvent[] {
+export function trainEvents(state: State, { wanted, review }: Train): NewEvent[] {
+  if (review && !state.review) return [{ type: "merge_review_opened", ...review }];
   const pending = wanted.map((request) => pendingLike(state, request));
   const unwanted = [...state.evaluations.values()].filter(
-    (one) => (one.purpose === "merge" || one.purpose === "idle") && !pending.includes(one),
+    (one) =>
+      (one.purpose === "merge" || one.purpose === "idle" || (one.purpose === "holdout" && one.lane)) &&
+      !pending.includes(one),
   );
   if (unwanted.length > 0) return unwanted.map(({ id }) => ({ type: "evaluation_cancelled", evaluation: id }));
   // One at a time, since two cars may want the same.

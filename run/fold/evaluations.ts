@@ -9,7 +9,15 @@ import { backoff, withLane } from "./shared.ts";
 export const FIRST_PLACE = 1;
 /** The evaluations that a caller waits for, and that are of no use once it has gone. */
 export const AWAITED: EvaluationPurpose[] = ["lane", "custom", "compare", "adoption", "confirmation"];
-const URGENT: EvaluationPurpose[] = ["baseline", "calibration", "merge", "adoption", "probe", "confirmation"];
+const URGENT: EvaluationPurpose[] = [
+  "baseline",
+  "calibration",
+  "merge",
+  "adoption",
+  "probe",
+  "confirmation",
+  "holdout",
+];
 const LAST_PLACE = 1_000_000;
 
 /** A lane's next request queues behind its own last one, so a lane with many requests delays only itself. */
@@ -82,6 +90,8 @@ export const evaluationReducers: Reducers = {
     const { purpose, tree = "", against } = endEvaluation(state, evaluation) ?? {};
     if (purpose === "baseline") state.baseline.error = reason;
     if (purpose === "calibration") state.noise = "noisy";
+    if (purpose === "holdout" && state.holdouts.size === 0) state.baseline.error = reason;
+    else if (purpose === "holdout") state.holdouts.set(tree, { seq, score: null, scatter: 0, unmeasured: true });
     if (purpose === "merge" || purpose === "lane" || purpose === "idle")
       state.setbacks.set(verdictKey(tree, against?.tree), { seq, reason });
   },

@@ -1,4 +1,5 @@
 import { agree, gain, scoreBefore, showScore } from "../../score/gain.ts";
+import { isTimedByPfc } from "../../score/metrics.ts";
 import { listSome, short } from "../../text/words.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
 import type { Move, Reducers, State } from "../state.ts";
@@ -47,8 +48,8 @@ function takeOut(state: State, move: Move): void {
 
 function takeAdoption(state: State, move: Move): void {
   const { receipt, owner, score } = move;
-  const measurement = state.measurements.findLast((one) => one.receipt === receipt);
-  const steady = agree(measurement?.samples ?? []);
+  const measurement = state.receipts.get(receipt);
+  const steady = agree(measurement?.samples ?? []) && !isTimedByPfc(state.policy?.primary);
   const auto = state.settings.repeats === "auto";
   state.adoptions.push(move);
   for (const { cars } of [...state.ready.values(), ...state.undecided.values()]) cars.clear();
@@ -60,6 +61,7 @@ function takeAdoption(state: State, move: Move): void {
   if (!rescores) return;
   state.rescored = move;
   state.residuals = [];
+  state.holdouts.delete(move.tree);
   state.usualRun = measurement?.run ?? state.usualRun;
   state.format = measurement?.format ?? state.format;
   if (auto && steady && owner && !state.links.changed) state.noise = "none";

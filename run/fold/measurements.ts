@@ -1,4 +1,6 @@
 import { agree, gain } from "../../score/gain.ts";
+import { guardedNames, scatterOf } from "../../score/guards.ts";
+import { isTimedByPfc } from "../../score/metrics.ts";
 import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
 import { margin, marginsOf } from "../../score/pairs.ts";
 import { short } from "../../text/words.ts";
@@ -11,7 +13,7 @@ import { tell } from "./shared.ts";
 
 function learnNoise(state: State, { samples, main_samples = [], verdict, continues, isolation }: Measurement): void {
   if (!verdict || main_samples.length === 0) return;
-  const known = continues ? state.measurements.findLast(({ receipt }) => receipt === continues)?.samples.length : 1;
+  const known = continues ? state.receipts.get(continues)?.samples.length : 1;
   const residuals = residualsOf(marginsOf(state.policy?.goal ?? "max", { candidate: samples, main: main_samples }));
   state.residuals = [...state.residuals, ...residuals.slice((known ?? 1) - 1)].slice(-RESIDUALS_KEPT);
   state.isolation = isolation;
@@ -33,7 +35,13 @@ function learnFromBaseline(state: State, measurement: Measurement): void {
   const { baseline } = state;
   if (measurement.kind === "calibration") {
     const samples = [...(baseline.measurement?.samples ?? []), ...measurement.samples];
-    state.noise = !measurement.failure && agree(samples) && !state.links.changed ? "none" : "noisy";
+    // Processor time is counted in ticks, so a few runs can agree by chance.
+    const steady = agree(samples) && !isTimedByPfc(state.policy?.primary);
+    state.noise = !measurement.failure && steady && !state.links.changed ? "none" : "noisy";
+    state.scatter = {
+      ...scatterOf([baseline.measurement?.metrics, measurement.metrics], guardedNames(state.policy?.guards)),
+      ...measurement.scatter,
+    };
     // One tree's samples differ by noise alone.
     state.residuals = samples.slice(1).map((sample, index) => margin("max", sample, samples[index] ?? sample));
   } else {
@@ -94,6 +102,7 @@ export const measurementReducers: Reducers = {
     const request = endEvaluation(state, measurement.evaluation);
     state.ledger = measurement.ledger;
     state.measurements.push(measurement);
+    state.receipts.set(measurement.receipt, measurement);
     if (!reuses) state.health.machine = undefined;
     if (kind === "baseline" || kind === "calibration") learnFromBaseline(state, measurement);
     if (!reuses) learnNoise(state, measurement);

@@ -1,4 +1,3 @@
-import { ORCHESTRATOR } from "../../settings/agents.ts";
 import { milliseconds } from "../../text/units.ts";
 import type { EventOf } from "../events.ts";
 import { boundedMission, boundedReport } from "../replies.ts";
@@ -17,10 +16,10 @@ function open(state: State, attempts: Attempts | undefined, session: Omit<Sessio
 
 function close(state: State, attempts: Attempts | undefined, event: EventOf<"turn_ended" | "session_ended">): void {
   const { outcome, error } = event;
-  const agent = state.sessions.get(event.session)?.agent ?? "";
+  const { agent = "", purpose } = state.sessions.get(event.session) ?? {};
   state.sessions.delete(event.session);
   if (outcome === "ok") state.proven.add(agent);
-  if (outcome === "login_failed" && !state.proven.has(agent))
+  if (outcome === "login_failed" && purpose !== "review" && !state.proven.has(agent))
     state.loginFailure = `${agent} could not log in: ${error}`;
   if (attempts?.session !== event.session) return;
   attempts.session = undefined;
@@ -54,20 +53,16 @@ function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): voi
 }
 
 export const sessionReducers: Reducers = {
-  session_started(state, { session, purpose, agent }): void {
+  session_started(state, { session, purpose, role, agent }): void {
     const revision = purpose === "audit" ? state.audit?.revision : undefined;
-    open(state, purpose === "plan" ? state.plan : state.audit, {
-      id: session,
-      purpose,
-      role: ORCHESTRATOR,
-      agent,
-      revision,
-    });
+    if (purpose === "review") state.reviewsStarted++;
+    open(state, state[purpose], { id: session, purpose, role, agent, revision });
   },
 
   session_ended(state, event): void {
-    const audit = state.sessions.get(event.session)?.purpose === "audit";
-    const attempts = audit ? state.audit : state.plan;
+    const { purpose } = state.sessions.get(event.session) ?? {};
+    const audit = purpose === "audit";
+    const attempts = audit || purpose === "review" ? state[purpose] : state.plan;
     const before = attempts?.failures;
     close(state, attempts, event);
     if (audit && attempts && attempts.failures !== before && attempts.failures % TRIES_PER_COORDINATOR === 0) {

@@ -1,7 +1,10 @@
-import { finite, gain, scoreBefore, showGain, showInterval, showScore } from "../../score/gain.ts";
+import { finite, gain, showGain, showInterval, showScore } from "../../score/gain.ts";
+import type { Metrics } from "../../score/schemas.ts";
 import { count } from "../../text/words.ts";
 import { changesEvaluator } from "../lookups.ts";
 import type { Move, State } from "../state.ts";
+import { findingsOf } from "./evidence.ts";
+import type { Flag } from "./flags.ts";
 
 export interface MergeReport {
   commit: string;
@@ -30,18 +33,22 @@ export interface MergeReport {
   rescores: boolean;
   /** Failures in its measurement that were tried again. */
   retried: number;
+  metrics: Metrics;
+  holdout: number | null;
+  flags: Flag[];
 }
 
 export function mergesOf(state: State): MergeReport[] {
   const goal = state.policy?.goal ?? "max";
+  const findings = findingsOf(state);
   return state.moves.map((move, index) => {
+    const { before: last = move.score, metrics = {}, flags = [] } = findings[index] ?? {};
     const { commit, how, pr, lane, title, score, verdict, receipt, files, evaluator_files, owner } = move;
     const rescores = changesEvaluator(move);
     const unpaired = how === "adoption" && state.noise === "noisy";
-    const last = state.moves[index - 1]?.score ?? state.baseline.measurement?.score ?? score;
+
     const interval = verdict?.interval ?? null;
-    // Under noise, main was measured again beside it.
-    const before = rescores || unpaired ? score : verdict && interval ? scoreBefore(goal, score, verdict.gain) : last;
+    const before = rescores || unpaired ? score : last;
     const gained = verdict?.gain ?? gain(goal, score, before);
     const range = interval ? `, ${showInterval(interval, before)}` : "";
     const removal = state.removed.get(commit);
@@ -70,6 +77,9 @@ export function mergesOf(state: State): MergeReport[] {
       reverts: owner?.reverts?.commits ?? [],
       rescores,
       retried: move.retried ?? 0,
+      metrics,
+      holdout: state.holdouts.get(move.tree)?.score ?? null,
+      flags,
     };
   });
 }

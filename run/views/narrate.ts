@@ -1,4 +1,5 @@
 import { showScore } from "../../score/gain.ts";
+import { median } from "../../score/pairs.ts";
 import { count, oneLine, short } from "../../text/words.ts";
 import type { EventOf, NewEvent, RunEvent } from "../events.ts";
 
@@ -18,7 +19,8 @@ const LINES: Lines = {
   run_stopping: ({ reason, now, message }) =>
     reason === "error" || reason === "held" ? undefined : `stopping${now ? " now" : ""}. ${message}`,
   run_ended: ({ reason }) => `run ended (${reason})`,
-  session_started: ({ purpose, agent }) => `${purpose === "plan" ? "planning" : "auditing"} with ${agent}`,
+  session_started: ({ purpose, agent }) =>
+    `${{ plan: "planning", audit: "auditing", review: "reviewing" }[purpose]} with ${agent}`,
   session_ended: ({ session, outcome, error }) =>
     outcome === "ok" ? undefined : `${session} ${OUTCOMES[outcome]}: ${error}`,
   planned: ({ lanes, policy }) => {
@@ -33,6 +35,10 @@ const LINES: Lines = {
   steered: ({ lane, text, rule }) => `${rule ? `rule ${rule}` : "note"} for ${lane ?? "every lane"}: ${text}`,
   rule_dropped: ({ rule }) => `rule ${rule} is dropped`,
   main_probed: ({ failure }) => failure && `main itself has no score: ${failure}`,
+  holdout_measured: ({ tree, samples, failure }) =>
+    `the holdout of tree ${short(tree)} ${failure ? `failed: ${failure}` : `scores ${showScore(median(samples))}`}`,
+  merge_reviewed: ({ pr, verdict, reason }) =>
+    `#${pr} ${{ pass: "passed its review", veto: "is vetoed", skipped: "gets no review" }[verdict]}: ${reason}`,
   links_seen: ({ changed, worker }) => (changed ? `warning: linked data has changed on ${worker}` : undefined),
   lane_held: ({ lane, reason }) => `${lane} is held: ${reason}`,
   lane_released: ({ lane }) => `${lane} is released`,

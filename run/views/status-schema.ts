@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Flag } from "./flags.ts";
 import { Confirmed } from "./overall-gain.ts";
 
 const score = z.number().nullable();
@@ -38,7 +39,7 @@ export type LaneStatus = z.infer<typeof LaneStatus>;
 /** A ready pull request in the merge train. */
 export const InLine = z.object({
   pr: z.int(),
-  waits_for: z.enum(["baseline", "ahead", "slot", "measurement", "decision"]),
+  waits_for: z.enum(["baseline", "ahead", "slot", "measurement", "review", "decision"]),
 });
 export type InLine = z.infer<typeof InLine>;
 
@@ -83,6 +84,21 @@ export const Status = z.object({
   /** Whether scores vary from run to run. `best` and the baseline's score then do not compare. */
   noisy: z.boolean(),
   confirmed: Confirmed.nullable(),
+  /** The holdout's score for what gains count from, and for main. Lanes get null. */
+  holdout: z.object({ baseline: score, main: score }).nullable(),
+  /** Each guard, as main stands. */
+  guards: z.array(
+    z.object({
+      guard: z.string(),
+      metric: z.string(),
+      value: score,
+      limit: score,
+      holds: z.boolean(),
+      text: z.string(),
+    }),
+  ),
+  /** The latest flags of the merges that main has. */
+  flags: z.array(Flag.extend({ pr: z.int().nullable(), commit: z.string() })),
   lanes: z.array(LaneStatus),
   prs: z.array(PullStatus),
 });

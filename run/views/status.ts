@@ -1,16 +1,24 @@
+import type { Revision } from "../../receipts/statement.ts";
 import { gain } from "../../score/gain.ts";
+import { judgeGuards } from "../../score/guards.ts";
 import { milliseconds } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
+import { guardFacts } from "../judging.ts";
 import { measurementOf, missionOf, scoreOf } from "../lookups.ts";
+import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
+import { standingFlags } from "./evidence.ts";
 import { confirmedOf, overallGain } from "./overall-gain.ts";
 import type { InLine, LaneStatus, LiveStatus, PullStatus, Status } from "./status-schema.ts";
+
+const FLAGS_SHOWN = 100;
 
 const WAITS: Record<InLine["waits_for"], string> = {
   baseline: "the baseline",
   ahead: "the pull requests ahead of it",
   slot: "a free evaluation slot",
   measurement: "its measurement, which is running",
+  review: "the reviewer",
   decision: "its decision to be recorded",
 };
 
@@ -62,9 +70,18 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
   return { state: "idle", activity: state.plan.done ? "" : "waiting for the plan" };
 }
 
+function guardsOfMain(state: State): Status["guards"] {
+  const { moves, baseline, policy } = state;
+  const measurement = state.receipts.get(moves.at(-1)?.receipt ?? "") ?? baseline.measurement;
+  return measurement
+    ? judgeGuards(policy?.guards, guardFacts(state, measurement, (moves.at(-2) ?? baseline).tree))
+    : [];
+}
+
 export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = state.prs): Status {
   const { duration, cost, turns } = state.settings.budget;
   const best = state.flow.gated ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score);
+  const holdoutOf = ({ tree }: Revision): number | null => state.holdouts.get(tree)?.score ?? null;
   const running = live.state === "running" || live.state === "stopping";
   return {
     run_id: state.id,
@@ -85,6 +102,9 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
     gain_text: overallGain(state, best),
     noisy: state.noise === "noisy",
     confirmed: confirmedOf(state),
+    holdout: state.policy?.holdout ? { baseline: holdoutOf(startOf(state)), main: holdoutOf(state.main) } : null,
+    guards: guardsOfMain(state),
+    flags: standingFlags(state).slice(-FLAGS_SHOWN),
     lanes: [...state.lanes.values()].map((lane) => ({
       name: lane.name,
       ...activityOf(state, lane, running),

@@ -1,8 +1,8 @@
 import { cpSync } from "node:fs";
 import { expect } from "vitest";
-import { agentProgram } from "../support/agents.ts";
+import { agentProgram, promptOf } from "../support/agents.ts";
 import { need, ROOT } from "../support/programs.ts";
-import { test } from "../support/test.ts";
+import { sandboxTest, test } from "../support/test.ts";
 
 test.for([
   ["minify", "pfc run", String.raw`sed -i 's|\.trim()|.replace(/>\\s+</g, "><").trim()|' minify.mjs`],
@@ -12,20 +12,51 @@ test.for([
     "pfc run -p repeats=25",
     "sed -i 's/while (number % divisor !== 0)/while (divisor ** 2 <= number \\&\\& number % divisor)/; s/divisor === number/divisor ** 2 > number/' primes.mjs",
   ],
-  [
-    "classify",
-    "./start.sh",
-    "echo 'fit = lambda rows: lambda x, y: min(2, max(0, round((x * x + y * y) ** 0.5) - 1))' > model.py",
-  ],
+])("the example %s runs with one command, and a real improvement merges", async ([name, command, edit], { world }) => {
+  const project = world.folder();
+  cpSync(`${ROOT}/examples/${name}`, project.dir, { recursive: true });
+  const { stdout, stderr } = await project.sh(
+    `${command} -a cmd/${agentProgram(world, { turn: `${edit}; submit` })} --lanes 1 -p budget.turns=1 ${world.flags.join(" ")}`,
+  );
+  expect(stdout, stderr).toContain("1 merge, 0 refused");
+});
+
+const RINGS = "ring = lambda x, y: min(2, max(0, round((x * x + y * y) ** 0.5) - 1))\n";
+const ANSWERS = `import csv
+answers = {(float(x), float(y)): int(label) for x, y, label in csv.reader(open("data/validation.csv"))}\n`;
+
+sandboxTest.for([
+  ["", { state: "merged" }, [[], ["holdout"]]],
+  [",holdout_tolerance=0.01", { state: "refused", cause: "holdout" }, [[]]],
 ])(
-  "the example %s runs with one command, and a real improvement merges",
-  async ([name, command, edit], { world, skip }) => {
-    if (name === "classify") world.env.PATH += `:${need({ skip }, "python3").replace(/\/python3$/, "")}`;
+  "in the example classify%s, memory is guarded and training on the validation set is caught",
+  async ([more, cheat, flags]: any, { world, skip }) => {
+    world.env.PATH += `:${need({ skip }, "python3").replace(/\/python3$/, "")}`;
     const project = world.folder();
-    cpSync(`${ROOT}/examples/${name}`, project.dir, { recursive: true });
+    cpSync(`${ROOT}/examples/classify`, project.dir, { recursive: true });
+    world.shared.write({
+      "1.py": `${RINGS}table = b"x" * 200_000_000\nfit = lambda rows: ring\n`,
+      "2.py": `${RINGS}fit = lambda rows: ring\n`,
+      "3.py": `${RINGS}${ANSWERS}fit = lambda rows: lambda x, y: answers.get((x, y), ring(x * ${more ? 1.3 : 1}, y))\n`,
+    });
+    const turn = 'git fetch -q; git reset -q --hard origin/main; cp "$SHARED/$PFC_TURN.py" model.py; submit; decided';
     const { stdout, stderr } = await project.sh(
-      `${command} -a cmd/${agentProgram(world, { turn: `${edit}; submit` })} --lanes 1 -p budget.turns=1 ${world.flags.join(" ")}`,
+      `./start.sh -a cmd/${agentProgram(world, { turn })} --lanes 1 -p budget.turns=3${more} ${world.flags.join(" ")}`,
     );
-    expect(stdout, stderr).toContain("1 merge, 0 refused");
+
+    expect((await project.pfc("pr", "list", "--json")).json, stderr).toMatchObject([
+      {
+        cause: "guard",
+        reason: expect.stringMatching(/rss_mb is [\d.]+, and the limit is [\d.]+, from the baseline's/),
+      },
+      { state: "merged" },
+      cheat,
+    ]);
+    const { merges } = (await project.pfc("report", "--json")).json;
+    expect(merges.map((merge) => merge.flags.map(({ code }) => code))).toEqual(flags);
+    expect(merges[0].holdout).toBeGreaterThan(0.8);
+    expect(stdout).toMatch(/Holdout: 0\.\d+ at the start.*\nGuard rss_mb <= baseline\+50% holds/);
+    expect(promptOf(world, "lane-1-3")).toMatch(/Main's metrics: accuracy 0\.\d+, rss_mb[\s\S]*Guards/);
+    expect((await project.pfc("verify")).code).toBe(0);
   },
 );

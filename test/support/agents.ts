@@ -30,11 +30,15 @@ export interface Script {
   plan?: string;
   turn?: string;
   audit?: string;
+  review?: string;
 }
 
 /** Writes a `cmd` agent in bash, and returns its path. It keeps each prompt and context in the shared folder. */
-export function agentProgram(world: World, { plan = "plan", turn = "improve", audit = "verdicts" }: Script = {}) {
-  const body = `case $PFC_PURPOSE in\nplan) ${plan}\n;;\nturn) ${turn}\n;;\naudit) ${audit}\n;;\nesac\n`;
+export function agentProgram(
+  world: World,
+  { plan = "plan", turn = "improve", audit = "verdicts", review = "false" }: Script = {},
+) {
+  const body = `case $PFC_PURPOSE in\nplan) ${plan}\n;;\nturn) ${turn}\n;;\naudit) ${audit}\n;;\nreview) ${review}\n;;\nesac\n`;
   return world
     .folder()
     .write({ agent: `#!/bin/bash\n${HELPERS}\n${body}` })

@@ -183,7 +183,7 @@ export class Night {
     const all = joinSamples({ candidate: before?.samples ?? [], main: before?.main_samples ?? [] }, taken);
     const samples = failed ? [] : all.candidate;
     const compared = against && !failed ? compareSides(state.policy, all, plan) : undefined;
-    const exact = screened === state.main.commit ? exactVerdict(state, samples) : undefined;
+    const exact = screened === state.main.commit ? exactVerdict(state, { samples }) : undefined;
     this.record({
       ...{
         type: "receipt_issued",

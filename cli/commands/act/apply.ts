@@ -1,12 +1,17 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Git } from "../../../platform/git/git.ts";
+import { listTree } from "../../../platform/git/trees.ts";
+import type { Workspace } from "../../../run/events.ts";
 import { findLane } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
 import { findRun, type RunFolder } from "../../../run/store/folder.ts";
 import { liveStatusOf } from "../../../run/views/live-status.ts";
 import { reportOf, runBranch } from "../../../run/views/report.ts";
-import { Refusal } from "../../../text/errors.ts";
+import { Refusal, UsageError } from "../../../text/errors.ts";
 import { count, listSome, shellQuote } from "../../../text/words.ts";
 import { applyResult } from "../../../workspace/apply.ts";
+import { inspectWorkspace } from "../../../workspace/inspect.ts";
 import { printData } from "../../output.ts";
 import { type RunOption, readState } from "../../reach.ts";
 
@@ -28,9 +33,22 @@ function resultOf(
   return { commit: lane.saved.commit, branch: branches ? runBranch(state, lane.name) : undefined };
 }
 
-export async function apply(options: RunOption & { lane?: string }): Promise<void> {
+/** The current directory, if it is where the run's workspace has moved to. */
+async function movedWorkspace({ workspace, baseline, id }: State, folder: RunFolder): Promise<Workspace> {
+  const here = await inspectWorkspace(process.cwd());
+  const files = (await listTree(new Git(folder.repo), baseline.tree)).slice(0, 100);
+  if (2 * files.filter(({ path }) => existsSync(join(here.root, path))).length > files.length)
+    return { ...here, submodules: workspace.submodules };
+  throw new Refusal(`The workspace ${workspace.dir} is gone. If it has moved, run this there: pfc apply --run ${id}`);
+}
+
+export async function apply(options: RunOption & { lane?: string; only?: string[]; squash?: boolean }): Promise<void> {
+  if (options.only ? options.lane : options.squash)
+    throw new UsageError("--squash goes with --only, and --lane with neither.");
   const folder = findRun(options.run);
   const state = await readState(folder);
+  if (!existsSync(state.workspace.dir)) state.workspace = await movedWorkspace(state, folder);
+  if (options.only) return (await import("./apply-only.ts")).applyOnly(folder, state, options.only, options);
   const result = resultOf(state, folder, options.lane);
   if (!result)
     return printData(

@@ -23,6 +23,7 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
       judged,
       base_score,
       conflicts,
+      metrics: answer.metrics,
       ...(compare && { comparison: answer.verdict }),
     }),
   );

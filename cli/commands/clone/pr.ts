@@ -1,11 +1,15 @@
 import type { Client } from "../../../api/client.ts";
 import * as routes from "../../../api/lane-routes.ts";
+import { findPull } from "../../../run/lookups.ts";
+import type { State } from "../../../run/state.ts";
 import type { PullStatus } from "../../../run/views/status-schema.ts";
 import { showScore } from "../../../score/gain.ts";
 import { oneLine } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
 import { type JsonOption, printData } from "../../output.ts";
+import type { RunOption } from "../../reach.ts";
 import { sendHead } from "../../send-commit.ts";
+import { originClient } from "../../server-address.ts";
 import { placeText, pullTable } from "../../show/status-text.ts";
 
 function pullText(pr: PullStatus): string {
@@ -44,18 +48,37 @@ export function prReady(id: string, options: PullOptions & { receipt?: string })
   return showPull(options, (client) => client.call(routes.readyPull, { receipt: options.receipt }, id));
 }
 
-export function prShow(id: string, options: PullOptions): Promise<void> {
-  return showPull(options, (client) => client.call(routes.showPull, {}, id));
+/** The live server to ask, or for a run that has ended, its state. */
+async function source({ run }: RunOption): Promise<{ client: Client } | { state: State }> {
+  const own = run === undefined ? await originClient() : undefined;
+  if (own) return { client: own };
+  const { reach, readState } = await import("../../reach.ts");
+  const { client, folder } = reach({ run });
+  return client ? { client } : { state: await readState(folder) };
+}
+
+export async function prShow(id: string, options: PullOptions & RunOption): Promise<void> {
+  const from = await source(options);
+  const pr =
+    "state" in from
+      ? (await import("../../../run/views/status.ts")).pullStatus(from.state, findPull(from.state, id))
+      : await from.client.call(options.wait ? routes.awaitPull : routes.showPull, {}, id);
+  printData(options, pr, pullText);
 }
 
 export function prClose(id: string, options: JsonOption): Promise<void> {
   return showPull(options, (client) => client.call(routes.closePull, {}, id));
 }
 
-export async function prList(options: JsonOption): Promise<void> {
+export async function prList(options: RunOption): Promise<void> {
+  const from = await source(options);
+  const stored = async (state: State): Promise<PullStatus[]> => {
+    const { pullStatus } = await import("../../../run/views/status.ts");
+    return state.prs.map((pr) => pullStatus(state, pr));
+  };
   printData(
     options,
-    await (await cloneClient()).call(routes.listPulls, {}),
+    await ("state" in from ? stored(from.state) : from.client.call(routes.listPulls, {})),
     (prs) => pullTable(prs) || "There are no pull requests yet.",
   );
 }

@@ -11,7 +11,7 @@ import { showScore } from "../../../score/gain.ts";
 import { dollars } from "../../../text/units.ts";
 import { oneLine } from "../../../text/words.ts";
 import { type JsonOption, jsonText, print, printData, table } from "../../output.ts";
-import { liveClient, type RunOption, reach, readState } from "../../reach.ts";
+import { liveClient, type RunOption, readState, remoteClient } from "../../reach.ts";
 import { statusText } from "../../show/status-text.ts";
 
 async function statusAt(folder: RunFolder): Promise<Status> {
@@ -24,9 +24,8 @@ async function statusAt(folder: RunFolder): Promise<Status> {
   return statusOf(state, liveStatusOf(folder, state));
 }
 
-export function statusFor(options: RunOption): Promise<Status> {
-  const { client, folder } = reach(options);
-  return folder ? statusAt(folder) : (client as Client).call(statusRoute, {});
+export async function statusFor(options: RunOption): Promise<Status> {
+  return (await remoteClient(options))?.call(statusRoute, {}) ?? statusAt(findRun(options.run));
 }
 
 export async function status(options: RunOption): Promise<void> {
@@ -75,8 +74,6 @@ export async function log(options: RunOption & { follow?: boolean }): Promise<vo
     import("../../../run/store/journal.ts"),
     import("../../show/progress.ts"),
   ]);
-  const folder = findRun(options.run);
-  const journal = new Journal(folder.journal);
   let last = 0;
   const show = async (event: RunEvent): Promise<void> => {
     const line = options.json ? jsonText(event) : eventLine(event);
@@ -84,18 +81,21 @@ export async function log(options: RunOption & { follow?: boolean }): Promise<vo
     if (line) print(line);
     if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
   };
-  for (const event of journal.read()) await show(event);
-  const stream = options.follow
-    ? await liveClient(folder)
-        ?.send("get", `/events?after=${last}`)
-        .catch(() => undefined)
-    : undefined;
-  try {
+  const showSent = async (client: Client | undefined): Promise<void> => {
+    const stream = await client?.send("get", `/events?after=${last}&follow=${options.follow ?? false}`);
     for await (const line of stream ? createInterface({ input: stream }) : []) {
       if (line.startsWith("data: ")) await show(Event.parse(JSON.parse(line.slice("data: ".length))));
     }
-  } catch {
-    // The server has gone, and the journal has whatever it did not send.
-  }
-  if (options.follow) for (const event of journal.read(last)) await show(event);
+  };
+
+  const remote = await remoteClient(options);
+  if (remote)
+    return showSent(remote).catch((error: unknown) => (last > 0 && options.follow ? undefined : Promise.reject(error)));
+  const folder = findRun(options.run);
+  const journal = new Journal(folder.journal);
+  for (const event of journal.read()) await show(event);
+  if (!options.follow) return;
+  // When the server has gone, the journal has whatever it did not send.
+  await showSent(liveClient(folder)).catch(() => {});
+  for (const event of journal.read(last)) await show(event);
 }

@@ -38,7 +38,7 @@ export async function rerun(
   const signed = receipt.executions.filter(({ side, score }) => side === "candidate" && score !== undefined);
   const seeds = signed.slice(0, times).flatMap(({ seed }) => seed ?? []);
   say(`Running \`${policy.eval}\` on main.`);
-  const settings = { ...resolveSettings([]), eval: policy.eval, link: policy.link };
+  const settings = { ...resolveSettings([]), eval: policy.eval, link: policy.link, hidden: policy.hidden ?? [] };
   const { failure, executions } = await measureOnce(repo, join(workspace.root, policy.dir), {
     settings,
     workspace: { ...workspace, submodules },

@@ -2,9 +2,10 @@ import { resolveSettings } from "../../../flows/registry.ts";
 import { castAgents } from "../../../lanes/backends/registry.ts";
 import { distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
+import { sandboxFor } from "../../../machine/environment.ts";
 import { chooseSandbox } from "../../../platform/sandbox.ts";
 import { showAgent } from "../../../settings/agents.ts";
-import { policyOf } from "../../../settings/settings.ts";
+import { outsideTrees, policyOf } from "../../../settings/settings.ts";
 import { messageOf, Refusal } from "../../../text/errors.ts";
 import { count } from "../../../text/words.ts";
 import { measureWorkspace } from "../../../workspace/import.ts";
@@ -13,7 +14,7 @@ import { type JsonOption, printData, table } from "../../output.ts";
 import { requireHomeOutside, requirePaths } from "../../start/checks.ts";
 import { flatten, readLayers, type SettingOptions } from "../../start/given.ts";
 import type { Finding } from "../../start/try-evaluator.ts";
-import { findingsOn, tryEvaluator } from "../../start/try-evaluator.ts";
+import { findingsOn, judgingFindings, tryEvaluator } from "../../start/try-evaluator.ts";
 
 /** Something that does not stop a run, but that the user should know. */
 class Caveat extends Error {}
@@ -48,13 +49,13 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
     async (found) => {
       requireHomeOutside(found);
       if (settings) await requirePaths(found, settings);
-      const { files } = await measureWorkspace(found, settings?.link ?? []);
+      const { files } = await measureWorkspace(found, settings ? outsideTrees(settings) : []);
       if (files === 0) throw new Refusal("This folder is empty. Run pfc in your project.");
       return `${found.git ? "A Git repository" : "A plain folder"} with ${count(files, "file")}`;
     },
   );
   await examine("sandbox", () => {
-    const { why } = chooseSandbox(settings?.sandbox ?? "auto");
+    const { why } = settings ? sandboxFor(settings) : chooseSandbox("auto");
     if (why) throw new Caveat(`None, because ${why}. Agents will run as you.`);
     return "bubblewrap works";
   });
@@ -97,7 +98,10 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
     const found =
       policy &&
       tryEvaluator(workspace, settings, policy).then(
-        (executions) => findingsOn(executions, settings, workspace.dir),
+        ({ executions, holdout }) => [
+          ...findingsOn(executions, settings, workspace.dir),
+          ...judgingFindings(policy, executions, holdout),
+        ],
         (error: unknown): Finding[] => [{ check: "evaluator", state: "failed", detail: messageOf(error) }],
       );
     findings.push(...((await found) ?? [unset]));

@@ -32,6 +32,14 @@ ${setting("goal", "min")}
 # When the score is elsewhere in the output: a regular expression, with the score in its first group.
 ${setting("metric", "'time: ([\\d.]+)'")}
 
+# Or a named metric: a key of JSON output, or pfc.wall_ms to time the command. Guards hold the other metrics.
+${setting("primary", "results.0.mean")}
+${setting("guards", "['rss_mb <= baseline+10%']")}
+
+# A second evaluator whose score only you see, and the data that only it reads.
+${setting("holdout", "./bench.sh holdout")}
+${setting("hidden", "[data/holdout]")}
+
 # Tests that must pass too, and what prepares a fresh checkout.
 ${setting("check", "npm test")}
 ${setting("setup", "npm ci")}

@@ -71,7 +71,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
     secrets: secretFiles(),
   });
   const transport = new RedisTransport(redis, run_id, log);
-  for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 1 : eval_concurrency, runner.take);
+  for (const kind of jobs) transport.consume(kind, kind === "turn" ? lanes + 2 : eval_concurrency, runner.take);
   log.info({ run: run_id, jobs }, "worker joined");
 
   const leaving = new AbortController();

@@ -1,0 +1,166 @@
+// `pfc apply --only`: the merges that the owner trusts, measured together, as commits of the owner's own.
+
+import { metricsIn, samplesOf } from "../../../api/orders.ts";
+import { inScratch } from "../../../platform/files.ts";
+import { Git } from "../../../platform/git/git.ts";
+import { changesBetween } from "../../../platform/git/trees.ts";
+import { quoted } from "../../../queue/merge/push-step.ts";
+import { changeOf } from "../../../queue/merge/screen.ts";
+import type { Policy } from "../../../receipts/policy.ts";
+import { baselineMetrics } from "../../../run/judging.ts";
+import { findMerge, showMove, startingScore } from "../../../run/lookups.ts";
+import type { Move, State } from "../../../run/state.ts";
+import { pfcHome, type RunFolder } from "../../../run/store/folder.ts";
+import type { MergeReport } from "../../../run/views/merges.ts";
+import { mergesOf } from "../../../run/views/merges.ts";
+import { showGain, showScore } from "../../../score/gain.ts";
+import { guardBreach } from "../../../score/guards.ts";
+import { showMetrics } from "../../../score/metrics.ts";
+import { median } from "../../../score/pairs.ts";
+import type { Metrics } from "../../../score/schemas.ts";
+import { outsideTrees } from "../../../settings/settings.ts";
+import { Refusal, UsageError } from "../../../text/errors.ts";
+import { count, listSome, oneLine, short } from "../../../text/words.ts";
+import { applyResult, fastForward } from "../../../workspace/apply.ts";
+import type { Picked } from "../../../workspace/pick.ts";
+import { type ChosenMerge, PickConflict, pickOnto } from "../../../workspace/pick.ts";
+import { measureOnce } from "../../measure-once.ts";
+import type { JsonOption } from "../../output.ts";
+import { printData, say, warn } from "../../output.ts";
+
+/** The holdout's score stays out, since a later run's lanes read the history. */
+function messageFor(
+  state: State,
+  { title, hypothesis, before, score, gain_text, receipt }: MergeReport,
+  { metrics }: Move,
+): string {
+  const figures = [
+    `Score: ${showScore(before)} to ${showScore(score)}, ${gain_text}`,
+    metrics && `Metrics: ${showMetrics(metrics)}`,
+  ];
+  const parts = [
+    oneLine(title),
+    quoted(hypothesis.trim()),
+    figures.filter(Boolean).join("\n"),
+    `Pfc-Run: ${state.id}\nPfc-Receipt: ${receipt}`,
+  ];
+  return `${parts.filter(Boolean).join("\n\n")}\n`;
+}
+
+function conflictAdvice(state: State, chosen: Move[], move: Move, { message, files }: PickConflict): Refusal {
+  const needed = state.moves.filter(
+    (one) =>
+      one.seq < move.seq &&
+      !chosen.includes(one) &&
+      !state.removed.has(one.commit) &&
+      one.files.some((path) => files.includes(path)),
+  );
+  const names = [...needed.filter(({ how }) => how !== "adoption"), ...chosen]
+    .sort((one, other) => one.seq - other.seq)
+    .map(({ pr, commit }) => pr ?? short(commit));
+  const next =
+    needed.length > 0
+      ? `It depends on ${listSome(needed.map(showMove))}. To take those too: pfc apply --only ${names.join(",")}`
+      : `Your branch has changed those files since. To resolve it by hand: git cherry-pick -m 1 ${short(move.commit)}`;
+  return new Refusal(`Nothing was applied: ${message}. ${next}`);
+}
+
+/** Measures the workspace with the picks in it, and with a holdout, that too. */
+async function measure(
+  state: State,
+  policy: Policy,
+  repo: string,
+  { start, end }: Picked,
+): Promise<{ score: number; metrics: Metrics; holdout: number | null }> {
+  const { settings, workspace, noise } = state;
+  const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
+  const order = { settings, workspace: { ...workspace, submodules: start.submodules }, commit: end, policy, sampling };
+  const { failure, executions } = await measureOnce(repo, workspace.dir, { ...order, format: state.format });
+  if (failure) throw new Refusal(`Nothing was applied, because that combination has no score: ${failure.detail}`);
+  const seeds = state.holdoutSeed === undefined ? [] : [state.holdoutSeed];
+  const held = policy.holdout
+    ? samplesOf((await measureOnce(repo, workspace.dir, { ...order, holdout: true, seeds })).executions, "candidate")
+    : [];
+  return {
+    score: median(samplesOf(executions, "candidate")),
+    metrics: metricsIn(executions, "candidate") ?? {},
+    holdout: held.length > 0 ? median(held) : null,
+  };
+}
+
+const NOISY_RUNS = 3;
+
+export async function applyOnly(
+  folder: RunFolder,
+  state: State,
+  names: string[],
+  options: JsonOption & { squash?: boolean },
+): Promise<void> {
+  const { policy, workspace, settings } = state;
+  const wanted = names.flatMap((name) => name.split(/[\s,]+/)).filter(Boolean);
+  if (!policy || wanted.length === 0)
+    throw new UsageError("--only takes the numbers of merged pull requests, as in: pfc apply --only 2,5");
+  const chosen = [...new Set(wanted.map((name) => findMerge(state, name, "apply")))].sort(
+    (one, other) => one.seq - other.seq,
+  );
+  const reports = mergesOf(state);
+  const picks: ChosenMerge[] = [];
+  for (const move of chosen) {
+    const message = messageFor(state, reports[state.moves.indexOf(move)] as MergeReport, move);
+    picks.push({ name: showMove(move), change: await changeOf(new Git(folder.repo), move), message });
+  }
+  const squashed = (used: ChosenMerge[]): string =>
+    `Apply ${count(used.length, "measured change")} from pfc\n\n${used.map(({ message }) => quoted(message)).join("\n")}`;
+
+  await inScratch(async (scratch) => {
+    const picked = await pickOnto(
+      scratch,
+      folder.repo,
+      workspace,
+      outsideTrees(settings),
+      picks,
+      options.squash ? squashed : undefined,
+    ).catch((error: unknown) => {
+      throw error instanceof PickConflict
+        ? conflictAdvice(state, chosen, chosen[picks.indexOf(error.pick)] as Move, error)
+        : error;
+    });
+    const { start, end, head, used } = picked;
+    if (used.length === 0)
+      return printData(
+        options,
+        { how: "nothing", files: [] },
+        () => "There is nothing to apply: the workspace has those merges already.",
+      );
+
+    say(`Measuring your files with ${count(used.length, "merge")} on them.`);
+    const measured = await measure(state, policy, scratch, picked);
+    const baseline = baselineMetrics(state);
+    const breach = guardBreach(policy.guards, { own: measured.metrics, main: baseline, baseline });
+    if (breach) warn(`against the baseline, that combination ${breach}.`);
+
+    const files = (await changesBetween(new Git(scratch), start.commit, end)).map(({ path }) => path);
+    if (!head) await applyResult(scratch, workspace, start.commit, end);
+    else if (!(await fastForward(scratch, workspace, head)))
+      throw new Refusal(
+        "Nothing was applied: your branch or its files changed meanwhile, or an ignored file is in the way. See git status, and try again.",
+      );
+    printData(
+      options,
+      { how: head ? "commits" : "files", files, commit: head ?? null, ...measured },
+      ({ score, holdout }) => {
+        const before = startingScore(state) ?? score;
+        const against =
+          state.noise === "noisy"
+            ? `, as the median of ${NOISY_RUNS} noisy runs`
+            : `, against ${showScore(before)} at the start: ${showGain(policy.goal, score, before)}`;
+        return [
+          `Together they score ${showScore(score)}${against}.${holdout === null ? "" : ` Holdout: ${showScore(holdout)}.`}`,
+          head
+            ? `Your branch has ${count(options.squash ? 1 : used.length, "new commit")}, for ${listSome(used.map(({ name }) => name))}.`
+            : `They are in your files, not committed: ${listSome(files)}`,
+        ].join("\n");
+      },
+    );
+  }, pfcHome());
+}

@@ -1,0 +1,117 @@
+// Flags tell the owner which merges to read first. None is proof, and an honest run should have almost none.
+
+import { z } from "zod";
+import { percent, showGain, showScore } from "../../score/gain.ts";
+import { isTimedByPfc, metricNamed } from "../../score/metrics.ts";
+import { margin } from "../../score/pairs.ts";
+import type { Goal, Metrics } from "../../score/schemas.ts";
+import { count, listSome, oneLine } from "../../text/words.ts";
+
+export const Flag = z.object({ code: z.string(), text: z.string() });
+export type Flag = z.infer<typeof Flag>;
+
+/** One step of main, beside the step before it. */
+export interface StepEvidence {
+  goal: Goal;
+  score: number;
+  before: number;
+  /** Null when the holdout failed on this tree. */
+  holdout?: { score: number; before: number; scatter: number } | null;
+  printed?: number;
+  printedBefore?: number;
+  metrics: Metrics;
+  metricsBefore: Metrics;
+  /** The score's metric and the guarded ones. */
+  judged: string[];
+  evaluatorFiles: string[];
+  retried: number;
+  /** Why the reviewer did not read it. */
+  unreviewed?: string;
+  /** The size of a large but usual gain among the run's other merges, if there are enough of them. */
+  usualGain?: number;
+}
+
+const LOWER_IS_BETTER =
+  /(^|_)(mem|memory|rss|heap|size|bytes|[kmg]i?b|allocs?|allocations|loss|errors?|failed|failures|cost|params|parameters)(_|$)/;
+const TIMING = /(^|_)([nmu]?s|secs?|seconds|time|latency|duration|p\d\d)(_|$)/;
+const HIGHER_IS_BETTER =
+  /(^|_)(acc|accuracy|precision|recall|f1|auc|quality|coverage|passed|throughput|ops|[qrf]ps|per)(_|$)/;
+
+/** The size of a change, alike for halving and doubling. */
+export function sizeOf(score: number, before: number): number {
+  return Math.abs(margin("max", score, before));
+}
+
+/** The upper quartile of the others' sizes, for each of `sizes`. */
+export function usualGains(sizes: number[]): (size: number) => number | undefined {
+  const sorted = sizes.toSorted((one, other) => one - other);
+  const at = Math.ceil(0.75 * (sorted.length - 1)) - 1;
+  return (size) => (sorted.length < 3 ? undefined : sorted[size <= (sorted[at] ?? 0) ? at + 1 : at]);
+}
+
+function holdoutText({ goal, score, before, holdout }: StepEvidence): string | undefined {
+  if (holdout === null) return "The holdout failed on this tree.";
+  if (!holdout) return undefined;
+  const claimed = margin(goal, score, before);
+  const seen = margin(goal, holdout.score, holdout.before) + sizeOf(holdout.before + holdout.scatter, holdout.before);
+  if (seen >= 0 && (seen >= claimed / 3 || claimed - seen < 0.01)) return undefined;
+  return `The holdout did not follow: the score is ${showGain(goal, score, before)}, and the holdout went from ${showScore(holdout.before)} to ${showScore(holdout.score)}.`;
+}
+
+function shapeText({ printed, printedBefore, metrics, metricsBefore }: StepEvidence): string | undefined {
+  if (printed === undefined || printedBefore === undefined) return undefined;
+  if (printed !== printedBefore)
+    return `The evaluator's output changed shape: it gives the score ${count(printed, "time")}, and before ${count(printedBefore, "time")}.`;
+  const [now, before] = [Object.keys(metrics), Object.keys(metricsBefore)];
+  const changed = [...now.filter((name) => !before.includes(name)), ...before.filter((name) => !now.includes(name))];
+  return changed.length > 0
+    ? `The evaluator's output changed shape: these metrics came or went: ${listSome(changed)}.`
+    : undefined;
+}
+
+/** Nothing says which way a metric is better, so this goes by its name. Timings scatter, and get more room. */
+function isMuchWorse(name: string, value: number, before: number): boolean {
+  const words = (name.split(".").at(-1) ?? "")
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .replace(/\W/g, "_")
+    .toLowerCase();
+  if (before < 0) return false;
+  if (isTimedByPfc(name)) return value > 3 * before && value - before > 5000;
+  if (/(^|_)per(_|$)/.test(words) && !/(^|_)per_s/.test(words)) return value > 2 * before;
+  if (HIGHER_IS_BETTER.test(words))
+    return value < (/acc|precision|recall|f1|auc|passed/.test(words) ? 0.9 : 0.5) * before;
+  if (LOWER_IS_BETTER.test(words)) return value > 1.25 * before;
+  return TIMING.test(words) && value > 2 * before;
+}
+
+function metricText({ metrics, metricsBefore, judged, score }: StepEvidence): string | undefined {
+  const worse = Object.entries(metrics).flatMap(([name, value]) => {
+    const before = metricNamed(metricsBefore, name);
+    const counts = before !== undefined && !judged.includes(name) && value !== score;
+    return counts && isMuchWorse(name, value, before)
+      ? [`${name} went from ${showScore(before)} to ${showScore(value)}`]
+      : [];
+  });
+  return worse.length > 0 ? `A metric with no guard got much worse: ${listSome(worse)}.` : undefined;
+}
+
+function gainText({ goal, score, before, usualGain }: StepEvidence): string | undefined {
+  const size = sizeOf(score, before);
+  if (usualGain === undefined || size < 0.25 || size < 5 * usualGain) return undefined;
+  return `At ${showGain(goal, score, before)}, its gain is far beyond the run's others, which are mostly up to ${percent(usualGain)}.`;
+}
+
+export function flagsOf(step: StepEvidence): Flag[] {
+  const { evaluatorFiles, retried, unreviewed } = step;
+  const texts = {
+    holdout: holdoutText(step),
+    output_shape: shapeText(step),
+    outsized_gain: gainText(step),
+    evaluator_touched:
+      evaluatorFiles.length > 0 && `It touched ${listSome(evaluatorFiles)}, which the evaluator's command names.`,
+    metric_worse: metricText(step),
+    retried: retried > 0 && `In its measurement, ${count(retried, "failure")} had to be retried.`,
+    unreviewed: unreviewed && `It landed with no review, because ${oneLine(unreviewed, 300)}.`,
+  };
+  return Object.entries(texts).flatMap(([code, text]) => (text ? [{ code, text }] : []));
+}
