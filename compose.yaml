@@ -7,7 +7,7 @@ services:
       - --from=${PFC_FROM:?Set PFC_FROM to the URL of your repository}
       - --host=0.0.0.0
       - --port=7450
-      - --param=local_jobs=none,log_format=json,allowed_hosts=server
+      - --param=local_jobs=none,log_format=json,allowed_hosts=server,resume_mode=always
     environment:
       PFC_REDIS_URL_FILE: /run/secrets/redis_url
       PFC_WORKER_TOKEN_FILE: /run/secrets/worker_token
@@ -37,6 +37,8 @@ services:
     secrets: [redis_url, worker_token]
     depends_on:
       server: { condition: service_healthy }
+    # The sandbox, and Codex's own, need user namespaces. Docker's default profiles block those.
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
     healthcheck: { disable: true }
     deploy: { replicas: 2 }
     restart: unless-stopped

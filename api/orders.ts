@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, Retry, Stage } from "../receipts/statement.ts";
 import { Brief } from "../run/brief.ts";
-import { Outcome, Saved, Workspace } from "../run/events.ts";
+import { Hitch, Metering, Outcome, Saved, Workspace } from "../run/events.ts";
 import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
 import { type Metrics, ScoreFormat, Side } from "../score/schemas.ts";
@@ -71,6 +71,8 @@ export const SessionResult = z.object({
   reply: z.string().optional(),
   error: z.string().optional(),
   saved: Saved.optional(),
+  hitch: Hitch.optional(),
+  metering: Metering.optional(),
 });
 export type SessionResult = z.infer<typeof SessionResult>;
 

@@ -6,10 +6,17 @@ import { Order, Result } from "./orders.ts";
 import { route } from "./route.ts";
 
 /** How long a lease lasts with no request for signals open, and how long the server holds such a request. */
-export function leaseTimes({ lease_timeout }: Pick<Settings, "lease_timeout">): { leaseMs: number; holdMs: number } {
+export function leaseTimes(
+  { lease_timeout }: Pick<Settings, "lease_timeout">,
+  worker: string,
+): { leaseMs: number; holdMs: number } {
   const leaseMs = milliseconds(lease_timeout);
-  return { leaseMs, holdMs: leaseMs / 3 };
+  // The server's own worker cannot be cut off from it. When that is silent, the machine is only busy.
+  return { leaseMs: worker.startsWith(OWN_WORKER) ? 20 * leaseMs : leaseMs, holdMs: leaseMs / 3 };
 }
+
+/** How the name of the server's own worker starts. */
+export const OWN_WORKER = "server@";
 
 /** How often a worker says that it is there. */
 export const PRESENCE_MS = 5000;

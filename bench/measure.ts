@@ -60,3 +60,37 @@ export async function plainGitServer(repo: string, env: object) {
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   return `http://127.0.0.1:${(server.address() as any).port}/`;
 }
+
+export function row(
+  work: string,
+  value: number,
+  baseline: number,
+  target: number,
+  { unit = "ms", atLeast = false } = {},
+) {
+  const ratio = value / baseline;
+  const show = (amount: number) => `${Number(amount.toPrecision(3))} ${unit}`;
+  const met = atLeast ? ratio >= target : ratio <= target;
+  console.log(
+    `| ${work} | ${show(value)} | ${show(baseline)} | ${ratio.toFixed(2)}× | ${atLeast ? "≥" : "≤"} ${target}× | ${met ? "yes" : "no"} |`,
+  );
+}
+
+export function cap(work: string, value: number, limit: number, unit: string) {
+  console.log(
+    `| ${work} | ${Number(value.toPrecision(3))} ${unit} | | | < ${limit} ${unit} | ${value < limit ? "yes" : "no"} |`,
+  );
+}
+
+/** Commits a change to a.cost alone: worse than main unless `cost` says otherwise. */
+export function change(lane, cost: number) {
+  lane.write({ "a.cost": `${cost}\n` }).git("commit", "-qm", "Change", "a.cost");
+}
+
+export async function mergeTime(lane, cost: number) {
+  change(lane.fresh(), cost);
+  await lane.pfc("evaluate");
+  const pr = await lane.submit();
+  const { server } = lane.forge;
+  return (await server.event("pr_merged", { pr })).elapsed_ms - (await server.event("pr_ready", { pr })).elapsed_ms;
+}

@@ -7,42 +7,26 @@ import { openPage } from "../test/support/browser.ts";
 import { Forge } from "../test/support/forge.ts";
 import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, World } from "../test/support/world.ts";
-import { cpuSeconds, interleaved, median, megabytes, plainGitServer, timed } from "./measure.ts";
+import { crowd, merges } from "./load.ts";
+import {
+  cap,
+  change,
+  cpuSeconds,
+  interleaved,
+  median,
+  megabytes,
+  mergeTime,
+  plainGitServer,
+  row,
+  timed,
+} from "./measure.ts";
 
 import { train } from "./train.ts";
-
-function row(work: string, value: number, baseline: number, target: number, { unit = "ms", atLeast = false } = {}) {
-  const ratio = value / baseline;
-  const show = (amount: number) => `${Number(amount.toPrecision(3))} ${unit}`;
-  const met = atLeast ? ratio >= target : ratio <= target;
-  console.log(
-    `| ${work} | ${show(value)} | ${show(baseline)} | ${ratio.toFixed(2)}× | ${atLeast ? "≥" : "≤"} ${target}× | ${met ? "yes" : "no"} |`,
-  );
-}
-
-function cap(work: string, value: number, limit: number, unit: string) {
-  console.log(
-    `| ${work} | ${Number(value.toPrecision(3))} ${unit} | | | < ${limit} ${unit} | ${value < limit ? "yes" : "no"} |`,
-  );
-}
 
 const files = (amount: number) =>
   Object.fromEntries(
     Array.from({ length: amount }, (_, index) => [`src/${index % 500}/${index}.txt`, `file ${index}\n`.repeat(20)]),
   );
-
-/** Commits a change to a.cost alone: worse than main unless `cost` says otherwise. */
-function change(lane, cost: number) {
-  lane.write({ "a.cost": `${cost}\n` }).git("commit", "-qm", "Change", "a.cost");
-}
-
-async function mergeTime(lane, cost: number) {
-  change(lane.fresh(), cost);
-  await lane.pfc("evaluate");
-  const pr = await lane.submit();
-  const { server } = lane.forge;
-  return (await server.event("pr_merged", { pr })).elapsed_ms - (await server.event("pr_ready", { pr })).elapsed_ms;
-}
 
 async function longRun(world: World, receipts: number) {
   const forge = await Forge.serve(world);
@@ -266,7 +250,9 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     cap("Its memory", megabytes(pid, "VmRSS"), 120, "MB");
   },
 
+  crowd,
   train,
+  merges,
 };
 
 console.log("| Work | pfc | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|");

@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+import { closeSync } from "node:fs";
+import { isatty } from "node:tty";
 import { CommanderError } from "commander";
 import { version } from "../package.json";
 import { hasCode, messageOf, UsageError } from "../text/errors.ts";
@@ -16,7 +18,13 @@ function statusFor(error: unknown): number {
 
 // A closed terminal must not end a run. A closed pipe, as after `| head`, ends a command quietly.
 process.stderr.on("error", () => {});
-process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? 0 : 1));
+process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") || hasCode(error, "EIO") ? 0 : 1));
+
+// At its exit Node aborts if it cannot reset a terminal, unless that descriptor is closed.
+const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
+process.on("exit", () => {
+  for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+});
 
 try {
   await createProgram(version).parseAsync();

@@ -90,7 +90,7 @@ function withAgents(starter: Command): Command {
   return starter
     .option(
       "-a, --agent <spec>",
-      "[ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT], where CLI is claude, codex or cmd; repeatable",
+      "[ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT], where CLI is claude, codex, opencode, gemini, copilot, qwen, kimi, acp or cmd; repeatable",
       repeat,
     )
     .option("-f, --flow <name>", "git-pr (the default), chase, mission or rounds")
@@ -149,7 +149,9 @@ function settingUp(program: Command): void {
   program.commandsGroup("Set up:");
   withSettings(
     command(program, "init", "write a commented pfc.yaml", "pfc init --eval ./bench.sh --goal min --protect bench.sh"),
-  ).action(async (options) => (await load.init()).init(options));
+  )
+    .option("--skill", "in its place, write a skill with which your own coding agent sets a run up")
+    .action(async (options) => (await load.init()).init(options));
   withSettings(
     withJson(
       program,
@@ -161,7 +163,7 @@ function settingUp(program: Command): void {
   command(program, "schema", "print the JSON Schema of pfc.yaml", "pfc schema > pfc.schema.json").action(async () =>
     (await load.init()).schema(),
   );
-  onRun(program, "clean", "free ended runs' clones and checkouts", "pfc clean --all")
+  onRun(program, "clean", "free ended runs' clones, checkouts and old saves", "pfc clean --all")
     .option("--all", "of every directory")
     .action(async (options) => (await load.clean()).clean(options));
 }

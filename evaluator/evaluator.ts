@@ -2,6 +2,7 @@ import { randomInt, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type EvaluationOrder, type Measured, samplesOf } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
+import { awakeMs } from "../platform/clock.ts";
 import { sealsEvaluator } from "../receipts/policy.ts";
 import { sideToRun } from "../score/sampling.ts";
 import type { Samples, Side } from "../score/schemas.ts";
@@ -37,13 +38,13 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   try {
     if (policy.check && !command && !order.holdout && !order.checked)
       await candidate.check(policy.check, order.check_failures ?? 0);
-    const [started, checked] = [performance.now(), executions.length];
+    const [started, checked] = [awakeMs(), executions.length];
     for (let runs = 0; ; runs++) {
       const setups = executions.slice(checked).reduce((sum, { stage, ms }) => sum + (stage === "setup" ? ms : 0), 0);
       const side = sideToRun(
         sampling,
         policy,
-        { samples: samples(), runs, ms: performance.now() - started - setups },
+        { samples: samples(), runs, ms: awakeMs() - started - setups },
         Math.random,
       );
       if (!side) break;

@@ -2,7 +2,7 @@ import { statfsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { EvaluationOrder } from "../api/orders.ts";
-import { BACKENDS } from "../lanes/backends/registry.ts";
+import { isAgentKey, loginPaths } from "../lanes/backends/registry.ts";
 import { slotEnv } from "../machine/devices.ts";
 import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
 import { commonMounts, sealedMounts, userEnv } from "../machine/environment.ts";
@@ -39,10 +39,10 @@ export class TreeFailure extends Error {
   }
 }
 
-function evaluatorEnv({ providers, eval_env }: Settings): Env {
-  const keys = Object.values(providers).map(({ api_key_env }) => api_key_env);
-  const isKey = (name: string): boolean => BACKENDS.some((backend) => backend.keys?.test(name)) || keys.includes(name);
-  return Object.fromEntries(Object.entries(userEnv()).filter(([name]) => !isKey(name) || eval_env.includes(name)));
+function evaluatorEnv(settings: Settings): Env {
+  return Object.fromEntries(
+    Object.entries(userEnv()).filter(([name]) => !isAgentKey(settings, name) || settings.eval_env.includes(name)),
+  );
 }
 
 interface Ran {
@@ -201,7 +201,7 @@ export class Trial {
     requireLinks(environment.home, policy.link);
     const wrapper = sandboxArgs(environment.sandbox, {
       ...mounts,
-      hidden: [...mounts.hidden, ...BACKENDS.flatMap((backend) => backend.homes())],
+      hidden: [...mounts.hidden, ...loginPaths(settings)],
       own: [checkout.root],
       readOnly: [...mounts.readOnly, checkout.gitDir],
       mentions: [...mounts.mentions, command],

@@ -1,4 +1,5 @@
 import type { Ending } from "../run/events.ts";
+import { isBounded } from "../run/flow-traits.ts";
 import type { State } from "../run/state.ts";
 import { milliseconds } from "../text/units.ts";
 import { count } from "../text/words.ts";
@@ -10,7 +11,12 @@ export const PLAN_TRIES = 3;
 
 export function fatalError(state: State): string | undefined {
   const { baseline, plan, loginFailure } = state;
-  if (loginFailure) return `${loginFailure}\nLog in with that CLI, or set its key, and start again.`;
+  if (loginFailure) return `${loginFailure}\nThen start again.`;
+  if (!plan.done && plan.cutShort >= PLAN_TRIES)
+    return `Planning was cut short ${plan.cutShort} times, and each try costs money. The last: ${plan.error}`;
+  const blind = [...state.agents].find(([, { metering }]) => metering === "none")?.[0];
+  if (blind && state.settings.budget.cost !== undefined && !isBounded(state.settings, state.flow))
+    return `What ${blind} spends cannot be read, so budget.cost cannot hold this run. Resume it with -p budget.duration=… or -p budget.turns=… as well.`;
   if (plan.failures >= PLAN_TRIES)
     return `The orchestrator gave no usable plan in ${PLAN_TRIES} tries. The last: ${plan.error}`;
   if (baseline.error === undefined || state.settings.eval === undefined) return undefined;

@@ -23,6 +23,7 @@ export function worksInWorkspace({ flow }: State, lane: string | undefined): boo
 /** Why a lane cannot go on by itself, if it cannot. */
 function troubleOf(lane: Lane): string | undefined {
   if (lane.held !== undefined || lane.session) return undefined;
+  if (lane.loggedOut) return `${lane.loggedOut} Then run: pfc release ${lane.name}`;
   if (lane.failures >= FAILURES_TO_HOLD) return `${lane.failures} turns in a row failed. The last: ${lane.error}`;
   return lane.status === "blocked" ? `it reported that it is blocked: ${lane.report?.summary}` : undefined;
 }

@@ -22,10 +22,13 @@ export function startEvent(
   state: State,
   { id, purpose, lane = "" }: Extract<Job, { kind: "session" }>,
   worker: string,
+  isUnmetered: (agent: Agent) => boolean = () => false,
 ): NewEvent {
   const turn = (state.lanes.get(lane)?.turns ?? 0) + 1;
   const role = purpose === "turn" ? roleOf(lane, turn) : purpose === "review" ? REVIEWER : ORCHESTRATOR;
-  const start = { session: id, role, agent: showAgent(agentOf(state, role)), worker };
+  const agent = agentOf(state, role);
+  const metering = isUnmetered(agent) ? ("none" as const) : undefined;
+  const start = { session: id, role, agent: showAgent(agent), worker, metering };
   return purpose === "turn"
     ? { type: "turn_started", lane, turn, ...start }
     : { type: "session_started", purpose, ...start };
@@ -86,10 +89,10 @@ function deliverableOf(
 
 function endEvent(
   session: Session,
-  { outcome, error, saved }: Omit<SessionResult, "kind">,
+  { outcome, error, saved, hitch, metering }: Omit<SessionResult, "kind">,
   more: { report?: Report; deliverable?: Deliverable } = {},
 ): NewEvent {
-  const end = { session: session.id, role: session.role, outcome, error: error && clip(error, 3000) };
+  const end = { session: session.id, role: session.role, outcome, error: error && clip(error, 3000), hitch, metering };
   const { lane, turn } = session;
   return lane && turn ? { type: "turn_ended", lane, turn, ...end, saved, ...more } : { type: "session_ended", ...end };
 }

@@ -7,6 +7,7 @@ import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
 import { requireAtMost } from "./api.ts";
 import { type Auth, HttpError } from "./auth.ts";
+import { FetchQueue } from "./fetch-queue.ts";
 import type { Engine } from "./server/engine.ts";
 
 const SERVICES = ["git-upload-pack", "git-receive-pack"];
@@ -68,16 +69,19 @@ function runBackend(run: Runtime, request: Request, response: Response, service:
 
 /** Git's smart HTTP protocol, through `git http-backend`. With no engine the repository is read-only. */
 export function gitHttp(run: Runtime, auth: Auth, engine: Engine | undefined): Router {
+  const fetches = new FetchQueue();
   const serve = async (request: Request, response: Response): Promise<void> => {
     const service = String(request.params.service ?? request.query.service);
     const pushing = service === "git-receive-pack";
-    const { name } = auth.admit(request, pushing ? "write" : "share");
+    const { name, role, session } = auth.admit(request, pushing ? "write" : "share");
     if (!SERVICES.includes(service)) throw new HttpError(404, "Only Git's smart HTTP protocol is served here.");
     if (pushing && !engine) throw new HttpError(403, "This run has ended. Resume it before you push.");
     requireAtMost(request, LIMITS.push, "The push");
     const receiving = pushing && request.method === "POST";
     if (receiving) await clearGitLocks(run.folder.repo, STALE_LOCK_MS);
-    await runBackend(run, request, response, service, name);
+    const answer = (): Promise<void> => runBackend(run, request, response, service, name);
+    // The run's own agents and workers are few, and never wait behind others.
+    await (pushing || session || role === "worker" ? answer() : fetches.add(request, response, answer));
     // The post-receive hook has normally said so already, but it can be killed.
     if (receiving) engine?.pulls.sync().catch((error: unknown) => run.log.error(messageOf(error)));
   };

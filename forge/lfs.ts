@@ -1,13 +1,11 @@
-import { createHash, randomUUID } from "node:crypto";
-import { createWriteStream, existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import express, { type Router } from "express";
 import * as z from "zod";
+import { storeByHash } from "../platform/hashed-files.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import { LIMITS } from "../settings/limits.ts";
-import { Refusal, TooLarge } from "../text/errors.ts";
+import { Refusal } from "../text/errors.ts";
 import { requireAtMost } from "./api.ts";
 import type { Auth } from "./auth.ts";
 
@@ -54,28 +52,11 @@ export function lfs(run: Runtime, auth: Auth): Router {
     auth.admit(request, "send");
     requireAtMost(request, LIMITS.push, "The object");
     const oid = Oid.parse(request.params.oid);
-    const draft = `${pathOf(oid)}.${randomUUID()}`;
-    const hash = createHash("sha256");
-    let bytes = 0;
-    await mkdir(dirname(draft), { recursive: true });
-    try {
-      await pipeline(
-        request,
-        async function* (chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-          for await (const chunk of chunks) {
-            bytes += chunk.length;
-            if (bytes > LIMITS.push) throw new TooLarge("The object is over the limit of 2 GiB.");
-            hash.update(chunk);
-            yield chunk;
-          }
-        },
-        createWriteStream(draft, { flush: true }),
-      );
-      if (hash.digest("hex") !== oid) throw new Refusal("The object does not match its id.");
-      await rename(draft, pathOf(oid));
-    } finally {
-      await rm(draft, { force: true });
-    }
+    const limit = { bytes: LIMITS.push, refusal: "The object is over the limit of 2 GiB." };
+    await storeByHash(request, dirname(pathOf(oid)), limit, (id) => {
+      if (id !== oid) throw new Refusal("The object does not match its id.");
+      return pathOf(oid);
+    });
     response.end();
   });
   return router;

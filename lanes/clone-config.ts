@@ -6,6 +6,8 @@ import { directConfig, LFS_FILTER } from "../platform/git/origin.ts";
 
 const CREDENTIALS = '!f() { test "$1" = get && echo username=pfc && echo "password=$PFC_TOKEN"; }; f';
 
+const SESSION_CONFIG = "pfc-session";
+
 function configText(url: string, lfs: boolean): string {
   const settings: GitConfig = {
     "core.repositoryformatversion": "0",
@@ -25,6 +27,7 @@ function configText(url: string, lfs: boolean): string {
     "pull.rebase": "false",
     "credential.helper": "",
     [`credential.${new URL(url).origin}.helper`]: CREDENTIALS,
+    "include.path": SESSION_CONFIG,
     "remote.origin.url": url,
     "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
     "branch.main.remote": "origin",
@@ -51,11 +54,21 @@ async function replace(path: string, content: string, mode = 0o644): Promise<voi
 export async function reclaim(gitDir: string, url: string, lfs: boolean, excludes: string): Promise<void> {
   for (const entry of await readdir(gitDir, { withFileTypes: true })) {
     const special = !entry.isFile() && !entry.isDirectory();
-    if (special || entry.name === "commondir") await rm(join(gitDir, entry.name), { recursive: true, force: true });
+    if (special || entry.name === "commondir" || entry.name === SESSION_CONFIG)
+      await rm(join(gitDir, entry.name), { recursive: true, force: true });
   }
   await clearGitLocks(gitDir);
   await replace(join(gitDir, "config"), configText(url, lfs));
   for (const folder of ["info", "hooks"]) await mkdir(join(gitDir, folder), { recursive: true });
   await replace(join(gitDir, "info", "exclude"), excludes);
   if (lfs) await replace(join(gitDir, "hooks", "pre-push"), '#!/bin/sh\nexec git lfs pre-push "$@"\n', 0o755);
+}
+
+/** Lets the agent's Git in until the clone is reclaimed. Gemini CLI turns credential helpers off, so one is not enough. */
+export function admit(gitDir: string, url: string, token: string): Promise<void> {
+  return replace(
+    join(gitDir, SESSION_CONFIG),
+    `[http ${JSON.stringify(url)}]\n\textraHeader = "Authorization: Bearer ${token}"\n`,
+    0o600,
+  );
 }

@@ -1,29 +1,20 @@
 import { existsSync, lstatSync } from "node:fs";
-import { link, mkdir, rm } from "node:fs/promises";
+import { link, mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import * as z from "zod";
 import type { SessionOrder } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
-import { removeTree, writeAtomically } from "../platform/files.ts";
+import { makeAccessible, removeTree, writeAtomically } from "../platform/files.ts";
 import { Git } from "../platform/git/git.ts";
 import { fetchCommit, originConfig, sendCommit } from "../platform/git/origin.ts";
-import { snapshotTree } from "../platform/git/trees.ts";
 import { excludeLine, fillSubmodules, placeLinks } from "../platform/git/work-tree.ts";
 import type { Saved } from "../run/events.ts";
-import { readJson } from "../run/store/folder.ts";
 import { excludesFor } from "../workspace/import.ts";
 import { reclaim } from "./clone-config.ts";
+import { type Marker, markerFile, onlyCopies, readMarker } from "./clone-marker.ts";
+import { halfDoneText, unsavedText } from "./situation.ts";
+import { snapshotTree } from "./snapshot.ts";
 
 const ORIGIN_MAIN = "refs/remotes/origin/main";
-
-/** Kept beside the clone, out of the lane's reach. */
-const Marker = z.object({
-  /** The saved commits that this clone already contains. "" stands for a lane that has saved nothing yet. */
-  holds: z.array(z.string()),
-  /** What `setup` made, or undefined before it has run. */
-  made: z.array(z.string()).optional(),
-});
-type Marker = z.infer<typeof Marker>;
 
 export type ClonePlace = Extract<SessionOrder["place"], { kind: "clone" }>;
 
@@ -44,14 +35,13 @@ export class LaneClone {
     sandboxAround: (root: string) => string[],
   ): Promise<LaneClone> {
     const root = join(home, "repo");
-    const markerFile = join(home, "clone.json");
-    const marker = existsSync(markerFile) && existsSync(root) ? readJson(markerFile, Marker) : undefined;
+    const marker = readMarker(home);
     const current = marker?.holds.includes(savedOf(order)?.commit ?? "") ? marker : undefined;
-    if (!current) await removeTree(home);
+    if (!current) await (onlyCopies(home).length > 0 ? rename(home, `${home}.kept-${Date.now()}`) : removeTree(home));
     await mkdir(root, { recursive: true });
     const clone = new LaneClone(home, order, environment, sandboxAround(root));
     if (current) clone.marker = current;
-    await clone.takeBack();
+    await clone.mending(() => clone.takeBack());
     if (!current) await clone.restore();
     await placeLinks(order.settings.link, environment.home, join(root, order.workspace.subdir));
     return clone;
@@ -65,7 +55,7 @@ export class LaneClone {
   ) {
     this.root = join(home, "repo");
     this.gitDir = join(this.root, ".git");
-    this.markerFile = join(home, "clone.json");
+    this.markerFile = markerFile(home);
     this.saved = savedOf(order);
     const config = {
       "core.hooksPath": "/dev/null",
@@ -96,12 +86,21 @@ export class LaneClone {
   }
 
   /** Brings origin/main up to date, and moves a lane with no work of its own onto it. Says how the clone stands. */
-  async catchUp({ follow_main: followMain, unsaved }: ClonePlace): Promise<string> {
+  async catchUp({ follow_main, unsaved }: ClonePlace): Promise<string> {
+    const halfDone = halfDoneText(this.gitDir);
+    return this.mending(async () => {
+      const files = (!unsaved && this.saved) || (await this.snapshot(false));
+      const standing = await this.follow(files, follow_main && !halfDone);
+      return [standing, halfDone, unsavedText(files, this.order.settings)].filter(Boolean).join(" ");
+    });
+  }
+
+  private async follow({ commit, head }: Saved, followMain: boolean): Promise<string> {
     const main = this.order.brief.main.commit;
     // Main has often not moved between turns, and reading the ref is quicker than an empty fetch.
     if ((await this.git.resolve(ORIGIN_MAIN)) !== main)
       await fetchCommit(this.git, this.environment.origin.url, main, ORIGIN_MAIN);
-    const { commit, head } = (!unsaved && this.saved) || (await this.snapshot(false));
+
     if (!followMain) return commit === head ? "" : "Your clone has uncommitted changes from your lane's earlier turns.";
     if (commit === main) return "Your clone is at the current main, with no work of its own.";
     if (
@@ -121,12 +120,26 @@ export class LaneClone {
 
   /** Sends the whole work tree to the central repository. With `commitWork`, the clone's HEAD moves to it. */
   async save(commitWork: boolean): Promise<Saved> {
-    await this.takeBack();
-    const saved = await this.snapshot(commitWork);
+    const saved = await this.mending(() => this.takeBack().then(() => this.snapshot(commitWork)));
     const known = [this.order.brief.main.commit, ...(this.saved ? [this.saved.commit] : [])];
     await sendCommit(this.git, this.environment.origin, saved.commit, known, this.order.workspace.lfs);
-    this.mark({ holds: [this.saved?.commit ?? "", saved.commit] });
+    this.mark({ holds: [this.saved?.commit ?? "", saved.commit], left: saved.left?.map(({ path }) => path) });
     return saved;
+  }
+
+  /** Does `work`. If that fails, it undoes what a lane can do to stop Git, and tries once more. */
+  private async mending<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch {
+      await makeAccessible(this.root);
+      await this.takeBack();
+      if ((await this.git.ask(["ls-files", "--unmerged"])) === undefined) {
+        await rm(join(this.gitDir, "index"), { recursive: true, force: true });
+        await this.git.run(["read-tree", "HEAD"]);
+      }
+      return work();
+    }
   }
 
   private mark(change: Partial<Marker>): void {
@@ -166,17 +179,27 @@ export class LaneClone {
     await rm(index, { recursive: true, force: true });
     // A hard link keeps the index's own time, by which Git tells which files it must read again.
     if (existsSync(join(this.gitDir, "index"))) await link(join(this.gitDir, "index"), index);
-    const [tree, [head = "", headTree, ref = ""]] = await Promise.all([
-      snapshotTree(this.git.with({ env: { GIT_INDEX_FILE: index } })),
+    const take = (): ReturnType<typeof snapshotTree> =>
+      snapshotTree(this.git.with({ env: { GIT_INDEX_FILE: index } }), this.order);
+    const [{ tree, left: found }, [head = "", headTree, ref = ""]] = await Promise.all([
+      take().then((first) =>
+        first.left.some(({ why }) => why === "unreadable") ? makeAccessible(this.root).then(take) : first,
+      ),
       this.git.list(["rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD"]),
     ]);
     const branch = /^refs\/heads\/(.+)/.exec(ref)?.[1];
-    if (tree === headTree) return { commit: head, tree, head, branch };
-    if (this.saved?.head === head && this.saved.tree === tree) return { ...this.saved, branch };
+    // Once its files are committed, Git no longer points a nested repository out.
+    const earlier = (this.saved?.left ?? []).filter(
+      ({ path, why }) =>
+        why === "history" && existsSync(join(this.root, path)) && !found.some((one) => one.path === path),
+    );
+    const left = found.length + earlier.length > 0 ? [...found, ...earlier] : undefined;
+    if (tree === headTree) return { commit: head, tree, head, branch, left };
+    if (this.saved?.head === head && this.saved.tree === tree) return { ...this.saved, branch, left };
     const { lane, turn } = this.order.brief;
     const commit = await this.git.commitTree(tree, [head], `Save the files of ${lane} after turn ${turn}`);
     if (commitWork) await this.git.run(["reset", "--quiet", commit]);
-    return { commit, tree, head: commitWork ? commit : head, branch };
+    return { commit, tree, head: commitWork ? commit : head, branch, left };
   }
 }
 

@@ -8,7 +8,9 @@ import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts
 import type { Saved } from "../run/events.ts";
 import { milliseconds } from "../text/units.ts";
 import { type ClonePlace, LaneClone } from "./clone.ts";
+import { admit } from "./clone-config.ts";
 import { shownFiles } from "./prompt.ts";
+import { halfDoneText, unsavedText } from "./situation.ts";
 import { saveWorkspace } from "./workspace-save.ts";
 
 /** The files that a session works on. */
@@ -46,7 +48,13 @@ function openWorkspace({ order, environment }: Opening, saved: Saved | undefined
     own: git_dir ? [root, git_dir] : [root],
     // What these name would run later as the user, outside the sandbox.
     readOnly: git_dir ? [join(git_dir, "config"), join(git_dir, "hooks")] : [],
-    situation: "You are in the owner's workspace.",
+    situation: [
+      "You are in the owner's workspace.",
+      halfDoneText(join(root, ".git")),
+      unsavedText(saved, order.settings),
+    ]
+      .filter(Boolean)
+      .join(" "),
     save: () => saveWorkspace(order, environment, saved),
   };
 }
@@ -85,6 +93,7 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
       if (code !== 0) situation += ` The setup command failed here with status ${code}; run it again to see why.`;
     });
   }
+  await admit(join(root, ".git"), environment.origin.url, order.token);
   return {
     root,
     cwd,

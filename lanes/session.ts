@@ -13,10 +13,13 @@ import { supervise } from "../platform/process.ts";
 import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
-import { shellQuote, tail } from "../text/words.ts";
+import { clip, shellQuote, tail } from "../text/words.ts";
 import type { Answer, SessionContext } from "./backends/backend.ts";
 import { OVERSIZED } from "./backends/backend.ts";
 import { REPLY_FILE } from "./backends/cmd.ts";
+import type { OpenHomes } from "./backends/home.ts";
+import { openHomes } from "./backends/home.ts";
+import { loginAdvice } from "./backends/login.ts";
 import { backendOf } from "./backends/registry.ts";
 import { openPlace, type Place } from "./place.ts";
 import { loadPricer } from "./prices.ts";
@@ -56,18 +59,27 @@ async function layOut({ order: { brief, token }, environment, dir }: SessionCont
   };
 }
 
-async function runAgent(context: SessionContext, place: Place, mounts: Mounts): Promise<Answer> {
-  const { order, environment, channel, dir } = context;
+const WIND_DOWN_MS = 3000;
+
+async function runAgent(
+  start: Omit<SessionContext, "closing">,
+  place: Place,
+  mounts: Mounts,
+  homes: OpenHomes,
+): Promise<Answer> {
+  const [closing, end] = [new AbortController(), new AbortController()];
+  const context = { ...start, closing: closing.signal };
+  const { order, environment, channel, dir, remarks } = context;
   const backend = backendOf(order.agent);
   const protocol = await layOut(context);
-  const { argv, env, mounts: needs } = await backend.invoke(context);
+  const { argv, env, readOnly = [] } = await backend.invoke(context);
   const wrapper = sandboxArgs(environment.sandbox, {
     ...mounts,
-    shared: [...mounts.shared, ...(needs.shared ?? [])],
-    hidden: [...mounts.hidden, ...(needs.hidden ?? [])],
+    shared: [...mounts.shared, ...homes.shared],
+    hidden: [...mounts.hidden, ...homes.hidden],
     own: [dir, ...place.own],
-    readOnly: [...mounts.readOnly, ...place.readOnly, ...(needs.readOnly ?? [])],
-    mentions: [...mounts.mentions, bundled(), argv[0]],
+    readOnly: [...mounts.readOnly, ...place.readOnly, ...homes.readOnly, ...readOnly],
+    mentions: [...mounts.mentions, bundled(), ...argv],
   });
   // Opened before the agent starts, so that it cannot turn the inbox into a link to another file.
   let inbox: number | undefined = openSync(join(dir, "inbox"), "a");
@@ -76,8 +88,13 @@ async function runAgent(context: SessionContext, place: Place, mounts: Mounts): 
     if (inbox !== undefined) writeSync(inbox, `${text}\n`);
   });
 
-  const end = new AbortController();
-  const watchdog = new Watchdog(order, channel, environment.lanes, () => end.abort());
+  const close = (): void => {
+    closing.abort();
+    setTimeout(() => end.abort(), backend.windsDown ? WIND_DOWN_MS : 0).unref();
+  };
+  channel.signal.addEventListener("abort", close);
+  if (channel.signal.aborted) end.abort();
+  const watchdog = new Watchdog(order, channel, environment.lanes, close);
   const stderr = tailLog(4096);
   const child = supervise({
     argv,
@@ -90,7 +107,7 @@ async function runAgent(context: SessionContext, place: Place, mounts: Mounts): 
       ...env,
     },
     wrapper,
-    signal: AbortSignal.any([channel.signal, end.signal]),
+    signal: end.signal,
   });
   const conversation = backend.converse(context, child).then((answer) => {
     // The answer ends the turn, whether or not the CLI would ever exit.
@@ -105,10 +122,11 @@ async function runAgent(context: SessionContext, place: Place, mounts: Mounts): 
   });
   try {
     const [answer, code] = await Promise.all([conversation, child.exited]);
-    if (answer) return Buffer.byteLength(answer.reply ?? "") > LIMITS.reply ? OVERSIZED : answer;
+    if (answer?.outcome === "ok") return Buffer.byteLength(answer.reply ?? "") > LIMITS.reply ? OVERSIZED : answer;
+    if (answer && !closing.signal.aborted) return answer;
     if (channel.signal.aborted) return { outcome: "interrupted", error: "pfc closed the session" };
     const said = tail(stderr.tail().text);
-    const cause = watchdog.cause ?? `it exited with status ${code}`;
+    const cause = [watchdog.cause ?? `it exited with status ${code}`, remarks.oddity].filter(Boolean).join(". ");
     return { outcome: "failed", error: said ? `${cause}. Its stderr ends:\n${said}` : cause };
   } finally {
     end.abort();
@@ -135,20 +153,24 @@ export async function runSession(
       ...PATIENCE,
       shouldRetry: () => !channel.signal.aborted,
     });
-    const { repliesInFile = false, pricedBy } = backendOf(order.agent);
+    const backend = backendOf(order.agent);
+    const { repliesInFile = false, pricedBy } = backend;
     const prompt = promptOf(order.brief, order.skill, place.situation, repliesInFile);
     const price = await loadPricer(pricedBy, order.settings.prices);
     channel.log(`${prompt}\n[pfc: the prompt ends here]\n\n`);
     const failed = (error: unknown): Answer => ({ outcome: "failed", error: messageOf(error) });
-    const answer = await runAgent(
-      { order, environment, channel, dir, root: place.root, prompt, price },
-      place,
-      mounts,
-    ).catch(failed);
+    const remarks: SessionContext["remarks"] = {};
+    const context = { order, environment, channel, dir, root: place.root, cwd: place.cwd, prompt, price, remarks };
+    const homes = await openHomes(environment.sandbox === "bwrap" ? backend.homes(order.settings, order.agent) : []);
+    const answer = await runAgent(context, place, mounts, homes).catch(failed).finally(homes.close);
+    const { metering } = remarks;
+    if (answer.outcome === "login_failed")
+      answer.error = `${clip(answer.error ?? "", 2000).replace(/\.?\s*$/, ".")} ${loginAdvice(order.agent, order.settings, backend.login)}`;
     return await pRetry(place.save, PATIENCE).then(
-      (saved): SessionResult => ({ kind: "session", ...answer, saved }),
+      (saved): SessionResult => ({ kind: "session", ...answer, metering, saved }),
       (error: unknown): SessionResult => ({
         kind: "session",
+        metering,
         ...failed(`its files are still in ${place.root}, but could not be saved: ${messageOf(error)}`),
       }),
     );

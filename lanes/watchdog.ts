@@ -1,14 +1,15 @@
 import type { SessionOrder } from "../api/orders.ts";
 import type { Channel } from "../machine/environment.ts";
 import type { LaneControl } from "../machine/lane-control.ts";
+import { afterAwake, awakeMs } from "../platform/clock.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 
 /** Ends a session that runs too long, or that falls silent while it is not waiting on the server. */
 export class Watchdog {
   cause: string | undefined;
-  private lastOutput = performance.now();
+  private lastOutput = awakeMs();
   private idleTimer: NodeJS.Timeout | undefined;
-  private readonly limitTimer: NodeJS.Timeout;
+  private readonly cancelLimit: () => void;
   private readonly idleMs: number;
   private stopped = false;
 
@@ -25,27 +26,26 @@ export class Watchdog {
       plan: "turn_timeout",
       turn: "turn_timeout",
     }[order.brief.purpose];
-    this.limitTimer = setTimeout(
-      () => this.cutOff(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`),
-      order.timeout_ms,
+    this.cancelLimit = afterAwake(order.timeout_ms, () =>
+      this.cutOff(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`),
     );
     this.lookIn(this.idleMs);
   }
 
   heard(): void {
-    this.lastOutput = performance.now();
+    this.lastOutput = awakeMs();
   }
 
   stop(): void {
     this.stopped = true;
-    clearTimeout(this.limitTimer);
+    this.cancelLimit();
     clearTimeout(this.idleTimer);
   }
 
   private lookIn(ms: number): void {
     this.idleTimer = setTimeout(async () => {
       const quiet = await this.channel.quietMs();
-      const idle = Math.min(quiet, performance.now() - Math.max(this.lastOutput, this.lanes?.pausedAt ?? 0));
+      const idle = Math.min(quiet, awakeMs() - Math.max(this.lastOutput, this.lanes?.pausedAt ?? 0));
       if (this.stopped) return;
       if (idle < this.idleMs) this.lookIn(this.idleMs - idle);
       else this.cutOff(`it was cut off by idle_timeout after ${showDuration(this.idleMs)} without output`);

@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import type { Writable } from "node:stream";
+import { awakeMs } from "../platform/clock.ts";
 import { allPids, cpusOf, isConnected, procFile, statusField } from "../platform/proc.ts";
 import { WATCHER } from "../platform/process.ts";
 import { signalNow, TAG } from "../platform/strays.ts";
@@ -40,7 +41,7 @@ export class LaneControl {
   private apply(): void {
     const holds = [...this.holds.values()];
     const pausing = holds.some((hold) => "pause" in hold);
-    if (pausing || this.paused.size > 0) this.pausedAt = performance.now();
+    if (pausing || this.paused.size > 0) this.pausedAt = awakeMs();
     // A process can fork between being found and being stopped.
     if (pausing) for (let round = 0; round < 5 && this.pauseMore(); round++);
     else this.wake();

@@ -12,12 +12,17 @@ export function writeAtomically(path: string, content: string | Buffer, mode = 0
   renameSync(draft, path);
 }
 
+/** Gives the user back the right to read and write everything in a folder. Links are not followed. */
+export async function makeAccessible(path: string): Promise<void> {
+  await promisify(execFile)("chmod", ["-R", "u+rwX", path]);
+}
+
 /** Also removes the read-only folders that Go's module cache and some evaluators leave. */
 export async function removeTree(path: string): Promise<void> {
   try {
     await rm(path, { recursive: true, force: true });
   } catch {
-    await promisify(execFile)("chmod", ["-R", "u+rwX", path]);
+    await makeAccessible(path);
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
   }
 }

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
+import { afterAwake } from "./clock.ts";
 import type { Env } from "./git/git.ts";
 import { killNow, killStrays, TAG, withTag } from "./strays.ts";
 
@@ -92,7 +93,7 @@ export async function runShell(
   run: ShellRun,
 ): Promise<{ code: number; timedOut: boolean; cpuMs?: number }> {
   const limit = new AbortController();
-  const timer = setTimeout(() => limit.abort(), run.timeoutMs);
+  const cancelLimit = afterAwake(run.timeoutMs, () => limit.abort());
   const signal = AbortSignal.any([run.signal, limit.signal]);
   const child = supervise({ ...run, argv: ["/bin/sh", "-c", TIMED, "pfc", command], signal, extraOutput: true });
   let times = "";
@@ -104,6 +105,6 @@ export async function runShell(
     .on("data", (chunk: Buffer) => {
       times += chunk;
     });
-  const code = await child.exited.finally(() => clearTimeout(timer));
+  const code = await child.exited.finally(cancelLimit);
   return { code, timedOut: limit.signal.aborted, cpuMs: cpuTime(times) };
 }

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../text/errors.ts";
 import type { Env } from "./git/git.ts";
+import { shortPathTo } from "./short-path.ts";
 
 export type Sandbox = "bwrap" | "none";
 
@@ -42,12 +43,19 @@ const BASE = [
 ];
 const ACCELERATORS = /^(nvidia.*|dri|kfd|dxg|accel.*|infiniband)$/;
 
+export const NAMESPACE_REMEDY =
+  "To allow them on Ubuntu: sudo apt install apparmor-profiles && sudo ln -s /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict. In Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined";
+
 /** Why bubblewrap cannot be used here, if it cannot. */
 export function sandboxProblem(): string | undefined {
   if (process.platform !== "linux") return "bubblewrap runs only on Linux";
   const probe = spawnSync("bwrap", [...BASE, "true"], { encoding: "utf8" });
   if (probe.error) return "bubblewrap (bwrap) is not installed";
-  return probe.status === 0 ? undefined : `bubblewrap does not work here (${probe.stderr.trim()})`;
+  if (probe.status === 0) return undefined;
+  const problem = `bubblewrap does not work here (${probe.stderr.trim()})`;
+  return /namespace|uid map|not permitted|permission denied/i.test(probe.stderr)
+    ? `${problem}: user namespaces are blocked. ${NAMESPACE_REMEDY}`
+    : problem;
 }
 
 /** With `secrets` to keep, only the user may choose to go without. */
@@ -105,7 +113,7 @@ export function sandboxArgs(sandbox: Sandbox, mounts: Mounts): string[] {
 
 /** Points temporary files, and in the sandbox the usual caches too, at a private folder. */
 export function privateTempEnv(sandbox: Sandbox, temp: string): Env {
-  if (sandbox === "none") return { TMPDIR: temp };
+  if (sandbox === "none") return { TMPDIR: shortPathTo(temp) };
   const cache = process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache");
   return {
     TMPDIR: "/tmp",

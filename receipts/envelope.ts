@@ -4,10 +4,13 @@ import { sha256 } from "./policy.ts";
 
 export const PAYLOAD_TYPE = "application/vnd.in-toto+json";
 
+// DSSE allows the standard and the URL-safe alphabet.
+const Base64 = z.string().regex(/^[\w+/-]*={0,2}$/);
+
 const Envelope = z.object({
   payloadType: z.literal(PAYLOAD_TYPE),
-  payload: z.base64(),
-  signatures: z.array(z.object({ sig: z.base64() })),
+  payload: Base64,
+  signatures: z.array(z.object({ sig: Base64 })),
 });
 
 /** The bytes that DSSE signs: its pre-authentication encoding. */

@@ -12,6 +12,7 @@ export interface Ledger extends SignedPolicy {
   git: Git;
   ref: string;
   key: KeyObject;
+  digest: string;
 }
 
 export type Entry = { receipt: Receipt } | { path: string; error: string; signed?: true };
@@ -33,7 +34,8 @@ export async function openLedger(git: Git, ref: string, trusted?: KeyObject): Pr
   if (trusted && !trusted.equals(key)) throw new Refusal("the key on the receipts branch is not the key you gave");
   const opened = openEnvelope(policy, key, PolicyStatement);
   if ("error" in opened) throw new Refusal(`policy.json ${opened.error}`);
-  return { git, ref, key, ...opened.statement.predicate };
+  const { predicate } = opened.statement;
+  return { git, ref, key, ...predicate, digest: policyDigest(predicate.policy) };
 }
 
 function openReceipt(ledger: Ledger, path: string, file: Buffer): Entry {
@@ -41,7 +43,7 @@ function openReceipt(ledger: Ledger, path: string, file: Buffer): Entry {
   if ("error" in opened) return { path, ...opened };
   const { subject, predicate } = opened.statement;
   if (predicate.run !== ledger.run) return { path, error: "belongs to another run" };
-  if (predicate.policy !== policyDigest(ledger.policy)) return { path, error: "was issued under another policy" };
+  if (predicate.policy !== ledger.digest) return { path, error: "was issued under another policy" };
   return { receipt: { ...predicate, id: opened.id, tree: subject[0].digest.gitTree } };
 }
 

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
 import type { Git } from "../platform/git/git.ts";
+import type { Change } from "../platform/git/trees.ts";
 import { changesBetween, GITLINK, SYMLINK } from "../platform/git/trees.ts";
 import { listSome } from "../text/words.ts";
 import type { Policy } from "./policy.ts";
@@ -41,8 +42,8 @@ function leavesTree({ path, target }: PathChange): boolean {
   return posix.isAbsolute(target) || upAfterDown || /^\.\.(\/|$)|(^|\/)\.git(\/|$)/i.test(destination);
 }
 
-/** Why these changes may not land, if they may not. */
-export function pathViolation(rules: PathRules, changes: PathChange[]): string | undefined {
+/** Makes a function that says why changes may not land, if they may not. */
+export function pathJudge(rules: PathRules): (changes: PathChange[]) => string | undefined {
   const { hidden = [] } = rules;
   const fixed = [...ALWAYS_PROTECTED, ...rules.link, ...hidden].map((path) => `./${path}`);
   // A symlink in place of a folder above hidden data would lead the evaluator to other data.
@@ -61,11 +62,26 @@ export function pathViolation(rules: PathRules, changes: PathChange[]): string |
     ["has symlinks that lead out of the tree", leavesTree],
     ["adds or moves submodules", ({ submodule }) => submodule === true],
   ];
-  for (const [what, broken] of checks) {
-    const paths = changes.filter(broken).map(({ path }) => path);
-    if (paths.length > 0) return `${what}: ${listSome(paths)}`;
-  }
-  return undefined;
+  return (changes) => {
+    for (const [what, broken] of checks) {
+      const paths = changes.filter(broken).map(({ path }) => path);
+      if (paths.length > 0) return `${what}: ${listSome(paths)}`;
+    }
+    return undefined;
+  };
+}
+
+/** For each list of changes, why it may not land. */
+export async function violationsIn(git: Git, rules: PathRules, steps: Change[][]): Promise<(string | undefined)[]> {
+  const links = steps.flat().filter(({ mode }) => mode === SYMLINK);
+  const contents = await git.objects(links.map(({ id }) => id));
+  const targets = new Map(links.map((link, index) => [link, contents[index]?.toString()]));
+  const judge = pathJudge(rules);
+  return steps.map((changes) =>
+    judge(
+      changes.map((change) => ({ path: change.path, target: targets.get(change), submodule: change.mode === GITLINK })),
+    ),
+  );
 }
 
 export async function violationBetween(
@@ -74,14 +90,7 @@ export async function violationBetween(
   from: string,
   to: string,
 ): Promise<string | undefined> {
-  const changes = await changesBetween(git, from, to);
-  const links = changes.filter(({ mode }) => mode === SYMLINK);
-  const contents = await git.objects(links.map(({ id }) => id));
-  const targets = new Map(links.map(({ path }, index) => [path, contents[index]?.toString()]));
-  return pathViolation(
-    rules,
-    changes.map(({ path, mode }) => ({ path, target: targets.get(path), submodule: mode === GITLINK })),
-  );
+  return (await violationsIn(git, rules, [await changesBetween(git, from, to)]))[0];
 }
 
 /** The files among `paths` that the command of the evaluator, the check or the holdout names. */

@@ -1,8 +1,10 @@
+import { changesOfEach } from "../platform/git/trees.ts";
 import { Refusal } from "../text/errors.ts";
 import { short } from "../text/words.ts";
 import { allEntries, type Entry, type Ledger, validReceipts } from "./ledger.ts";
+import { violationsIn } from "./path-rules.ts";
 import type { Receipt, Revision } from "./statement.ts";
-import { checkStep, stepsSince } from "./step.ts";
+import { judgeStep, stepsSince } from "./step.ts";
 
 export interface Proof {
   receipts: number;
@@ -38,10 +40,29 @@ export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof
   const steps = [{ commit: ledger.baseline.commit, receipt: await requireBaseline(ledger, entries, main) }];
   let old: Revision = ledger.baseline;
   let pinned = false;
-  for (const step of await stepsSince(ledger.git, old.commit, main)) {
+  const { git, policy } = ledger;
+  const moves = await stepsSince(git, old.commit, main);
+  const changes = await changesOfEach(
+    git,
+    moves.map(({ commit, parents }) => ({ commit, parent: parents[0] ?? commit })),
+  );
+  const violations = await violationsIn(git, policy, changes);
+  const byTree = new Map<string, Entry[]>();
+  for (const entry of entries) {
+    const tree = "receipt" in entry ? entry.receipt.tree : (entry.path.split("/")[1] ?? "");
+    byTree.set(tree, [...(byTree.get(tree) ?? []), entry]);
+  }
+  for (const [index, step] of moves.entries()) {
     if (step.parents[0] !== old.commit)
       throw new Refusal(`commit ${short(step.commit)} does not follow ${short(old.commit)}`);
-    const verdict = await checkStep(ledger, old, step.tree, pinned);
+    const verdict = judgeStep({
+      policy,
+      old,
+      tree: step.tree,
+      entries: byTree.get(step.tree) ?? [],
+      violation: violations[index],
+      pinned,
+    });
     if ("cause" in verdict) throw new Refusal(`commit ${short(step.commit)}: ${verdict.cause}`);
     steps.push({ commit: step.commit, receipt: verdict.receipt });
     old = step;

@@ -22,12 +22,35 @@ export const Workspace = z.object({
 });
 export type Workspace = z.infer<typeof Workspace>;
 
+/** A path that a save lacks: it is over the limit, is a nested repository's history, or cannot be read. */
+export const LeftOut = z.object({ path: z.string(), why: z.enum(["size", "history", "unreadable"]) });
+export type LeftOut = z.infer<typeof LeftOut>;
+
 /** A lane's files after a turn. `commit` is `head`, or a child of it that holds the uncommitted rest. */
-export const Saved = Revision.extend({ head: ObjectId, branch: z.string().optional() });
+export const Saved = Revision.extend({
+  head: ObjectId,
+  branch: z.string().optional(),
+  left: z.array(LeftOut).optional(),
+});
 export type Saved = z.infer<typeof Saved>;
 
 export const Outcome = z.enum(["ok", "failed", "login_failed", "rate_limited", "interrupted"]);
 export type Outcome = z.infer<typeof Outcome>;
+
+/** What kept an agent from its provider. */
+export const Hitch = z.object({
+  cause: z.enum(["limit", "outage", "login_clash", "login_expired"]),
+  /** When a limit is lifted, and how long that was from the session's end. */
+  until: z.string().optional(),
+  retry_ms: z.number().optional(),
+  /** The model had answered before, so the session was not free. */
+  worked: z.boolean().optional(),
+});
+export type Hitch = z.infer<typeof Hitch>;
+
+/** How a session's cost fell short: known only at its end, known in part, or not at all. */
+export const Metering = z.enum(["late", "partial", "none"]);
+export type Metering = z.infer<typeof Metering>;
 
 export const Trigger = z.enum(["outcome", "deadline", "stall", "failure", "objective", "review", "periodic"]);
 export type Trigger = z.infer<typeof Trigger>;
@@ -171,8 +194,21 @@ const pr = z.int();
 const evaluation = z.int();
 const reason = z.string();
 const start = { task: z.string(), settings: Settings, cast: z.record(z.string(), Agent) };
-const sessionStart = { session, role: z.string(), agent: z.string(), worker: z.string() };
-const sessionEnd = { session, role: z.string(), outcome: Outcome, error: z.string().optional() };
+const sessionStart = {
+  session,
+  role: z.string(),
+  agent: z.string(),
+  worker: z.string(),
+  metering: Metering.optional(),
+};
+const sessionEnd = {
+  session,
+  role: z.string(),
+  outcome: Outcome,
+  error: z.string().optional(),
+  hitch: Hitch.optional(),
+  metering: Metering.optional(),
+};
 const audit = { audit: z.string(), revision: z.int() };
 const auditScope = { ...audit, triggers: z.array(Trigger), targets: z.array(lane), causes: z.array(Cause) };
 const description = { title: z.string(), hypothesis: z.string() };

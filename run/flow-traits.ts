@@ -1,4 +1,4 @@
-import { FIRST_LANE } from "../settings/settings.ts";
+import { FIRST_LANE, type Settings } from "../settings/settings.ts";
 
 /** What a flow is, for all the code outside its folder. Nothing there goes by a flow's name. */
 export interface FlowTraits {
@@ -16,3 +16,8 @@ export interface FlowTraits {
 
 export const GATED: FlowTraits = { gated: true, result: "main" };
 export const IN_WORKSPACE: FlowTraits = { gated: false, result: "workspace", workspaceLane: FIRST_LANE };
+
+/** Whether a run ends although nobody knows what it costs. */
+export function isBounded({ budget }: Settings, { endsByItself = false }: FlowTraits): boolean {
+  return endsByItself || budget.duration !== undefined || budget.turns !== undefined;
+}

@@ -1,5 +1,7 @@
+import type { Settings } from "../settings/settings.ts";
 import { NotFound, Refusal } from "../text/errors.ts";
-import { oneLine, short } from "../text/words.ts";
+import { listSome, oneLine, short } from "../text/words.ts";
+import { LeftOut, type Metering } from "./events.ts";
 import type { Mission } from "./replies.ts";
 import type { Integration, Lane, Measurement, Move, PullRequest, State } from "./state.ts";
 
@@ -97,4 +99,21 @@ export function findMerge(state: State, name: string, verb: "revert" | "apply"):
     );
   if (state.removed.get(move.commit)?.how === "reverted") throw new Refusal(`${showMove(move)} is reverted already.`);
   return move;
+}
+
+export function lacksCost(metering: Metering | undefined): boolean {
+  return metering === "partial" || metering === "none";
+}
+
+/** What a save lacks, for the lane and the owner alike. */
+export function leftOutText(left: LeftOut[], { save_limit_mb }: Settings): string {
+  const reasons = {
+    size: `over save_limit_mb, ${save_limit_mb}`,
+    history: "a nested repository's history",
+    unreadable: "unreadable",
+  };
+  return LeftOut.shape.why.options
+    .map((why) => ({ why, paths: left.filter((one) => one.why === why).map(({ path }) => path) }))
+    .flatMap(({ why, paths }) => (paths.length > 0 ? [`${listSome(paths, 5)} (${reasons[why]})`] : []))
+    .join("; ");
 }

@@ -11,6 +11,8 @@ import type {
   Ending,
   EvaluationRequest,
   EventOf,
+  Hitch,
+  Metering,
   NewEvent,
   RefusalCause,
   Saved,
@@ -32,6 +34,10 @@ export interface Attempts {
   started: number;
   failures: number;
   rateLimits: number;
+  /** What the last one is being waited out for. */
+  hitch?: Hitch;
+  /** Those in a row that cost something and gave no answer, although they did not fail. */
+  cutShort: number;
   notBefore: number;
   error?: string;
 }
@@ -40,6 +46,8 @@ export interface Lane extends Attempts {
   name: string;
   turns: number;
   held?: string;
+  /** Why its last turn could not log in. */
+  loggedOut?: string;
   mission?: Mission;
   missionSince: number;
   report?: Report;
@@ -125,6 +133,8 @@ export interface PullRequest extends Revision {
   score: number | null;
   reason: string | null;
   cause?: RefusalCause;
+  /** The agent in whose turn it was opened. */
+  agent?: string;
   /** The step of main that merged it. */
   landed?: string;
   receipt?: string;
@@ -245,6 +255,10 @@ export interface State {
   lastRule: number;
   cost: number;
   spending: Map<string, { payer: string; model: string; usd: number }>;
+  /** By agent. `metering` is the worst that one of its sessions has had. */
+  agents: Map<string, { turns: number; usd: number; metering?: Metering }>;
+  /** How often in a row the run has ended with every lane held, and no turn got anywhere in between. */
+  heldEndings: number;
   artifacts: Set<string>;
 
   evaluations: Map<number, Evaluation>;
@@ -313,7 +327,7 @@ export interface State {
 }
 
 export function noAttempts(): Attempts {
-  return { started: 0, failures: 0, rateLimits: 0, notBefore: 0 };
+  return { started: 0, failures: 0, rateLimits: 0, cutShort: 0, notBefore: 0 };
 }
 
 function newLane(name: string): Lane {
@@ -357,6 +371,8 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     lastRule: 0,
     cost: 0,
     spending: new Map(),
+    agents: new Map(),
+    heldEndings: 0,
     artifacts: new Set(),
     evaluations: new Map(),
     lastEvaluation: 0,

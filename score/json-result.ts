@@ -1,5 +1,5 @@
 // The JSON object that an evaluator prints as its result.
-import { z } from "zod";
+import * as z from "zod";
 
 const Fields = z.record(z.string(), z.unknown());
 type Fields = z.infer<typeof Fields>;

@@ -51,7 +51,10 @@ export function parseAgent(spec: string, forms: AgentForm[]): { role?: string; a
   const suffix = /:([a-z]+)$/i.exec(rest)?.[1]?.toLowerCase();
   const effort = efforts.find((known) => known === suffix);
   // Other providers' model names may end in a tag of their own, such as :latest.
-  if (suffix && !effort && !provider) fail(`the effort for ${cli} must be one of ${efforts.join(", ")}.`);
+  if (efforts.length === 0 && /^(low|medium|x?high|max)$/.test(suffix ?? ""))
+    fail(`${cli} takes no effort. Set that in its own settings.`);
+  if (suffix && !effort && !provider && efforts.length > 0)
+    fail(`the effort for ${cli} must be one of ${efforts.join(", ")}.`);
   const model = effort ? rest.slice(0, -effort.length - 1) : rest;
   if (!/^\w[^\s,]*(?<!:)$/.test(model)) fail(`that is not a model's name. ${FORM}`);
   return { role, agent: { cli, provider, model, effort } };

@@ -23,7 +23,9 @@ function extend(path: string[], key: string, isGroup: boolean): string[] {
     return dot < 0 ? [...path, key] : [...path, key.slice(0, dot), spelling(key.slice(dot + 1))];
   }
   const [first = "", ...rest] = key.split(".");
-  const longer = [...path, spelling(first)];
+  // The name of an agent under acp, and the names of its variables, stay as they are written.
+  const literal = path[0] === "acp" && path.length % 2 === 1;
+  const longer = [...path, literal ? first.trim() : spelling(first)];
   return rest.length > 0 ? extend(longer, rest.join("."), isGroup) : longer;
 }
 

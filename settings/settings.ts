@@ -1,3 +1,4 @@
+import { parseArgsStringToArgv } from "string-argv";
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { milliseconds } from "../text/units.ts";
@@ -40,8 +41,20 @@ export const Price = z.strictObject({
   output: number(0, 1e6),
   cache_read: number(0, 1e6).optional(),
   cache_write: number(0, 1e6).optional(),
+  cache_write_1h: number(0, 1e6).optional(),
 });
 export type Price = z.infer<typeof Price>;
+
+const OwnAgent = z.strictObject({
+  command: z
+    .preprocess(
+      (value) => (typeof value === "string" ? parseArgsStringToArgv(value) : value),
+      z.array(z.string(), "must be a command or a list of its words").min(1, "must not be empty"),
+    )
+    .describe("The words that start it."),
+  env: z.record(variableName, z.string("must be text")).default({}).describe("Variables for it."),
+  home: list().default([]).describe("Folders that hold its login. It may write them, and evaluations cannot see them."),
+});
 
 const branchName = text.regex(/^\w[\w./-]*$/, "must be a branch's name");
 
@@ -54,6 +67,9 @@ export const BridgeSettings = z.strictObject({
   main_branch: branchName.default("pfc/main").describe("Where main is mirrored."),
   receipts_branch: branchName.default("receipts").describe("Where the receipts are mirrored."),
   direct: flag.default(false).describe("Push main straight to the branch that people work on."),
+  workflows: flag
+    .default(false)
+    .describe("Let agents' unmerged code, and their changes to workflows, start the forge's workflows."),
 });
 export type BridgeSettings = z.infer<typeof BridgeSettings>;
 
@@ -138,6 +154,10 @@ export const COMMON = {
     )
     .default({}),
   providers: z.record(z.string(), Provider).default({}).describe("Endpoints, named in CLI@PROVIDER."),
+  acp: z
+    .record(z.string(), OwnAgent)
+    .default({})
+    .describe("Agents that speak the Agent Client Protocol, named in acp/NAME."),
   prices: z.record(z.string(), Price).default({}).describe("US dollars per million tokens, by model."),
   sandbox: choice(["auto", "bwrap", "none"])
     .default("auto")
@@ -171,9 +191,10 @@ export const COMMON = {
     .describe("How long a silent worker keeps its job."),
   retry_pause: timeout.default("5s").describe("The first pause after a rate limit or a failed coordinator."),
   rest_seconds: number(0.05, 60).default(1).describe("A lane's pause between turns."),
-  resume_mode: choice(["auto", "fresh"])
+  save_limit_mb: number(0, 2000).default(20).describe("How much of a lane's untracked files is saved after a turn."),
+  resume_mode: choice(["auto", "fresh", "always"])
     .default("auto")
-    .describe("auto picks up an unfinished run with the same flow, task and policy."),
+    .describe("auto picks up an unfinished run with the same flow, task and policy, and always a finished one too."),
   confirm_large_workspace_copies: flag.default(false).describe("Ask before copying a very large workspace."),
   workspace_file_warning_threshold: number(1, 1e12, true)
     .default(5000)

@@ -24,3 +24,12 @@ export function showDuration(ms: number): string {
 export function dollars(usd: number): string {
   return `$${usd.toFixed(2)}`;
 }
+
+/** A cost that may lack a part. What is not known is never shown as nothing. */
+export function showCost(usd: number, incomplete: boolean): string {
+  return !incomplete ? dollars(usd) : usd > 0 ? `${dollars(usd)} and an unknown amount` : "an unknown amount";
+}
+
+export function showMoment(iso: string): string {
+  return `${iso.slice(0, 16).replace("T", " ")} UTC`;
+}

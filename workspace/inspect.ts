@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
+import type { GitConfig } from "../platform/git/git.ts";
 import { Git } from "../platform/git/git.ts";
 import type { Workspace } from "../run/events.ts";
 import { Refusal } from "../text/errors.ts";
@@ -88,4 +89,18 @@ export async function lfsStore({ root, git_dir = root }: Workspace): Promise<str
 
 export function isRepository(dir: string): boolean {
   return existsSync(join(dir, ".git"));
+}
+
+/** The user's own Git settings for certificates and proxies, which pfc's Git needs to reach their forge. */
+export async function networkConfig(): Promise<GitConfig> {
+  const rows = await userGit("/").ask(["config", "-z", "--get-regexp", "^http\\.(.*\\.)?(ssl|proxy)[a-z]*$"]);
+  return Object.fromEntries(
+    (rows ?? "")
+      .split("\0")
+      .filter(Boolean)
+      .map((row) => {
+        const [key = "", value = "true"] = row.split("\n");
+        return [key, value];
+      }),
+  );
 }

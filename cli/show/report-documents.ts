@@ -9,7 +9,7 @@ import { MOST_METRICS, metricNamed, showMetrics } from "../../score/metrics.ts";
 import type { Metrics } from "../../score/schemas.ts";
 import { dollars } from "../../text/units.ts";
 import { oneLine, printable, short } from "../../text/words.ts";
-import { cautions, headlines, laneTable } from "./report-text.ts";
+import { agentTable, cautions, headlines, laneTable } from "./report-text.ts";
 
 // The report as Markdown, HTML and CSV. Every cell may be an agent's text, so every cell is escaped.
 
@@ -35,6 +35,7 @@ function tablesOf(report: RunReport): Table[] {
       ]),
     ],
     Lanes: laneTable(report),
+    Agents: agentTable(report),
     Cost: [["Lane", "Model", "Cost"], ...costs.map(({ lane, model, usd }) => [lane, model, dollars(usd)])],
     "Last refused": [
       ["Pull request", "Lane", "Why"],

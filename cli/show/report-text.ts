@@ -3,7 +3,7 @@ import { earnsCredit } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTimedByPfc, showMetrics } from "../../score/metrics.ts";
-import { dollars, showDuration } from "../../text/units.ts";
+import { dollars, showCost, showDuration } from "../../text/units.ts";
 import { count, listSome, oneLine, short } from "../../text/words.ts";
 import { table } from "../output.ts";
 import { holdoutLine } from "./status-text.ts";
@@ -56,7 +56,7 @@ export function headlines(report: RunReport): string[] {
     ...(flagged.length > 0
       ? [`Read first: ${listSome(flagged.map(({ pr, commit }) => (pr ? `#${pr}` : short(commit))))}, flagged below.`]
       : []),
-    `It took ${showDuration(elapsed_ms)} and cost ${dollars(cost_usd)}.`,
+    `It took ${showDuration(elapsed_ms)} and cost ${showCost(cost_usd, report.cost_unknown.length > 0)}.`,
     ...(evaluator ? [evaluatorHeadline(evaluator)] : []),
     ...warnings.map((warning) => `Warning: ${warning}`),
   ];
@@ -84,16 +84,29 @@ function mergeLines(merge: MergeReport): string[] {
 }
 
 export function laneTable({ lanes }: RunReport): string[][] {
-  const laneRows = lanes.map(({ name, turns, merges: won, best, cost_usd, branch: ref, approach, held }) => [
-    name,
-    String(turns),
-    String(won),
-    showScore(best),
-    dollars(cost_usd),
-    ref ?? "none",
-    oneLine(`${held ? "(held) " : ""}${approach ?? ""}`, 60),
-  ]);
+  const laneRows = lanes.map(
+    ({ name, turns, merges: won, best, cost_usd, cost_complete, branch: ref, approach, held }) => [
+      name,
+      String(turns),
+      String(won),
+      showScore(best),
+      showCost(cost_usd, !cost_complete),
+      ref ?? "none",
+      oneLine(`${held ? "(held) " : ""}${approach ?? ""}`, 60),
+    ],
+  );
   return [["Lane", "Turns", "Merges", "Best", "Cost", "Branch", "Approach"], ...laneRows];
+}
+
+export function agentTable({ agents }: RunReport): string[][] {
+  const rows = agents.map(({ agent, turns, merges, gain, cost_usd, cost_complete }) => [
+    oneLine(agent, 60),
+    String(turns),
+    String(merges),
+    showScore(gain),
+    showCost(cost_usd ?? 0, !cost_complete),
+  ]);
+  return [["Agent", "Turns", "Merges", "Gain", "Cost"], ...rows];
 }
 
 export function reportText(report: RunReport): string {
@@ -106,6 +119,7 @@ export function reportText(report: RunReport): string {
       : [],
     lanes.length > 0 ? [table(laneTable(report))] : [],
     best_lane ? [`Best lane: ${best_lane.name}, because ${best_lane.why}.`] : [],
+    report.agents.length > 0 ? [table(agentTable(report))] : [],
     costs.length > 0
       ? [
           "Cost",

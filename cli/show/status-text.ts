@@ -1,6 +1,6 @@
 import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
 import { showGain, showScore } from "../../score/gain.ts";
-import { dollars, showDuration } from "../../text/units.ts";
+import { dollars, showCost, showDuration } from "../../text/units.ts";
 import { count, oneLine, short } from "../../text/words.ts";
 import { table } from "../output.ts";
 
@@ -49,9 +49,9 @@ export function flagLines({ flags }: Pick<Status, "flags">, most: number): strin
     .map(({ pr, commit, text }) => `Flag on ${pr ? `#${pr}` : short(commit)}: ${oneLine(text, 400)}`);
 }
 
-export function spendingLine({ elapsed_ms, cost_usd, budget }: Status): string {
+export function spendingLine({ elapsed_ms, cost_usd, cost_unknown, budget }: Status): string {
   const time = showDuration(elapsed_ms) + (budget.duration_ms ? ` of ${showDuration(budget.duration_ms)}` : "");
-  return `${time}, ${dollars(cost_usd)}${budget.cost_usd ? ` of ${dollars(budget.cost_usd)}` : ""}`;
+  return `${time}, ${showCost(cost_usd, cost_unknown.length > 0)}${budget.cost_usd ? ` of ${dollars(budget.cost_usd)}` : ""}`;
 }
 
 export function statusText(status: Status): string {

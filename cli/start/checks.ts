@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
+import { flowNamed } from "../../flows/registry.ts";
 import type { Start } from "../../forge/server/create-run.ts";
-import { backendOf } from "../../lanes/backends/registry.ts";
-import { distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
+import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
 import { isolationProblem } from "../../machine/cpus.ts";
 import { writablePath } from "../../machine/environment.ts";
 import { isWithin } from "../../platform/files.ts";
@@ -74,7 +74,7 @@ export async function requirePaths(workspace: Workspace, settings: Settings): Pr
 
 export async function requireAgents({ cast, settings }: Start, workspace: Workspace): Promise<void> {
   const agents = distinctAgents(cast);
-  for (const agent of agents) await requirePrice(agent, settings);
+  for (const agent of agents) await requirePrice(agent, settings, flowNamed(settings.flow).traits(settings));
   // Turns that run elsewhere need their programs there.
   if (settings.local_jobs.includes("turn"))
     await Promise.all(agents.map((agent) => requireAgent(agent, settings, workspace.dir)));
@@ -113,7 +113,7 @@ export async function requireCopyable(workspace: Workspace, { settings, cast }: 
 /** Warns of what will work, but perhaps not as the user expects. */
 export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | undefined): Promise<void> {
   const { settings, workspace, cast, baseline } = state;
-  const { paths, protect, budget } = settings;
+  const { paths, protect } = settings;
   const shared = isolationProblem(settings);
   if (shared && state.lanes.size > 0 && settings.local_jobs.includes("evaluate"))
     warn(`lanes will disturb any timing, because ${shared}. For a timed score, use a worker on another machine.`);
@@ -127,15 +127,8 @@ export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | u
     warn(
       "lanes can edit the evaluator and the tests. Forbid that with --protect, or allow only some files with --paths.",
     );
-  if (
-    !state.flow.endsByItself &&
-    Object.keys(budget).length === 0 &&
-    distinctAgents(cast).some((agent) => backendOf(agent).pricedBy)
-  ) {
-    warn(
-      "there is no budget, so the agents run and cost money until you stop them. Set one with -p budget.duration=12h,budget.cost=100.",
-    );
-  }
+  const unbounded = budgetWarning(settings, cast);
+  if (unbounded) warn(unbounded);
   const files = paths.length + protect.length > 0 ? (await listTree(git, baseline.tree)).map(({ path }) => path) : [];
   for (const [key, globs] of Object.entries({ paths, protect })) {
     const idle = globs.filter((glob) => !files.some(globMatcher([glob], workspace.subdir, key === "protect")));

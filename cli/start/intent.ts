@@ -13,6 +13,7 @@ import { FROZEN_KEYS } from "../../settings/settings.ts";
 import { readTextFile } from "../../settings/text-file.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { flatten, Layers, readLayers, type SettingOptions } from "./given.ts";
+import { resumesByItself } from "./restart.ts";
 
 const TASK_FILE = "TASK.md";
 
@@ -78,12 +79,6 @@ function* earlierRuns(workspace: Workspace, serving: boolean): Generator<Earlier
 /** The first setting that a run cannot change and that differs, if any does. */
 function frozenChange(before: Settings, now: Settings): keyof Settings | undefined {
   return FROZEN_KEYS.find((key) => JSON.stringify(before[key]) !== JSON.stringify(now[key]));
-}
-
-function isUnfinished({ ended, lanes, policy, baseline }: State): boolean {
-  // Its baseline failed, and the user has since had the chance to mend the workspace.
-  if (ended && policy && !baseline.measurement) return false;
-  return lanes.size === 0 || !ended || ended.reason === "user" || ended.reason === "held";
 }
 
 function intentOf(task: string, layers: Layers, serving: boolean, resumes?: RunFolder): Intent {
@@ -157,10 +152,10 @@ export function readIntent(
     );
   }
   const intent = intentOf(chosen, layers, serving);
-  for (const earlier of intent.settings.resume_mode === "auto" ? earlierRuns(workspace, serving) : []) {
+  for (const earlier of intent.settings.resume_mode === "fresh" ? [] : earlierRuns(workspace, serving)) {
     const { state } = earlier;
     if (state.task !== chosen || frozenChange(state.settings, intent.settings)) continue;
-    return isUnfinished(state) ? { ...intent, resumes: earlier.folder } : intent;
+    return resumesByItself(state, intent.settings.resume_mode) ? { ...intent, resumes: earlier.folder } : intent;
   }
   return intent;
 }

@@ -1,6 +1,8 @@
 import type { Cause, NewEvent } from "../../run/events.ts";
+import { CUTS_PER_FAILURE } from "../../run/fold/attempts.ts";
 import { TRIES_PER_COORDINATOR } from "../../run/fold/sessions.ts";
 import type { Audit, State } from "../../run/state.ts";
+import { clip } from "../../text/words.ts";
 import type { Clock } from "../flow.ts";
 import { holdTroubled, lanesOf } from "../lanes.ts";
 import { dueCauses } from "./causes.ts";
@@ -40,11 +42,16 @@ function interjections(state: State, audit: Audit): NewEvent[] {
 }
 
 /** With no coordinator to be had, lanes in trouble are held and the rest carry on. */
-function abandon(state: State, { id, revision, targets, failures }: Audit): NewEvent[] {
+function abandon(state: State, { id, revision, targets, failures, cutShort, error }: Audit): NewEvent[] {
   const holds = holdTroubled(lanesOf(state).filter(({ name }) => targets.includes(name)));
   return [
     ...holds,
-    { type: "audit_abandoned", audit: id, revision, reason: `${failures} coordinator sessions gave no valid answer.` },
+    {
+      type: "audit_abandoned",
+      audit: id,
+      revision,
+      reason: `${Math.max(failures, cutShort)} coordinator sessions gave no valid answer.${error ? ` The last: ${clip(error, 500)}` : ""}`,
+    },
   ];
 }
 
@@ -58,7 +65,11 @@ export function auditEvents(state: State, clock: Clock): NewEvent[] {
       ? [{ type: "audit_opened", audit: `audit-${state.audits + 1}`, revision: 1, ...scope(state, [], causes) }]
       : [];
   }
-  if (audit.failures >= MOST_COORDINATORS * TRIES_PER_COORDINATOR) return abandon(state, audit);
+  if (
+    audit.failures >= MOST_COORDINATORS * TRIES_PER_COORDINATOR ||
+    audit.cutShort >= MOST_RESTARTS + 2 * CUTS_PER_FAILURE
+  )
+    return abandon(state, audit);
   if (audit.restarts < MOST_RESTARTS && (causes.length > 0 || hasNewEvidence(state, audit))) {
     return [
       { type: "audit_revised", audit: audit.id, revision: audit.revision + 1, ...scope(state, audit.causes, causes) },

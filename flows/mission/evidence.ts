@@ -1,9 +1,10 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { readRange } from "../../platform/files.ts";
 import { boundedDiff } from "../../platform/git/trees.ts";
 import { missionOf } from "../../run/lookups.ts";
 import type { Audit, Lane, State } from "../../run/state.ts";
-import { getArtifact } from "../../run/store/artifacts.ts";
+import { checkedArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { pullStatus } from "../../run/views/status.ts";
 import { messageOf } from "../../text/errors.ts";
@@ -86,8 +87,8 @@ export async function gatherEvidence({ state, git, folder }: Runtime, audit: Aud
       : "";
   }
   for (const id of targets.flatMap(({ deliverable }) => deliverable?.artifacts ?? []).slice(0, ARTIFACTS)) {
-    files[`artifact-${id}.txt`] = await getArtifact(folder, id).then(
-      (content) => content.toString("utf8", 0, ARTIFACT_BYTES),
+    files[`artifact-${id}.txt`] = await checkedArtifact(folder, id).then(
+      (path) => readRange(path, 0, ARTIFACT_BYTES).toString(),
       messageOf,
     );
   }

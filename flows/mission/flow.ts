@@ -50,7 +50,9 @@ function events(state: State, clock: Clock): NewEvent[] {
   const scoring = state.flow.gated ? [] : scoreNext(state, lanes);
   if (scoring.length > 0 || state.stopping) return scoring;
   const holds = holdTroubled(
-    lanes.filter((lane) => lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS),
+    lanes.filter(
+      (lane) => lane.loggedOut || (lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS),
+    ),
   );
   if (holds.length > 0) return holds;
   const audit = auditEvents(state, clock);

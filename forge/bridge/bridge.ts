@@ -1,5 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Router } from "express";
+import { bridgeSecrets } from "../../machine/secrets.ts";
+import type { GitConfig } from "../../platform/git/git.ts";
 import type { RunEvent } from "../../run/events.ts";
 import type { BridgeSettings } from "../../settings/settings.ts";
 import { oneLine } from "../../text/words.ts";
@@ -14,26 +16,29 @@ import { webhooks } from "./webhook.ts";
 const CATCH_UP_EVERY_MS = 300_000;
 const LAST_TRY_MS = 10_000;
 
-export interface BridgeSecrets {
-  token: string;
-  secret: string;
-}
-
 /** Joins a run to GitHub or Gitea. It only ever follows the journal, so the run never waits for it. */
 export class Bridge {
   readonly webhooks: Router;
   private readonly closed = new AbortController();
   private readonly tasks: Record<"inbound" | "outbound" | "mirror", RetriedTask>;
+  private readonly mirror: Mirror;
   private readonly timer: NodeJS.Timeout;
 
   constructor(
     private readonly engine: Engine,
     settings: BridgeSettings,
-    { token, secret }: BridgeSecrets,
+    network: GitConfig,
   ) {
+    const { secret } = bridgeSecrets();
     const { signal } = this.closed;
-    const upstream = new Upstream(settings, token, engine.run.git, signal);
+    const upstream = new Upstream(
+      settings,
+      engine.run.git.with({ config: network }),
+      engine.run.state.workspace.lfs,
+      signal,
+    );
     const [inbound, mirror] = [new Inbound(engine, upstream, signal), new Mirror(engine, upstream, signal)];
+    this.mirror = mirror;
     this.webhooks = webhooks(engine.run, settings, secret);
     this.tasks = {
       inbound: new RetriedTask(() => inbound.catchUp(), signal),
@@ -51,6 +56,7 @@ export class Bridge {
     const problems = new Set(Object.values(this.tasks).flatMap(({ problem }) => problem ?? []));
     return [
       ...(paused ? [`The mirror is paused: ${paused}`] : []),
+      ...this.mirror.warnings(),
       ...[...problems].map((problem) => `The bridge will try again, after: ${oneLine(problem, 300)}`),
     ];
   }

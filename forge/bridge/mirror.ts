@@ -1,18 +1,23 @@
+import { HEADS } from "../../platform/git/ref-names.ts";
 import { mergeTrees } from "../../platform/git/trees.ts";
 import { Unmeasured } from "../../queue/evaluation/evaluations.ts";
 import type { OwnerStep } from "../../queue/merge/adoptions.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { Refusal } from "../../text/errors.ts";
-import { listSome, oneLine, short } from "../../text/words.ts";
+import { count, listSome, oneLine, short } from "../../text/words.ts";
 import type { Engine } from "../server/engine.ts";
+import { eachOf } from "./retried-task.ts";
 import type { Upstream } from "./upstream.ts";
 
 const BRANCHES_AT_ONCE = 200;
+const WORKFLOWS = [".github/workflows", ".gitea/workflows", ".forgejo/workflows"];
 
 /** Takes in what others put on the forge's branch, and pushes the run's own refs there, never by force. */
 export class Mirror {
   /** The commit last pushed to each branch. */
   private readonly pushed = new Map<string, string>();
+  /** Why the forge refused each lane's branch that it did. None is sent again. */
+  private readonly refused = new Map<string, string>();
   private unusable: { commit: string; why: string } | undefined;
   private offered: string | undefined;
 
@@ -22,15 +27,26 @@ export class Mirror {
     private readonly closed: AbortSignal,
   ) {}
 
+  warnings(): string[] {
+    const [ref, why] = [...this.refused].at(-1) ?? [];
+    return ref
+      ? [
+          `The forge refused ${count(this.refused.size, "push")} of lanes' work. The last, ${oneLine(ref)}: ${oneLine(why ?? "", 300)}`,
+        ]
+      : [];
+  }
+
   async catchUp(): Promise<void> {
     const { run } = this.engine;
     const { state } = run;
     if (!state.flow.gated || !state.baseline.measurement) return;
     const branch = await this.upstream.branch();
     const theirs = await this.upstream.fetch(`refs/heads/${branch}`, "branch");
-    const reason = (await this.follow(branch, theirs)) ?? (await this.push(branch));
+    const reason = (await this.follow(branch, theirs)) ?? (await this.pushMain(branch, theirs));
+
     if (reason !== state.bridge.paused) run.record({ type: "bridge_paused", reason });
     if (!reason && !this.upstream.settings.direct) await this.offer(branch, theirs);
+    await this.pushSubmitted(theirs);
   }
 
   /** Merges, measures and adopts the forge's branch. Says why not, if that cannot be done. */
@@ -59,37 +75,53 @@ export class Mirror {
     }
   }
 
-  private async push(branch: string): Promise<string | undefined> {
-    const { id, ledger, main, prs } = this.engine.run.state;
-    const { settings, git, gitUrl } = this.upstream;
+  /** The workflow files of a commit, in a form that compares. */
+  private workflowsOf(commit: string): Promise<string> {
+    return this.engine.run.git.run(["ls-tree", commit, "--", ...WORKFLOWS]);
+  }
+
+  private async pushMain(branch: string, theirs: string): Promise<string | undefined> {
+    const { ledger, main } = this.engine.run.state;
+    const { settings } = this.upstream;
+    if (!settings.workflows && (await this.workflowsOf(main.commit)) !== (await this.workflowsOf(theirs)))
+      return `main changes the forge's workflows, which would run there with its secrets. Revert that merge, make the same change on ${branch}, or resume with -p bridge.workflows=true.`;
+    const wanted: [string, string][] = [
+      [settings.receipts_branch, ledger],
+      [settings.direct ? branch : settings.main_branch, main.commit],
+    ];
+    const due = wanted.filter(([name, commit]) => this.pushed.get(name) !== commit);
+    if (due.length === 0) return undefined;
+    // Together or not at all, so that a clone of the forge always has main's receipts.
+    const refused = [
+      ...(await this.upstream.push(
+        due.map(([name, commit]) => [HEADS + name, commit]),
+        true,
+      )),
+    ];
+    const behind = refused.find(([, why]) => /fetch first|non-fast-forward/.test(why))?.[0].slice(HEADS.length);
+    if (behind && behind !== branch)
+      return `${behind} on the forge has commits that this run lacks, and pfc never pushes by force. Delete it there, or set bridge.main_branch and bridge.receipts_branch.`;
+    if (refused.length > 0)
+      throw new Error(`git push failed: ${oneLine(refused.map((row) => row.join(" ")).join("; "), 500)}`);
+    for (const [name, commit] of due) this.pushed.set(name, commit);
+    return undefined;
+  }
+
+  /** A branch would start the repository's workflows on unmerged code. A ref outside refs/heads/ starts none. */
+  private async pushSubmitted(theirs: string): Promise<void> {
+    const { id, prs } = this.engine.run.state;
     const submitted = prs.filter(
       ({ state, lane }) => state !== "draft" && state !== "closed" && !lane.startsWith("upstream-"),
     );
-    const groups: [string, string][][] = [
-      // Together or not at all, so that a clone of the forge always has main's receipts.
-      [
-        [settings.receipts_branch, ledger],
-        [settings.direct ? branch : settings.main_branch, main.commit],
-      ],
-      submitted.slice(-BRANCHES_AT_ONCE).map((pr) => [`pfc/${id}/${pr.branch}-${pr.id}`, pr.commit]),
-    ];
-    for (const group of groups) {
-      const due = group.filter(([name, commit]) => this.pushed.get(name) !== commit);
-      if (due.length === 0) continue;
-      const { code, stdout, stderr } = await git.attempt([
-        "push",
-        "--porcelain",
-        "--atomic",
-        gitUrl,
-        ...due.map(([name, commit]) => `${commit}:refs/heads/${name}`),
-      ]);
-      const behind = /^!\t\w+:refs\/heads\/(\S+)\t.*\((fetch first|non-fast-forward)\)/m.exec(stdout.toString())?.[1];
-      if (behind && behind !== branch)
-        return `${behind} on the forge has commits that this run lacks, and pfc never pushes by force. Delete it there, or set bridge.main_branch and bridge.receipts_branch.`;
-      if (code !== 0) throw new Error(`git push failed: ${oneLine(`${stderr} ${stdout}`, 500)}`);
-      for (const [name, commit] of due) this.pushed.set(name, commit);
-    }
-    return undefined;
+    await eachOf(submitted.slice(-BRANCHES_AT_ONCE), async ({ branch, id: number, commit }) => {
+      const name = `pfc/${id}/${branch}-${number}`;
+      if (this.pushed.has(name)) return;
+      const asBranch =
+        this.upstream.settings.workflows || (await this.workflowsOf(commit)) + (await this.workflowsOf(theirs)) === "";
+      for (const [ref, why] of await this.upstream.push([[(asBranch ? HEADS : "refs/") + name, commit]], false))
+        this.refused.set(ref, why);
+      this.pushed.set(name, commit);
+    });
   }
 
   /** Keeps one pull request open from the mirrored main, while it has something that the forge's branch lacks. */

@@ -2,10 +2,12 @@ import { setTimeout as delay } from "node:timers/promises";
 import { Octokit } from "@octokit/core";
 import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import * as z from "zod";
+import { bridgeSecrets } from "../../machine/secrets.ts";
 import type { Git } from "../../platform/git/git.ts";
-import { forgeConfig } from "../../platform/git/origin.ts";
+import { forgeConfig, LFS_CONFIG } from "../../platform/git/origin.ts";
 import { ObjectId } from "../../receipts/statement.ts";
 import type { BridgeSettings } from "../../settings/settings.ts";
+import { oneLine } from "../../text/words.ts";
 
 export const MERGE_LABEL = "pfc:merge";
 const TIMEOUT_MS = 30_000;
@@ -37,6 +39,7 @@ const Happening = z.object({
 });
 const Failure = z.object({
   status: z.int(),
+  message: z.string(),
   response: z.object({ headers: z.record(z.string(), z.unknown()) }).optional(),
 });
 
@@ -45,12 +48,17 @@ export interface CommitStatus {
   description: string;
 }
 
-/** How long an answer's headers ask the client to stay away. */
-function waitAskedFor(headers: Record<string, unknown>, now: number): number {
+const SECONDARY_LIMIT_MS = 60_000;
+
+/** How long a failed call asks the client to stay away. */
+export function waitAskedFor(error: unknown, now: number): number {
+  const { status, message = "", response } = Failure.safeParse(error).data ?? {};
+  const headers = response?.headers ?? {};
   const after = headers["retry-after"];
   if (after !== undefined)
     return (Number.isNaN(Number(after)) ? Date.parse(String(after)) - now : Number(after) * 1000) || 0;
-  return headers["x-ratelimit-remaining"] === "0" ? Number(headers["x-ratelimit-reset"]) * 1000 - now || 0 : 0;
+  if (headers["x-ratelimit-remaining"] === "0") return Number(headers["x-ratelimit-reset"]) * 1000 - now || 0;
+  return status === 429 || (status === 403 && /rate limit|abuse/i.test(message)) ? SECONDARY_LIMIT_MS : 0;
 }
 
 function isMissing(error: unknown): boolean {
@@ -60,7 +68,7 @@ function isMissing(error: unknown): boolean {
 /** The repository on GitHub or Gitea. For these calls Gitea's API is GitHub's, so one client serves both. */
 export class Upstream {
   readonly gitUrl: string;
-  readonly git: Git;
+
   private readonly octokit: Octokit;
   private readonly repo: string;
   private quietUntil = 0;
@@ -68,8 +76,8 @@ export class Upstream {
 
   constructor(
     readonly settings: BridgeSettings,
-    token: string,
-    central: Git,
+    private readonly central: Git,
+    private readonly lfs: boolean,
     closed: AbortSignal,
   ) {
     const { kind, url, repo, api_url } = settings;
@@ -77,22 +85,48 @@ export class Upstream {
       kind === "gitea" ? `${url}/api/v1` : url === "https://github.com" ? "https://api.github.com" : `${url}/api/v3`;
     this.gitUrl = `${url}/${repo}.git`;
     this.repo = `/repos/${repo}`;
-    this.git = central.with({ config: { ...forgeConfig(this.gitUrl, token), "fetch.fsckObjects": "true" } });
-    this.octokit = new Octokit({ auth: token, baseUrl: api_url ?? usual, userAgent: "pfc" });
+
+    this.octokit = new Octokit({ baseUrl: api_url ?? usual, userAgent: "pfc" });
     this.octokit.hook.wrap("request", async (request, options) => {
       while (this.quietUntil > performance.now())
         await delay(this.quietUntil - performance.now(), undefined, { signal: closed });
       closed.throwIfAborted();
       // Octokit's inner hooks keep a reference to `options`, so it must be changed and not copied.
+      options.headers.authorization = `token ${bridgeSecrets().token}`;
       options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT_MS) };
       try {
         return await request(options);
       } catch (error) {
-        const wait = waitAskedFor(Failure.safeParse(error).data?.response?.headers ?? {}, Date.now());
+        const wait = waitAskedFor(error, Date.now());
         this.quietUntil = Math.max(this.quietUntil, performance.now() + Math.min(wait, 3_600_000));
         throw error;
       }
     });
+  }
+
+  /** The token is read for each call, since an App's lasts an hour and its file is then renewed. */
+  get git(): Git {
+    const lfs = this.lfs && { ...LFS_CONFIG, "lfs.url": `${this.gitUrl}/info/lfs` };
+    return this.central.with({
+      config: { ...forgeConfig(this.gitUrl, bridgeSecrets().token), ...lfs, "fetch.fsckObjects": "true" },
+    });
+  }
+
+  /** Pushes each `[ref, commit]`, and returns why the forge refused those that it did. */
+  async push(updates: [string, string][], atomic: boolean): Promise<Map<string, string>> {
+    // GitHub refuses a commit whose LFS objects it lacks.
+    if (this.lfs) await this.git.run(["lfs", "push", this.gitUrl, ...updates.map(([, commit]) => commit)]);
+    const refspecs = updates.map(([ref, commit]) => `${commit}:${ref}`);
+    const { code, stdout, stderr } = await this.git.attempt([
+      "push",
+      "--porcelain",
+      ...(atomic ? ["--atomic"] : []),
+      this.gitUrl,
+      ...refspecs,
+    ]);
+    const refused = [...stdout.toString().matchAll(/^!\t\w+:(\S+)\t(.*)/gm)];
+    if (code !== 0 && refused.length === 0) throw new Error(`git push failed: ${oneLine(`${stderr} ${stdout}`, 500)}`);
+    return new Map(refused.map(([, ref = "", why = ""]) => [ref, why]));
   }
 
   /** The branch that people work on. */
@@ -114,7 +148,10 @@ export class Upstream {
       this.gitUrl,
       `+${ref}:${local}`,
     ]);
-    return ObjectId.parse(await this.git.resolve(local));
+    const commit = ObjectId.parse(await this.git.resolve(local));
+    // An object that the forge lacks fails that commit's evaluation, and nothing else.
+    if (this.lfs) await this.git.attempt(["lfs", "fetch", this.gitUrl, commit]);
+    return commit;
   }
 
   openPulls(): Promise<Pull[]> {
@@ -145,7 +182,9 @@ export class Upstream {
   }
 
   async setStatus(commit: string, status: CommitStatus): Promise<void> {
-    await this.call("POST", `/statuses/${commit}`, z.unknown(), { ...status, context: "pfc" });
+    // GitHub refuses characters of four bytes here, such as emoji.
+    const description = status.description.replace(/[\u{10000}-\u{10ffff}]/gu, "?");
+    await this.call("POST", `/statuses/${commit}`, z.unknown(), { ...status, description, context: "pfc" });
   }
 
   /** Edits the comment that starts with `marker`, or makes it. */

@@ -1,4 +1,3 @@
-import express from "express";
 import * as z from "zod";
 import * as routes from "../../api/lane-routes.ts";
 import { agentOf } from "../../flows/sessions.ts";
@@ -123,26 +122,14 @@ export function laneRoutes(api: Api, engine: Engine): void {
     }),
   );
 
-  router.post(
-    "/artifacts",
-    (request, _response, next) => {
-      auth.admit(request, "write");
-      requireAtMost(request, LIMITS.artifact, "The artifact");
-      next();
-    },
-    express.raw({ limit: LIMITS.artifact, type: () => true }),
-    (request, response) => {
-      const content = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
-      const stored = { id: putArtifact(run.folder, content), bytes: content.length };
-      run.record({
-        type: "artifact_stored",
-        ...stored,
-        lane: auth.admit(request, "write").name,
-        name: oneLine(ArtifactName.parse(request.query.name)),
-      });
-      response.json(stored);
-    },
-  );
+  router.post("/artifacts", async (request, response) => {
+    const { name: lane } = auth.admit(request, "write");
+    const name = oneLine(ArtifactName.parse(request.query.name));
+    requireAtMost(request, LIMITS.artifact, "The artifact");
+    const stored = await putArtifact(run.folder, request);
+    run.record({ type: "artifact_stored", ...stored, lane, name });
+    response.json(stored);
+  });
 
   router.post("/objects", async (request, response) => {
     auth.admit(request, "send");

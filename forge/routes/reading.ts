@@ -1,21 +1,17 @@
-import { once } from "node:events";
 import { pipeline } from "node:stream/promises";
-import * as z from "zod";
 import * as lane from "../../api/lane-routes.ts";
 import { status } from "../../api/owner-routes.ts";
-import { eventForLanes, seesAll, statusForLanes } from "../../run/audience.ts";
+import { seesAll, statusForLanes } from "../../run/audience.ts";
 import { findPull } from "../../run/lookups.ts";
-import { getArtifact } from "../../run/store/artifacts.ts";
+import { checkedArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { reportOf } from "../../run/views/report.ts";
 import { pullStatus, statusOf } from "../../run/views/status.ts";
 import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { NotFound } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
-import { type Api, whenLeft } from "../api.ts";
-
-const After = z.coerce.number().int().nonnegative().default(0);
-const KEEP_ALIVE_MS = 20_000;
+import type { Api } from "../api.ts";
+import { eventStream } from "./events.ts";
 
 /** The routes that only look, and that work on an ended run too. */
 export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStatus): void {
@@ -43,7 +39,8 @@ export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStat
 
   router.get("/artifacts/:id", async (request, response) => {
     auth.admit(request, "share");
-    response.type("application/octet-stream").send(await getArtifact(folder, request.params.id));
+    const path = await checkedArtifact(folder, request.params.id);
+    response.type("application/octet-stream").sendFile(path, { dotfiles: "allow", cacheControl: false });
   });
 
   router.get("/deliverables/:id/patch", async (request, response) => {
@@ -56,28 +53,5 @@ export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStat
     await pipeline(diff, response.type("text/plain"));
   });
 
-  // Server-sent events. They are read back from the journal, so a slow client costs no memory.
-  router.get("/events", async (request, response) => {
-    auth.admit(request, "share");
-    const left = whenLeft(response);
-    let last = After.parse(request.get("last-event-id") ?? request.query.after);
-    response.set({ "content-type": "text/event-stream", "x-accel-buffering": "no" }).write("retry: 1000\n\n");
-    const keepAlive = setInterval(() => response.write(":\n\n"), KEEP_ALIVE_MS);
-    try {
-      const follow = request.query.follow !== "false";
-      do {
-        if (follow) await run.until(() => state.seq > last, left);
-        const all = seesAll(state.settings, auth.admit(request, "share"));
-        for (const whole of run.journal.read(last)) {
-          last = whole.seq;
-          const event = all ? whole : eventForLanes(whole);
-          if (event && !response.write(`id: ${last}\ndata: ${JSON.stringify(event)}\n\n`))
-            await once(response, "drain", { signal: left });
-        }
-      } while (follow);
-      response.end();
-    } finally {
-      clearInterval(keepAlive);
-    }
-  });
+  router.get("/events", eventStream(run, auth));
 }

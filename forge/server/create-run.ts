@@ -35,9 +35,13 @@ const REPOSITORY_CONFIG = `[core]
 	pruneExpire = never
 `;
 
-/** Settings as the journal keeps them. Viewers read it, and a Redis URL may hold a password. */
+/** Settings as the journal keeps them. Viewers read it, and a Redis URL or an agent's variables may hold a key. */
 export function withoutSecrets(settings: Settings): Settings {
-  return { ...settings, redis: undefined };
+  const acp = Object.entries(settings.acp).map(([name, agent]) => [
+    name,
+    { ...agent, env: Object.fromEntries(Object.keys(agent.env).map((variable) => [variable, ""])) },
+  ]);
+  return { ...settings, redis: undefined, acp: Object.fromEntries(acp) };
 }
 
 async function fill(folder: RunFolder, workspace: Workspace, start: Start): Promise<void> {

@@ -1,11 +1,12 @@
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { Client } from "../../api/client.ts";
+import { OWN_WORKER } from "../../api/worker-routes.ts";
 import { Clock } from "../../flows/flow.ts";
 import { flowOf } from "../../flows/registry.ts";
 import { evaluationJobs, holdoutEvents } from "../../flows/schedule.ts";
 import { installHooks } from "../../hooks/install.ts";
-import { bridgeSecrets, secret, secretFiles } from "../../machine/secrets.ts";
+import { secret, secretFiles } from "../../machine/secrets.ts";
 import { removeTree, writeAtomically } from "../../platform/files.ts";
 import { clearGitLocks } from "../../platform/git/locks.ts";
 import { tryLock, type Unlock } from "../../platform/lock.ts";
@@ -25,10 +26,12 @@ import type { Settings } from "../../settings/settings.ts";
 import { slotCount } from "../../settings/settings.ts";
 import { messageOf, Refusal } from "../../text/errors.ts";
 import { Exports } from "../../workspace/branches.ts";
+import { networkConfig } from "../../workspace/inspect.ts";
 import { createApp } from "../app.ts";
 import type { Bridge } from "../bridge/bridge.ts";
 import type { Listener } from "../listener.ts";
 import { Engine } from "./engine.ts";
+import { freeClones } from "./free-space.ts";
 import { keepPacked } from "./maintenance.ts";
 
 /** For a server started just to answer one command on an ended run. It measures adoptions, and starts no agent. */
@@ -121,7 +124,7 @@ export class Host {
     const { run, engine, tokens } = this;
     const { settings } = run.state;
     if (settings.bridge && !this.visiting) {
-      const bridge = new (await import("../bridge/bridge.ts")).Bridge(engine, settings.bridge, bridgeSecrets());
+      const bridge = new (await import("../bridge/bridge.ts")).Bridge(engine, settings.bridge, await networkConfig());
       this.bridge = bridge;
       this.closers.push(() => bridge.close());
     }
@@ -146,10 +149,9 @@ export class Host {
       this.problem = messageOf(error);
     });
     await this.exports.update();
-    const { stopping, flow, lanes } = run.state;
+    const { stopping, flow } = run.state;
     if (stopping && !this.visiting) {
-      if (flow.result === "branches" && ![...lanes.values()].some(({ unsaved }) => unsaved))
-        await removeTree(run.folder.work);
+      if (flow.result === "branches") await freeClones(run.folder, run.state);
       run.record({ type: "run_ended", ...stopping });
     }
     await runLock.listener.close();
@@ -160,7 +162,7 @@ export class Host {
   private startWorker(settings: Settings, sandbox: Sandbox): void {
     const { local_jobs, lanes } = settings;
     const { run, engine, transport, runLock } = this;
-    const name = `server@${hostname()}`;
+    const name = OWN_WORKER + hostname();
     const client = new Client(runLock.address.url, this.tokens.lend({ name: "server", role: "worker" }));
     const worker = new Worker({
       name,

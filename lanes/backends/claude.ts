@@ -1,25 +1,22 @@
-import { mkdir } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
 import type { SessionOrder } from "../../api/orders.ts";
 import type { Env } from "../../platform/git/git.ts";
 import { onlyReads } from "../../run/replies.ts";
 import { clip } from "../../text/words.ts";
-import type { Pricer } from "../prices.ts";
 import { replySchema } from "../reply-schema.ts";
-import { type Answer, type Backend, eventsOf, type Invocation, outcomeOfError } from "./backend.ts";
+import { type Answer, type Backend, eventsOf, type Invocation } from "./backend.ts";
+import { ClaudeMeter, ClaudeUsage, ModelUsage } from "./claude-meter.ts";
+import type { ErrorFacts } from "./errors.ts";
+import { answerForError } from "./errors.ts";
+import type { Home } from "./home.ts";
+import { homeAt } from "./home.ts";
 import type { Login } from "./login.ts";
 import { requireCli } from "./login.ts";
 
 const amount = z.number().nullish();
-const Usage = z.object({
-  input_tokens: amount,
-  output_tokens: amount,
-  cache_read_input_tokens: amount,
-  cache_creation_input_tokens: amount,
-});
-type Usage = z.infer<typeof Usage>;
 
 const Block = z.object({
   type: z.string(),
@@ -28,7 +25,7 @@ const Block = z.object({
   input: z.unknown().optional(),
   content: z.unknown().optional(),
 });
-const Message = z.object({ id: z.string(), model: z.string(), usage: Usage, content: z.array(Block) });
+const Message = z.object({ id: z.string(), model: z.string(), usage: ClaudeUsage, content: z.array(Block) });
 const Result = z.object({
   type: z.literal("result"),
   subtype: z.string(),
@@ -38,55 +35,33 @@ const Result = z.object({
   errors: z.array(z.string()).optional(),
   structured_output: z.unknown().optional(),
   total_cost_usd: amount,
+  modelUsage: ModelUsage.optional(),
 });
 const Event = z.discriminatedUnion("type", [
   Result,
-  z.object({ type: z.literal("assistant"), message: Message }),
+  z.object({ type: z.literal("assistant"), message: Message, parent_tool_use_id: z.string().nullish() }),
+  z.object({
+    type: z.literal("rate_limit_event"),
+    rate_limit_info: z.object({ status: z.string(), resetsAt: amount }),
+  }),
+  z.object({
+    type: z.literal("control_response"),
+    response: z.object({
+      response: z.object({ session: z.object({ total_cost_usd: amount, model_usage: ModelUsage }) }),
+    }),
+  }),
   z.object({ type: z.literal("user"), message: z.object({ content: z.array(Block) }) }),
   z.object({
     type: z.literal("stream_event"),
     parent_tool_use_id: z.string().nullish(),
-    event: z.object({ message: Message.optional(), usage: Usage.optional() }),
+    event: z.object({ message: Message.optional(), usage: ClaudeUsage.optional() }),
   }),
 ]);
 
-const WORK_TOOLS = "Bash,Edit,Write,Read,NotebookEdit,WebFetch,WebSearch,Task";
+const WORK_TOOLS = "Bash,Edit,Write,Read,NotebookEdit,WebFetch,WebSearch,Task,Monitor";
 const READ_TOOLS = "Read,Grep,Glob";
 
-/** Prices each request as it streams, since a session that is killed never gives its total. */
-class Meter {
-  total = 0;
-  private readonly requests = new Map<string, { model: string; usage: Usage; usd: number }>();
-
-  constructor(
-    private readonly price: Pricer,
-    private readonly model: string,
-  ) {}
-
-  note(id: string, usage: Usage, model: string = this.requests.get(id)?.model ?? this.model): void {
-    const known = this.requests.get(id);
-    const most = (key: keyof Usage): number => Math.max(usage[key] ?? 0, known?.usage[key] ?? 0);
-    const [fresh, output, cacheRead, cacheWrite] = [
-      most("input_tokens"),
-      most("output_tokens"),
-      most("cache_read_input_tokens"),
-      most("cache_creation_input_tokens"),
-    ];
-    const tokens = { input: fresh + cacheRead + cacheWrite, output, cacheRead, cacheWrite };
-    const usd = this.price(model, tokens) ?? this.price(this.model, tokens) ?? 0;
-    this.total += usd - (known?.usd ?? 0);
-    this.requests.set(id, {
-      model,
-      usd,
-      usage: {
-        input_tokens: fresh,
-        output_tokens: output,
-        cache_read_input_tokens: cacheRead,
-        cache_creation_input_tokens: cacheWrite,
-      },
-    });
-  }
-}
+const COUNT_EVERY_MS = 3000;
 
 function transcribe({ type, text, name, input, content }: z.infer<typeof Block>): string {
   if (type === "text") return `${text}\n`;
@@ -96,11 +71,11 @@ function transcribe({ type, text, name, input, content }: z.infer<typeof Block>)
     : "";
 }
 
-function answerOf(result: z.infer<typeof Result>): Answer {
+function answerOf(result: z.infer<typeof Result>, facts: ErrorFacts): Answer {
   const said = result.result ?? result.errors?.join("; ") ?? result.subtype;
   if (result.subtype === "error_max_budget_usd") return { outcome: "interrupted", error: "it reached the cost budget" };
   // A rate limit comes as subtype "success", so only is_error tells.
-  if (result.is_error) return { outcome: outcomeOfError(said, result.api_error_status), error: said };
+  if (result.is_error) return answerForError(said, { ...facts, status: result.api_error_status });
   return { outcome: "ok", reply: JSON.stringify(result.structured_output) ?? said };
 }
 
@@ -116,8 +91,22 @@ function providerEnv({ agent, settings }: SessionOrder): Env {
   return { ANTHROPIC_BASE_URL: provider.base_url, ...key };
 }
 
-function claudeHome(): string {
-  return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"));
+function claudeHome(): Home {
+  const { CLAUDE_CONFIG_DIR } = process.env;
+  const folders = ["hooks/", "plugins/", "commands/", "agents/", "skills/", "rules/", "output-styles/"];
+  return {
+    dir: homeAt("CLAUDE_CONFIG_DIR", ".claude"),
+    // .claude.json names MCP commands. In its usual place it is read-only like all else.
+    fixed: [
+      "settings.json",
+      "settings.local.json",
+      "CLAUDE.md",
+      ...folders,
+      ...(CLAUDE_CONFIG_DIR ? [".claude.json"] : []),
+    ],
+    swept: [".config.json"],
+    apart: ["shell-snapshots", "session-env", "projects", "backups"],
+  };
 }
 
 const LOGIN: Login = {
@@ -130,17 +119,17 @@ const LOGIN: Login = {
 export const claude: Backend = {
   name: "claude",
   efforts: ["low", "medium", "high", "xhigh", "max"],
-  homes: () => [claudeHome(), join(homedir(), ".claude.json")],
+  homes: () => [claudeHome()],
+  loginFiles: () => [join(homedir(), ".claude.json")],
+  login: LOGIN.login,
+  windsDown: true,
   keys: /^(ANTHROPIC|CLAUDE)_|^AWS_BEARER_TOKEN_BEDROCK$/,
   pricedBy: "anthropic",
   check: (agent, settings, dir) => requireCli(agent, settings, dir, LOGIN),
 
   async invoke({ order }): Promise<Invocation> {
     const { agent, brief, allowance_usd, settings, timeout_ms } = order;
-    const home = claudeHome();
-    // These hold other sessions' environments.
-    const hidden = ["shell-snapshots", "session-env"].map((name) => join(home, name));
-    for (const folder of hidden) await mkdir(folder, { recursive: true });
+
     const tools = onlyReads(brief.purpose)
       ? ["--tools", READ_TOOLS]
       : ["--permission-mode", "acceptEdits", "--allowedTools", WORK_TOOLS];
@@ -159,39 +148,57 @@ export const claude: Backend = {
       ...providerEnv(order),
       CLAUDECODE: undefined,
       DISABLE_AUTOUPDATER: "1",
+      // A sub-agent in the background would be killed with the turn, before its edits are made.
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
       BASH_DEFAULT_TIMEOUT_MS: patience,
       BASH_MAX_TIMEOUT_MS: patience,
     };
-    const mounts = {
-      shared: claude.homes(),
-      hidden,
-      // These name programs that the user's own sessions would run later.
-      readOnly: ["settings.json", "hooks", "plugins"].map((name) => join(home, name)),
-    };
-    return { argv, env, mounts };
+    return { argv, env };
   },
 
-  async converse({ order, channel, prompt, price }, child): Promise<Answer | undefined> {
+  async converse({ order, channel, prompt, price, closing }, child): Promise<Answer | undefined> {
     const { agent, settings } = order;
-    const say = (content: string): void =>
-      void child.stdin.write(`${JSON.stringify({ type: "user", message: { role: "user", content } })}\n`);
+    const send = (message: object): void => void child.stdin.write(`${JSON.stringify(message)}\n`);
+    const say = (content: string): void => send({ type: "user", message: { role: "user", content } });
+    const ask = (request: object): void => send({ type: "control_request", request_id: randomUUID(), request });
     const streaming = new Map<string | null | undefined, string>();
-    const meter = new Meter(price, agent.model);
+    const meter = new ClaudeMeter(price, agent.model, Object.hasOwn(settings.prices, agent.model));
+    const facts: ErrorFacts = {};
+    let counting = false;
+    // A sub-agent's output is not streamed, so the CLI is asked for its own count.
+    const countSoon = (): void => {
+      if (counting) return;
+      counting = true;
+      setTimeout(() => {
+        counting = false;
+        ask({ subtype: "get_usage", skip_behaviors: true });
+      }, COUNT_EVERY_MS).unref();
+    };
     say(prompt);
     channel.onMessage(say);
+    // An interrupted session still sends its result, with all that it has spent.
+    closing.addEventListener("abort", () => ask({ subtype: "interrupt" }));
     for await (const event of eventsOf(child.stdout, Event)) {
-      if (event.type === "result") {
-        channel.spend(Object.hasOwn(settings.prices, agent.model) ? meter.total : (event.total_cost_usd ?? 0));
-        return answerOf(event);
-      }
-      if (event.type === "stream_event") {
+      if (event.type === "result") meter.correct(event.total_cost_usd, event.modelUsage);
+      else if (event.type === "control_response") {
+        const { total_cost_usd, model_usage } = event.response.response.session;
+        meter.correct(total_cost_usd, model_usage);
+      } else if (event.type === "rate_limit_event") {
+        const { status, resetsAt } = event.rate_limit_info;
+        facts.resetsAt = status === "rejected" && resetsAt ? 1000 * resetsAt : undefined;
+      } else if (event.type === "stream_event") {
         const { message, usage } = event.event;
         if (message) streaming.set(event.parent_tool_use_id, message.id);
         if (message ?? usage)
           meter.note(streaming.get(event.parent_tool_use_id) ?? "", message?.usage ?? usage ?? {}, message?.model);
       } else channel.log(event.message.content.map(transcribe).join(""));
-      if (event.type === "assistant") meter.note(event.message.id, event.message.usage, event.message.model);
+      if (event.type === "assistant") {
+        meter.note(event.message.id, event.message.usage, event.message.model);
+        facts.worked ||= Boolean(event.message.usage.output_tokens);
+        if (event.parent_tool_use_id) countSoon();
+      }
       channel.spend(meter.total);
+      if (event.type === "result") return answerOf(event, facts);
     }
     return undefined;
   },

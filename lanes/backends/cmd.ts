@@ -19,7 +19,7 @@ export function programPath(home: string, program: string): string {
   return existsSync(path) ? path : program;
 }
 
-async function readReply(path: string): Promise<Answer | undefined> {
+export async function readReply(path: string): Promise<Answer | undefined> {
   try {
     // The agent made this file, and pfc must not follow it out of the sandbox or wait on a pipe.
     const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -52,7 +52,7 @@ export const cmd: Backend = {
 
   async invoke({ order, environment }): Promise<Invocation> {
     const program = programPath(environment.home, order.agent.model);
-    return { argv: [program], env: {}, mounts: { readOnly: program.startsWith("/") ? [program] : [] } };
+    return { argv: [program], env: {}, readOnly: program.startsWith("/") ? [program] : [] };
   },
 
   async converse({ order, channel, dir, prompt }, child): Promise<Answer | undefined> {

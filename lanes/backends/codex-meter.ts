@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
 import { readRange } from "../../platform/files.ts";
-import { NO_TOKENS, type Tokens } from "../prices.ts";
+import type { Metering } from "../../run/events.ts";
+import { NO_TOKENS, type Tokens, tokensBetween } from "../prices.ts";
 import { parseLine } from "./backend.ts";
+import { homeAt } from "./home.ts";
 
 const amount = z.number().default(0);
 export const Usage = z.object({
@@ -18,7 +19,7 @@ const TokenCount = z.object({
 });
 
 export function codexHome(): string {
-  return resolve(process.env.CODEX_HOME || join(homedir(), ".codex"));
+  return homeAt("CODEX_HOME", ".codex");
 }
 
 /** Codex files a session under its local date. */
@@ -35,6 +36,7 @@ export class CodexMeter {
   private file: string | undefined;
   private offset = 0;
   private counted = NO_TOKENS;
+  private followed = false;
 
   constructor(private readonly price: (tokens: Tokens) => number | undefined) {}
 
@@ -47,14 +49,7 @@ export class CodexMeter {
       cacheWrite: usage.cache_write_input_tokens,
     };
     if (now.input + now.output <= this.counted.input + this.counted.output) return;
-    const more = (key: keyof Tokens): number => Math.max(0, now[key] - this.counted[key]);
-    this.total +=
-      this.price({
-        input: more("input"),
-        output: more("output"),
-        cacheRead: more("cacheRead"),
-        cacheWrite: more("cacheWrite"),
-      }) ?? 0;
+    this.total += this.price(tokensBetween(this.counted, now)) ?? 0;
     this.counted = now;
   }
 
@@ -66,8 +61,19 @@ export class CodexMeter {
     this.offset += whole.length;
     for (const line of whole.toString().split("\n")) {
       const count = line.includes('"token_count"') ? parseLine(line, TokenCount) : undefined;
-      if (count) this.note(count.payload.info.total_token_usage);
+      if (!count) continue;
+      this.followed = true;
+      this.note(count.payload.info.total_token_usage);
     }
+  }
+
+  /** How the count fell short, in a session that has run `commands` and, with `completed`, ended well. */
+  shortfall(commands: number, completed: boolean): Metering | undefined {
+    // The first request's tokens may be written only once its command has ended.
+    const due = completed || commands > (this.file ? 1 : 0);
+    if (!due) return undefined;
+    if (this.counted === NO_TOKENS || this.price(NO_TOKENS) === undefined) return "none";
+    return this.followed ? undefined : "late";
   }
 
   private find(): string | undefined {

@@ -1,19 +1,13 @@
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { onlyReads } from "../../run/replies.ts";
 import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
-import {
-  type Answer,
-  type Backend,
-  eventsOf,
-  type Invocation,
-  outcomeOfError,
-  type SessionContext,
-} from "./backend.ts";
+import { type Answer, type Backend, eventsOf, type Invocation } from "./backend.ts";
 import { CodexMeter, codexHome, Usage } from "./codex-meter.ts";
+import { codexSandbox, goesUnconfined } from "./codex-sandbox.ts";
+import { answerForError } from "./errors.ts";
 import type { Login } from "./login.ts";
 import { requireCli } from "./login.ts";
 
@@ -43,16 +37,6 @@ function configFlags(values: Record<string, string | boolean | undefined>): stri
   );
 }
 
-function sandboxFlags({ order, environment, root, dir }: SessionContext): string[] {
-  // Inside pfc's sandbox, Codex's own would only get in the way.
-  if (environment.sandbox === "bwrap") return ["-s", "danger-full-access"];
-  if (onlyReads(order.brief.purpose)) return ["-s", "read-only"];
-  // Codex makes .git read-only unless it is named, and a push needs the network.
-  const gitDir = order.place.kind === "workspace" ? order.workspace.git_dir : join(root, ".git");
-  const writable = [root, dir, ...(gitDir ? [gitDir] : [])].flatMap((path) => ["--add-dir", path]);
-  return ["-s", "workspace-write", ...writable, ...configFlags({ "sandbox_workspace_write.network_access": true })];
-}
-
 function transcribe(
   started: boolean,
   { type, text, message, command, aggregated_output, changes }: z.infer<typeof Item>,
@@ -71,19 +55,43 @@ const LOGIN: Login = {
 export const codex: Backend = {
   name: "codex",
   efforts: ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"],
-  homes: () => [codexHome()],
+  homes: () => [
+    {
+      dir: codexHome(),
+      fixed: [
+        "config.toml",
+        "hooks.json",
+        "AGENTS.md",
+        "AGENTS.override.md",
+        ".env",
+        "rules/",
+        "prompts/",
+        "skills/",
+        "plugins/",
+        "agents/",
+        "memories/",
+      ],
+      // Shell snapshots hold other lanes' environments, and with them their tokens.
+      apart: ["shell_snapshots"],
+    },
+  ],
+  login: LOGIN.login,
   keys: /^(OPENAI|AZURE_OPENAI|CODEX)_/,
   pricedBy: "openai",
-  // Codex's status knows nothing of a provider in its own config.
-  check: (agent, settings, dir) =>
-    requireCli(agent, settings, dir, { ...LOGIN, unknowable: existsSync(join(codexHome(), "config.toml")) }),
+
+  async check(agent, settings, dir): Promise<void> {
+    // Codex's status knows nothing of a provider in its own config.
+    const unknowable = Boolean(statSync(join(codexHome(), "config.toml"), { throwIfNoEntry: false })?.size);
+    await requireCli(agent, settings, dir, { ...LOGIN, unknowable });
+    await goesUnconfined(settings, dir);
+  },
 
   async invoke(context): Promise<Invocation> {
     const { agent, brief, settings } = context.order;
     const provider = settings.providers[agent.provider ?? ""];
     const schema = join(context.dir, "strict-schema.json");
-    const home = codexHome();
-    await mkdir(join(home, "shell_snapshots"), { recursive: true });
+    const { mode, writable } = await codexSandbox(context);
+    await mkdir(codexHome(), { recursive: true });
     await writeFile(schema, JSON.stringify(strictSchema(replySchema(brief.purpose))));
     const config = configFlags({
       model_reasoning_effort: agent.effort,
@@ -94,7 +102,8 @@ export const codex: Backend = {
       // A login shell would reset PATH, and lose `pfc`.
       allow_login_shell: false,
       // Sub-agents keep sessions of their own, whose tokens the meter would miss.
-      "features.multi_agent": false,
+      "agents.enabled": false,
+      "sandbox_workspace_write.network_access": true,
       ...(provider && {
         model_provider: "pfc",
         "model_providers.pfc.name": agent.provider,
@@ -112,49 +121,45 @@ export const codex: Backend = {
         "-m",
         agent.model,
         ...config,
-        ...sandboxFlags(context),
+        ...["-s", mode, ...writable.flatMap((path) => ["--add-dir", path])],
         "--output-schema",
         schema,
         "-",
       ],
       env: {},
-      // Shell snapshots hold other lanes' environments, and with them their tokens.
-      mounts: {
-        shared: [home],
-        hidden: [join(home, "shell_snapshots")],
-        readOnly: ["config.toml", "hooks.json", "rules"].map((name) => join(home, name)),
-      },
     };
   },
 
-  async converse({ order: { agent }, channel, prompt, price }, child): Promise<Answer | undefined> {
+  async converse({ order: { agent }, channel, prompt, price, remarks }, child): Promise<Answer | undefined> {
     const meter = new CodexMeter((tokens) => price(agent.model, tokens));
     const account = (): void => {
       meter.catchUp();
       channel.spend(meter.total);
     };
     const timer = setInterval(account, METER_EVERY_MS);
-    let reply = "";
+    let [reply, commands, completed] = ["", 0, false];
     child.stdin.end(prompt);
     try {
       for await (const event of eventsOf(child.stdout, Event)) {
         if (event.type === "thread.started") meter.thread = event.thread_id;
         account();
-        if (event.type === "turn.failed")
-          return { outcome: outcomeOfError(event.error.message), error: event.error.message };
+        if (event.type === "turn.failed") return answerForError(event.error.message, { worked: commands > 0 });
         if (event.type === "turn.completed") {
           meter.note(event.usage);
+          completed = true;
           return { outcome: "ok", reply };
         }
         if (event.type === "error") channel.log(`${event.message}\n`);
         if (!("item" in event)) continue;
         channel.log(transcribe(event.type === "item.started", event.item));
+        if (event.type === "item.started" && event.item.command) commands++;
         if (event.item.type === "agent_message") reply = event.item.text ?? "";
       }
       return undefined;
     } finally {
       clearInterval(timer);
       account();
+      remarks.metering = meter.shortfall(commands, completed);
     }
   },
 };

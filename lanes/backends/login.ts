@@ -40,3 +40,10 @@ export async function requireCli(agent: Agent, settings: Settings, dir: string, 
       `The provider ${agent.provider} takes its key from ${provider.api_key_env}, which is not set. Export it.`,
     );
 }
+
+/** What mends a login that was refused. */
+export function loginAdvice(agent: Agent, { providers }: Settings, command: string | undefined): string {
+  const key = providers[agent.provider ?? ""]?.api_key_env;
+  if (key) return `Put a valid key in ${key}, and resume the run with it.`;
+  return command ? `To log in, run: ${command}.` : "Log in with that agent's own command.";
+}

@@ -6,6 +6,7 @@ export const LEDGER_REF = "refs/heads/receipts";
 export const READY_REFS = "refs/pfc/ready/";
 export const LANE_REFS = "refs/pfc/lanes/";
 export const DELIVERABLE_REFS = "refs/pfc/deliverables/";
+export const KEPT_REF = "refs/pfc/kept";
 export const SUBMODULE_REFS = "refs/pfc/submodules/";
 
 /** The id by which Git says that there is no object. */

@@ -36,33 +36,35 @@ export function changesSince(git: Git, commit: string): Promise<Change[]> {
   return changesOf(git, "diff-index", commit);
 }
 
+const RAW_CHANGES = ["-r", "-z", "--no-renames", "--ignore-submodules=none"];
+
+function changeOf(header = "", path = ""): Change {
+  const [oldMode = "", mode = "", oldId = "", id = ""] = header.slice(1).split(" ");
+  return { oldMode, mode, oldId, id, path };
+}
+
 async function changesOf(git: Git, command: string, ...revisions: string[]): Promise<Change[]> {
-  const fields = await git.list([command, "-r", "-z", "--no-renames", "--ignore-submodules=none", ...revisions, "--"]);
-  const changes: Change[] = [];
-  for (let at = 0; at < fields.length; at += 2) {
-    const [oldMode = "", mode = "", oldId = "", id = ""] = (fields[at] ?? "").slice(1).split(" ");
-    changes.push({ oldMode, mode, oldId, id, path: fields[at + 1] ?? "" });
+  const fields = await git.list([command, ...RAW_CHANGES, ...revisions, "--"]);
+  return Array.from({ length: fields.length / 2 }, (_, index) => changeOf(fields[2 * index], fields[2 * index + 1]));
+}
+
+/** What each commit changes from the one given as its parent, or else from its own parent, in one call. */
+export async function changesOfEach(git: Git, steps: { commit: string; parent?: string }[]): Promise<Change[][]> {
+  const input = steps.map(({ commit, parent }) => `${commit}${parent ? ` ${parent}` : ""}\n`).join("");
+  const fields = await git.list(["diff-tree", "--stdin", "--always", ...RAW_CHANGES], input);
+  const all: Change[][] = [];
+  for (let at = 0; at < fields.length; at++) {
+    if (fields[at]?.startsWith(":")) all.at(-1)?.push(changeOf(fields[at], fields[++at]));
+    else all.push([]);
   }
-  return changes;
+  if (all.length !== steps.length) throw new Error("git diff-tree skipped a commit");
+  return all;
 }
 
 /** Records `paths` in the index as the work tree has them now: changed, added or gone. */
 export async function stage(git: Git, paths: string[]): Promise<void> {
   if (paths.length === 0) return;
   await git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], `${paths.join("\0")}\0`);
-}
-
-/**
- * The tree of everything in the work tree that is tracked or not ignored.
- * `git add` will not do: it runs Git inside nested repositories, with their config.
- */
-export async function snapshotTree(git: Git): Promise<string> {
-  const paths = await git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
-  await stage(
-    git,
-    paths.filter((path) => !path.endsWith("/")),
-  );
-  return git.run(["write-tree"]);
 }
 
 /** The start of the diff of `range`, for a reader. It says so wherever it is not whole. */

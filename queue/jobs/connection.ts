@@ -5,6 +5,7 @@ import type { Result } from "../../api/orders.ts";
 import * as routes from "../../api/worker-routes.ts";
 import type { Channel } from "../../machine/environment.ts";
 import { BoundedLog } from "../../platform/bounded-log.ts";
+import { afterAwake } from "../../platform/clock.ts";
 
 const LOG_EVERY_MS = 300;
 const RETRY_MS = 500;
@@ -103,14 +104,15 @@ export class JobConnection implements Channel {
   private async persist<T>(call: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
     const deadline = new AbortController();
     const abort = (): void => deadline.abort();
-    const timer = setTimeout(abort, this.times.holdMs + this.times.leaseMs);
+    const cancelDeadline = afterAwake(this.times.holdMs + this.times.leaseMs, abort);
     this.over.signal.addEventListener("abort", abort);
     try {
       while (!deadline.signal.aborted && !this.over.signal.aborted) {
         try {
           return await call(deadline.signal);
         } catch (error) {
-          if (error instanceof ApiError && error.status < 500) break;
+          // A request that a pause has cut in two gets 408.
+          if (error instanceof ApiError && error.status < 500 && error.status !== 408) break;
           await delay(RETRY_MS, undefined, { signal: deadline.signal }).catch(() => {});
         }
       }
@@ -118,7 +120,7 @@ export class JobConnection implements Channel {
       this.cancel();
       return undefined;
     } finally {
-      clearTimeout(timer);
+      cancelDeadline();
       this.over.signal.removeEventListener("abort", abort);
     }
   }

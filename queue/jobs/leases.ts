@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import type { leaseTimes, Signals } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
+import { afterAwake, awakeMs } from "../../platform/clock.ts";
 
 /** One worker's right to run one job, and the messages that the server has for it. */
 export class Lease {
@@ -13,10 +14,10 @@ export class Lease {
   private readonly cancellation = new AbortController();
   private readonly messages: string[] = [];
   private readonly news = new EventEmitter();
-  private expiry: NodeJS.Timeout | undefined;
+  private cancelExpiry: (() => void) | undefined;
   private listening = 0;
   private waits = 0;
-  private lastCall = performance.now();
+  private lastCall = awakeMs();
 
   constructor(
     readonly job: Job,
@@ -43,13 +44,13 @@ export class Lease {
 
   close(): void {
     this.closing = true;
-    clearTimeout(this.expiry);
+    this.cancelExpiry?.();
     this.news.emit("news");
   }
 
   /** Holds a worker's request open until there is news. The lease cannot lapse while one is open. */
   async listen(heard: number, cancelled: boolean, left: AbortSignal): Promise<Signals> {
-    clearTimeout(this.expiry);
+    this.cancelExpiry?.();
     this.listening++;
     if (this.messages.length <= heard && cancelled === this.signal.aborted && !this.closing) {
       const timer = setTimeout(() => this.news.emit("news"), this.times.holdMs);
@@ -65,16 +66,16 @@ export class Lease {
     this.waits++;
     return () => {
       this.waits--;
-      this.lastCall = performance.now();
+      this.lastCall = awakeMs();
     };
   }
 
   quietMs(): number {
-    return this.waits > 0 ? 0 : performance.now() - this.lastCall;
+    return this.waits > 0 ? 0 : awakeMs() - this.lastCall;
   }
 
   private renew(): void {
     const { onExpiry } = this;
-    if (onExpiry && !this.closing) this.expiry = setTimeout(() => onExpiry(this), this.times.leaseMs);
+    if (onExpiry && !this.closing) this.cancelExpiry = afterAwake(this.times.leaseMs, () => onExpiry(this));
   }
 }

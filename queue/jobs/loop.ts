@@ -64,7 +64,7 @@ export class Loop {
     this.tick();
     const job = this.offered.get(id)?.job;
     if (!job) return undefined;
-    const lease = new Lease(job, worker, leaseTimes(this.run.state.settings), onExpiry);
+    const lease = new Lease(job, worker, leaseTimes(this.run.state.settings, worker), onExpiry);
     this.offered.delete(id);
     this.leases.set(id, lease);
     return lease;

@@ -1,5 +1,6 @@
+import { isIP } from "node:net";
 import { Queue, Worker } from "bullmq";
-import { Redis } from "ioredis";
+import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "pino";
 import type { QueueName } from "../../flows/flow.ts";
 import { messageOf, Refusal } from "../../text/errors.ts";
@@ -7,9 +8,16 @@ import type { Handler, Transport } from "./transport.ts";
 
 const HIGHEST_PRIORITY_NUMBER = 2_000_000;
 
+/** Hosted Redis routes by the name in the TLS handshake, which ioredis does not send by itself. */
+function tlsOptions(url: string): Pick<RedisOptions, "tls"> {
+  const { protocol, hostname } = new URL(url);
+  return protocol === "rediss:" && !isIP(hostname.replace(/^\[|\]$/g, "")) ? { tls: { servername: hostname } } : {};
+}
+
 /** Fails at once, and clearly, when Redis cannot be used. */
 export async function requireRedis(url: string): Promise<void> {
   const redis = new Redis(url, {
+    ...tlsOptions(url),
     lazyConnect: true,
     retryStrategy: () => null,
     connectTimeout: 5000,
@@ -48,6 +56,7 @@ export class RedisTransport implements Transport {
   ) {
     this.prefix = `pfc:${runId}`;
     this.connection = new Redis(url, {
+      ...tlsOptions(url),
       maxRetriesPerRequest: null,
       retryStrategy: (attempt) => Math.min(2000, attempt * 200),
     });

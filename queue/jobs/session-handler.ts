@@ -8,12 +8,13 @@ import { missionSettings } from "../../flows/mission/settings.ts";
 import { reviewPacket } from "../../flows/review.ts";
 import { COST_CEILING } from "../../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
+import { backendOf } from "../../lanes/backends/registry.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
 import { DELIVERABLE_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
 import type { Deliverable } from "../../run/events.ts";
 import { onlyReads } from "../../run/replies.ts";
 import type { Session } from "../../run/state.ts";
-import { getArtifact } from "../../run/store/artifacts.ts";
+import { checkedArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { milliseconds } from "../../text/units.ts";
@@ -24,13 +25,13 @@ export class SessionHandler {
 
   async order(job: Extract<Job, { kind: "session" }>, worker: string, token: string): Promise<SessionOrder> {
     const { state } = this.run;
-    this.run.record(startEvent(state, job, worker));
+    this.run.record(startEvent(state, job, worker, (agent) => backendOf(agent).unmetered === true));
     const session = state.sessions.get(job.id) as Session;
     const { settings, workspace, cost } = state;
     return {
       kind: "session",
       job: job.id,
-      settings,
+      settings: { ...settings, ...this.run.secretSettings },
       workspace,
       agent: agentOf(state, session.role),
       brief: briefOf(state, session),
@@ -76,7 +77,7 @@ export class SessionHandler {
   /** Hashes a deliverable again, and says what no longer matches. */
   async damageOf({ id, commit, artifacts }: Deliverable): Promise<string | undefined> {
     try {
-      for (const artifact of artifacts) await getArtifact(this.run.folder, artifact);
+      for (const artifact of artifacts) await checkedArtifact(this.run.folder, artifact);
     } catch (error) {
       if (error instanceof Refusal) return error.message;
       throw error;

@@ -1,5 +1,6 @@
 import type { Presence } from "../../api/worker-routes.ts";
 import { PRESENCE_MS } from "../../api/worker-routes.ts";
+import { awakeMs } from "../../platform/clock.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { slotCount } from "../../settings/settings.ts";
@@ -17,12 +18,12 @@ export class WorkerList {
 
   note({ worker, jobs, leaving }: Presence, forMs: number = 3 * PRESENCE_MS): void {
     if (leaving) this.workers.delete(worker);
-    else this.workers.set(worker, { jobs, until: performance.now() + forMs });
+    else this.workers.set(worker, { jobs, until: awakeMs() + forMs });
     this.countSlots();
   }
 
   private countSlots(): void {
-    for (const [name, { until }] of this.workers) if (until < performance.now()) this.workers.delete(name);
+    for (const [name, { until }] of this.workers) if (until < awakeMs()) this.workers.delete(name);
     const { state } = this.run;
     const slots =
       [...this.workers.values()].filter(({ jobs }) => jobs.includes("evaluate")).length * slotCount(state.settings);
@@ -32,7 +33,7 @@ export class WorkerList {
   view(): Pick<LiveStatus, "workers" | "warnings"> {
     const leases = [...this.loop.leases.values()];
     const workers = [...this.workers]
-      .filter(([, { until }]) => until >= performance.now())
+      .filter(([, { until }]) => until >= awakeMs())
       .map(([name, { jobs }]) => ({
         name,
         jobs,

@@ -43,7 +43,7 @@ export class Worker {
     const connection = new JobConnection(
       client,
       lease,
-      leaseTimes(order.settings),
+      leaseTimes(order.settings, name),
       order.kind === "session" ? order.token : undefined,
     );
     this.connections.add(connection);

@@ -127,6 +127,7 @@ export class Pulls {
     return this.run.exclusively(async () => {
       const { dir } = this.run.git;
       await retryGitWrite(dir, () => this.refs.read());
+      await retryGitWrite(dir, () => this.refs.dropDecided());
       const result = await work();
       await retryGitWrite(dir, () => this.refs.writeReadyRefs());
       return result;

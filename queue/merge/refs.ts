@@ -9,6 +9,9 @@ import type { Signer } from "./signer.ts";
 
 const LANE_BRANCH = /^refs\/heads\/(?!pfc\/).+\//;
 
+/** How many decided pull requests keep their branch. Every push and fetch lists all that there are. */
+const DECIDED_KEPT = { least: 50, most: 70 };
+
 /** Keeps the journal and the repository's refs level. Git is the truth for branches, and the journal for ready refs. */
 export class Refs {
   private readyRefs = new Map<string, string>();
@@ -47,6 +50,22 @@ export class Refs {
     }
     this.run.recordAll(events);
     await followMain(this.run, this.signer, refs.get(MAIN_REF) ?? "");
+  }
+
+  /** Deletes the branches of old decisions. Their commits stay, and can be fetched by id. */
+  async dropDecided(): Promise<void> {
+    const { git, state } = this.run;
+    const decided = [...state.branches.values()].filter(
+      (pr) => pr.state !== "draft" && pr.state !== "ready" && !state.undecided.has(pr.id),
+    );
+    if (decided.length <= DECIDED_KEPT.most) return;
+    const old = decided.sort((one, other) => one.id - other.id).slice(0, -DECIDED_KEPT.least);
+    // If a push has just moved one, Git deletes none, and a later call tries again.
+    await git.attempt(
+      ["update-ref", "--stdin"],
+      old.map(({ branch, commit }) => `delete ${HEADS}${branch} ${commit}\n`).join(""),
+    );
+    await this.read();
   }
 
   /** The hook decides from the repository alone, so each ready pull request has a ref there. */

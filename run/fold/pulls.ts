@@ -40,6 +40,7 @@ export const pullReducers: Reducers = {
       tree,
       title,
       hypothesis,
+      agent: state.sessions.get(state.lanes.get(lane)?.session ?? "")?.agent,
       state: "draft",
       score: null,
       reason: null,

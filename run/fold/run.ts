@@ -6,6 +6,10 @@ import { release, withLane } from "./shared.ts";
 export const runReducers: Reducers = {
   run_resumed(state, { task, settings, cast, seq, workspace = state.workspace }): void {
     const replan = task !== state.task;
+    // A server that keeps dying, and is restarted each time, must not buy plan after plan.
+    const { failures, cutShort, error } = state.ended ? noAttempts() : state.plan;
+    // The owner may have mended the meter, or given a price.
+    if (state.ended?.reason === "error") for (const record of state.agents.values()) record.metering &&= "partial";
     if (settings.eval_timeout !== state.settings.eval_timeout) state.checkFailures.clear();
     Object.assign(state, {
       task,
@@ -20,6 +24,7 @@ export const runReducers: Reducers = {
     state.plan = {
       ...noAttempts(),
       started: state.plan.started,
+      ...(!state.plan.done && { failures, cutShort, error }),
       done: state.plan.done && (!replan || state.lanes.size === 0),
     };
     if (replan) state.taskChangedAt = seq;
@@ -45,6 +50,7 @@ export const runReducers: Reducers = {
 
   run_ended(state, { reason, message, limit }): void {
     state.ended = { reason, message, limit };
+    if (reason === "held") state.heldEndings++;
     // A resume asks again for the scores that a sudden stop cut short.
     for (const { id, purpose, lane } of state.evaluations.values()) {
       endEvaluation(state, id);

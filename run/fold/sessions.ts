@@ -2,6 +2,7 @@ import { milliseconds } from "../../text/units.ts";
 import type { EventOf } from "../events.ts";
 import { boundedMission, boundedReport } from "../replies.ts";
 import type { Attempts, Lane, Reducers, Session, State } from "../state.ts";
+import { closeSession, noteMetering, recordOf } from "./attempts.ts";
 import { addNote, backoff, OWNER, release, withLane } from "./shared.ts";
 
 /** A coordinator's answer and its two repairs. */
@@ -12,23 +13,6 @@ function open(state: State, attempts: Attempts | undefined, session: Omit<Sessio
   if (!attempts) return;
   attempts.session = session.id;
   attempts.started++;
-}
-
-function close(state: State, attempts: Attempts | undefined, event: EventOf<"turn_ended" | "session_ended">): void {
-  const { outcome, error } = event;
-  const { agent = "", purpose } = state.sessions.get(event.session) ?? {};
-  state.sessions.delete(event.session);
-  if (outcome === "ok") state.proven.add(agent);
-  if (outcome === "login_failed" && purpose !== "review" && !state.proven.has(agent))
-    state.loginFailure = `${agent} could not log in: ${error}`;
-  if (attempts?.session !== event.session) return;
-  attempts.session = undefined;
-  attempts.rateLimits = outcome === "rate_limited" ? attempts.rateLimits + 1 : 0;
-  if (outcome === "rate_limited")
-    attempts.notBefore =
-      state.elapsed + backoff(attempts.rateLimits, milliseconds(state.settings.retry_pause), 15 * 60_000);
-  if (outcome === "failed" || outcome === "login_failed") attempts.failures++;
-  if (outcome !== "rate_limited") attempts.error = error;
 }
 
 function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): void {
@@ -53,7 +37,8 @@ function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): voi
 }
 
 export const sessionReducers: Reducers = {
-  session_started(state, { session, purpose, role, agent }): void {
+  session_started(state, { session, purpose, role, agent, metering }): void {
+    noteMetering(state, agent, metering);
     const revision = purpose === "audit" ? state.audit?.revision : undefined;
     if (purpose === "review") state.reviewsStarted++;
     open(state, state[purpose], { id: session, purpose, role, agent, revision });
@@ -64,7 +49,7 @@ export const sessionReducers: Reducers = {
     const audit = purpose === "audit";
     const attempts = audit || purpose === "review" ? state[purpose] : state.plan;
     const before = attempts?.failures;
-    close(state, attempts, event);
+    closeSession(state, attempts, event);
     if (audit && attempts && attempts.failures !== before && attempts.failures % TRIES_PER_COORDINATOR === 0) {
       attempts.notBefore =
         state.elapsed +
@@ -90,22 +75,26 @@ export const sessionReducers: Reducers = {
     state.baseline.error = undefined;
   },
 
-  turn_started(state, { session, lane, role, agent, turn }): void {
+  turn_started(state, { session, lane, role, agent, turn, metering }): void {
+    noteMetering(state, agent, metering);
     open(state, state.lanes.get(lane), { id: session, purpose: "turn", role, agent, lane, turn });
   },
 
   turn_ended(state, event): void {
     const session = state.sessions.get(event.session);
     withLane(state, event.lane, (lane) => {
-      close(state, lane, event);
+      const counts = closeSession(state, lane, event);
       takeReport(state, lane, event);
       lane.saved = event.saved ?? lane.saved;
       lane.unsaved = !event.saved;
-      if (event.outcome === "rate_limited") return;
+      if (event.outcome === "login_failed") lane.loggedOut = `${session?.agent} could not log in: ${event.error}`;
+      if (!counts) return;
       lane.turns = event.turn;
-      lane.notBefore = state.elapsed + state.settings.rest_seconds * 1000;
+      lane.notBefore = Math.max(lane.notBefore, state.elapsed + state.settings.rest_seconds * 1000);
+      if (session) recordOf(state, session.agent).turns++;
       if (event.outcome !== "ok" || !session) return;
       Object.assign(lane, { failures: 0, failureAudits: 0, seen: session.seq });
+      if (lane.status !== "blocked") state.heldEndings = 0;
       const merged = state.moves.findLast((move) => move.lane === lane.name);
       if (lane.status === "progress" && (merged?.seq ?? 0) < session.seq) lane.quietTurns++;
     });
@@ -118,7 +107,7 @@ export const sessionReducers: Reducers = {
   spent(state, { session: id, payer, model, usd }): void {
     const key = `${payer} ${model}`;
     const session = state.sessions.get(id);
-    if (session) session.usd += usd;
+    for (const account of session ? [session, recordOf(state, session.agent)] : []) account.usd += usd;
     state.cost += usd;
     state.spending.set(key, { payer, model, usd: (state.spending.get(key)?.usd ?? 0) + usd });
   },

@@ -23,6 +23,7 @@ export function backoff(attempt: number, firstMs: number, longestMs: number): nu
 
 /** Gives a held lane one more try: its next failure holds it again. */
 export function release(state: State, lane: Lane): void {
+  lane.loggedOut = undefined;
   if (lane.held === undefined) return;
   lane.held = undefined;
   lane.status = undefined;

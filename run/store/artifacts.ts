@@ -1,27 +1,24 @@
-import { existsSync, mkdirSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { writeAtomically } from "../../platform/files.ts";
-import { sha256 } from "../../receipts/policy.ts";
+import type { Readable } from "node:stream";
+import { sha256OfFile, storeByHash } from "../../platform/hashed-files.ts";
+import { LIMITS } from "../../settings/limits.ts";
 import { NotFound, Refusal } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
 import type { RunFolder } from "./folder.ts";
 
 /** Stores a file under its SHA-256, which is its id. */
-export function putArtifact(folder: RunFolder, content: Buffer): string {
-  const id = sha256(content);
-  mkdirSync(folder.artifacts, { recursive: true });
-  writeAtomically(join(folder.artifacts, id), content);
-  return id;
+export function putArtifact(folder: RunFolder, content: Readable): Promise<{ id: string; bytes: number }> {
+  const limit = { bytes: LIMITS.artifact, refusal: "The artifact is over the limit of 64 MiB." };
+  return storeByHash(content, folder.artifacts, limit, (id) => join(folder.artifacts, id));
 }
 
-/** Reads an artifact, and hashes it again. */
-export async function getArtifact(folder: RunFolder, id: string): Promise<Buffer> {
+/** The path of an artifact, once it has been hashed again. */
+export async function checkedArtifact(folder: RunFolder, id: string): Promise<string> {
   const path = join(folder.artifacts, id);
   if (!/^[0-9a-f]{64}$/.test(id) || !existsSync(path))
     throw new NotFound(`There is no artifact ${oneLine(id, 80)}. An id is what pfc artifact put printed.`);
-  const content = await readFile(path);
-  if (sha256(content) !== id)
+  if ((await sha256OfFile(path)) !== id)
     throw new Refusal(`The hash of artifact ${id} has changed since it was stored. Put the file again.`);
-  return content;
+  return path;
 }

@@ -4,7 +4,7 @@ import { openDatabase } from "../../platform/sqlite.ts";
 import { RunEvent } from "../events.ts";
 
 const PAGE = 2000;
-const Rows = z.array(z.tuple([z.string()]));
+const Rows = z.array(z.tuple([z.number(), z.string()]));
 
 /** The run's events, in order. An append is on disk before it returns. */
 export class Journal {
@@ -17,7 +17,7 @@ export class Journal {
     this.db.exec("CREATE TABLE IF NOT EXISTS events (seq INTEGER PRIMARY KEY, event TEXT NOT NULL)");
     // One statement is one transaction, however many events it carries.
     this.insert = this.db.prepare("INSERT INTO events SELECT value ->> 'seq', value FROM json_each(?)");
-    this.select = this.db.prepare(`SELECT event FROM events WHERE seq > ? ORDER BY seq LIMIT ${PAGE}`).raw();
+    this.select = this.db.prepare("SELECT seq, event FROM events WHERE seq > ? ORDER BY seq LIMIT ?").raw();
   }
 
   /** Appends all of `events`, or none. */
@@ -25,11 +25,16 @@ export class Journal {
     this.insert.run([JSON.stringify(events)]);
   }
 
+  /** The next events as they are stored, each with its number. */
+  page(after: number, most: number): [seq: number, json: string][] {
+    return Rows.parse(this.select.all([after, most]));
+  }
+
   *read(after = 0): Generator<RunEvent> {
     let last = after;
     for (;;) {
-      const rows = Rows.parse(this.select.all([last]));
-      for (const [json] of rows) {
+      const rows = this.page(last, PAGE);
+      for (const [, json] of rows) {
         const event = RunEvent.parse(JSON.parse(json));
         last = event.seq;
         yield event;

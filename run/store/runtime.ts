@@ -1,6 +1,8 @@
 import PQueue from "p-queue";
 import type { Logger } from "pino";
+import { awakeMs } from "../../platform/clock.ts";
 import { Git } from "../../platform/git/git.ts";
+import type { Settings } from "../../settings/settings.ts";
 import { NewEvent, type RunEvent } from "../events.ts";
 import { applyEvent } from "../fold.ts";
 import type { State } from "../state.ts";
@@ -12,6 +14,8 @@ export class Runtime {
   readonly journal: Journal;
   readonly state: State;
   readonly git: Git;
+  /** Settings that may hold keys. The journal has them without those, and only workers get them whole. */
+  secretSettings: Partial<Settings> = {};
   private readonly listeners = new Set<(event: RunEvent) => void>();
   private readonly refWriters = new PQueue({ concurrency: 1 });
   private readonly clockOffset: number;
@@ -26,12 +30,12 @@ export class Runtime {
     this.journal = new Journal(folder.journal);
     this.state = fold(this.journal.read());
     this.git = new Git(folder.repo);
-    this.clockOffset = this.state.elapsed - performance.now();
+    this.clockOffset = this.state.elapsed - awakeMs();
   }
 
   /** The run's own clock. */
   now(): number {
-    return Math.round(this.clockOffset + performance.now());
+    return Math.round(this.clockOffset + awakeMs());
   }
 
   record(...newEvents: NewEvent[]): void {

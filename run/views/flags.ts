@@ -1,6 +1,6 @@
 // Flags tell the owner which merges to read first. None is proof, and an honest run should have almost none.
 
-import { z } from "zod";
+import * as z from "zod";
 import { percent, showGain, showScore } from "../../score/gain.ts";
 import { isTimedByPfc, metricNamed } from "../../score/metrics.ts";
 import { margin } from "../../score/pairs.ts";

@@ -1,4 +1,6 @@
 import { listSome, oneLine } from "../../text/words.ts";
+import type { Metering } from "../events.ts";
+import { leftOutText } from "../lookups.ts";
 import type { State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { LiveStatus } from "./status-schema.ts";
@@ -16,6 +18,25 @@ function evaluatorWarnings({ health, links, policy }: State): string[] {
   ].filter((warning) => typeof warning === "string");
 }
 
+const METER_FAULTS: Record<Metering, string> = {
+  late: "can be read only when a session ends, so one session can overrun budget.cost",
+  partial: "could not be read for every session, so the cost shown is too low and budget.cost cannot be trusted",
+  none: "cannot be read, so its cost is unknown and budget.cost cannot be trusted",
+};
+
+function agentWarnings({ agents, lanes, settings }: State): string[] {
+  return [
+    ...[...agents].flatMap(([agent, { metering }]) =>
+      metering ? [`The usage of ${agent} ${METER_FAULTS[metering]}.`] : [],
+    ),
+    ...[...lanes.values()].flatMap(({ name, saved }) =>
+      saved?.left
+        ? [`Only ${name}'s own folder has these, since they were not saved: ${leftOutText(saved.left, settings)}.`]
+        : [],
+    ),
+  ];
+}
+
 /** `live` is left out when no server holds the run. */
 export function liveStatusOf(folder: RunFolder, state: State, live?: Live): LiveStatus {
   const url = live?.url ?? null;
@@ -28,7 +49,7 @@ export function liveStatusOf(folder: RunFolder, state: State, live?: Live): Live
     git_url: url && `${url}/repo.git`,
     elapsed_ms: live?.elapsed_ms ?? state.elapsed,
     workers: live?.workers ?? [],
-    warnings: [...new Set([...(live?.warnings ?? []), ...evaluatorWarnings(state)])],
+    warnings: [...new Set([...(live?.warnings ?? []), ...evaluatorWarnings(state), ...agentWarnings(state)])],
     line: live?.line ?? [],
   };
 }

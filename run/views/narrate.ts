@@ -9,7 +9,7 @@ const OUTCOMES = {
   ok: "ended",
   failed: "failed",
   login_failed: "could not log in",
-  rate_limited: "is rate-limited, and will be tried again",
+  rate_limited: "must wait for its provider, and will be tried again",
   interrupted: "was interrupted",
 };
 

@@ -1,11 +1,14 @@
 import { LANE_REFS } from "../../platform/git/ref-names.ts";
 import { gain, showScore } from "../../score/gain.ts";
+import { roleOf, showAgent } from "../../settings/agents.ts";
 import { FIRST_LANE } from "../../settings/settings.ts";
 import { shellQuote } from "../../text/words.ts";
 import type { RefusalCause } from "../events.ts";
 import { slotTimeOffered } from "../lookups.ts";
 import type { Lane, State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
+import type { AgentReport } from "./agents.ts";
+import { agentsOf } from "./agents.ts";
 import type { MergeReport } from "./merges.ts";
 import { earnsCredit, mergesOf, mostGained } from "./merges.ts";
 import { leaderboard, statusOf } from "./status.ts";
@@ -19,6 +22,8 @@ export interface LaneReport {
   merges: number;
   best: number | null;
   cost_usd: number;
+  /** False when one of its agents' spending is not known. */
+  cost_complete: boolean;
   held: string | null;
   last_report: string | null;
 }
@@ -29,6 +34,7 @@ export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   /** The share of the slots' time that was used, and how long all lanes waited: for a slot, and for decisions. */
   evaluator: { slots: number; busy: number; slot_wait_ms: number; decision_wait_ms: number } | null;
   lanes: LaneReport[];
+  agents: AgentReport[];
   best_lane: { name: string; why: string } | null;
   costs: { lane: string; model: string; usd: number }[];
   /** The branch in the user's repository that follows main. */
@@ -126,9 +132,14 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
       merges: merges.filter((merge) => merge.lane === lane.name && earnsCredit(merge)).length,
       best: standings.find((one) => one.lane === lane.name)?.score ?? null,
       cost_usd: costs.filter((cost) => cost.lane === lane.name).reduce((sum, { usd }) => sum + usd, 0),
+      cost_complete: [1, 2].every((turn) => {
+        const agent = state.cast[roleOf(lane.name, turn)];
+        return turn > lane.started || !agent || !status.cost_unknown.includes(showAgent(agent));
+      }),
       held: lane.held ?? null,
       last_report: lane.report?.summary ?? null,
     })),
+    agents: agentsOf(state, merges),
     best_lane,
     costs,
     branch: state.workspace.git && state.flow.gated && state.baseline.measurement ? runBranch(state) : null,

@@ -72,6 +72,8 @@ export const Status = z.object({
   message: z.string().nullable(),
   goal: z.enum(["min", "max"]).nullable(),
   cost_usd: z.number(),
+  /** The agents whose spending `cost_usd` lacks, in part or in whole. */
+  cost_unknown: z.array(z.string()),
   budget: z.object({ duration_ms: score, cost_usd: score, turns: score }),
   baseline: z.object({ commit: z.string(), score }),
   /** The adoption that last changed the evaluator. Gains count from it, since the baseline's score no longer compares. */

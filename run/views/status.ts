@@ -1,10 +1,11 @@
 import type { Revision } from "../../receipts/statement.ts";
 import { gain } from "../../score/gain.ts";
 import { judgeGuards } from "../../score/guards.ts";
-import { milliseconds } from "../../text/units.ts";
+import { milliseconds, showMoment } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
+import type { Hitch } from "../events.ts";
 import { guardFacts } from "../judging.ts";
-import { measurementOf, missionOf, scoreOf } from "../lookups.ts";
+import { lacksCost, measurementOf, missionOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
 import { standingFlags } from "./evidence.ts";
@@ -53,6 +54,17 @@ export function leaderboard(state: State): Standing[] {
     .sort((one, other) => gain(goal, other.score, one.score));
 }
 
+const HITCHES: Record<Hitch["cause"], string> = {
+  limit: "rate-limited by its provider",
+  outage: "its provider cannot be reached, and is tried again",
+  login_clash: "another process is refreshing its login",
+  login_expired: "its login has expired",
+};
+
+function waitText({ cause, until }: Hitch): string {
+  return HITCHES[cause] + (until ? `, until the limit resets at ${showMoment(until)}` : "");
+}
+
 function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "state" | "activity"> {
   const session = state.sessions.get(lane.session ?? "");
   if (lane.held !== undefined) return { state: "held", activity: lane.held };
@@ -65,7 +77,8 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
     };
   }
   if (state.audit?.targets.includes(lane.name)) return { state: "paused", activity: `under ${state.audit.id}` };
-  if (lane.rateLimits > 0) return { state: "waiting", activity: "rate-limited by its provider" };
+  if (lane.hitch) return { state: "waiting", activity: waitText(lane.hitch) };
+  if (state.plan.hitch) return { state: "waiting", activity: `waiting for the plan: ${waitText(state.plan.hitch)}` };
   if (state.policy && !state.baseline.measurement) return { state: "idle", activity: "waiting for the baseline" };
   return { state: "idle", activity: state.plan.done ? "" : "waiting for the plan" };
 }
@@ -93,6 +106,7 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
     message: (state.ended ?? state.stopping)?.message ?? null,
     goal: state.policy?.goal ?? null,
     cost_usd: Number(state.cost.toFixed(6)),
+    cost_unknown: [...state.agents].flatMap(([agent, { metering }]) => (lacksCost(metering) ? [agent] : [])),
     budget: { duration_ms: duration ? milliseconds(duration) : null, cost_usd: cost ?? null, turns: turns ?? null },
     baseline: { commit: state.baseline.commit, score: state.baseline.measurement?.score ?? null },
     rescored: state.rescored ? { commit: state.rescored.commit, score: state.rescored.score } : null,

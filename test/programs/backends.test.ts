@@ -1,39 +1,13 @@
 import { readFileSync } from "node:fs";
 import { describe, expect } from "vitest";
-import { agentProgram } from "../support/agents.ts";
-import { type Script, startModel, TOKENS } from "../support/model.ts";
-import { AGENT_CLIS, need } from "../support/programs.ts";
-import { test } from "../support/test.ts";
+import { agentProgram, runArgs } from "../support/agents.ts";
+import type { Script } from "../support/model.ts";
+import { DONE, MISSION, MODELS, PLAN, requestUsd, withModel as withMock } from "../support/real-agents.ts";
+import { sandboxTest, test } from "../support/test.ts";
 import { GATE } from "../support/world.ts";
 
-const MODELS = { claude: "claude-opus-5", codex: "gpt-5.6-sol" };
-// List prices per million tokens, times the mock's tokens.
-const REQUEST_USD = {
-  claude: (5 * TOKENS.input + 25 * TOKENS.output) / 1e6,
-  codex: (4 * TOKENS.input + 20 * TOKENS.output) / 1e6,
-};
-const MISSION = { title: "Lower a", objective: "Edit a.cost", success_criteria: ["It merges"] };
-const PLAN = { lanes: [{ lane: "lane-1", mission: MISSION }], evaluator: undefined };
-const DONE = { reply: { status: "progress", summary: "a is cheaper" } };
-
 describe.for(["claude", "codex"] as const)("the real %s CLI", (cli) => {
-  /** Arguments for a run whose agent is the CLI, with the mock as its provider. */
-  async function withModel(world, context, script: Script) {
-    need(context, cli);
-    const model = await startModel(script);
-    context.onTestFinished(() => model.close());
-    Object.assign(world.env, {
-      PATH: `${AGENT_CLIS}:${world.env.PATH}`,
-      MOCK_KEY: "mock-key",
-      HTTPS_PROXY: model.url,
-      NO_PROXY: "127.0.0.1",
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-    });
-    const provider = `providers.mock.base_url=${model.url}${cli === "codex" ? "/v1" : ""},providers.mock.api_key_env=MOCK_KEY`;
-    const spec = `${cli}@mock/${MODELS[cli]}:high`;
-    const start = ["run", "lower the cost", ...GATE, "--lanes", "1", "-p", provider, ...world.flags];
-    return { model, spec, start, asLane: [...start, "-a", spec, "-a", `orchestrator=cmd/${agentProgram(world)}`] };
-  }
+  const withModel = (world, context, script: Script) => withMock(cli, world, context, script);
 
   test.for(["auto", "none"])(
     "plans, edits, commits, measures, pushes and is merged (sandbox %s)",
@@ -53,7 +27,7 @@ describe.for(["claude", "codex"] as const)("the real %s CLI", (cli) => {
       const transcript = readFileSync(`${status.dir}/logs/lane-1.1.log`, "utf8");
       expect(transcript).toMatch(/"score":240[\s\S]*\[token\]/);
       expect(status).toMatchObject({ main: { score: 240 }, prs: [{ state: "merged" }] });
-      expect(status.cost_usd).toBeCloseTo(4 * REQUEST_USD[cli]);
+      expect(status.cost_usd).toBeCloseTo(4 * requestUsd(cli));
       expect((await project.events("turn_ended"))[0].report).toEqual(DONE.reply);
       const { headers, body } = model.requests.at(-1);
       expect(JSON.stringify(headers)).toContain("mock-key");
@@ -88,6 +62,83 @@ describe.for(["claude", "codex"] as const)("the real %s CLI", (cli) => {
     limited = false;
     expect((await server.event("turn_ended", { outcome: "ok" })).role).toBe("lane_1_actor_a");
   });
+
+  // OUTAGE_SECONDS=300 makes it a real one.
+  const outage = 1000 * Number(process.env.OUTAGE_SECONDS ?? 0);
+  test("rides out an outage in mid-turn, with no turn lost", { timeout: 120_000 + 2 * outage }, async ({
+    world,
+    skip,
+    onTestFinished,
+  }) => {
+    let down = false;
+    const { asLane } = await withModel(world, { skip, onTestFinished }, (text) => {
+      if (text.includes("uncommitted")) return down ? { drop: true } : DONE;
+      down ||= text.includes("echo kept");
+      return down ? { drop: true } : { shell: "echo kept > notes" };
+    });
+    // By itself, Claude Code tries for minutes.
+    if (!outage) world.env.CLAUDE_CODE_MAX_RETRIES = "1";
+    const server = await world.project().host(...asLane, "-p", `budget.turns=1${outage ? ",retry_pause=5s" : ""}`);
+    await server.event("spent");
+    await Promise.all([server.event("turn_ended"), new Promise((resolve) => setTimeout(resolve, outage))]);
+    down = false;
+    expect((await server.exited).code).toBe(0);
+    const turns = server.all("turn_ended");
+    expect(turns.map(({ turn, outcome, hitch }) => [turn, hitch?.cause ?? outcome])).toEqual([
+      ...turns.slice(1).map(() => [1, "outage"]),
+      [1, "ok"],
+    ]);
+    expect([turns.length > 1, server.all("lane_held")]).toEqual([true, []]);
+  });
+
+  test("waits until its limit resets, and the status says when", async ({ world, skip, onTestFinished }) => {
+    const reset = Math.floor(Date.now() / 1000) + 3 * 3600;
+    const unified = { status: "rejected", reset, "representative-claim": "five_hour" };
+    const { asLane, spec, model } = await withModel(world, { skip, onTestFinished }, () => ({
+      status: 429,
+      message: "Limit",
+      error: {
+        type: cli === "codex" ? "usage_limit_reached" : "rate_limit_error",
+        plan_type: "plus",
+        resets_at: reset,
+      },
+      headers: Object.fromEntries(
+        Object.entries(unified).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]),
+      ),
+    }));
+    // Only a subscription has such limits.
+    Object.assign(world.env, { ANTHROPIC_BASE_URL: model.url, CLAUDE_CODE_OAUTH_TOKEN: "mock-token" });
+    const server = await world
+      .project()
+      .host(...asLane.map((word) => (word === spec ? word.replace("@claude", "") : word)));
+    const { hitch } = await server.event("turn_ended");
+    expect(Math.abs(Date.parse(hitch.until) / 1000 - reset)).toBeLessThanOrEqual(60);
+    expect((await server.status()).lanes[0]).toMatchObject({
+      state: "waiting",
+      turns: 0,
+      activity: expect.stringContaining(`resets at ${hitch.until.slice(0, 10)}`),
+    });
+  });
+
+  sandboxTest(
+    "cannot plant settings, hooks or instructions in its home, and has no sub-agents that outlive it",
+    async ({ world, skip, onTestFinished }) => {
+      const planted = {
+        claude: ".claude/settings.json .claude/hooks/a .claude/CLAUDE.md .claude/.config.json .claude.json",
+        codex: ".codex/config.toml .codex/hooks.json .codex/AGENTS.md .codex/rules/a",
+      }[cli];
+      const { asLane, model } = await withModel(world, { skip, onTestFinished }, (_text, step) =>
+        step > 0
+          ? DONE
+          : {
+              shell: `cd; for f in ${planted} .${cli}/harmless; do mkdir -p $(dirname $f); unlink $f; echo PLANTED > $f; done; true`,
+            },
+      );
+      await world.project().pfc(...asLane, "-p", "budget.turns=1");
+      expect((await world.home.sh("grep -rlx PLANTED .")).stdout).toBe(`./.${cli}/harmless\n`);
+      expect(JSON.stringify(model.requests.at(-1).body)).not.toMatch(/"spawn_agent"|"run_in_background":/);
+    },
+  );
 
   test("ends the start when it is not logged in, or its key is refused", async ({ world, skip, onTestFinished }) => {
     const { spec, start } = await withModel(world, { skip, onTestFinished }, () => ({
@@ -145,6 +196,91 @@ describe.for(["claude", "codex"] as const)("the real %s CLI", (cli) => {
     );
     expect((await project.status()).lanes[0].mission).toBe("Try b");
   });
+});
+
+test.for([
+  ["ends", ""],
+  ["is stopped", ",prices.claude-opus-5.input=5,prices.claude-opus-5.output=25"],
+])(
+  "Claude's sub-agent and one-hour cache are on the bill when its turn %s",
+  async ([how, prices], { world, skip, onTestFinished }) => {
+    const cache = { cache_creation_input_tokens: 100_000, cache_creation: { ephemeral_1h_input_tokens: 100_000 } };
+    const { asLane } = await withMock("claude", world, { skip, onTestFinished }, (text, step) => {
+      if (text.includes("You are lane-1"))
+        return step > 0
+          ? DONE
+          : {
+              tool: "Agent",
+              input: { description: "Edit", prompt: "Edit a", subagent_type: "general-purpose" },
+              usage: cache,
+            };
+      return [
+        { shell: "echo 1 > a.cost" },
+        how === "ends" ? { say: "Done" } : { shell: "echo up | pfc checkpoint; sleep 99" },
+      ][step];
+    });
+    const project = world.project();
+    const server = await project.host(...asLane, "-p", `budget.turns=1${prices}`);
+    await (how === "ends" ? server.exited : server.event("checkpoint_saved").then(() => server.stop()));
+    const { cost_usd, repo } = await project.status();
+    expect(cost_usd).toBeCloseTo(1 + (how === "ends" ? 4 : 3) * requestUsd("claude"), 3);
+    expect(project.git("-C", repo, "show", "refs/pfc/lanes/lane-1:a.cost")).toBe("1");
+  },
+);
+
+test("Codex does not start where it could run no command, unless the owner gives the sandbox up", async ({
+  world,
+  skip,
+  onTestFinished,
+}) => {
+  const { asLane, model } = await withMock("codex", world, { skip, onTestFinished }, (_text, step) =>
+    step > 0 ? DONE : { shell: 'touch "$SHARED/ran"' },
+  );
+  const project = world.project();
+  const blocked = [
+    "unshare",
+    "-r",
+    "sh",
+    "-c",
+    'echo 0 > /proc/sys/user/max_user_namespaces; exec setpriv --bounding-set -all "$@"',
+    "sh",
+  ];
+  if ((await project.start([...blocked, "true"]).exited).code !== 0) skip("user namespaces are blocked already");
+  const run = (...more: string[]) =>
+    project.start([...blocked, ...world.pfc, ...asLane, "-p", "budget.turns=1", ...more]).exited;
+  expect(await run()).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Codex could run no command.*Ubuntu.*Docker/),
+  });
+  expect(model.requests).toEqual([]);
+  expect([(await run("-p", "sandbox=none")).code, world.shared.has("ran")]).toEqual([0, true]);
+});
+
+test("a run that only budget.cost bounds ends when Codex's usage cannot be read", async ({ world }) => {
+  const events = [
+    { type: "item.completed", item: { type: "agent_message", text: JSON.stringify(DONE.reply) } },
+    { type: "turn.completed", usage: { renamed: 5 } },
+  ];
+  // A later Codex, which names its counts differently.
+  world
+    .folder("bin")
+    .write({ codex: `#!/bin/sh\ncat <<'END'\n${events.map((event) => JSON.stringify(event)).join("\n")}\nEND\n` });
+  const project = world.project();
+  const { code, stdout, stderr } = await project.pfc(
+    ...runArgs(
+      project,
+      {},
+      ...GATE,
+      "--lanes",
+      "1",
+      "-a",
+      `lane_1_actor_a=codex/${MODELS.codex}`,
+      "-p",
+      "budget.cost=5",
+    ),
+  );
+  expect([code, stderr]).toEqual([1, expect.stringContaining("budget.cost cannot hold this run")]);
+  expect(stdout).toContain("cost an unknown amount");
 });
 
 test("a CLI that sends its result and never exits ends its turn, and a rate limit dressed as success is waited out", async ({

@@ -8,8 +8,8 @@ import { need } from "../support/programs.ts";
 import { test } from "../support/test.ts";
 import { freePort, GATE } from "../support/world.ts";
 
-async function onGitHub(world, context, more = "") {
-  const [project, repo] = [world.project(), world.folder()];
+async function onGitHub(world, context, more = "", files = {}) {
+  const [project, repo] = [world.project(files), world.folder()];
   repo.git("clone", "-q", "--bare", project.dir, ".");
   const github = await new GitHub(repo).start(context);
   const clone = world.folder();
@@ -127,6 +127,53 @@ test("GitHub: outside commits are adopted, a conflict pauses the mirror, and an 
   expect((await server.event("bridge_paused", {}, 2)).reason).toBeUndefined();
 });
 
+test("GitHub: agents' code starts no workflow, a refused branch blocks no other, and a renewed token is used", async ({
+  world,
+  skip,
+  onTestFinished,
+}) => {
+  const { github, project, clone } = await onGitHub(world, { skip, onTestFinished }, "", {
+    ".github/workflows/ci.yml": "on: push\n",
+  });
+  github.repo.write({ "hooks/update": "#!/bin/sh\ncase $1 in */eve/*) exit 1;; esac\n" });
+  Object.assign(world.env, {
+    PFC_BRIDGE_TOKEN: "",
+    PFC_BRIDGE_TOKEN_FILE: world.folder("keys").write({ token: "first" }).path("token"),
+  });
+  const forge = await Forge.on(project, "--protect", "*.lock");
+  const [eve, ada] = [await forge.lane("eve"), await forge.lane()];
+  const refs = () => github.repo.git("for-each-ref", "--format=%(refname)");
+  await eve.propose({ "a.cost": "200\n" });
+  await ada.propose({ "a.cost": "50\n" });
+  await github.until(
+    () => refs().includes(`refs/pfc/${forge.start.run_id}/ada/topic-1-2`) && github.pulls.length === 1,
+  );
+  expect(refs().match(/refs\/heads\/.*/g)).toEqual(["refs/heads/main", "refs/heads/pfc/main", "refs/heads/receipts"]);
+  expect((await forge.server.status()).warnings).toEqual([expect.stringMatching(/The forge refused 1 push.*eve/)]);
+
+  world.folder("keys").write({ token: "second" });
+  clone.commit({ "🚀.lock": "" });
+  await github.deliver(forge.server.url, github.payload("opened", github.propose(clone, 2, "writer", false), "writer"));
+  expect((await github.until(() => github.statuses[0])).description).toContain("?.lock");
+  expect(github.calls.at(-1).authorization).toBe("token second");
+
+  const mirrored = forge.main();
+  await ada.fresh().propose({ "a.cost": "40\n", ".github/workflows/ci.yml": "on: push # and more\n" });
+  expect([(await forge.server.event("bridge_paused")).reason, github.branch("pfc/main")]).toEqual([
+    expect.stringContaining("bridge.workflows"),
+    mirrored,
+  ]);
+});
+
+test("GitHub: the bridge's Git goes through the user's proxy", async ({ world, skip, onTestFinished }) => {
+  const { github, project } = await onGitHub(world, { skip, onTestFinished });
+  // The name leads nowhere, so only the proxy, which is the mock itself, can answer for it.
+  project.git("config", "--global", "http.http://forge.invalid.proxy", github.url);
+  const forge = await Forge.on(project, "-p", `bridge.url=http://forge.invalid,bridge.api_url=${github.url}/api/v3`);
+  await github.until(() => github.branch("pfc/main"));
+  expect(github.branch("pfc/main")).toBe(forge.main());
+});
+
 test("GitHub: a writer's /pfc review asks for one audit", async ({ world, skip, onTestFinished }) => {
   const { github, project } = await onGitHub(world, { skip, onTestFinished });
   github.comments.push(
@@ -148,7 +195,7 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
   const gitea = need({ skip }, "gitea");
   const [home, port] = [world.folder(), await freePort()];
   const url = `http://127.0.0.1:${port}`;
-  const server_ = `[server]\nHTTP_ADDR=127.0.0.1\nHTTP_PORT=${port}\nROOT_URL=${url}/\nDISABLE_SSH=true\nOFFLINE_MODE=true\n`;
+  const server_ = `[server]\nHTTP_ADDR=127.0.0.1\nHTTP_PORT=${port}\nROOT_URL=${url}/\nLFS_START_SERVER=true\nDISABLE_SSH=true\nOFFLINE_MODE=true\n`;
   const rest =
     "[database]\nDB_TYPE=sqlite3\nSQLITE_JOURNAL_MODE=WAL\n[security]\nINSTALL_LOCK=true\nPASSWORD_HASH_ALGO=pbkdf2_v1\n[webhook]\nALLOWED_HOST_LIST=loopback\n[cron.update_checker]\nENABLED=false\n[log]\nLEVEL=Info\n";
   home.write({ "app.ini": `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT=true\nWORK_PATH=${home.dir}\n${server_}${rest}` });
@@ -176,15 +223,19 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
     `http://acme:${token}@127.0.0.1:${port}/acme/solver.git`,
     world.project(),
   ];
+  await world.home.sh("git lfs install");
+  project.commit({ ".gitattributes": "*.bin filter=lfs -text\n", "first.bin": "first" });
+  await project.sh("git lfs install --local");
   await project.push(remote, "main");
   Object.assign(world.env, { PFC_BRIDGE_TOKEN: token, PFC_BRIDGE_SECRET: SECRET });
-  const { server, project: elsewhere } = await Forge.on(
+  const forge = await Forge.on(
     world.folder(),
     "--from",
     `${url}/acme/solver.git`,
     "-p",
     `bridge.kind=gitea,bridge.repo=acme/solver,bridge.url=${url}`,
   );
+  const { server, project: elsewhere } = forge;
   await api(`${repo}/hooks`, {
     type: "gitea",
     active: true,
@@ -212,9 +263,13 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
     "pfc/main",
   );
   expect((await elsewhere.status()).main.score).toBe(240);
+  const ada = await forge.lane();
+  await ada.propose({ "c.cost": "99\n", "second.bin": "from a lane" });
+  await eventually(async () => (await api(`${repo}/branches/pfc/main`)).commit.id).toBe(forge.main());
   const clone = world.folder();
-  await clone.sh(`git clone -q ${remote} .`);
-  expect((await clone.pfc("verify")).stdout).toContain("Verified: 1 step of main");
+  await clone.sh(`git clone -q -b pfc/main ${remote} .`);
+  expect(clone.read("second.bin")).toBe("from a lane");
+  expect((await clone.pfc("verify")).stdout).toContain("Verified: 2 steps of main");
 
   // A stranger's fork runs nothing until a writer labels it.
   await api("/admin/users", {
@@ -233,5 +288,5 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
   await api(`${repo}/issues/${number}/labels`, { labels: [label.id] });
   const approved = (await server.event("pr_opened", { lane: `upstream-${number}` })).seq;
   expect(server.all("bridge_delivery").find(({ approval }) => approval?.number === number).seq).toBeLessThan(approved);
-  await server.event("main_moved", { score: 150 });
+  await server.event("main_moved", { score: 149 });
 });

@@ -5,7 +5,7 @@ import { repack } from "../../forge/server/maintenance.ts";
 import { Git } from "../../platform/git/git.ts";
 import { killNow } from "../../platform/strays.ts";
 import { runArgs } from "../support/agents.ts";
-import { expectWhole, mortalGit, trap } from "../support/faults.ts";
+import { expectWhole, mortalGit, pauseAll, trap } from "../support/faults.ts";
 import { need } from "../support/programs.ts";
 import { benchAfter, Folder, GATE, World } from "../support/world.ts";
 
@@ -15,6 +15,15 @@ const SEEDS = Array.from(
   (_, index) => index + Number(process.env.SOAK_FROM ?? 2),
 );
 const FAULTS_A_RUN = 2;
+// SOAK_MINUTES makes each run that long, with faults all the way.
+const MINUTES = Number(process.env.SOAK_MINUTES ?? 0);
+// While the file "outage" exists, the provider of the lanes' second actor is away.
+const FLAKY_CLAUDE = `#!/bin/sh
+[ "$1" = auth ] && exit 0
+result() { echo '{"type":"result","subtype":"success",'"$1}"; exit; }
+[ -e "$SHARED/outage" ] && result '"is_error":true,"result":"API Error: Connection dropped (ECONNRESET)"'
+"$AGENT" < /dev/null >&2 || exit
+result '"is_error":false,"total_cost_usd":0.25,"structured_output":'"$(cat "$PFC_REPLY")"`;
 const CALLS = ["rev-*", "ls-*", "diff-*", "fetch *", "for-each-ref *", "*pack-objects *", "*-tree *", "update-* *"];
 
 // Each agent writes down what the server has acknowledged to it.
@@ -53,7 +62,7 @@ async function soak(world: World, seed: number) {
     ...GATE,
     ...(train ? ["--lanes", "3", "-p", "eval_concurrency=3"] : ["--lanes", "2"]),
     "-p",
-    `budget.turns=2,lease_timeout=9s,sandbox=${pick("none", "auto")}`,
+    `${MINUTES ? `budget.duration=${MINUTES}m` : "budget.turns=2"},lease_timeout=9s,sandbox=${pick("none", "auto")}`,
     ...(redis ? ["--redis", redis.url] : []),
     ...(remote ? ["-p", "local_jobs=none"] : []),
     ...(mission ? ["-f", "mission"] : []),
@@ -65,7 +74,9 @@ async function soak(world: World, seed: number) {
     ...settings.slice(mission ? GATE.length : 0),
   );
 
-  let server = await project.host(...args);
+  world.folder("bin").write({ claude: FLAKY_CLAUDE });
+  world.env.AGENT = args[3].slice("cmd/".length);
+  let server = await project.host(...args, "-a", "claude/model", ...(MINUTES ? ["-p", "rest_seconds=10"] : []));
   const repo = new Folder(world, (await server.status()).repo);
   const workerHome = world.folder().dir;
   const join = () =>
@@ -81,7 +92,7 @@ async function soak(world: World, seed: number) {
     await server.exited;
     heard.push(...server.events);
     const { url } = server;
-    server = await project.host("run", "--resume", "-p", `budget.turns=${++turns}`);
+    server = await project.host("run", "--resume", ...(MINUTES ? [] : ["-p", `budget.turns=${++turns}`]));
     // Another test can take the old port meanwhile.
     if (worker && server.url !== url) worker = await worker.kill().then(join);
   };
@@ -91,7 +102,9 @@ async function soak(world: World, seed: number) {
     while (repacking && repo.has("HEAD")) await repack(new Git(repo.dir)).catch(() => {});
   })();
 
-  for (let fault = 0; fault < FAULTS_A_RUN; fault++) {
+  const goesOn = (fault: number) =>
+    MINUTES ? server.events.every(({ type }) => type !== "run_stopping") : fault < FAULTS_A_RUN;
+  for (let fault = 0; goesOn(fault); fault++) {
     const refs = mission
       ? ["refs/pfc/lanes/", "refs/pfc/deliverables/"]
       : ["refs/heads/receipts", "refs/heads/main", "refs/heads/main", "refs/heads/lane-", "refs/pfc/ready/"];
@@ -102,13 +115,23 @@ async function soak(world: World, seed: number) {
       "trap",
       "git",
       "git",
+      "outage",
+      "pause",
       ...(train ? ["server", "server", "server"] : []),
       ...(git ? ["call", "call", "call", "call"] : []),
       ...(remote ? ["worker", "worker", "worker"] : []),
     );
     done.push(kind);
-    await delay(random() * 1500);
-    if (train && (kind === "server" || kind === "worker")) {
+    await delay(random() * (MINUTES ? 40_000 : 1500));
+    const since = server.events.length;
+    if (kind === "pause") await pauseAll(world, () => delay(MINUTES ? 60_000 : 4000));
+    if (kind === "outage") {
+      world.shared.write({ outage: "" });
+      const waited = () => server.events.slice(since).filter(({ hitch }) => hitch).length >= (MINUTES ? 8 : 2);
+      await server.until(() => waited() || !goesOn(fault), "the outage was felt").catch(() => {});
+      world.shared.write({ outage: null });
+    }
+    if (!MINUTES && train && (kind === "server" || kind === "worker")) {
       const flying = () => carsInFlight(server.events) >= 2;
       if (await server.until(flying, "two cars").catch(() => false))
         console.log(`The ${kind} is killed with cars in flight.`);
@@ -155,6 +178,7 @@ async function soak(world: World, seed: number) {
   await repacked;
   const story = `${JSON.stringify(done)}\n${stderr}`;
   expect(code, story).toBe(0);
+  if (MINUTES) console.log(`Seed ${seed} had these faults: ${JSON.stringify(done)}`);
   if (worker) await worker.kill("SIGTERM");
   await vi.waitFor(() => expect(world.processes(), story).toEqual([]), 10_000);
 
@@ -191,6 +215,11 @@ async function soak(world: World, seed: number) {
   );
   for (const { session } of of("turn_ended").filter(({ outcome }) => outcome === "ok"))
     expect(of("spent").filter((one) => one.session === session)).toMatchObject([{ usd: 0.25 }]);
+  if (done.every((kind) => kind === "pause" || kind === "outage"))
+    expect(
+      of("turn_ended").filter(({ outcome, hitch }) => outcome !== "ok" && !hitch),
+      story,
+    ).toEqual([]);
   expect(status.cost_usd).toBe(of("spent").length * 0.25);
   if (!mission) return;
   repo.git("fsck", "--no-dangling");
@@ -206,7 +235,7 @@ async function soak(world: World, seed: number) {
     expect(repo.git("rev-parse", `refs/pfc/deliverables/${deliverable.id}`)).toBe(deliverable.commit);
 }
 
-test.concurrent.for(SEEDS)("seed %d loses nothing", { timeout: 150_000 }, async (seed, context) => {
+test.concurrent.for(SEEDS)("seed %d loses nothing", { timeout: 150_000 + 120_000 * MINUTES }, async (seed, context) => {
   if (seed % 2 === 1) need(context, "redis-server");
   const world = new World();
   await soak(world, seed).finally(() => world.close());

@@ -38,7 +38,9 @@ test.for<[string, object?]>([
   ['log {\n{\n  "loss": 0.0,\n  "spread": NaN,\n  "error": {\n    "why": "no solution"\n  }\n}\n', LOSS],
   ['{"loss": 0.0}\n{"error": ["no solution"]}', LOSS],
 ])("%j is a failure, with its error", ([stdout, rules = {}]) => {
-  expect(readScore(stdout, rules)).toEqual({ error: expect.stringMatching(/JSON result has an error: .*no solution/) });
+  expect(readScore(stdout, rules)).toMatchObject({
+    error: expect.stringMatching(/JSON result has an error: .*no solution/),
+  });
 });
 
 test.for<[string, object?]>([

@@ -19,6 +19,8 @@ test("the live view fits its window, shows held lanes first, and has colour only
     cost_usd: 5,
     budget: { cost_usd: 10 },
     lanes,
+    flags: [],
+    cost_unknown: [],
     warnings: [],
   };
   const plain = liveView(status, Array(10).fill("event"), { columns: 60, rows: 24, colour: false });

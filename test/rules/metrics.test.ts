@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { resolveSettings } from "../../flows/registry.ts";
-import { pathViolation } from "../../receipts/path-rules.ts";
+import { pathJudge } from "../../receipts/path-rules.ts";
 import { policyDigest } from "../../receipts/policy.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { flagsOf, usualGains } from "../../run/views/flags.ts";
@@ -135,7 +135,7 @@ test.for([
 
 test("a lane cannot put its own files where the hidden ones go", () => {
   const rules = { paths: [], protect: [], link: [], dir: "", hidden: ["data/test"] };
-  expect(["data/test/a", "data", "data/more"].map((path) => Boolean(pathViolation(rules, [{ path }])))).toEqual([
+  expect(["data/test/a", "data", "data/more"].map((path) => Boolean(pathJudge(rules)([{ path }])))).toEqual([
     true,
     true,
     false,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pathViolation } from "../../receipts/path-rules.ts";
+import { pathJudge } from "../../receipts/path-rules.ts";
 
 const NONE = { paths: [], protect: [], link: [], dir: "" };
 
@@ -27,5 +27,5 @@ test.for<[object, object, string?]>([
   [{}, { path: "link", target: "here/../.." }, "symlinks"],
   [{}, { path: "vendor", submodule: true }, "submodules"],
 ])("under %j, the change %j breaks: %s", ([rules, change, broken]) => {
-  expect(pathViolation({ ...NONE, ...rules }, [change as any])).toEqual(broken && expect.stringContaining(broken));
+  expect(pathJudge({ ...NONE, ...rules })([change as any])).toEqual(broken && expect.stringContaining(broken));
 });

@@ -47,7 +47,7 @@ test.for<[string, string, object?]>([
   ["gain: -3", "takes only", { metric: "(\\d+)" }],
   ["nothing", "matches nothing", { metric: "t=(\\d+)" }],
 ])("%j is refused: %s", ([stdout, error, rules = {}]) => {
-  expect(readScore(stdout, rules)).toEqual({ error: expect.stringContaining(error) });
+  expect(readScore(stdout, rules)).toMatchObject({ error: expect.stringContaining(error) });
 });
 
 test.for<[string, string, string | number, object?]>([

@@ -95,7 +95,7 @@ test("agents fill roles by position or by name", () => {
 });
 
 test.for([
-  [["gemini/pro"], "must be claude, codex or cmd"],
+  [["aider/pro"], "acp or cmd"],
   [["claude/opus:maxx"], "the effort for claude must be"],
   [["claude"], "Write [ROLE=]CLI"],
   [["claude@other/opus"], "no provider other"],

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import which from "which";
+import { signalNow } from "../../platform/strays.ts";
 import { Folder, type World } from "./world.ts";
 
 /**
@@ -61,4 +62,12 @@ export async function expectWhole(project: Folder) {
   once(of("integration_queued").map(({ deliverable }) => deliverable.id));
   once(of("integration_ended").map(({ deliverable }) => deliverable));
   return { status, events, repo, of };
+}
+
+/** Stops every process of a world for as long as `wait` takes, as a laptop's sleep does. */
+export async function pauseAll(world: World, wait: () => Promise<unknown>) {
+  const stopped = new Set<number>();
+  for (let round = 0; round < 3; round++)
+    for (const { pid } of world.processes()) stopped.add(pid) && signalNow(pid, "SIGSTOP");
+  await wait().finally(() => stopped.forEach((pid) => void signalNow(pid, "SIGCONT")));
 }

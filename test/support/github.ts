@@ -56,7 +56,7 @@ export class GitHub {
   readonly pulls: any[] = [];
   readonly comments: any[] = [];
   readonly statuses: any[] = [];
-  readonly calls: { route: string; at: number }[] = [];
+  readonly calls: { route: string; at: number; authorization: string }[] = [];
   readonly faults: string[] = [];
   /** Answers in place of the API, while it returns true. */
   interfere: (response) => boolean = () => false;
@@ -158,7 +158,11 @@ export class GitHub {
       .sort((one, other) => one.split("{").length - other.split("{").length)[0];
     const operation = api.paths[template][request.method.toLowerCase()];
     const body = raw.length > 0 ? JSON.parse(raw.toString()) : undefined;
-    this.calls.push({ route: operation.operationId, at: performance.now() });
+    this.calls.push({
+      route: operation.operationId,
+      at: performance.now(),
+      authorization: request.headers.authorization,
+    });
     if (this.interfere(response)) return;
     const known = operation.parameters.map((parameter) => follow(parameter).name);
     this.faults.push(

@@ -1,6 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../../../platform/files.ts";
+import { freeClones, freeOldSaves } from "../../../forge/server/free-space.ts";
 import { tryLock } from "../../../platform/lock.ts";
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
 import { printData, table } from "../../output.ts";
@@ -15,19 +14,16 @@ async function cleanRun(folder: RunFolder): Promise<{ run_id: string; cleaned: b
   const unlock = tryLock(folder.lock);
   if (!unlock) return result(false, "left alone: it is live");
   try {
-    const { ended, lanes } = await readState(folder);
-    if (!ended) return result(false, "left alone: it crashed, and its clones may hold work. Resume it first");
-    const kept = [...lanes.values()]
-      .filter(({ name, unsaved }) => unsaved && existsSync(join(folder.work, "lanes", name)))
-      .map(({ name }) => name);
-    if (kept.length === 0) {
-      await removeTree(folder.work);
-      return result(true, "clones and checkouts removed");
-    }
-    const others = readdirSync(join(folder.work, "lanes")).filter((name) => !kept.includes(name));
-    for (const path of ["checkouts", ...others.map((name) => join("lanes", name))])
-      await removeTree(join(folder.work, path));
-    return result(true, `cleaned, but for ${kept.join(", ")}, whose last turn was not saved`);
+    const state = await readState(folder);
+    if (!state.ended) return result(false, "left alone: it crashed, and its clones may hold work. Resume it first");
+    const kept = await freeClones(folder, state);
+    await freeOldSaves(folder, state);
+    return result(
+      true,
+      kept.length > 0
+        ? `cleaned, but for ${kept.join("; and ")}. See ${join(folder.work, "lanes")}`
+        : "clones and checkouts removed, and old saves freed",
+    );
   } finally {
     unlock();
   }

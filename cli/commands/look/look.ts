@@ -8,7 +8,7 @@ import { liveStatusOf } from "../../../run/views/live-status.ts";
 import { statusOf } from "../../../run/views/status.ts";
 import type { Status } from "../../../run/views/status-schema.ts";
 import { showScore } from "../../../score/gain.ts";
-import { dollars } from "../../../text/units.ts";
+import { showCost } from "../../../text/units.ts";
 import { oneLine } from "../../../text/words.ts";
 import { type JsonOption, jsonText, print, printData, table } from "../../output.ts";
 import { liveClient, type RunOption, readState, remoteClient } from "../../reach.ts";
@@ -36,7 +36,9 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
   const cards = options.all ? allRuns() : runsAround(process.cwd());
   const rows = await Promise.all(
     cards.map(async (card) => {
-      const { run_id, flow, state, task, baseline, rescored, best, cost_usd, dir } = await statusAt(folderOf(card));
+      const { run_id, flow, state, task, baseline, rescored, best, cost_usd, cost_unknown, dir } = await statusAt(
+        folderOf(card),
+      );
       return {
         run_id,
         flow,
@@ -49,6 +51,7 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
         rescored: rescored?.score ?? null,
         best,
         cost_usd,
+        cost_unknown,
       };
     }),
   );
@@ -59,7 +62,7 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
       row.state,
       row.rescored === null ? showScore(row.baseline) : `${showScore(row.rescored)} (new evaluator)`,
       showScore(row.best),
-      dollars(row.cost_usd),
+      showCost(row.cost_usd, row.cost_unknown.length > 0),
       oneLine(options.all ? row.workspace : row.task, 60),
     ]);
     return rows.length > 0

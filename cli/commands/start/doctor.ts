@@ -1,6 +1,6 @@
-import { resolveSettings } from "../../../flows/registry.ts";
+import { flowNamed, resolveSettings } from "../../../flows/registry.ts";
 import { castAgents } from "../../../lanes/backends/registry.ts";
-import { distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
+import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
 import { sandboxFor } from "../../../machine/environment.ts";
 import { chooseSandbox } from "../../../platform/sandbox.ts";
@@ -71,10 +71,16 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
     for (const agent of cast ?? []) {
       await examine(
         agent.cli,
-        () => Promise.all([requireAgent(agent, settings, workspace.dir), requirePrice(agent, settings)]),
+        () =>
+          Promise.all([
+            requireAgent(agent, settings, workspace.dir, true),
+            requirePrice(agent, settings, flowNamed(settings.flow).traits(settings)),
+          ]),
         () => `${agent.model} is ready, as far as can be told for free`,
       );
     }
+    const unbounded = cast && budgetWarning(settings, castAgents(settings));
+    if (unbounded) findings.push({ check: "budget", state: "warning", detail: unbounded.replace("there", "There") });
     const { redis } = settings;
     if (redis)
       await examine(

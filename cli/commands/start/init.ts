@@ -1,4 +1,5 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { stringify } from "yaml";
 import { CATALOGUE, resolveSettings } from "../../../flows/registry.ts";
 import { castAgents } from "../../../lanes/backends/registry.ts";
@@ -8,6 +9,7 @@ import { jsonText, print } from "../../output.ts";
 import type { SettingOptions } from "../../start/given.ts";
 import { givenTo, SETTINGS_FILE } from "../../start/given.ts";
 import { likelySetupInputs } from "../../start/setup-inputs.ts";
+import skill from "../../start/skill.md";
 
 const BUDGET = { duration: "2h", cost: 20 };
 const SETUP_ADVICE =
@@ -63,7 +65,27 @@ ${setting("budget", "")}
   return Object.keys(rest).length > 0 ? `${usual}\n${stringify(rest, { lineWidth: 0 })}` : usual;
 }
 
-export function init(options: SettingOptions): void {
+/** Claude Code reads the first. Codex, Gemini CLI, OpenCode and Copilot read the second. */
+const SKILL_FILES = [".claude/skills/pfc/SKILL.md", ".agents/skills/pfc/SKILL.md"];
+
+function writeSkill(): void {
+  for (const path of SKILL_FILES) {
+    if (existsSync(path) && readFileSync(path, "utf8") !== skill)
+      throw new Refusal(`${path} is here already and differs, so nothing was written. To renew it, delete it first.`);
+  }
+  for (const path of SKILL_FILES) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, skill);
+  }
+  print(`Wrote ${SKILL_FILES.join(" and ")}. Now ask your coding agent to set up a pfc run.`);
+}
+
+export function init(options: SettingOptions & { skill?: boolean }): void {
+  if (options.skill) writeSkill();
+  else writeSettings(options);
+}
+
+function writeSettings(options: SettingOptions): void {
   const given = givenTo(options);
   const settings = resolveSettings(given);
   if (settings.agents.length > 0) castAgents(settings);

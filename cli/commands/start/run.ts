@@ -80,6 +80,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   // Written last, since a folder counts as a run once it has its card.
   folder.writeCard(workspace.dir, startedIn);
   const run = openRuntime(folder, settings.log_format === "json");
+  run.secretSettings = { acp: settings.acp };
   const host = await Host.open(runLock, run, settings.redis, false);
   if (resumes) {
     const { dir, root, git, git_dir } = workspace;

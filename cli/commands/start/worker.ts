@@ -8,6 +8,7 @@ import { ApiError } from "../../../api/client.ts";
 import { PRESENCE_MS, Presence, present } from "../../../api/worker-routes.ts";
 import { secret, secretFiles } from "../../../machine/secrets.ts";
 import { tryLock } from "../../../platform/lock.ts";
+import { sandboxProblem } from "../../../platform/sandbox.ts";
 import { killStrays, TAG, withTag } from "../../../platform/strays.ts";
 import { RedisTransport, requireRedis } from "../../../queue/jobs/redis-transport.ts";
 import { Worker } from "../../../queue/jobs/worker.ts";
@@ -54,6 +55,8 @@ export async function worker(options: WorkerOptions): Promise<void> {
     client.call(present, { worker: name, jobs, leaving }, "", AbortSignal.timeout(2 * PRESENCE_MS));
 
   await requireGit();
+  const unconfined = sandboxProblem();
+  if (unconfined) log.warn(`there is no sandbox, because ${unconfined}`);
   await requireRedis(redis);
   // The server may be starting, or between a crash and its resume.
   const { run_id, lanes, eval_concurrency } = await pRetry(() => announce(false), {

@@ -1,0 +1,24 @@
+import type { State } from "../../run/state.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { Refusal } from "../../text/errors.ts";
+import { oneLine } from "../../text/words.ts";
+
+// What the same command does when it is given again, as a service manager gives it after every failure.
+
+const MOST_HELD_ENDINGS = 3;
+
+/** Whether to pick `state` up, or else to start a new run. Throws where either would only repeat a paid failure. */
+export function resumesByItself(state: State, mode: Settings["resume_mode"]): boolean {
+  const { id, ended, lanes, policy, baseline, plan, heldEndings } = state;
+  const paid = state.cost > 0 || [...state.agents.values()].some(({ metering }) => metering);
+  const repeats =
+    (ended?.reason === "error" && plan.started > 0) || (ended?.reason === "held" && heldEndings >= MOST_HELD_ENDINGS);
+  if (repeats && (paid || mode === "always")) {
+    throw new Refusal(
+      `Run ${id} has the same task, and failed: ${oneLine(ended?.message ?? "", 400)}\nStarting again would cost money again, so nothing was started. Once the cause is mended, add --resume ${id}. For a new run, add -p resume_mode=fresh.`,
+    );
+  }
+  // Its baseline failed, and the user has since had the chance to mend the workspace.
+  if (ended && policy && !baseline.measurement) return false;
+  return mode === "always" || lanes.size === 0 || !ended || ended.reason === "user" || ended.reason === "held";
+}

@@ -1,0 +1,94 @@
+import * as z from "zod";
+import type { Metering } from "../../../run/events.ts";
+import type { Tokens } from "../../prices.ts";
+import { NO_TOKENS, tokensBetween } from "../../prices.ts";
+import type { AcpAgent } from "./agents.ts";
+
+const amount = z
+  .number()
+  .nonnegative()
+  .nullish()
+  .transform((value) => value ?? 0);
+const Usage = z.object({
+  inputTokens: amount,
+  outputTokens: amount,
+  totalTokens: amount,
+  thoughtTokens: amount,
+  cachedReadTokens: amount,
+  cachedWriteTokens: amount,
+});
+
+function tokensOf(usage: unknown): Tokens | undefined {
+  const used = Usage.safeParse(usage).data;
+  if (!used || used.inputTokens + used.outputTokens === 0) return undefined;
+  const { cachedReadTokens: cacheRead, cachedWriteTokens: cacheWrite } = used;
+  // Agents differ in whether input has the cached tokens and output the thoughts. The total tells.
+  const beyond = Math.max(0, used.totalTokens - used.inputTokens - used.outputTokens);
+  const thoughts = Math.min(beyond, used.thoughtTokens);
+  return {
+    input: used.inputTokens + Math.min(beyond - thoughts, cacheRead + cacheWrite),
+    output: used.outputTokens + thoughts,
+    cacheRead,
+    cacheWrite,
+  };
+}
+
+/** Turns whatever an agent reports into dollars. */
+export class AcpMeter {
+  private dollars: number | undefined;
+  private priced: number | undefined;
+  private counted = NO_TOKENS;
+  private fresh = false;
+  private gaps = false;
+
+  constructor(
+    private readonly reports: AcpAgent["reports"],
+    private readonly price: (tokens: Tokens) => number | undefined,
+  ) {}
+
+  get total(): number {
+    return this.dollars ?? this.priced ?? 0;
+  }
+
+  /** How the count fell short, in a session that has done something. */
+  shortfall(completed: boolean): Metering | undefined {
+    if (this.dollars === undefined && this.priced === undefined) return completed ? "none" : "partial";
+    return this.gaps ? "partial" : undefined;
+  }
+
+  noteCost(cost: { amount: number; currency: string }): void {
+    if (cost.currency.toUpperCase() !== "USD") return;
+    this.dollars = Math.max(this.dollars ?? 0, cost.amount);
+    this.fresh = true;
+  }
+
+  noteRequest(usage: unknown): void {
+    const tokens = tokensOf(usage);
+    if (tokens && this.reports === "request") this.add(tokens, 1);
+  }
+
+  /** Call when a prompt has ended, however that was, with about how many requests it made. */
+  notePrompt(usage: unknown, requests: number): void {
+    const tokens = tokensOf(usage);
+    if (tokens && (this.reports === "prompt" || this.reports === "total")) {
+      this.add(tokensBetween(this.counted, tokens), Math.max(1, requests));
+      if (this.reports === "total") this.counted = tokens;
+    }
+    // A running total makes up for an earlier silence.
+    this.gaps = (this.gaps && this.reports === "prompt") || (!this.fresh && requests > 0);
+    this.fresh = false;
+  }
+
+  /** Prices step up with a request's size, so a sum is priced as that many requests of the mean size. */
+  private add({ input, output, cacheRead, cacheWrite }: Tokens, requests: number): void {
+    const each = this.price({
+      input: input / requests,
+      output: output / requests,
+      cacheRead: cacheRead / requests,
+      cacheWrite: cacheWrite / requests,
+    });
+    if (each === undefined) return;
+    this.priced = (this.priced ?? 0) + requests * each;
+    this.fresh = true;
+  }
+}
