@@ -7,6 +7,7 @@ import { openPage } from "../test/support/browser.ts";
 import { Forge } from "../test/support/forge.ts";
 import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, World } from "../test/support/world.ts";
+import { history } from "./history.ts";
 import { crowd, merges } from "./load.ts";
 import {
   cap,
@@ -250,6 +251,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     cap("Its memory", megabytes(pid, "VmRSS"), 120, "MB");
   },
 
+  history,
   crowd,
   train,
   merges,

@@ -7,6 +7,7 @@ const load = {
   init: () => import("./commands/start/init.ts"),
   doctor: () => import("./commands/start/doctor.ts"),
   report: () => import("./commands/look/report.ts"),
+  history: () => import("./commands/look/history.ts"),
   open: () => import("./commands/look/open.ts"),
   clean: () => import("./commands/act/clean.ts"),
   backup: () => import("./commands/act/backup.ts"),
@@ -82,6 +83,7 @@ function withSettings(starter: Command): Command {
 function withHosting(starter: Command): Command {
   return starter
     .option("--from <url>", "work on a clone of this repository, in place of the current directory")
+    .option("--after <id>", "a new run that starts from that run's main, with its history, rules and settings")
     .option("--detach", "go on in the background")
     .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
 }
@@ -186,6 +188,19 @@ function looking(program: Command): void {
   onRun(program, "log", "what has happened, one event a line", "pfc log --follow")
     .option("-f, --follow", "go on until the run ends")
     .action(async (options) => (await load.look()).log(options));
+  onRun(
+    program,
+    "history [words...]",
+    "search what was measured, submitted and reported; works in a clone too",
+    "pfc history cache the parser --outcome lost",
+  )
+    .option("--lane <lane>", "only this lane's")
+    .option("--outcome <outcome>", "such as merged, lost, worse, undecided or no_result")
+    .option("--file <path>", "only what changed this file or folder")
+    .option("--limit <number>", "how many (default: 10)")
+    .option("--show <id>", "one entry in full, with its diff")
+    .option("--best [metric]", "the best trees for each metric, or for this one")
+    .action(async (words, options) => (await load.history()).history(words, options));
   withJson(program, "runs", "list this directory's runs", "pfc runs --all")
     .option("--all", "of every directory")
     .action(async (options) => (await load.look()).runs(options));

@@ -4,6 +4,7 @@ import { metricsOf } from "../run/judging.ts";
 import { missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import { noiseOf } from "../run/noise.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
+import { lostIdeas } from "../run/views/losers.ts";
 import { overallGain } from "../run/views/overall-gain.ts";
 import { leaderboard } from "../run/views/status.ts";
 import { REVIEWER } from "../settings/agents.ts";
@@ -29,32 +30,33 @@ function urgency({ from, to, deliverable }: Note): number {
   return from === OWNER ? 3 : to ? 2 : deliverable ? 1 : 0;
 }
 
-function unseenReports(state: State, lane: Lane | undefined): Pick<Brief, "reports" | "reports_omitted"> {
+function unseenNotes(state: State, lane: Lane | undefined): { chosen: Note[]; omitted: number } {
   const unseen = state.notes.filter(
     ({ seq, from, to }) => !lane || (seq > lane.seen && from !== lane.name && (!to || to === lane.name)),
   );
   const chosen = unseen
     .toSorted((one, other) => urgency(other) - urgency(one) || other.seq - one.seq)
     .slice(0, REPORTS);
-  const reports = chosen
-    .sort((one, other) => one.seq - other.seq)
-    .map((note) => {
-      const { from, turn, status, summary, share, deliverable } = note;
-      return {
-        lane: from,
-        turn,
-        status,
-        summary: urgency(note) >= 2 ? summary : clip(summary, REPORT_LENGTH),
-        // Rounds has its own, smaller ration of shared lines.
-        share: state.round ? undefined : share,
-        deliverable: deliverable && {
-          ...deliverable,
-          integration_notes: clip(deliverable.integration_notes, REPORT_LENGTH),
-          artifacts: deliverable.artifacts.slice(0, 8),
-        },
-      };
-    });
-  return { reports, reports_omitted: unseen.length - reports.length };
+  return { chosen: chosen.sort((one, other) => one.seq - other.seq), omitted: unseen.length - chosen.length };
+}
+
+function reportsOf(state: State, notes: Note[]): Brief["reports"] {
+  return notes.map((note) => {
+    const { from, turn, status, summary, share, deliverable } = note;
+    return {
+      lane: from,
+      turn,
+      status,
+      summary: urgency(note) >= 2 ? summary : clip(summary, REPORT_LENGTH),
+      // Rounds has its own, smaller ration of shared lines.
+      share: state.round ? undefined : share,
+      deliverable: deliverable && {
+        ...deliverable,
+        integration_notes: clip(deliverable.integration_notes, REPORT_LENGTH),
+        artifacts: deliverable.artifacts.slice(0, 8),
+      },
+    };
+  });
 }
 
 function revertsOf(state: State): Brief["reverts"] {
@@ -64,24 +66,47 @@ function revertsOf(state: State): Brief["reverts"] {
   return [...byReason].slice(-REVERTS).map(([reason, what]) => ({ what, reason }));
 }
 
-function triedOf({ decided, removed }: State): Brief["tried"] {
-  return decided.slice(-TRIED).map(({ id, lane, title, hypothesis, state, reason, cause, landed = "" }) => {
-    const removal = removed.get(landed);
-    const fate = {
-      reverted: "the owner reverted it",
-      discarded: "the owner took it out",
-      displaced: "a later merge displaced it",
-    };
-    return {
-      pr: id,
-      lane,
-      title,
-      hypothesis: clip(hypothesis, 300),
-      undecided: cause === "undecided",
-      state,
-      reason: removal ? `but ${fate[removal.how]}` : clip(reason ?? "", 300),
-    };
-  });
+/** The latest decisions and measured losers, so many in all. */
+function triedOf(state: State, notes: Note[], gains: Brief["gains"]): Pick<Brief, "tried" | "losers"> {
+  const { removed } = state;
+  const [decided, lost] = [state.decided.slice(-TRIED), lostIdeas(state).slice(-TRIED)];
+  const from =
+    [...decided, ...lost]
+      .map(({ seq }) => seq)
+      .sort((one, other) => one - other)
+      .at(-TRIED) ?? 0;
+  const losers = lost
+    .filter(({ seq }) => seq >= from)
+    .map(({ seq: _, why, ...loser }) => ({
+      ...loser,
+      why: loser.outcome === "failed" ? "it has no score" : clip(why, 300),
+    }));
+  const tried = decided
+    .filter(({ seq }) => seq >= from)
+    .map(({ id, lane, title, hypothesis, state, reason, cause, landed = "" }) => {
+      const removal = removed.get(landed);
+      const fate = {
+        reverted: "the owner reverted it",
+        discarded: "the owner took it out",
+        displaced: "a later merge displaced it",
+      };
+      return {
+        pr: id,
+        lane,
+        title,
+        hypothesis: clip(hypothesis, 300),
+        undecided: cause === "undecided",
+        state,
+        repeated: notes.some(({ pr }) => pr === id) || gains.some(({ commit }) => commit === landed),
+        reason: removal ? `but ${fate[removal.how]}` : clip(reason ?? "", 300),
+      };
+    });
+  return { tried, losers };
+}
+
+function exhaustionOf({ exhausted, report }: Lane): Brief["exhausted"] {
+  if (!exhausted) return undefined;
+  return report?.status === "no_result" || report?.status === "done" ? "now" : "earlier";
 }
 
 function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
@@ -102,6 +127,12 @@ function underReview({ prs, review }: State): Brief["review"] {
 export function briefOf(state: State, session: Session): Brief {
   const { purpose, role, turn } = session;
   const lane = state.lanes.get(session.lane ?? "");
+  const { chosen, omitted } = unseenNotes(state, lane);
+  const gains = state.moves
+    .filter(({ commit, owner }) => !state.removed.has(commit) && !owner?.reverts)
+    .slice(-GAINS)
+    .map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by }));
+  const { run = "", other_policy = false, worked = [], lost = [] } = state.after ?? {};
   return {
     purpose,
     flow: state.settings.flow,
@@ -138,12 +169,12 @@ export function briefOf(state: State, session: Session): Brief {
     leaderboard: leaderboard(state).slice(0, GAINS),
     partner_report: lane?.report,
     previous_error: (purpose === "turn" ? lane : state[purpose])?.error,
-    ...unseenReports(state, lane),
-    tried: triedOf(state),
-    gains: state.moves
-      .filter(({ commit, owner }) => !state.removed.has(commit) && !owner?.reverts)
-      .slice(-GAINS)
-      .map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by })),
+    reports: reportsOf(state, chosen),
+    reports_omitted: omitted,
+    ...triedOf(state, chosen, gains),
+    gains,
+    exhausted: lane && exhaustionOf(lane),
+    after: state.after && { run, other_policy, ...(purpose === "plan" ? { worked, lost } : { worked: [], lost: [] }) },
     budget: budgetLeft(state, lane),
     ...flowOf(state).brief?.(state, session),
   };

@@ -1,6 +1,7 @@
 import type { Ending } from "../run/events.ts";
 import { isBounded } from "../run/flow-traits.ts";
 import type { State } from "../run/state.ts";
+import { gain, showScore } from "../score/gain.ts";
 import { milliseconds } from "../text/units.ts";
 import { count } from "../text/words.ts";
 import type { Clock } from "./flow.ts";
@@ -71,9 +72,40 @@ function lanesSpent(state: State, clock: Clock): Ending | undefined {
   };
 }
 
+function stoppingRule(state: State, clock: Clock): Ending | undefined {
+  const {
+    settings: { target, patience },
+    policy,
+    main,
+    peak,
+    plan,
+    gainAt,
+  } = state;
+  const best = peak ?? main.score;
+  if (!policy || best === null) return undefined;
+  if (target !== undefined && gain(policy.goal, best, target) >= 0)
+    return {
+      reason: "finished",
+      limit: "target",
+      message: `It has reached its target of ${showScore(target)}, with ${showScore(best)}.`,
+    };
+  return patience !== undefined && plan.done && clock.reached(gainAt + milliseconds(patience))
+    ? {
+        reason: "finished",
+        limit: "patience",
+        message: `Its patience is used up: it has gained nothing in ${patience}.`,
+      }
+    : undefined;
+}
+
 /** Why the run should stop now, if it should. */
 export function endingOf(state: State, clock: Clock): Ending | undefined {
   const error = fatalError(state);
   if (error) return { reason: "error", message: error };
-  return spentBudget(state, clock) ?? lanesSpent(state, clock) ?? flowOf(state).ending?.(state, clock);
+  return (
+    stoppingRule(state, clock) ??
+    spentBudget(state, clock) ??
+    lanesSpent(state, clock) ??
+    flowOf(state).ending?.(state, clock)
+  );
 }

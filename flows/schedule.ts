@@ -13,8 +13,7 @@ export const COST_CEILING = 1.1;
 
 const FAILURES_TO_PROBE = 3;
 
-const WRAP_UP =
-  "The run's budget is used up. Start nothing new: submit what is ready, and end your turn with your report now.";
+const WRAP_UP = "Start nothing new: submit what is ready, and end your turn with your report now.";
 
 export interface Decision {
   /** To be journalled first, after which the decision is made again. */
@@ -86,10 +85,12 @@ function stoppingEvents(state: State, clock: Clock): NewEvent[] {
   }
   const error = state.baseline.error !== undefined && fatalError(state);
   if (error) return [{ type: "run_stopping", reason: "error", message: error, now: true }];
-  if (state.stopping.reason !== "budget") return [];
+  const { reason, message } = state.stopping;
+  if (reason !== "budget" && reason !== "finished") return [];
+  const text = `${reason === "budget" ? "The run's budget is used up." : `The run is ending. ${message}`} ${WRAP_UP}`;
   return [...state.sessions.values()]
     .filter(({ purpose, interjectedAt }) => purpose === "turn" && interjectedAt === undefined)
-    .map(({ id }) => ({ type: "interjected", session: id, text: WRAP_UP }));
+    .map(({ id }) => ({ type: "interjected", session: id, text }));
 }
 
 /** A noisy run ends by comparing main with the baseline afresh, once nothing more can land. */

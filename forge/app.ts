@@ -12,6 +12,7 @@ import { dashboardPages, viewRoutes } from "./dashboard/routes.ts";
 import { gitHttp } from "./git-http.ts";
 import { lfs } from "./lfs.ts";
 import { metrics } from "./metrics.ts";
+import { historyRoutes } from "./routes/history.ts";
 import { laneRoutes } from "./routes/lanes.ts";
 import { ownerRoutes } from "./routes/owner.ts";
 import { readingRoutes } from "./routes/reading.ts";
@@ -74,6 +75,7 @@ export function createApp({ run, tokens, engine, webhooks, liveStatus }: Forge):
   const api = new Api(auth);
   readingRoutes(api, run, liveStatus);
   viewRoutes(api, run, liveStatus);
+  historyRoutes(api, run);
   if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine);
 
   const app = express().disable("x-powered-by").disable("etag");

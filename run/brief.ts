@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Metrics } from "../score/schemas.ts";
-import { Deliverable, Trigger } from "./events.ts";
+import { Deliverable, Inheritance, Trigger } from "./events.ts";
 import { Mission, Purpose, Report } from "./replies.ts";
+import { Loser } from "./views/losers.ts";
 
 const score = z.number().nullable();
 
@@ -20,6 +21,10 @@ export const Brief = z.object({
   lane: z.string().optional(),
   turn: z.int().optional(),
   mission: Mission.nullable(),
+  /** The lane has reported that its mission has nothing left: in its last turn, or before that. */
+  exhausted: z.enum(["now", "earlier"]).optional(),
+  /** The run that this one follows. Only the planner gets the lists. */
+  after: Inheritance.pick({ run: true, other_policy: true, worked: true, lost: true }).optional(),
   /** What the other lanes are on, so that this one does not repeat it. */
   missions: z.array(z.object({ lane: z.string(), title: z.string() })),
   policy: Policy.optional(),
@@ -65,9 +70,13 @@ export const Brief = z.object({
       hypothesis: z.string(),
       state: z.string(),
       undecided: z.boolean(),
+      /** Whether `reports` or `gains` has it too. */
+      repeated: z.boolean(),
       reason: z.string(),
     }),
   ),
+  /** Commits that were measured, lost and never submitted. With `tried`, there are 20 at most. */
+  losers: z.array(Loser),
   /** The latest moves of main. */
   gains: z.array(z.object({ commit: z.string(), title: z.string(), score: z.number(), lane: z.string().optional() })),
   budget: z.object({

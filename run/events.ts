@@ -79,6 +79,8 @@ export const EvaluationPurpose = z.enum([
 export type EvaluationPurpose = z.infer<typeof EvaluationPurpose>;
 
 export const EvaluationRequest = Revision.extend({
+  /** The lane's own commit and its subject, for the history. */
+  change: z.object({ commit: ObjectId, title: z.string() }).optional(),
   purpose: EvaluationPurpose,
   lane: z.string().optional(),
   command: z.string().optional(),
@@ -170,7 +172,9 @@ export const Ending = z.object({
   reason: EndReason,
   message: z.string(),
   /** The setting to raise, for the run to go on. */
-  limit: z.enum(["budget.duration", "budget.cost", "budget.turns", "rounds", "minutes"]).optional(),
+  limit: z
+    .enum(["budget.duration", "budget.cost", "budget.turns", "rounds", "minutes", "target", "patience"])
+    .optional(),
 });
 export type Ending = z.infer<typeof Ending>;
 
@@ -180,6 +184,29 @@ export type StreamPosition = z.infer<typeof StreamPosition>;
 /** Someone put the merge label on a pull request of the forge, while its head was `commit`. */
 export const Approval = z.object({ number: z.int(), commit: z.string(), by: z.string() });
 export type Approval = z.infer<typeof Approval>;
+
+/** What a run that was started with `--after` took over. */
+export const Inheritance = z.object({
+  run: z.string(),
+  /** The workspace's own files at the start. The baseline is their merge with that run's main. */
+  workspace: ObjectId,
+  /** Whether that run's scores mean something else than this one's. */
+  other_policy: z.boolean(),
+  rules: z.array(z.object({ id: z.int(), lane: z.string().optional(), text: z.string() })),
+  reverts: z.array(
+    z.object({
+      commit: ObjectId,
+      title: z.string(),
+      how: z.enum(["merge", "push", "adoption"]),
+      displaced: z.array(ObjectId),
+      reason: z.string(),
+    }),
+  ),
+  /** For the planner, a line each. */
+  worked: z.array(z.string()),
+  lost: z.array(z.string()),
+});
+export type Inheritance = z.infer<typeof Inheritance>;
 
 function event<T extends string, S extends z.ZodRawShape>(
   type: T,
@@ -221,6 +248,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     workspace: Workspace,
     baseline: Revision,
     ledger: ObjectId,
+    after: Inheritance.optional(),
   }),
   event("run_resumed", { ...start, workspace: Workspace.optional() }),
   event("run_stopping", { ...Ending.shape, now: z.boolean() }),
@@ -239,7 +267,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     saved: Saved.optional(),
     deliverable: Deliverable.optional(),
   }),
-  event("checkpoint_saved", { lane, report: Report }),
+  event("checkpoint_saved", { lane, turn: z.int().optional(), report: Report }),
   event("spent", { session, payer: z.string(), model: z.string(), usd: z.number() }),
   event("interjected", { session, text: z.string() }),
   // With `rule`, the note stands under that number until it is dropped.

@@ -10,6 +10,8 @@ export interface FlowTraits {
   result: "main" | "workspace" | "branches";
   /** Whether a coordinator audits the lanes. */
   audits?: boolean;
+  /** Whether a lane that reports `done` rests until there is news for it. */
+  rests?: boolean;
   /** Whether a run ends without a budget. */
   endsByItself?: boolean;
 }

@@ -23,6 +23,7 @@ const REDUCERS: Reducers = {
 
 export function applyEvent(state: State, event: RunEvent): void {
   state.seq = event.seq;
+  state.at = event.at;
   state.elapsed = event.elapsed_ms;
   for (const reducers of [REDUCERS, state.reducers])
     (reducers?.[event.type] as ((state: State, event: RunEvent) => void) | undefined)?.(state, event);

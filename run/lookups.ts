@@ -2,8 +2,9 @@ import type { Settings } from "../settings/settings.ts";
 import { NotFound, Refusal } from "../text/errors.ts";
 import { listSome, oneLine, short } from "../text/words.ts";
 import { LeftOut, type Metering } from "./events.ts";
+import { OWNER } from "./fold/shared.ts";
 import type { Mission } from "./replies.ts";
-import type { Integration, Lane, Measurement, Move, PullRequest, State } from "./state.ts";
+import type { Integration, Lane, Measurement, Move, Note, PullRequest, State } from "./state.ts";
 
 export function verdictKey(tree: string, mainTree: string | undefined): string {
   return `${tree}:${mainTree ?? ""}`;
@@ -29,9 +30,12 @@ export function showMove({ pr, commit, title }: Pick<Move, "pr" | "commit" | "ti
   return `${pr ? `#${pr}` : short(commit)} "${oneLine(title, 80)}"`;
 }
 
+/** Enough of a step of main to name it and to find its change. It may be an earlier run's. */
+export type PastStep = Pick<Move, "pr" | "commit" | "title" | "how" | "displaced">;
+
 /** The steps of main that the owner has reverted, oldest first. */
-export function revertedMoves({ moves, removed, adoptions }: State): { move: Move; reason: string }[] {
-  return (adoptions.length > 0 ? moves : []).flatMap((move) => {
+export function revertedMoves({ moves, removed, adoptions, after }: State): { move: PastStep; reason: string }[] {
+  return [...(after?.reverts ?? []), ...(adoptions.length > 0 ? moves : [])].flatMap((move) => {
     const removal = removed.get(move.commit);
     return removal?.how === "reverted" ? [{ move, reason: removal.reason }] : [];
   });
@@ -44,6 +48,19 @@ export function slotTimeOffered({ usage, slots }: State, now: number): number {
 /** The lane that writes in the user's workspace, if the flow has one. */
 export function workspaceLane({ lanes, flow }: State): Lane | undefined {
   return lanes.get(flow.workspaceLane ?? "");
+}
+
+/** Whether a lane has reported `done`, and nothing has come since that it must act on. */
+export function isResting({ flow, notes }: State, lane: Lane): boolean {
+  const isNews = ({ seq, from, to, deliverable }: Note): boolean =>
+    seq > lane.seen &&
+    (to ? to === lane.name : from === OWNER || (deliverable !== undefined && lane.name === flow.workspaceLane));
+  return flow.rests === true && lane.status === "done" && !lane.session && !notes.some(isNews);
+}
+
+/** The commit that has the workspace's own files as the run found them. */
+export function workspaceCommit({ after, baseline }: State): string {
+  return after?.workspace ?? baseline.commit;
 }
 
 export function activeIntegration(state: State): Integration | undefined {

@@ -12,6 +12,7 @@ import type {
   EvaluationRequest,
   EventOf,
   Hitch,
+  Inheritance,
   Metering,
   NewEvent,
   RefusalCause,
@@ -54,6 +55,8 @@ export interface Lane extends Attempts {
   checkpoint?: Report;
   /** The last turn's status, unless that turn died or an audit has answered it. */
   status?: Report["status"];
+  /** It has reported that its mission has nothing left, and has had no new one. */
+  exhausted?: boolean;
   /** Turns since its last outcome, merge or audit. */
   quietTurns: number;
   /** Audits in a row that its failures have caused. */
@@ -94,6 +97,8 @@ export interface Note {
   deliverable?: Deliverable;
   /** The steps of main that it praises or asks for. It is withdrawn when the owner removes one. */
   about?: string[];
+  /** The pull request whose refusal it gives. */
+  pr?: number;
   /** The standing rule that it announces. */
   rule?: number;
 }
@@ -123,7 +128,27 @@ export interface Evaluation extends EvaluationRequest {
   plan?: PairPlan;
 }
 
+/** A commit that a lane has had measured, whether or not it was submitted. */
+export interface Idea {
+  lane: string;
+  commit: string;
+  title?: string;
+  /** Main at the time. */
+  base: string;
+  /** `measured` is for a run that says nothing either way: one noisy run, or another command's. */
+  outcome: "better" | "worse" | "undecided" | "failed" | "measured";
+  verdict: string;
+  /** Null for another command's. */
+  score: number | null;
+  measurement: Measurement;
+}
+
 export interface PullRequest extends Revision {
+  /** Main when its commit was pushed. */
+  base: string;
+  /** The event that last changed it, and when that was. */
+  seq: number;
+  at: string;
   id: number;
   lane: string;
   branch: string;
@@ -198,6 +223,17 @@ export interface State {
   seq: number;
   elapsed: number;
   startedAt: string;
+  /** The time of the latest event. */
+  at: string;
+  after?: Inheritance;
+  /** From when `patience` counts. */
+  gainAt: number;
+  /** With no gate: the best score that any lane has had. */
+  peak?: number;
+  /** By commit, latest last. */
+  ideas: Map<string, Idea>;
+  /** Reports of `no_result`. */
+  deadEnds: { seq: number; lane: string; turn: number; summary: string }[];
   task: string;
   /** The resume that last changed the task. */
   taskChangedAt?: number;
@@ -338,13 +374,18 @@ function newLane(name: string): Lane {
 export type Reducers = { [T in NewEvent["type"]]?: (state: State, event: EventOf<T>) => void };
 
 export function initialState(event: EventOf<"run_started">, flow: FlowTraits, reducers?: Reducers): State {
-  const { run_id, task, settings, cast, workspace, baseline, ledger } = event;
+  const { run_id, task, settings, cast, workspace, baseline, ledger, after } = event;
   const names = cast[ORCHESTRATOR] ? laneNames(settings.lanes) : [];
   return {
     id: run_id,
     seq: event.seq,
     elapsed: 0,
     startedAt: event.at,
+    at: event.at,
+    after,
+    gainAt: 0,
+    ideas: new Map(),
+    deadEnds: [],
     task,
     settings,
     flow,
@@ -356,7 +397,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     main: { ...baseline, score: null },
     moves: [],
     adoptions: [],
-    removed: new Map(),
+    removed: new Map(after?.reverts.map(({ commit, reason }) => [commit, { how: "reverted", reason }])),
     holdouts: new Map(),
     reviewsStarted: 0,
     reviews: new Map(),
@@ -367,8 +408,8 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     sessions: new Map(),
     proven: new Set(),
     notes: [],
-    rules: [],
-    lastRule: 0,
+    rules: [...(after?.rules ?? [])],
+    lastRule: after?.rules.at(-1)?.id ?? 0,
     cost: 0,
     spending: new Map(),
     agents: new Map(),

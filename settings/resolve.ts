@@ -110,7 +110,9 @@ function requireConsistent(settings: Settings, gated: boolean): void {
   if (settings.eval !== undefined && !settings.goal) {
     throw new UsageError("eval needs a goal. Add --goal min if a lower score is better, or --goal max.");
   }
-  const idle = (["goal", "metric", "primary", "check"] as const).find((key) => settings[key] !== undefined);
+  const idle = (["goal", "metric", "primary", "check", "target", "patience"] as const).find(
+    (key) => settings[key] !== undefined,
+  );
   if (idle && settings.eval === undefined && !gated) {
     throw new UsageError(
       `${idle} has no effect without eval in the ${settings.flow} flow. Add --eval, or remove ${idle}.`,

@@ -153,6 +153,8 @@ export const COMMON = {
       "needs a part: budget.duration, budget.cost or budget.turns",
     )
     .default({}),
+  target: number(-1e300, 1e300).optional().describe("The run ends when main reaches this score."),
+  patience: duration.optional().describe("The run ends after this long without a gain."),
   providers: z.record(z.string(), Provider).default({}).describe("Endpoints, named in CLI@PROVIDER."),
   acp: z
     .record(z.string(), OwnAgent)

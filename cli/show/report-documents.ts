@@ -13,13 +13,15 @@ import { agentTable, cautions, headlines, laneTable } from "./report-text.ts";
 
 // The report as Markdown, HTML and CSV. Every cell may be an agent's text, so every cell is escaped.
 
+const LOSERS_SHOWN = 30;
+
 interface Table {
   title: string;
   rows: string[][];
 }
 
 function tablesOf(report: RunReport): Table[] {
-  const { merges, refused, costs } = report;
+  const { merges, did_not_work, costs } = report;
   const tables = {
     Merges: [
       ["Commit", "Lane", "Change", "Hypothesis", "Score", "Gain", ...(report.holdout ? ["Holdout"] : []), "Metrics"],
@@ -37,9 +39,11 @@ function tablesOf(report: RunReport): Table[] {
     Lanes: laneTable(report),
     Agents: agentTable(report),
     Cost: [["Lane", "Model", "Cost"], ...costs.map(({ lane, model, usd }) => [lane, model, dollars(usd)])],
-    "Last refused": [
-      ["Pull request", "Lane", "Why"],
-      ...refused.slice(-20).map(({ pr, title, lane, reason }) => [`#${pr} ${title}`, lane, reason]),
+    "What did not work": [
+      ["Lane", "Idea", "Score", "Why"],
+      ...did_not_work.flatMap(({ lane, ideas }) =>
+        ideas.slice(-LOSERS_SHOWN).map(({ id, title, score, why }) => [lane, `${id} ${title}`, showScore(score), why]),
+      ),
     ],
   };
   return Object.entries(tables).flatMap(([title, rows]) =>

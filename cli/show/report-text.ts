@@ -10,6 +10,7 @@ import { holdoutLine } from "./status-text.ts";
 
 const BUSY = 0.8;
 const IDLE = 0.3;
+const LOSERS_SHOWN = 5;
 
 function scoresText({ baseline, rescored, best, gain_text, noisy, gated, confirmed }: RunReport): string {
   if (noisy && gated && !confirmed)
@@ -83,6 +84,15 @@ function mergeLines(merge: MergeReport): string[] {
   return [`  ${short(commit)} ${source}: ${oneLine(title)}`, ...details.map((detail) => `          ${detail}`)];
 }
 
+function loserLines({ lane, ideas }: RunReport["did_not_work"][number]): string[] {
+  const more = ideas.length - LOSERS_SHOWN;
+  return [
+    `  ${lane}`,
+    ...ideas.slice(-LOSERS_SHOWN).map(({ id, title, why }) => `    ${id} ${oneLine(title, 120)}: ${oneLine(why)}`),
+    ...(more > 0 ? [`    and ${more} more: pfc history --lane ${lane} --outcome lost`] : []),
+  ];
+}
+
 export function laneTable({ lanes }: RunReport): string[][] {
   const laneRows = lanes.map(
     ({ name, turns, merges: won, best, cost_usd, cost_complete, branch: ref, approach, held }) => [
@@ -111,11 +121,13 @@ export function agentTable({ agents }: RunReport): string[][] {
 
 export function reportText(report: RunReport): string {
   const { merges, refused, lanes, best_lane, costs, branch, commands } = report;
+  const unsettled = refused.filter(({ cause }) => cause === "undecided" || cause === "unmeasured");
   const blocks = [
     headlines(report),
     merges.length > 0 ? ["Merges", ...merges.flatMap(mergeLines)] : [],
-    refused.length > 0
-      ? ["Last refused", ...refused.slice(-3).map(({ pr, lane, reason }) => `  #${pr} ${lane}: ${oneLine(reason)}`)]
+    report.did_not_work.length > 0 ? ["What did not work", ...report.did_not_work.flatMap(loserLines)] : [],
+    unsettled.length > 0
+      ? ["Not decided", ...unsettled.slice(-3).map(({ pr, lane, reason }) => `  #${pr} ${lane}: ${oneLine(reason)}`)]
       : [],
     lanes.length > 0 ? [table(laneTable(report))] : [],
     best_lane ? [`Best lane: ${best_lane.name}, because ${best_lane.why}.`] : [],

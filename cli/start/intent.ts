@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { flowNamed, fold, resolveSettings } from "../../flows/registry.ts";
 import type { Start } from "../../forge/server/create-run.ts";
+import type { EarlierRun } from "../../forge/server/inherit.ts";
 import { castAgents } from "../../lanes/backends/registry.ts";
 import type { Workspace } from "../../run/events.ts";
-import type { State } from "../../run/state.ts";
 import { allRuns, findRun, folderOf, type RunFolder, readJson } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
 import { REVIEWER } from "../../settings/agents.ts";
@@ -12,6 +12,7 @@ import type { Settings } from "../../settings/settings.ts";
 import { FROZEN_KEYS } from "../../settings/settings.ts";
 import { readTextFile } from "../../settings/text-file.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
+import { layersAfter } from "./after.ts";
 import { flatten, Layers, readLayers, type SettingOptions } from "./given.ts";
 import { resumesByItself } from "./restart.ts";
 
@@ -20,17 +21,13 @@ const TASK_FILE = "TASK.md";
 export interface StartOptions extends SettingOptions {
   taskFile?: string;
   resume?: string | true;
+  after?: string;
 }
 
 /** What a command line asks for: a new run, or the one to pick up. */
 export interface Intent extends Start {
   layers: Layers;
   resumes?: RunFolder;
-}
-
-interface Earlier {
-  folder: RunFolder;
-  state: State;
 }
 
 function meansResume(word: string | true | undefined): boolean {
@@ -62,12 +59,12 @@ function givenTask(argument: string | undefined, { taskFile }: StartOptions): st
   return task;
 }
 
-function load(folder: RunFolder): Earlier {
+function load(folder: RunFolder): EarlierRun {
   return { folder, state: fold(new Journal(folder.journal).read()) };
 }
 
 /** The workspace's runs that `pfc serve`, or else `pfc run`, started: latest first, and read only when reached. */
-function* earlierRuns(workspace: Workspace, serving: boolean): Generator<Earlier> {
+function* earlierRuns(workspace: Workspace, serving: boolean): Generator<EarlierRun> {
   for (const card of allRuns()
     .filter((one) => one.workspace === workspace.dir)
     .reverse()) {
@@ -98,7 +95,7 @@ function intentOf(task: string, layers: Layers, serving: boolean, resumes?: RunF
 }
 
 function resumed(
-  { folder, state }: Earlier,
+  { folder, state }: EarlierRun,
   task: string | undefined,
   options: StartOptions,
   workspace: Workspace,
@@ -114,10 +111,47 @@ function resumed(
   if (changed) {
     const was = JSON.stringify(state.settings[changed]) ?? "not set";
     throw new UsageError(
-      `${changed} cannot change within a run, and in run ${state.id} it is ${was}. Put it back, or start a new run without --resume.`,
+      `${changed} cannot change within a run, and in run ${state.id} it is ${was}. Put it back, or start a new run that keeps this one's main and history: pfc ${serving ? "serve" : "run"} --after ${state.id}, with your new settings.`,
     );
   }
   return intent;
+}
+
+/** `intent` itself, or the resume of the latest run that the same command started. */
+function unlessUnfinished(intent: Intent, workspace: Workspace, serving: boolean): Intent {
+  const { task, settings, follows } = intent;
+  for (const { state, folder } of settings.resume_mode === "fresh" ? [] : earlierRuns(workspace, serving)) {
+    if (
+      state.task !== task ||
+      frozenChange(state.settings, settings) ||
+      (follows && state.after?.run !== follows.state.id)
+    )
+      continue;
+    return resumesByItself(state, settings.resume_mode) ? { ...intent, resumes: folder } : intent;
+  }
+  return intent;
+}
+
+function following(
+  id: string,
+  task: string | undefined,
+  options: StartOptions,
+  workspace: Workspace,
+  serving: boolean,
+): Intent {
+  if (options.resume)
+    throw new UsageError("--after starts a new run, and --resume picks an old one up. Give one of them.");
+  const follows = load(findRun(id));
+  const { state, folder } = follows;
+  if (state.workspace.dir !== workspace.dir && existsSync(state.workspace.dir))
+    throw new Refusal(`Run ${state.id} belongs to ${state.workspace.dir}. Start from there.`);
+  const chosen = serving ? "" : (task ?? usualTask() ?? state.task);
+  if (!serving && !chosen)
+    throw new UsageError(
+      `Run ${state.id} had no task. Give one, as in: pfc run "make the solver faster" --after ${state.id}`,
+    );
+  const intent = intentOf(chosen, layersAfter(options, readJson(folder.given, Layers)), serving);
+  return unlessUnfinished({ ...intent, follows }, workspace, serving);
 }
 
 export function readIntent(
@@ -128,6 +162,7 @@ export function readIntent(
 ): Intent {
   const continuing = meansResume(argument) || meansResume(options.resume);
   const task = continuing ? (givenTask(undefined, options) ?? usualTask()) : givenTask(argument, options);
+  if (options.after !== undefined) return following(options.after, task, options, workspace, serving);
   if (typeof options.resume === "string" && !meansResume(options.resume))
     return resumed(load(findRun(options.resume)), task, options, workspace, serving);
   if (options.resume || continuing) {
@@ -151,11 +186,5 @@ export function readIntent(
       `No task was given. Give one, as in pfc run "make the solver faster", or write it in ${TASK_FILE}.`,
     );
   }
-  const intent = intentOf(chosen, layers, serving);
-  for (const earlier of intent.settings.resume_mode === "fresh" ? [] : earlierRuns(workspace, serving)) {
-    const { state } = earlier;
-    if (state.task !== chosen || frozenChange(state.settings, intent.settings)) continue;
-    return resumesByItself(state, intent.settings.resume_mode) ? { ...intent, resumes: earlier.folder } : intent;
-  }
-  return intent;
+  return unlessUnfinished(intentOf(chosen, layers, serving), workspace, serving);
 }

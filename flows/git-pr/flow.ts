@@ -12,7 +12,7 @@ function fixed(value: boolean): z.ZodType<boolean> {
     .describe(`Fixed at ${value}.`);
 }
 
-/** Lanes take turns until the budget or the user ends the run. The gate does all the judging. */
+/** Lanes take turns until the budget, a stopping rule or the user ends the run. The gate does all the judging. */
 export const gitPr: Flow = {
   name: "git-pr",
   aliases: ["parallel_flame_chase:git_pr", "git_pr"],

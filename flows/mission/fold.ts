@@ -25,6 +25,7 @@ function applyVerdict(state: State, lane: Lane, verdict: AuditVerdict): void {
   release(state, lane);
   if (lane.failures >= FAILURES_TO_HOLD) Object.assign(lane, { failures: 0, failureAudits: lane.failureAudits + 1 });
   if (mission) lane.mission = boundedMission(mission);
+  if (mission || verdict.verdict === "continue") lane.exhausted = false;
   if (verdict.verdict !== "continue") lane.deliverable = undefined;
   tell(state, lane.name, `The coordinator's verdict on your lane is ${verdict.verdict}: ${verdict.reason}`);
 }

@@ -103,10 +103,10 @@ export class Inbound {
 
   private measure(pr: PullRequest): void {
     const { run } = this.engine;
-    const { id, commit, tree, lane } = pr;
+    const { id, commit, tree, lane, title } = pr;
     if (measurementOf(run.state, pr) || this.measuring.has(id)) return;
     this.measuring.add(id);
-    forecast(this.engine, { commit, tree }, lane, this.closed)
+    forecast(this.engine, { commit, tree, title }, lane, this.closed)
       .catch((error: unknown) => run.log.warn({ pr: id, error: messageOf(error) }, "not measured"))
       .finally(() => this.measuring.delete(id));
   }

@@ -3,9 +3,9 @@ import * as routes from "../../api/lane-routes.ts";
 import { agentOf } from "../../flows/sessions.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
 import { adviceOn } from "../../queue/evaluation/advice.ts";
+import type { Work } from "../../queue/evaluation/forecast.ts";
 import { compareWithBase, forecast } from "../../queue/evaluation/forecast.ts";
 import { planTrain } from "../../queue/merge/train.ts";
-import type { Revision } from "../../receipts/statement.ts";
 import type { RefusalCause } from "../../run/events.ts";
 import { findPull } from "../../run/lookups.ts";
 import { parseReply, Report } from "../../run/replies.ts";
@@ -23,11 +23,11 @@ import type { Engine } from "../server/engine.ts";
 const Checkpoint = Report.extend({ status: Report.shape.status.default("progress") });
 const ArtifactName = z.string().default("artifact");
 
-export async function requireCommit({ git }: Runtime, commit: string): Promise<Revision> {
+export async function requireCommit({ git }: Runtime, commit: string): Promise<Work> {
   const [object] = await git.objects([`${commit}^{commit}`]);
-  const tree = /^tree (\w{40})\n/.exec(object?.toString() ?? "")?.[1];
+  const [, tree, subject = ""] = /^tree (\w{40})\n[\s\S]*?\n\n(.*)/.exec(object?.toString() ?? "") ?? [];
   if (!tree) throw new Refusal(`The server does not have the commit ${short(commit)}. Push it first.`);
-  return { commit, tree };
+  return { commit, tree, title: oneLine(subject) };
 }
 
 const NEXT_STEP: Partial<Record<RefusalCause, string>> = {
@@ -70,7 +70,10 @@ export function laneRoutes(api: Api, engine: Engine): void {
     });
     if (command !== undefined && command !== policy.eval) {
       await run.until(() => state.baseline.measurement !== undefined, left);
-      const measurement = await evaluations.request({ ...revision, purpose: "custom", lane, command }, left);
+      const measurement = await evaluations.request(
+        { commit, tree: revision.tree, purpose: "custom", lane, command, change: revision },
+        left,
+      );
       return {
         ...answer(measurement),
         improves: null,
@@ -115,7 +118,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
         text.trim().startsWith("{") ? text : JSON.stringify({ summary: text.trim() }),
       );
       if ("error" in read) throw new Refusal(`The checkpoint was not saved: ${read.error}.`);
-      run.record({ type: "checkpoint_saved", lane: session.lane, report: read.reply });
+      run.record({ type: "checkpoint_saved", lane: session.lane, turn: session.turn, report: read.reply });
       // pfc meters the others itself.
       if (!backendOf(agentOf(state, session.role)).pricedBy) sessions.spend(session, read.reply.cost_usd ?? 0);
       return {};

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
+import { flowNamed } from "../../flows/registry.ts";
 import { removeTree } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
 import { MAIN_REF } from "../../platform/git/ref-names.ts";
@@ -12,9 +13,12 @@ import { Journal } from "../../run/store/journal.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { outsideTrees } from "../../settings/settings.ts";
+import { applyResult } from "../../workspace/apply.ts";
 import { importWorkspace } from "../../workspace/import.ts";
+import type { EarlierRun } from "./inherit.ts";
+import { inherit } from "./inherit.ts";
 
-export type Start = Pick<EventOf<"run_started">, "task" | "settings" | "cast">;
+export type Start = Pick<EventOf<"run_started">, "task" | "settings" | "cast"> & { follows?: EarlierRun };
 
 const REPOSITORY_CONFIG = `[core]
 	# Set here, so that a pusher's own core.hooksPath cannot lead around the gate.
@@ -44,12 +48,18 @@ export function withoutSecrets(settings: Settings): Settings {
   return { ...settings, redis: undefined, acp: Object.fromEntries(acp) };
 }
 
-async function fill(folder: RunFolder, workspace: Workspace, start: Start): Promise<void> {
+async function fill(folder: RunFolder, workspace: Workspace, { follows, ...start }: Start): Promise<void> {
   for (const dir of [folder.secrets, folder.logs, folder.repo]) mkdirSync(dir, { recursive: true, mode: 0o700 });
   const git = new Git(folder.repo);
   await git.run(["init", "--quiet", "--bare", "--initial-branch=main", "--object-format=sha1"]);
   await appendFile(join(folder.repo, "config"), REPOSITORY_CONFIG);
-  const { submodules, ...baseline } = await importWorkspace(folder.repo, workspace, outsideTrees(start.settings));
+  const { submodules, ...imported } = await importWorkspace(folder.repo, workspace, outsideTrees(start.settings));
+  const { baseline = imported, after } = follows
+    ? await inherit(folder, follows, start.settings, workspace, imported)
+    : {};
+  // A lane that works in the workspace must start from the baseline too. Only files are written, as that lane would.
+  if (after && flowNamed(start.settings.flow).traits(start.settings).workspaceLane)
+    await applyResult(folder.repo, { ...workspace, git: false }, imported.commit, baseline.commit);
   await git.run(["update-ref", MAIN_REF, baseline.commit]);
 
   const { publicKey, privateKey } = newKeyPair();
@@ -72,6 +82,7 @@ async function fill(folder: RunFolder, workspace: Workspace, start: Start): Prom
       workspace: { ...workspace, submodules },
       baseline,
       ledger,
+      after,
     },
   ]);
 }

@@ -56,6 +56,7 @@ export function commitsInUse({
   ready,
   undecided,
   review,
+  ideas,
 }: State): string[] {
   const cars = [...ready.values(), ...undecided.values()].flatMap((queued) =>
     [...queued.cars.values()].map(({ merged }) => merged),
@@ -63,6 +64,7 @@ export function commitsInUse({
   const named = [
     ...measurements,
     ...prs,
+    ...ideas.values(),
     ...deliverables.values(),
     ...evaluations.values(),
     ...cars,

@@ -13,6 +13,9 @@ import { canJudge, exactVerdict, needsSecondRun } from "./rules.ts";
 
 // `pfc evaluate`: would this commit land?
 
+/** A lane's commit, with its subject. */
+export type Work = Revision & { title: string };
+
 /** What to measure for a lane's commit, and what to hold it against. */
 export interface Subject extends Candidate {
   judged: Evaluated["judged"];
@@ -49,7 +52,7 @@ export async function subjectOf(run: Runtime, work: Revision, main: Base): Promi
 /** Measures a lane's commit. Without noise, a tree that has a score is not measured again. */
 export async function forecast(
   { run, evaluations, signer }: { run: Runtime; evaluations: Evaluations; signer: Signer },
-  work: Revision,
+  work: Work,
   lane: string,
   signal: AbortSignal,
 ): Promise<Forecast | Required<Candidate>> {
@@ -65,7 +68,14 @@ export async function forecast(
   const unconfirmed =
     known && state.flow.gated && tree !== main.tree && needsSecondRun(policy, known.samples, main.score ?? 0);
   if (!known || unconfirmed) {
-    const facts = { lane, screened: main.commit, work: work.tree, base_score: base, continues: known?.receipt };
+    const facts = {
+      lane,
+      change: work,
+      screened: main.commit,
+      work: work.tree,
+      base_score: base,
+      continues: known?.receipt,
+    };
     return { ...subject, measurement: await evaluations.request({ purpose: "lane", commit, tree, ...facts }, signal) };
   }
   const signed = state.verdicts.get(verdictKey(tree, main.tree));
@@ -80,7 +90,7 @@ export async function forecast(
 /** `pfc evaluate --compare`: runs a commit and its base in pairs. The receipt never opens the gate. */
 export async function compareWithBase(
   { run, evaluations }: { run: Runtime; evaluations: Evaluations },
-  work: Revision,
+  work: Work,
   lane: string,
   signal: AbortSignal,
 ): Promise<Forecast | Required<Candidate>> {
@@ -92,7 +102,10 @@ export async function compareWithBase(
   if (obstacle) return { commit, tree, obstacle };
   const base = judged === "base" ? await git.run(["merge-base", main.commit, commit]) : main.commit;
   const against = { commit: base, tree: await git.treeOf(base) };
-  const measurement = await evaluations.request({ purpose: "compare", commit, tree, lane, against }, signal);
+  const measurement = await evaluations.request(
+    { purpose: "compare", commit, tree, lane, against, change: work },
+    signal,
+  );
   const { score, verdict } = measurement;
   return {
     ...subject,

@@ -5,8 +5,8 @@ import { changesBetween, mergeTrees } from "../../platform/git/trees.ts";
 import { violationBetween } from "../../receipts/path-rules.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, Car, Obstacle } from "../../run/events.ts";
+import type { PastStep } from "../../run/lookups.ts";
 import { revertedMoves, showMove } from "../../run/lookups.ts";
-import type { Move } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { listSome, short } from "../../text/words.ts";
 
@@ -28,7 +28,7 @@ export async function hasOwnersChanges({ git, state }: Runtime, commit: string):
 }
 
 /** A step's own change. One that displaced other work is taken from where its pull request branched. */
-export async function changeOf(git: Git, { commit, displaced, how }: Move): Promise<Span> {
+export async function changeOf(git: Git, { commit, displaced, how }: PastStep): Promise<Span> {
   const displacing = displaced.length > 0 && how === "merge";
   const fork = displacing ? await git.ask(["merge-base", `${commit}^1`, `${commit}^2`]) : undefined;
   return { from: fork ?? `${commit}^`, to: commit };

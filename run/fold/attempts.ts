@@ -27,6 +27,8 @@ function waitOut(state: State, attempts: Attempts, hitch: Hitch = { cause: "limi
   const pause = backoff(++attempts.rateLimits, milliseconds(state.settings.retry_pause), longest);
   attempts.notBefore = state.elapsed + Math.max(pause, hitch.retry_ms ?? 0);
   attempts.hitch = hitch;
+  // A lane that waits for its provider tries nothing, so its share of that time uses up no patience.
+  state.gainAt += (attempts.notBefore - state.elapsed) / Math.max(1, state.lanes.size);
 }
 
 /** Ends a session. Returns whether it used up a try, as one that is merely waited out does not. */

@@ -85,6 +85,7 @@ export const mainReducers: Reducers = {
     takeOut(state, move);
     state.main = { commit, tree, score };
     state.moves.push(move);
+    state.gainAt = state.elapsed;
     state.health.main = undefined;
     // A winner that brought noise with it makes every later comparison a noisy one.
     if (verdict?.interval && verdict.interval[0] !== verdict.interval[1]) state.noise = "noisy";

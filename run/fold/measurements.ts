@@ -7,6 +7,7 @@ import { short } from "../../text/words.ts";
 import { scoreKnown, verdictKey } from "../lookups.ts";
 import type { Evaluation, Measurement, Move, Reducers, State } from "../state.ts";
 import { endEvaluation } from "./evaluations.ts";
+import { rememberIdea } from "./ideas.ts";
 import { tell } from "./shared.ts";
 
 // What is learnt from each receipt.
@@ -26,7 +27,7 @@ function followUndecided(state: State, { verdict }: Measurement, request: Evalua
     if (pr.tree !== request?.work) continue;
     undecided.rounds++;
     if (verdict?.outcome !== "not_better") continue;
-    Object.assign(pr, { cause: "worse", reason: `it is no improvement: ${verdict.reason}` });
+    Object.assign(pr, { seq: state.seq, cause: "worse", reason: `it is no improvement: ${verdict.reason}` });
     state.undecided.delete(pr.id);
   }
 }
@@ -46,6 +47,7 @@ function learnFromBaseline(state: State, measurement: Measurement): void {
     state.residuals = samples.slice(1).map((sample, index) => margin("max", sample, samples[index] ?? sample));
   } else {
     baseline.measurement = measurement;
+    state.gainAt = state.elapsed;
     state.main.score = measurement.score;
     state.format = measurement.format;
     state.usualRun = measurement.run;
@@ -107,6 +109,7 @@ export const measurementReducers: Reducers = {
     if (kind === "baseline" || kind === "calibration") learnFromBaseline(state, measurement);
     if (!reuses) learnNoise(state, measurement);
     if (kind === "confirmation" && measurement.verdict) state.confirmation = measurement;
+    rememberIdea(state, measurement, request);
     if (kind !== "measurement") return;
     followUndecided(state, measurement, request);
     (failure ? rememberFailure : rememberScore)(state, measurement, request);

@@ -1,6 +1,6 @@
 import { clip } from "../../text/words.ts";
 import type { PullRequest, Reducers, State } from "../state.ts";
-import { tell } from "./shared.ts";
+import { addNote, PFC } from "./shared.ts";
 
 const UNDECIDED_KEPT = 20;
 
@@ -27,7 +27,7 @@ function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRe
   }
   state.undecided.delete(id);
   if (decided) state.decided.push(pr);
-  return Object.assign(pr, outcome);
+  return Object.assign(pr, outcome, { seq: state.seq, at: state.at });
 }
 
 export const pullReducers: Reducers = {
@@ -41,6 +41,9 @@ export const pullReducers: Reducers = {
       title,
       hypothesis,
       agent: state.sessions.get(state.lanes.get(lane)?.session ?? "")?.agent,
+      base: state.main.commit,
+      seq: state.seq,
+      at: state.at,
       state: "draft",
       score: null,
       reason: null,
@@ -50,7 +53,7 @@ export const pullReducers: Reducers = {
   },
 
   pr_updated(state, { pr, commit, tree, title, hypothesis }): void {
-    settle(state, pr, { commit, tree, title, hypothesis });
+    settle(state, pr, { commit, tree, title, hypothesis, base: state.main.commit });
   },
 
   pr_ready(state, { pr: id, seq }): void {
@@ -76,12 +79,9 @@ export const pullReducers: Reducers = {
       state.undecided.set(id, { pr, seq: state.seq, readyAt: state.elapsed, overtaken: 0, cars: new Map(), rounds: 0 });
       for (const old of [...state.undecided.keys()].slice(0, -UNDECIDED_KEPT)) state.undecided.delete(old);
     }
-    if (pr)
-      tell(
-        state,
-        pr.lane,
-        `Pull request #${id} "${clip(pr.title, 100)}" ${cause === "undecided" ? "has not landed" : "was refused"}: ${reason}`,
-      );
+    if (!pr) return;
+    const summary = `Pull request #${id} "${clip(pr.title, 100)}" ${cause === "undecided" ? "has not landed" : "was refused"}: ${reason}`;
+    addNote(state, { from: PFC, to: pr.lane, summary, pr: id });
   },
 
   pr_replaced(state, { pr, reason }): void {

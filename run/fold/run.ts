@@ -27,7 +27,7 @@ export const runReducers: Reducers = {
       ...(!state.plan.done && { failures, cutShort, error }),
       done: state.plan.done && (!replan || state.lanes.size === 0),
     };
-    if (replan) state.taskChangedAt = seq;
+    if (replan) Object.assign(state, { taskChangedAt: seq, gainAt: state.elapsed });
     for (const { id, purpose } of state.evaluations.values()) {
       // Whoever was waiting for one of these was cut off with the server.
       if (AWAITED.includes(purpose)) endEvaluation(state, id);

@@ -1,4 +1,5 @@
 import { milliseconds } from "../../text/units.ts";
+import { clip } from "../../text/words.ts";
 import type { EventOf } from "../events.ts";
 import { boundedMission, boundedReport } from "../replies.ts";
 import type { Attempts, Lane, Reducers, Session, State } from "../state.ts";
@@ -25,6 +26,10 @@ function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): voi
   }
   if (!report) return;
   lane.report = report;
+  const { status } = lane;
+  if (status === "no_result")
+    state.deadEnds.push({ seq: event.seq, lane: lane.name, turn: event.turn, summary: clip(report.summary, 300) });
+  if (status === "no_result" || (status === "done" && state.flow.gated)) lane.exhausted = true;
   const summary = event.report ? report.summary : `(checkpoint of a turn that did not finish) ${report.summary}`;
   addNote(state, {
     from: lane.name,
@@ -62,9 +67,15 @@ export const sessionReducers: Reducers = {
     state.plan.done = true;
     state.policy = policy ?? state.policy;
     state.portfolioAt = state.elapsed;
+    state.gainAt = state.elapsed;
     for (const { lane: name, mission } of lanes) {
       withLane(state, name, (lane) =>
-        Object.assign(lane, { mission: boundedMission(mission), missionSince: state.elapsed, quietTurns: 0 }),
+        Object.assign(lane, {
+          mission: boundedMission(mission),
+          missionSince: state.elapsed,
+          quietTurns: 0,
+          exhausted: false,
+        }),
       );
     }
   },

@@ -11,14 +11,14 @@ import { folderOf, pfcHome, RunCard, type RunFolder, readJson } from "./folder.t
 
 const tar = (...args: string[]): Promise<unknown> => promisify(execFile)("tar", args);
 
-/** Writes a run to one file. The journal is read before the refs, and the refs before the objects, so it may be live. */
+/** Writes a run to one file. Each part is read before those that it refers to, so it may be live. */
 export function backUp(folder: RunFolder, file: string): Promise<void> {
   return inScratch(async (scratch) => {
     const copyOf = (path: string): string => join(scratch, relative(folder.dir, path));
     const [git, repo] = [new Git(folder.repo), copyOf(folder.repo)];
     for (const dir of [copyOf(folder.secrets), join(repo, "refs"), join(repo, "objects", "pack")])
       await mkdir(dir, { recursive: true, mode: 0o700 });
-    for (const path of [folder.journal, folder.tokens])
+    for (const path of [folder.history, folder.journal, folder.tokens])
       if (existsSync(path))
         openDatabase(path)
           .prepare("VACUUM INTO ?")

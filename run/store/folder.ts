@@ -43,6 +43,7 @@ export class RunFolder {
   readonly privateKey: string;
   readonly journal: string;
   readonly tokens: string;
+  readonly history: string;
   readonly lock: string;
   readonly address: string;
   readonly given: string;
@@ -59,6 +60,7 @@ export class RunFolder {
     this.privateKey = join(this.secrets, "key.pem");
     this.journal = join(this.secrets, "journal.db");
     this.tokens = join(this.secrets, "tokens.db");
+    this.history = join(this.secrets, "history.db");
     this.lock = join(this.secrets, "live.lock");
     this.address = join(this.secrets, "server.json");
     this.given = join(this.secrets, "settings.json");

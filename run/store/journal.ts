@@ -30,6 +30,21 @@ export class Journal {
     return Rows.parse(this.select.all([after, most]));
   }
 
+  at(seq: number): RunEvent | undefined {
+    return this.page(seq - 1, 1).map(([, json]) => RunEvent.parse(JSON.parse(json)))[0];
+  }
+
+  /** SQLite picks them out, which is far quicker than reading every event. */
+  *ofTypes(types: RunEvent["type"][], after: number, upTo: number): Generator<RunEvent> {
+    const select = this.db
+      .prepare(
+        "SELECT seq, event FROM events WHERE seq > ? AND seq <= ? AND event ->> 'type' IN (SELECT value FROM json_each(?))",
+      )
+      .raw();
+    for (const [, json] of Rows.parse(select.all([after, upTo, JSON.stringify(types)])))
+      yield RunEvent.parse(JSON.parse(json));
+  }
+
   *read(after = 0): Generator<RunEvent> {
     let last = after;
     for (;;) {

@@ -1,7 +1,8 @@
 // Flags tell the owner which merges to read first. None is proof, and an honest run should have almost none.
 
 import * as z from "zod";
-import { percent, showGain, showScore } from "../../score/gain.ts";
+import { directionOf } from "../../score/direction.ts";
+import { gain, percent, showGain, showScore } from "../../score/gain.ts";
 import { isTimedByPfc, metricNamed } from "../../score/metrics.ts";
 import { margin } from "../../score/pairs.ts";
 import type { Goal, Metrics } from "../../score/schemas.ts";
@@ -30,12 +31,6 @@ export interface StepEvidence {
   /** The size of a large but usual gain among the run's other merges, if there are enough of them. */
   usualGain?: number;
 }
-
-const LOWER_IS_BETTER =
-  /(^|_)(mem|memory|rss|heap|size|bytes|[kmg]i?b|allocs?|allocations|loss|errors?|failed|failures|cost|params|parameters)(_|$)/;
-const TIMING = /(^|_)([nmu]?s|secs?|seconds|time|latency|duration|p\d\d)(_|$)/;
-const HIGHER_IS_BETTER =
-  /(^|_)(acc|accuracy|precision|recall|f1|auc|quality|coverage|passed|throughput|ops|[qrf]ps|per)(_|$)/;
 
 /** The size of a change, alike for halving and doubling. */
 export function sizeOf(score: number, before: number): number {
@@ -69,19 +64,11 @@ function shapeText({ printed, printedBefore, metrics, metricsBefore }: StepEvide
     : undefined;
 }
 
-/** Nothing says which way a metric is better, so this goes by its name. Timings scatter, and get more room. */
 function isMuchWorse(name: string, value: number, before: number): boolean {
-  const words = (name.split(".").at(-1) ?? "")
-    .replace(/([a-z])([A-Z])/g, "$1_$2")
-    .replace(/\W/g, "_")
-    .toLowerCase();
   if (before < 0) return false;
   if (isTimedByPfc(name)) return value > 3 * before && value - before > 5000;
-  if (/(^|_)per(_|$)/.test(words) && !/(^|_)per_s/.test(words)) return value > 2 * before;
-  if (HIGHER_IS_BETTER.test(words))
-    return value < (/acc|precision|recall|f1|auc|passed/.test(words) ? 0.9 : 0.5) * before;
-  if (LOWER_IS_BETTER.test(words)) return value > 1.25 * before;
-  return TIMING.test(words) && value > 2 * before;
+  const direction = directionOf(name);
+  return direction !== undefined && gain(direction.goal, value, direction.much * before) < 0;
 }
 
 function metricText({ metrics, metricsBefore, judged, score }: StepEvidence): string | undefined {

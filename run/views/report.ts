@@ -3,12 +3,13 @@ import { gain, showScore } from "../../score/gain.ts";
 import { roleOf, showAgent } from "../../settings/agents.ts";
 import { FIRST_LANE } from "../../settings/settings.ts";
 import { shellQuote } from "../../text/words.ts";
-import type { RefusalCause } from "../events.ts";
-import { slotTimeOffered } from "../lookups.ts";
+import type { EndReason, RefusalCause } from "../events.ts";
+import { slotTimeOffered, workspaceCommit } from "../lookups.ts";
 import type { Lane, State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { AgentReport } from "./agents.ts";
 import { agentsOf } from "./agents.ts";
+import { type Loser, losersByLane } from "./losers.ts";
 import type { MergeReport } from "./merges.ts";
 import { earnsCredit, mergesOf, mostGained } from "./merges.ts";
 import { leaderboard, statusOf } from "./status.ts";
@@ -31,6 +32,11 @@ export interface LaneReport {
 export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   merges: MergeReport[];
   refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
+  did_not_work: { lane: string; ideas: Loser[] }[];
+  /** The run that this one was started after. */
+  after: string | null;
+  /** Why it ended, as a code, and the setting that did it. */
+  ended: { reason: EndReason; limit: string | null } | null;
   /** The share of the slots' time that was used, and how long all lanes waited: for a slot, and for decisions. */
   evaluator: { slots: number; busy: number; slot_wait_ms: number; decision_wait_ms: number } | null;
   lanes: LaneReport[];
@@ -91,15 +97,24 @@ function commandsOf(state: State, folder: RunFolder, winner: string | undefined)
   const { id, settings, ended, lanes, moves } = state;
   // Format 1 did not record which limit it was, so there every budget is named.
   const budgets = ended?.reason === "budget" ? Object.keys(settings.budget).map((key) => `budget.${key}`) : [];
-  const limits = ended?.limit ? [ended.limit] : ended?.reason === "finished" ? ["rounds"] : budgets;
-  const raise = limits.map((limit) => (limit.includes(".") ? ` -p ${limit}=MORE` : ` --${limit} MORE`)).join("");
-  const applies = moves.length > 0 || (state.flow.result === "branches" && winner);
+  const done = ended?.reason === "finished" && !ended.limit;
+  const limits = ended?.limit ? [ended.limit] : done && !state.flow.rests ? ["rounds"] : budgets;
+  const raise = limits
+    .map((limit) => (limit === "rounds" || limit === "minutes" ? ` --${limit} MORE` : ` -p ${limit}=MORE`))
+    .join("");
+  const wake = done && state.flow.rests ? `pfc steer --run ${id} --once "WHAT NEXT" && ` : "";
+  const start = `pfc ${lanes.size > 0 ? "run" : "serve"}`;
+  const applies =
+    moves.length > 0 ||
+    (state.flow.gated && workspaceCommit(state) !== state.baseline.commit) ||
+    (state.flow.result === "branches" && winner);
   return [
     ...(applies ? [{ purpose: "Apply", command: `pfc apply --run ${id}` }] : []),
     ...(state.baseline.measurement
       ? [{ purpose: "Verify", command: `git clone ${shellQuote(folder.repo)} result && cd result && pfc verify` }]
       : []),
-    { purpose: "Resume", command: `pfc ${lanes.size > 0 ? "run" : "serve"} --resume ${id}${raise}` },
+    { purpose: "Resume", command: `${wake}${start} --resume ${id}${raise}` },
+    { purpose: "Build on it", command: `${start} --after ${id}` },
   ];
 }
 
@@ -140,6 +155,9 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
       last_report: lane.report?.summary ?? null,
     })),
     agents: agentsOf(state, merges),
+    did_not_work: losersByLane(state),
+    after: state.after?.run ?? null,
+    ended: state.ended ? { reason: state.ended.reason, limit: state.ended.limit ?? null } : null,
     best_lane,
     costs,
     branch: state.workspace.git && state.flow.gated && state.baseline.measurement ? runBranch(state) : null,

@@ -5,7 +5,7 @@ import { milliseconds, showMoment } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
 import type { Hitch } from "../events.ts";
 import { guardFacts } from "../judging.ts";
-import { lacksCost, measurementOf, missionOf, scoreOf } from "../lookups.ts";
+import { isResting, lacksCost, measurementOf, missionOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
 import { standingFlags } from "./evidence.ts";
@@ -77,6 +77,7 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
     };
   }
   if (state.audit?.targets.includes(lane.name)) return { state: "paused", activity: `under ${state.audit.id}` };
+  if (isResting(state, lane)) return { state: "idle", activity: "done, and resting until there is news for it" };
   if (lane.hitch) return { state: "waiting", activity: waitText(lane.hitch) };
   if (state.plan.hitch) return { state: "waiting", activity: `waiting for the plan: ${waitText(state.plan.hitch)}` };
   if (state.policy && !state.baseline.measurement) return { state: "idle", activity: "waiting for the baseline" };

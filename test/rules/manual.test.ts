@@ -40,7 +40,7 @@ test("every link and source path in the manual leads somewhere", () => {
 
 test("init and doctor take each flag of run that sets a setting", () => {
   const flagsOf = (name: string) => commands.find((command) => command.name() === name).options.map(({ long }) => long);
-  const notSettings = ["--json", "--from", "--detach", "--resume", "--task-file", "--in-place", "--env"];
+  const notSettings = ["--json", "--from", "--detach", "--resume", "--after", "--task-file", "--in-place", "--env"];
   for (const name of ["init", "doctor"])
     expect(flagsOf("run").filter((flag) => !notSettings.includes(flag) && !flagsOf(name).includes(flag))).toEqual([]);
 });

@@ -2,6 +2,7 @@ import { fold, resolveSettings } from "../../flows/registry.ts";
 import { schedule } from "../../flows/schedule.ts";
 import { endEvents, startEvent } from "../../flows/sessions.ts";
 import { castAgents } from "../../lanes/backends/registry.ts";
+import { sha256 } from "../../receipts/policy.ts";
 import { applyEvent } from "../../run/fold.ts";
 import { readPairs } from "../../settings/input.ts";
 
@@ -92,6 +93,54 @@ export class Sessions {
       this.end(session, result);
     }
     return most;
+  }
+
+  /** A lane has a commit measured, as with `pfc evaluate`. */
+  measure(title: string, score: number | null, { lane = "lane-1", metrics = undefined } = {}) {
+    const evaluation = this.state.lastEvaluation + 1;
+    const commit = sha256(`${evaluation}`).slice(0, 40);
+    const facts = { evaluation, lane, commit, tree: commit };
+    const failure = score === null ? { stage: "eval", detail: "it broke" } : undefined;
+    return this.record(
+      {
+        type: "evaluation_requested",
+        purpose: "lane",
+        ...facts,
+        change: { commit, title },
+        base_score: this.state.main.score,
+      },
+      {
+        type: "receipt_issued",
+        kind: "measurement",
+        receipt: `receipt-${evaluation}`,
+        ...facts,
+        score,
+        samples: [score],
+        metrics,
+        failure,
+      },
+    );
+  }
+
+  /** A pull request is decided: merged at `score`, or else refused. */
+  decide(title: string, score?: number, lane = "lane-1") {
+    const pr = this.state.prs.length + 1;
+    const commit = sha256(`pr ${pr}`).slice(0, 40);
+    const step = { pr, lane, title, commit, tree: commit, score, receipt: "receipt" };
+    this.record({ type: "pr_opened", ...step, branch: `${lane}/${pr}`, hypothesis: "It does less work." });
+    if (score === undefined)
+      return this.record({
+        type: "pr_refused",
+        pr,
+        cause: "worse",
+        reason: "it is no improvement: 310 against main's 300",
+        score: 310,
+      });
+    const lists = { files: ["a.cost"], evaluator_files: [], displaced: [] };
+    return this.record(
+      { type: "main_moved", ...step, ...lists, how: "merge" },
+      { type: "pr_merged", ...step, reason: "it is better" },
+    );
   }
 
   resume(more = {}) {

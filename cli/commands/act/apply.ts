@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Git } from "../../../platform/git/git.ts";
 import { listTree } from "../../../platform/git/trees.ts";
 import type { Workspace } from "../../../run/events.ts";
-import { findLane } from "../../../run/lookups.ts";
+import { findLane, workspaceCommit } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
 import { findRun, type RunFolder } from "../../../run/store/folder.ts";
 import { liveStatusOf } from "../../../run/views/live-status.ts";
@@ -11,11 +11,10 @@ import { reportOf, runBranch } from "../../../run/views/report.ts";
 import { Refusal, UsageError } from "../../../text/errors.ts";
 import { count, listSome, shellQuote } from "../../../text/words.ts";
 import { applyResult } from "../../../workspace/apply.ts";
+import { APPLIED_REF } from "../../../workspace/carry-over.ts";
 import { inspectWorkspace } from "../../../workspace/inspect.ts";
 import { printData } from "../../output.ts";
 import { type RunOption, readState } from "../../reach.ts";
-
-const APPLIED = "refs/pfc/applied";
 
 /** The commit to apply, and its branch in the user's repository. Undefined when the workspace is the result. */
 function resultOf(
@@ -59,20 +58,25 @@ export async function apply(options: RunOption & { lane?: string; only?: string[
   const git = new Git(folder.repo);
   const since = async (from: string): ReturnType<typeof applyResult> =>
     applyResult(folder.repo, state.workspace, from, result.commit);
-  const earlier = await git.resolve(APPLIED);
-  // The user may have kept an earlier apply, or undone it.
-  const applied = await (earlier && earlier !== result.commit
-    ? since(earlier).catch(() => since(state.baseline.commit))
-    : since(state.baseline.commit)
-  ).catch((error: unknown) => {
-    if (!(error instanceof Refusal)) throw error;
-    const next =
-      state.workspace.git && result.branch
-        ? `Commit your changes and run: git merge ${result.branch}`
-        : `Move your versions aside, or compare them with: git clone ${shellQuote(folder.repo)}`;
-    throw new Refusal(`${error.message} ${next}`);
-  });
-  await git.run(["update-ref", APPLIED, result.commit]);
+  const earlier = await git.resolve(APPLIED_REF);
+  // The user may have kept an earlier apply or undone it, and may have applied the run before this one.
+  const starts = new Set([
+    earlier && earlier !== result.commit ? earlier : workspaceCommit(state),
+    workspaceCommit(state),
+    state.baseline.commit,
+  ]);
+  const [first = "", ...others] = starts;
+  const applied = await others
+    .reduce((tried, from) => tried.catch(() => since(from)), since(first))
+    .catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+      const next =
+        state.workspace.git && result.branch
+          ? `Commit your changes and run: git merge ${result.branch}`
+          : `Move your versions aside, or compare them with: git clone ${shellQuote(folder.repo)}`;
+      throw new Refusal(`${error.message} ${next}`);
+    });
+  await git.run(["update-ref", APPLIED_REF, result.commit]);
   printData(options, { ...applied, commit: result.commit }, ({ how, files }) => {
     if (how === "nothing") return "There is nothing to apply: the workspace has the result already.";
     return `${how === "fast-forward" ? "Your branch now has the result" : "The result is in your files, not committed"}. ${count(files.length, "file")} changed: ${listSome(files)}`;

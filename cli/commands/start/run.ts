@@ -17,6 +17,7 @@ import { type JsonOption, printData, say, warn } from "../../output.ts";
 import { openRuntime } from "../../runtime.ts";
 import { showProgress } from "../../show/progress.ts";
 import { reportText } from "../../show/report-text.ts";
+import { describeInheritance } from "../../start/after.ts";
 import { requireAgents, requireCopyable, requireHomeOutside, requirePaths, warnOfRisks } from "../../start/checks.ts";
 import { detach, reportStarted } from "../../start/detach.ts";
 import { enterClone } from "../../start/from.ts";
@@ -61,7 +62,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   const config = options.from ? await enterClone(options.from, options.config) : options.config;
   const workspace = await inspectWorkspace(process.cwd());
   const intent = readIntent(task, { ...options, config, taskFile }, workspace, serving);
-  const { settings, cast, layers, resumes } = intent;
+  const { settings, cast, layers, resumes, follows } = intent;
   requireHomeOutside(workspace);
   const lock = lockWorkspace(workspace.root);
   const { sandbox, why } = sandboxFor(settings);
@@ -76,7 +77,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   const runLock = takeRun(folder, await listen(intent));
   lock.name(folder.id);
   writeAtomically(folder.given, JSON.stringify(layers), 0o600);
-  if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast });
+  if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast, follows });
   // Written last, since a folder counts as a run once it has its card.
   folder.writeCard(workspace.dir, startedIn);
   const run = openRuntime(folder, settings.log_format === "json");
@@ -94,6 +95,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
       ? `Resuming run ${folder.id} from its own baseline. For a new run, add -p resume_mode=fresh.`
       : `Run ${folder.id} (${settings.flow}).`,
   );
+  if (follows && !resumes) describeInheritance(run.state, follows.state);
   const url = settings.public_url ?? runLock.address.url;
   say(
     settings.log_format === "json"

@@ -1,0 +1,125 @@
+import { existsSync } from "node:fs";
+import { join, posix } from "node:path";
+import { Git } from "../../platform/git/git.ts";
+import { KEPT_REF, SUBMODULE_REFS } from "../../platform/git/ref-names.ts";
+import { changesBetween } from "../../platform/git/trees.ts";
+import { openDatabase } from "../../platform/sqlite.ts";
+import { touchesEvaluator } from "../../receipts/path-rules.ts";
+import { policyDigest } from "../../receipts/policy.ts";
+import type { Revision } from "../../receipts/statement.ts";
+import type { Inheritance, Workspace } from "../../run/events.ts";
+import { IndexFile } from "../../run/history/index-file.ts";
+import { catchUp } from "../../run/history/indexer.ts";
+import { revertedMoves, workspaceCommit } from "../../run/lookups.ts";
+import type { State } from "../../run/state.ts";
+import type { RunFolder } from "../../run/store/folder.ts";
+import { Journal } from "../../run/store/journal.ts";
+import { lessonsOf } from "../../run/views/lessons.ts";
+import { policyOf, type Settings } from "../../settings/settings.ts";
+import { Refusal, UsageError } from "../../text/errors.ts";
+import { listSome, shellQuote } from "../../text/words.ts";
+import { APPLIED_REF, mergeWorkspace } from "../../workspace/carry-over.ts";
+import { copyLfsObjects } from "../../workspace/import.ts";
+import { commitsInUse, keepCommits } from "./free-space.ts";
+
+// `--after`: what a new run takes from an earlier one. The earlier one is only read.
+
+export interface EarlierRun {
+  folder: RunFolder;
+  state: State;
+}
+
+async function copyCommits(git: Git, { folder, state }: EarlierRun, more: string[]): Promise<void> {
+  const named = [state.main.commit, workspaceCommit(state), KEPT_REF, ...more, ...commitsInUse(state)];
+  const commits = await new Git(folder.repo).list(
+    ["rev-list", "--no-walk", "--ignore-missing", "--stdin"],
+    `${named.join("\n")}\n`,
+  );
+  const flags = ["--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--update-shallow", "--stdin"];
+  await git.run(
+    ["fetch", ...flags, folder.repo],
+    `${[...commits, `+${SUBMODULE_REFS}*:${SUBMODULE_REFS}*`].join("\n")}\n`,
+  );
+  await keepCommits(git, commits);
+  await copyLfsObjects(join(folder.repo, "lfs", "objects"), join(git.dir, "lfs", "objects"));
+}
+
+async function requireNeverSeen(git: Git, { hidden }: Settings, { subdir }: Workspace, run: string): Promise<void> {
+  for (const path of hidden) {
+    if (
+      await git.run([
+        "log",
+        "--all",
+        "--full-history",
+        "-1",
+        "--format=%H",
+        "--",
+        `:(literal)${posix.join(subdir, path)}`,
+      ])
+    )
+      throw new UsageError(
+        `hidden names ${path}, which a commit of run ${run} holds, so lanes could fetch it. Use new data at another path.`,
+      );
+  }
+}
+
+async function copyHistory(into: RunFolder, { folder, state }: EarlierRun, otherPolicy: boolean): Promise<void> {
+  if (existsSync(folder.history)) openDatabase(folder.history).prepare("VACUUM INTO ?").run([into.history]);
+  const index = new IndexFile(into.history);
+  await catchUp(index, { state, journal: new Journal(folder.journal), git: new Git(folder.repo) });
+  index.handOver(state.id, otherPolicy);
+}
+
+function conflictOf({ state, folder }: EarlierRun, { git }: Workspace, files: string[]): Refusal {
+  const next = git
+    ? `Commit your changes, run git fetch ${shellQuote(folder.repo)} main && git merge FETCH_HEAD, resolve that, and start again.`
+    : `Move your versions aside, run pfc apply --run ${state.id}, make your changes again, and start again.`;
+  return new Refusal(
+    `Nothing was started: the workspace and main of run ${state.id} have both changed ${listSome(files)}. ${next}`,
+  );
+}
+
+/** Fills the new run's repository and history. `imported` is the workspace, which that repository has already. */
+export async function inherit(
+  folder: RunFolder,
+  earlier: EarlierRun,
+  settings: Settings,
+  workspace: Workspace,
+  imported: Revision,
+): Promise<{ baseline: Revision; after: Inheritance }> {
+  const git = new Git(folder.repo);
+  const { state } = earlier;
+  const applied = await new Git(earlier.folder.repo).resolve(APPLIED_REF);
+  await copyCommits(git, earlier, applied ? [applied] : []);
+  await requireNeverSeen(git, settings, workspace, state.id);
+  const found = state.flow.workspaceLane ? state.baseline.commit : workspaceCommit(state);
+  const baseline = await mergeWorkspace(git, { main: state.main.commit, found, applied }, imported);
+  if ("conflicts" in baseline) throw conflictOf(earlier, workspace, baseline.conflicts);
+  await keepCommits(git, [imported.commit]);
+
+  const policy = policyOf(settings, workspace.subdir);
+  const changed = (await changesBetween(git, state.main.tree, baseline.tree)).map(({ path }) => path);
+  const same =
+    policy && state.policy && policyDigest(policy) === policyDigest(state.policy) && !touchesEvaluator(policy, changed);
+  const other_policy = state.policy !== undefined && !same;
+  await copyHistory(folder, earlier, other_policy);
+  // A pull request's number would name another in the new run.
+  const reverts = revertedMoves(state).map(({ move: { commit, title, how, displaced }, reason }) => ({
+    commit,
+    title,
+    how,
+    displaced,
+    reason,
+  }));
+  return {
+    baseline,
+    after: {
+      run: state.id,
+      workspace: imported.commit,
+      other_policy,
+      rules: state.rules,
+      reverts,
+      ...lessonsOf(state),
+    },
+  };
+}

@@ -1,0 +1,171 @@
+import { directionOf } from "../../score/direction.ts";
+import { parseGuard } from "../../score/guards.ts";
+import { clip, oneLine, short } from "../../text/words.ts";
+import type { Stamp } from "../events.ts";
+import { OWNER } from "../fold/shared.ts";
+import { measurementOf, scoreOf } from "../lookups.ts";
+import type { Report } from "../replies.ts";
+import type { Idea, Measurement, Move, PullRequest, State } from "../state.ts";
+import type { Dated } from "./index-file.ts";
+import type { HistoryEntry, Indexed } from "./schema.ts";
+
+// The history's entries, from the state and the events. They take nothing that is kept for the owner alone.
+
+const FATES = { reverted: "reverted", displaced: "displaced", discarded: "reverted" };
+
+function present(details: Record<string, string | string[] | undefined>): HistoryEntry["details"] {
+  const texts = Object.entries(details).map(([heading, text]) => [heading, [text ?? []].flat().join("\n")]);
+  return Object.fromEntries(texts.filter(([, text]) => text));
+}
+
+function fateOf({ removed }: State, commit: string): { outcome?: string; Reverted?: string } {
+  const removal = removed.get(commit);
+  return { outcome: removal && FATES[removal.how], Reverted: removal?.how === "reverted" ? removal.reason : undefined };
+}
+
+function pullEntry(state: State, pr: PullRequest): Dated {
+  const { id, lane, at, title, hypothesis, commit, base, cause, reason, landed = "" } = pr;
+  const measurement = state.receipts.get(pr.receipt ?? "") ?? measurementOf(state, pr);
+  const { outcome = cause ?? pr.state, Reverted } = fateOf(state, landed);
+  return {
+    seq: measurement?.seq ?? pr.seq,
+    id: `pr-${id}`,
+    kind: "pr",
+    lane,
+    at,
+    outcome,
+    title,
+    score: scoreOf(state, pr),
+    verdict: clip(reason ?? "", 1500),
+    metrics: measurement?.metrics ?? {},
+    files: [],
+    details: present({ State: pr.state, Hypothesis: hypothesis, Reverted }),
+    commit,
+    base,
+  };
+}
+
+function ideaEntry({ lane, commit, title = "", base, outcome, verdict, score, measurement }: Idea): Dated {
+  const { seq, at, metrics = {} } = measurement;
+  return {
+    seq,
+    id: short(commit),
+    kind: "commit",
+    lane,
+    at,
+    outcome,
+    title,
+    score,
+    verdict,
+    metrics,
+    files: [],
+    details: {},
+    commit,
+    base,
+  };
+}
+
+/** A step of main that no pull request made: a direct push, an adoption or a revert. */
+function stepEntry(state: State, { seq, at, commit, lane, how, title, score, verdict, metrics = {} }: Move): Dated {
+  const { outcome = how === "adoption" ? "adopted" : "merged", Reverted } = fateOf(state, commit);
+  return {
+    seq,
+    id: short(commit),
+    kind: "commit",
+    lane: lane ?? OWNER,
+    at,
+    outcome,
+    title,
+    score,
+    verdict: verdict?.reason ?? "",
+    metrics,
+    files: [],
+    details: present({ Reverted }),
+    commit,
+    base: `${commit}^`,
+  };
+}
+
+function baselineEntry({ seq, at, commit, score, metrics = {} }: Measurement): Dated {
+  return {
+    seq,
+    id: "baseline",
+    kind: "commit",
+    lane: OWNER,
+    at,
+    outcome: "baseline",
+    title: "The baseline",
+    score,
+    verdict: "",
+    metrics,
+    files: [],
+    details: {},
+    commit,
+    base: null,
+  };
+}
+
+/** A turn's report. Until that comes, its latest checkpoint stands in. */
+export function reportEntry({ seq, at, lane }: Stamp & { lane: string }, turn: number, whole: Report): Dated {
+  const { summary, changes, evidence, risks, next_step, share, status, deliverable } = whole;
+  const details = present({
+    Summary: summary.length > 200 || summary.includes("\n") ? summary : undefined,
+    Changes: changes,
+    Evidence: evidence,
+    Risks: risks,
+    "Next step": next_step,
+    Shared: share,
+    Deliverable: deliverable && `${deliverable.title}. ${deliverable.integration_notes}`,
+  });
+  return {
+    seq,
+    id: `${lane}-turn-${turn}`,
+    kind: "report",
+    lane,
+    at,
+    outcome: status,
+    title: oneLine(summary),
+    score: null,
+    verdict: "",
+    metrics: {},
+    files: [],
+    details: Object.fromEntries(Object.entries(details).map(([heading, text]) => [heading, clip(text, 8000)])),
+    commit: null,
+    base: null,
+  };
+}
+
+/** The entries for commits and pull requests that have changed since the event `after`. */
+export function entriesSince(state: State, after: number): Dated[] {
+  const {
+    moves,
+    prs,
+    ideas,
+    baseline: { measurement },
+  } = state;
+  const removals = moves.some(({ seq, displaced, owner }) => seq > after && (displaced.length > 0 || owner));
+  const fresh = [...ideas.values()].filter((idea) => idea.measurement.seq > after);
+  const measured = new Set(fresh.map(({ commit }) => commit));
+  return [
+    ...(measurement && measurement.seq > after ? [baselineEntry(measurement)] : []),
+    ...fresh.map(ideaEntry),
+    ...prs
+      .filter(({ seq, landed, commit }) => seq > after || (removals && landed) || measured.has(commit))
+      .map((pr) => pullEntry(state, pr)),
+    ...moves.filter(({ seq, pr }) => !pr && (seq > after || removals)).map((move) => stepEntry(state, move)),
+  ];
+}
+
+/** Which way each metric of `entries` is better: by the goal, by a guard, or by its name. */
+export function metricGoals({ policy }: State, entries: Dated[]): Indexed["metrics"] {
+  if (!policy) return [];
+  const guards = (policy.guards ?? []).flatMap((text) => parseGuard(text) ?? []);
+  const names = new Set(entries.flatMap(({ metrics }) => Object.keys(metrics)));
+  const others = [...names]
+    .filter((name) => name !== policy.primary && name !== "score")
+    .map((name): Indexed["metrics"][number] => {
+      const relation = guards.find(({ metric }) => metric === name)?.relation[0];
+      return [name, relation === "<" ? "min" : relation === ">" ? "max" : (directionOf(name)?.goal ?? null)];
+    });
+  return [["score", policy.goal], ...others];
+}

@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { briefOf, skillOf } from "../../flows/brief.ts";
+import { promptOf } from "../../lanes/prompt.ts";
+import { Sessions } from "../support/sessions.ts";
+
+function prompt({ state }: Sessions, session) {
+  return promptOf(briefOf(state, session), skillOf(state, session), "Your clone is at the current main.", true);
+}
+
+/** Lane 1's second turn, after a win, a refusal, two measured losers and a rule. */
+function secondTurn(pairs: string, reply = {}) {
+  const run = new Sessions(`lanes=2,budget.turns=9,${pairs}`).play();
+  const [first, second] = [run.start(), run.start()];
+  if (run.state.flow.gated)
+    run
+      .decide("Cache the parser", 280, "lane-2")
+      .decide("Inline the lexer")
+      .decide("Pool the nodes", undefined, "lane-2");
+  run.measure("Unroll the loop", 320).measure("Use threads", null, { lane: "lane-2" });
+  run.record({ type: "steered", text: "No new dependencies", rule: 1 });
+  run
+    .end(first, { reply: { summary: "The lexer is 60% of the time.", next_step: "Try a table.", ...reply } })
+    .end(second);
+  return { run, session: run.start() };
+}
+
+test.for([
+  ["git-pr", "protect=tests"],
+  ["chase", "flow=chase"],
+  ["mission", "flow=mission"],
+  ["rounds", "flow=rounds"],
+])("the prompt of a turn in %s", async ([name, pairs]) => {
+  const { run, session } = secondTurn(pairs);
+  await expect(prompt(run, session)).toMatchFileSnapshot(`prompts/${name}.txt`);
+});
+
+test("the prompts of a plan, an audit and a review", async () => {
+  const fresh = new Sessions("lanes=2");
+  fresh.state.after = {
+    run: "earlier",
+    other_policy: true,
+    worked: ['"Cache the parser", 7% better.'],
+    lost: ['"Unroll the loop": 320 against 300'],
+    reverts: [],
+  };
+  await expect(prompt(fresh, fresh.start())).toMatchFileSnapshot("prompts/plan.txt");
+  const { run, session } = secondTurn("flow=mission", { status: "no_result" });
+  const audit = session.purpose === "audit" ? session : run.start();
+  await expect(prompt(run, audit)).toMatchFileSnapshot("prompts/audit.txt");
+  run.record({ type: "merge_review_opened", pr: 1 });
+  await expect(prompt(run, { purpose: "review", role: "reviewer" })).toMatchFileSnapshot("prompts/review.txt");
+});
+
+test("a refusal is given once: as a report to its own lane, and then among what was tried", () => {
+  const { run, session } = secondTurn("lanes=2");
+  const mentions = (text: string) =>
+    [...text.matchAll(/^## (.*)|Inline the lexer/gm)].flatMap((match, at, all) => (match[1] ? [] : [all[at - 1][1]]));
+  expect(prompt(run, session).split("Inline the lexer")).toHaveLength(2);
+  run.end(session).play();
+  expect(mentions(prompt(run, run.start()))).toEqual(["What has been tried"]);
+});
+
+test("a lane whose mission is exhausted is told to find a new direction, and then to keep to it", () => {
+  const run = new Sessions().play().play({ reply: { status: "no_result" } });
+  const choosing = run.start();
+  expect(prompt(run, choosing)).toMatch(/Choose a new direction: one that `pfc history` does not have/);
+  const later = prompt(run.end(choosing), run.start());
+  expect([later.includes("Go on with the direction"), later.includes("Objective: Try it.")]).toEqual([true, false]);
+});
+
+test("a prompt is no longer after 100,000 entries than after 100, but for the digits of its numbers", () => {
+  const [short, long] = [100, 100_000].map((entries) => {
+    const run = new Sessions("lanes=2").play();
+    for (let made = 0; made < entries; made += 4) {
+      run.measure("Unroll the loop", 320).measure("Use threads", 330).decide("Inline the lexer", undefined, "lane-2");
+      run.record({
+        type: "turn_ended",
+        session: "",
+        lane: "lane-2",
+        turn: made,
+        outcome: "ok",
+        report: { status: "no_result", summary: "Nothing." },
+      });
+    }
+    return prompt(run, run.start()).replace(/\b[0-9a-f]{7}\b|\d+/g, "0");
+  });
+  expect([long.length, long.split("\n- 0 from").length - 1 + long.split("\n- #0 from").length - 1]).toEqual([
+    short.length,
+    20,
+  ]);
+});

@@ -1,0 +1,50 @@
+import { hasChange, withChange } from "../platform/git/changes.ts";
+import type { Git } from "../platform/git/git.ts";
+import type { Revision } from "../receipts/statement.ts";
+
+// The baseline of a run that starts after another: that run's main, and what the workspace has gained since.
+
+/** The ref in a run's repository that says what `pfc apply` last brought into the workspace. */
+export const APPLIED_REF = "refs/pfc/applied";
+
+export interface EarlierCommits {
+  main: string;
+  /** The workspace as that run found it. */
+  found: string;
+  applied?: string;
+}
+
+/** Where the workspace and that main may have parted, the likeliest first. */
+async function partings(git: Git, { main, found, applied }: EarlierCommits, now: Revision): Promise<string[]> {
+  const fork = await git.ask(["merge-base", main, now.commit]);
+  if (fork && fork !== found && (await git.isAncestor(found, fork))) return [fork];
+  // Uncommitted files and plain folders have no history that could tell. An apply may have been kept, edited or undone.
+  if (!applied) return [found];
+  return (await hasChange(git, { from: found, to: applied }, now.tree)) ? [applied, found] : [found, applied];
+}
+
+export async function mergeWorkspace(
+  git: Git,
+  earlier: EarlierCommits,
+  now: Revision,
+): Promise<Revision | { conflicts: string[] }> {
+  const { main } = earlier;
+  if (await git.isAncestor(main, now.commit)) return { commit: now.commit, tree: now.tree };
+  let conflicts: string[] = [];
+  for (const from of await partings(git, earlier, now)) {
+    const merged = await withChange(git, main, { from, to: now.commit });
+    const { tree } = merged;
+    conflicts = conflicts.length > 0 ? conflicts : merged.conflicts;
+    if (merged.conflicts.length > 0) continue;
+    const same =
+      tree === (await git.treeOf(main)) &&
+      (now.tree === (await git.treeOf(earlier.found)) || (await git.isAncestor(now.commit, main)));
+    return {
+      tree,
+      commit: same
+        ? main
+        : await git.commitTree(tree, [main, now.commit], "Merge the workspace into the last run's main"),
+    };
+  }
+  return { conflicts };
+}
