@@ -2,7 +2,7 @@ import { type IncomingMessage, request as plainRequest } from "node:http";
 import { Readable } from "node:stream";
 import { json, text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import * as z from "zod";
+import type * as z from "zod";
 import { API, type Route } from "./route.ts";
 
 /** The server answered, and said no. */
@@ -15,8 +15,6 @@ export class ApiError extends Error {
   }
 }
 
-const Problem = z.object({ error: z.string() });
-
 export interface Sending {
   body?: string | Buffer | Readable;
   type?: string;
@@ -26,6 +24,8 @@ export interface Sending {
 async function problemOf(response: IncomingMessage): Promise<ApiError> {
   const status = response.statusCode ?? 0;
   const isJson = response.headers["content-type"]?.includes("json");
+  // Loaded only here, since a command that passes an answer on as text starts a fifth sooner without zod.
+  const { Problem } = await import("./problem.ts");
   const said = isJson ? Problem.safeParse(await json(response)).data?.error : (await text(response)).slice(0, 200);
   return new ApiError(status, said || `The server answered with status ${status}.`);
 }

@@ -37,13 +37,3 @@ export function jsonText(value: unknown, indent?: number): string {
 export function printData<T>({ json }: JsonOption, value: T, asText: (value: T) => string): void {
   print(json ? jsonText(value, 2) : asText(value));
 }
-
-/** Rows as aligned columns. */
-export function table(rows: string[][], indent = ""): string {
-  const widths = (rows[0] ?? []).map((_, column) =>
-    rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
-  );
-  return rows
-    .map((row) => (indent + row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")).trimEnd())
-    .join("\n");
-}

@@ -1,7 +1,6 @@
 import { styleText } from "node:util";
 import type { Status } from "../../run/views/status-schema.ts";
-import { count, oneLine } from "../../text/words.ts";
-import { table } from "../output.ts";
+import { count, oneLine, table } from "../../text/words.ts";
 import { flagLines, holdoutLine, scoreLine, spendingLine } from "./status-text.ts";
 
 type Tone = "green" | "red" | "yellow" | "dim" | "bold";

@@ -4,8 +4,7 @@ import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTimedByPfc, showMetrics } from "../../score/metrics.ts";
 import { dollars, showCost, showDuration } from "../../text/units.ts";
-import { count, listSome, oneLine, short } from "../../text/words.ts";
-import { table } from "../output.ts";
+import { count, listSome, oneLine, short, table } from "../../text/words.ts";
 import { holdoutLine } from "./status-text.ts";
 
 const BUSY = 0.8;

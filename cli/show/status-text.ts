@@ -1,8 +1,7 @@
 import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
 import { showGain, showScore } from "../../score/gain.ts";
 import { dollars, showCost, showDuration } from "../../text/units.ts";
-import { count, oneLine, short } from "../../text/words.ts";
-import { table } from "../output.ts";
+import { count, oneLine, short, table } from "../../text/words.ts";
 
 const PULLS_SHOWN = 8;
 

@@ -1,5 +1,5 @@
 import type Database from "libsql";
-import * as z from "zod/mini";
+import * as z from "zod";
 import { openDatabase } from "../../platform/sqlite.ts";
 import { HistoryEntry, Indexed, LOST } from "./schema.ts";
 import { indexable, tag } from "./words.ts";

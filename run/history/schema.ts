@@ -1,5 +1,6 @@
-// The history has only what lanes may see. Its schemas use zod's small build, since a search must start quickly.
-import * as z from "zod/mini";
+import * as z from "zod";
+
+// The history has only what lanes may see.
 
 export const HistoryEntry = z.object({
   /** `pr-4`, `lane-2-turn-3` or the start of a commit's id. An earlier run's has that run's id and a slash before it. */
@@ -9,7 +10,7 @@ export const HistoryEntry = z.object({
   at: z.string(),
   outcome: z.string(),
   title: z.string(),
-  score: z.nullable(z.number()),
+  score: z.number().nullable(),
   /** The score is from another policy, or from before the evaluator changed. */
   other_policy: z.boolean(),
   verdict: z.string(),
@@ -17,9 +18,9 @@ export const HistoryEntry = z.object({
   files: z.array(z.string()),
   /** What a lane wrote beside the title, by heading: a hypothesis, evidence, risks. */
   details: z.record(z.string(), z.string()),
-  commit: z.nullable(z.string()),
+  commit: z.string().nullable(),
   /** Its diff is what `commit` changed since it branched from this. */
-  base: z.nullable(z.string()),
+  base: z.string().nullable(),
 });
 export type HistoryEntry = z.infer<typeof HistoryEntry>;
 
@@ -34,18 +35,24 @@ export const Best = z.array(
   z.object({
     metric: z.string(),
     goal: z.enum(["min", "max"]),
-    entries: z.array(z.extend(HistoryEntry, { value: z.number() })),
+    entries: z.array(HistoryEntry.extend({ value: z.number() })),
   }),
 );
 export type Best = z.infer<typeof Best>;
 
-export interface Question {
-  words?: string;
-  lane?: string;
-  outcome?: string;
-  file?: string;
-  limit?: number;
-}
+const text = z.string().max(4000, "may have 4,000 characters at most").optional();
+
+/** With `show`, one entry. With `best`, the best trees for that metric or, when it is empty, for each. Else a search. */
+export const Question = z.object({
+  words: text,
+  lane: text,
+  outcome: text,
+  file: text,
+  show: text,
+  best: text,
+  limit: z.coerce.number("must be a whole number from 1 to 100").int().min(1).max(100).optional(),
+});
+export type Question = z.infer<typeof Question>;
 
 /** What a reader needs to know of the run, without folding its journal. */
 export const Indexed = z.object({
@@ -53,7 +60,7 @@ export const Indexed = z.object({
   seq: z.number(),
   /** Scores from before this event do not compare with today's. */
   since: z.number(),
-  metrics: z.array(z.tuple([z.string(), z.nullable(z.enum(["min", "max"]))])),
+  metrics: z.array(z.tuple([z.string(), z.enum(["min", "max"]).nullable()])),
 });
 export type Indexed = z.infer<typeof Indexed>;
 

@@ -8,7 +8,7 @@ import { type Best, type Found, type HistoryEntry, OUTCOMES, type Shown } from "
 import { phrase, tag, wordsOf } from "./words.ts";
 
 const USUAL_LIMIT = 10;
-const MOST_FOUND = 100;
+
 /** Only so many of the latest matches are ranked, since ranking costs time for each. */
 const RANKED = 1000;
 const BEST_SHOWN = 3;
@@ -62,8 +62,7 @@ function distinct<T extends HistoryEntry>(entries: T[]): T[] {
 /** The most relevant entries or, with no words, the latest. */
 export function search(index: IndexFile, question: Question): Found {
   const { limit = USUAL_LIMIT } = question;
-  if (!Number.isInteger(limit) || limit < 1 || limit > MOST_FOUND)
-    throw new UsageError(`The limit must be a whole number from 1 to ${MOST_FOUND}.`);
+
   const [words, filters, enough] = [wordsOf(question.words ?? ""), filtersOf(question), 2 * limit + 2];
   const found =
     words.length > 0

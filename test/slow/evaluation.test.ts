@@ -78,7 +78,7 @@ test("with no path rules the start warns, and the report flags a merge that touc
     ...runArgs(project, { turn: "echo '#' >> bench.sh; improve" }, ...GATE, "--lanes", "1", "-p", "budget.turns=1"),
   );
   expect(stderr).toContain("lanes can edit the evaluator");
-  expect(stdout).toContain("it touched bench.sh, which the evaluator's command names");
+  expect(stdout).toContain("It touched bench.sh, which the evaluator's command names");
 });
 
 test("a winner that scores differently when measured again is treated as noisy", async ({ world }) => {

@@ -63,7 +63,7 @@ test("a checkout is not measured without its submodule, nor a tree refused for a
   git.doom("ls-tree *receipts*");
   const pushed = await ada.push("origin", "HEAD:main");
   expect([pushed.stderr, git.spared()]).toEqual([expect.stringContaining("with the score 301"), []]);
-  git.doom("ls-tree *receipts*/*/*");
+  git.doom("ls-tree *:receipts*");
   const { code, stderr } = await project.start([...world.pfc, "verify"], { env: { PFC_MARK: "<test>" } }).exited;
   expect([code, stderr, git.spared()]).toEqual([0, "", []]);
 });

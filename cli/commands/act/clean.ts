@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { freeClones, freeOldSaves } from "../../../forge/server/free-space.ts";
 import { tryLock } from "../../../platform/lock.ts";
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
-import { printData, table } from "../../output.ts";
+import { table } from "../../../text/words.ts";
+import { printData } from "../../output.ts";
 import { type RunOption, readState } from "../../reach.ts";
 
 async function cleanRun(folder: RunFolder): Promise<{ run_id: string; cleaned: boolean; note: string }> {

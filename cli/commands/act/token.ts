@@ -1,7 +1,8 @@
 import { findRun } from "../../../run/store/folder.ts";
 import { Role, Tokens } from "../../../run/store/tokens.ts";
 import { UsageError } from "../../../text/errors.ts";
-import { printData, table } from "../../output.ts";
+import { table } from "../../../text/words.ts";
+import { printData } from "../../output.ts";
 import type { RunOption } from "../../reach.ts";
 
 function tokensOf({ run }: RunOption): Tokens {

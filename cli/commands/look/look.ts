@@ -9,8 +9,8 @@ import { statusOf } from "../../../run/views/status.ts";
 import type { Status } from "../../../run/views/status-schema.ts";
 import { showScore } from "../../../score/gain.ts";
 import { showCost } from "../../../text/units.ts";
-import { oneLine } from "../../../text/words.ts";
-import { type JsonOption, jsonText, print, printData, table } from "../../output.ts";
+import { oneLine, table } from "../../../text/words.ts";
+import { type JsonOption, jsonText, print, printData } from "../../output.ts";
 import { liveClient, type RunOption, readState, remoteClient } from "../../reach.ts";
 import { statusText } from "../../show/status-text.ts";
 

@@ -1,14 +1,13 @@
-import * as z from "zod/mini";
+import * as z from "zod";
 import { Git } from "../../../platform/git/git.ts";
 import { openDatabase } from "../../../platform/sqlite.ts";
+import { answer } from "../../../run/history/answer.ts";
 import { IndexFile } from "../../../run/history/index-file.ts";
-import { best, search, show } from "../../../run/history/search.ts";
 import type { RunFolder } from "../../../run/store/folder.ts";
 import { readState } from "../../reach.ts";
-import type { HistoryReader } from "./history.ts";
 
 /** The history of a run that no server holds. Its journal is folded only if the index is behind it. */
-export async function storedHistory(folder: RunFolder): Promise<HistoryReader> {
+export async function askStored(folder: RunFolder, question: object): ReturnType<typeof answer> {
   const [index, git] = [new IndexFile(folder.history), new Git(folder.repo)];
   const [last] = z
     .tuple([z.number()])
@@ -20,9 +19,5 @@ export async function storedHistory(folder: RunFolder): Promise<HistoryReader> {
     ]);
     await catchUp(index, { state: await readState(folder), journal: new Journal(folder.journal), git });
   }
-  return {
-    search: (question) => search(index, question),
-    show: (id) => show(index, git, id),
-    best: (metric) => best(index, metric),
-  };
+  return answer(index, git, question);
 }

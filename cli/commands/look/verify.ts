@@ -8,8 +8,8 @@ import { findRun, runsAround } from "../../../run/store/folder.ts";
 import { showScore } from "../../../score/gain.ts";
 import { readTextFile } from "../../../settings/text-file.ts";
 import { messageOf, Refusal, UsageError } from "../../../text/errors.ts";
-import { count, short } from "../../../text/words.ts";
-import { printData, table } from "../../output.ts";
+import { count, short, table } from "../../../text/words.ts";
+import { printData } from "../../output.ts";
 import type { RunOption } from "../../reach.ts";
 
 interface VerifyOptions extends RunOption {

@@ -1,7 +1,6 @@
-import type { Best, Found, HistoryEntry, Shown } from "../../run/history/schema.ts";
 import { showScore } from "../../score/gain.ts";
-import { listSome, oneLine } from "../../text/words.ts";
-import { table } from "../output.ts";
+import { listSome, oneLine, table } from "../../text/words.ts";
+import type { Best, Found, HistoryEntry, Shown } from "./schema.ts";
 
 const FILES_SHOWN = 3;
 
