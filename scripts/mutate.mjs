@@ -37,7 +37,7 @@ const MUTANTS = [
   ],
   ["the receipt's tree", "receipts/step.ts", "receipt.tree === tree", "receipt", ...FOREIGN],
   ["the run", "receipts/ledger.ts", "predicate.run !== ledger.run", "false", ...FOREIGN],
-  ["the policy", "receipts/ledger.ts", "predicate.policy !== policyDigest(ledger.policy)", "false", ...FOREIGN],
+  ["the policy", "receipts/ledger.ts", "predicate.policy !== ledger.digest", "false", ...FOREIGN],
   [
     "the run's evaluator",
     "queue/evaluation/rules.ts",
