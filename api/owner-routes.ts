@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
 import { Confirmed } from "../run/views/overall-gain.ts";
-import { Status } from "../run/views/status-schema.ts";
+import { LiveStatus, Status } from "../run/views/status-schema.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { Nothing } from "./lane-routes.ts";
 import { route } from "./route.ts";
@@ -10,6 +10,9 @@ const Done = z.object({ message: z.string() });
 const note = z.string().trim().min(1, "the note is empty").max(4000, "a note may have 4,000 characters at most");
 
 export const status = route("get", "/status", "share", Nothing, Status);
+/** The part of the status that the journal lacks. */
+export const live = route("get", "/live", "read", Nothing, LiveStatus);
+
 export const stop = route(
   "post",
   "/stop",

@@ -3,6 +3,7 @@ import { Predicate } from "../receipts/statement.ts";
 import { Deliverable, Trigger } from "../run/events.ts";
 import { AuditVerdict, Mission, Report } from "../run/replies.ts";
 import { ChartPoint } from "../run/views/chart-points.ts";
+import type { OwnersReview, Pairs } from "../run/views/review.ts";
 import { PullStatus, Status } from "../run/views/status-schema.ts";
 import { route } from "./route.ts";
 
@@ -20,12 +21,26 @@ const AuditRow = z.object({
   targets: z.array(z.string()),
   reasons: z.array(z.string()),
   verdicts: z.array(AuditVerdict),
+  /** Why it was given up. */
+  reason: z.string().optional(),
+  sessions: z.array(z.object({ session: z.string(), error: z.string().optional() })),
 });
 export type AuditRow = z.infer<typeof AuditRow>;
 
 export const View = z.object({
   seq: z.int(),
   can_act: z.boolean(),
+  /** Whether the caller can revert merges and drop rules, which takes no live run. */
+  can_edit: z.boolean(),
+  /** The ready pull requests, in their order in the merge train. */
+  train: z.array(PullStatus),
+  slots: z.object({
+    count: z.int(),
+    running: z.array(z.object({ id: z.int(), purpose: z.string(), lane: z.string().optional(), ms: z.number() })),
+    waiting: z.int(),
+  }),
+  /** The names of main's metrics. */
+  metrics: z.array(z.string()),
   /** With only the latest pull requests. */
   status: Status,
   pr_count: z.int(),
@@ -42,6 +57,8 @@ export type View = z.infer<typeof View>;
 
 export const LaneView = z.object({
   mission: Mission.nullable(),
+  /** How many turns are older than these. */
+  older: z.int(),
   turns: z.array(
     z.object({
       session: z.string(),
@@ -55,12 +72,44 @@ export const LaneView = z.object({
 });
 export type LaneView = z.infer<typeof LaneView>;
 
-export const PullView = z.object({
-  pr: PullStatus,
-  diff: z.string(),
+const Measured = z.object({
   receipt: Predicate.extend({ id: z.string(), tree: z.string() }).nullable(),
+  pairs: z.custom<Pairs>().nullable(),
+  /** For the route `changes`. */
+  range: z.string(),
 });
+export const PullView = Measured.extend({ pr: PullStatus, diff: z.string() });
 export type PullView = z.infer<typeof PullView>;
+
+export const MeasurementView = Measured.extend({
+  title: z.string(),
+  pr: z.int().optional(),
+  failure: z.string().optional(),
+});
+export type MeasurementView = z.infer<typeof MeasurementView>;
+
+export const PullQuery = z.object({
+  state: z.string().default(""),
+  lane: z.string().default(""),
+  sort: z.enum(["latest", "gain"]).default("latest"),
+  from: position.default(0),
+});
+export type PullQuery = z.infer<typeof PullQuery>;
+
+export const PullList = z.object({
+  total: z.int(),
+  lanes: z.array(z.string()),
+  prs: z.array(PullStatus.extend({ gain_text: z.string() })),
+});
+export type PullList = z.infer<typeof PullList>;
+
+export type ReviewPage = OwnersReview & { total: number };
+export type Changes = { files: { path: string; added: number; removed: number; patch: string | null }[]; more: number };
+/** Each event's value of one metric. */
+export type Series = [seq: number, value: number][];
+
+/** How many merges, pull requests or turns a page has. */
+export const PAGE = 50;
 
 export const PullPage = z.array(PullStatus);
 export type PullPage = z.infer<typeof PullPage>;
@@ -73,7 +122,30 @@ export type LogPart = z.infer<typeof LogPart>;
 
 export const view = route("get", "/view", "read", z.object({ after: position.default(0) }), View);
 export const pullPage = route("get", "/view/prs", "read", z.object({ before: position }), PullPage);
-export const laneView = route("get", "/view/lanes/:id", "read", z.object({}), LaneView);
+export const laneView = route("get", "/view/lanes/:id", "read", z.object({ from: position.default(0) }), LaneView);
+export const pullList = route("get", "/view/pulls", "read", PullQuery, PullList);
+export const measurement = route("get", "/view/measurements/:id", "read", z.object({}), MeasurementView);
+export const reviewPage = route(
+  "get",
+  "/view/review",
+  "read",
+  z.object({ from: position.default(0), step: position.optional() }),
+  z.custom<ReviewPage>(),
+);
+export const changes = route(
+  "get",
+  "/view/changes",
+  "read",
+  z.object({ range: z.string().regex(/^[0-9a-f]{40}\^?\.\.\.[0-9a-f]{40}$/) }),
+  z.custom<Changes>(),
+);
+export const series = route(
+  "get",
+  "/view/series",
+  "read",
+  z.object({ metric: z.string().optional() }),
+  z.custom<Series>(),
+);
 export const pullView = route("get", "/view/prs/:id", "read", z.object({}), PullView);
 export const evidence = route("get", "/view/audits/:id", "read", z.object({}), Evidence);
 export const logPart = route("get", "/view/logs/:id", "read", z.object({ from: position.default(0) }), LogPart);

@@ -174,6 +174,7 @@ function looking(program: Command): void {
   program.commandsGroup("Look:");
   onRun(program, "open", "open the dashboard, of an ended run too", "pfc open")
     .option("--no-browser", "only print its address")
+    .option("--sign-out", "in its place, sign out every browser that had the owner's link")
     .action(async (options) => (await load.open()).open(options));
   onRun(program, "report", "the scores, merges and costs", "pfc report -o report.html")
     .option("--format <name>", "text, markdown, json, csv (every measurement) or html")

@@ -8,13 +8,17 @@ import type { LiveStatus } from "../run/views/status-schema.ts";
 import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../text/errors.ts";
 import { Api } from "./api.ts";
 import { Auth, HttpError } from "./auth.ts";
-import { dashboardPages, viewRoutes } from "./dashboard/routes.ts";
+import { dashboardPages, refusalPage } from "./dashboard/pages.ts";
+import { viewRoutes } from "./dashboard/routes.ts";
+import type { ViewStreams } from "./dashboard/streams.ts";
 import { gitHttp } from "./git-http.ts";
 import { lfs } from "./lfs.ts";
 import { metrics } from "./metrics.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { laneRoutes } from "./routes/lanes.ts";
 import { ownerRoutes } from "./routes/owner.ts";
+import type { AsOwner } from "./routes/passed-on.ts";
+import { passedOnRoutes } from "./routes/passed-on.ts";
 import { readingRoutes } from "./routes/reading.ts";
 import { workerRoutes } from "./routes/workers.ts";
 import type { Engine } from "./server/engine.ts";
@@ -24,6 +28,8 @@ export interface Forge {
   tokens: Tokens;
   /** Left out for a run that is only being looked at. */
   engine?: Engine;
+  asOwner?: AsOwner;
+  streams: ViewStreams;
   webhooks?: Router;
   liveStatus(): LiveStatus;
 }
@@ -47,6 +53,8 @@ function answerErrors({ log }: Runtime): ErrorRequestHandler {
     if (status === 401 && !request.get("sec-fetch-mode")) response.set("www-authenticate", 'Basic realm="pfc"');
     // Git shows a plain-text answer to its user.
     if (request.path.startsWith(API)) response.status(status).json({ error: message });
+    else if (request.get("accept")?.includes("text/html"))
+      response.status(status).type("html").send(refusalPage(status, message));
     else response.status(status).type("text/plain").send(`pfc: ${message}\n`);
   };
 }
@@ -61,7 +69,7 @@ function logRequests({ log }: Runtime): RequestHandler {
       "referrer-policy": "same-origin",
       "cache-control": "no-store",
     });
-    if (!/^\/(healthz|metrics|api\/v1\/(leases|workers|view))/.test(path)) {
+    if (!/^\/(healthz|metrics|api\/v1\/(leases|workers|view|live))/.test(path)) {
       response.on("close", () =>
         log.info({ method, path, status: response.statusCode, ms: Math.round(performance.now() - started) }, "request"),
       );
@@ -70,11 +78,12 @@ function logRequests({ log }: Runtime): RequestHandler {
   };
 }
 
-export function createApp({ run, tokens, engine, webhooks, liveStatus }: Forge): Express {
+export function createApp({ run, tokens, engine, asOwner, streams, webhooks, liveStatus }: Forge): Express {
   const auth = new Auth(tokens, run.state.settings, run.state.id);
   const api = new Api(auth);
   readingRoutes(api, run, liveStatus);
-  viewRoutes(api, run, liveStatus);
+  viewRoutes(api, { run, streams, liveStatus, editsWhenEnded: asOwner !== undefined });
+  if (asOwner) passedOnRoutes(api, asOwner);
   historyRoutes(api, run);
   if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine);
 

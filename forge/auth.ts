@@ -91,7 +91,9 @@ export class Auth {
     if (!this.tokens.identify(token)) throw new HttpError(401, "That link has expired. For a new one, run: pfc open");
     const secure =
       this.settings.public_url?.startsWith("https:") && response.req.headers["x-forwarded-proto"] === "https";
-    response.cookie(this.cookie, token, { httpOnly: true, sameSite: "lax", secure }).redirect(303, "./");
+    response
+      .cookie(this.cookie, this.tokens.forBrowser(token), { httpOnly: true, sameSite: "lax", secure })
+      .redirect(303, "./");
   }
 
   private tokenOf({ headers }: Request): string | undefined {

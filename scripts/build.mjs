@@ -22,7 +22,7 @@ const banner = {
 rmSync("dist", { recursive: true, force: true });
 const builds = await Promise.all([
   build({
-    entryPoints: ["web/app.tsx", "web/report.ts"],
+    entryPoints: ["web/app.tsx", "web/report.tsx"],
     outdir: "dist/web",
     bundle: true,
     minify: true,

@@ -54,3 +54,7 @@ export function table(rows: string[][], indent = ""): string {
     .map((row) => (indent + row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")).trimEnd())
     .join("\n");
 }
+
+export function escapeHtml(text: string): string {
+  return printable(text).replace(/[<>&"']/g, (char) => `&#${char.charCodeAt(0)};`);
+}

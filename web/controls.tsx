@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { View } from "../api/view-routes.ts";
-import { Card, useAction } from "./parts.tsx";
+import { useAction } from "./actions.ts";
+import { Card } from "./parts.tsx";
 
 /** What the owner can do to one lane, or with none named, to the whole run. */
 export function Controls({ view: { status, can_act }, lane }: { view: View; lane?: string }): JSX.Element | null {
-  const [said, act] = useAction();
+  const { said, act } = useAction();
   const [text, setText] = useState("");
   if (!can_act) return null;
   const now = status.state === "stopping";
@@ -13,8 +14,7 @@ export function Controls({ view: { status, can_act }, lane }: { view: View; lane
     ? "Close the turns under way now? Their files are kept."
     : "End the run once the turns under way have finished?";
   const steer = async (event: Event): Promise<void> => {
-    event.preventDefault();
-    if (await act("/steer", { lane, text })) setText("");
+    if (await act(event, "/steer", { lane, text })) setText("");
   };
   return (
     <Card title={lane ? `Steer ${lane}` : "Control"}>
@@ -33,21 +33,44 @@ export function Controls({ view: { status, can_act }, lane }: { view: View; lane
           </>
         )}
         {status.audited && (
-          <button type="button" onClick={() => act("/review", { lanes: lane ? [lane] : [] })}>
+          <button type="button" onClick={(event) => act(event, "/review", { lanes: lane ? [lane] : [] })}>
             Ask for a review
           </button>
         )}
         {status.lanes.some(({ name, state }) => name === lane && state === "held") && (
-          <button type="button" onClick={() => act(`/lanes/${lane}/release`)}>
+          <button type="button" onClick={(event) => act(event, `/lanes/${lane}/release`)}>
             Release
           </button>
         )}
         {!lane && (
-          <button type="button" class="bad" onClick={() => confirm(question) && act("/stop", { now })}>
+          <button type="button" class="bad" onClick={(event) => confirm(question) && act(event, "/stop", { now })}>
             {now ? "Stop now" : "Stop the run"}
           </button>
         )}
       </form>
+      <output class="faint">{said}</output>
+    </Card>
+  );
+}
+
+export function Rules({ view: { status, can_edit } }: { view: View }): JSX.Element | null {
+  const { said, act } = useAction();
+  if (status.rules.length === 0 && !said) return null;
+  return (
+    <Card title="Standing rules">
+      {status.rules.map(({ id, lane, text }) => (
+        <div key={id} class="entry bar">
+          <span class="prose grow">
+            <span class="faint">{`${id}, for ${lane ?? "every lane"}: `}</span>
+            {text}
+          </span>
+          {can_edit && (
+            <button type="button" aria-label={`Drop rule ${id}`} onClick={(event) => act(event, `/rules/${id}/drop`)}>
+              Drop
+            </button>
+          )}
+        </div>
+      ))}
       <output class="faint">{said}</output>
     </Card>
   );

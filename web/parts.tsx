@@ -1,11 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { LogPart, PullPage } from "../api/view-routes.ts";
-import { showScore } from "../score/gain.ts";
-import { call, problemOf } from "./server.ts";
-
-const LOG_EVERY_MS = 1000;
-const LOG_KEPT = 400_000;
+import { useState } from "preact/hooks";
+import type { Loading } from "./server.ts";
 
 export function Card({
   title,
@@ -63,99 +58,94 @@ export function Text({ children, wrap }: { children: ComponentChildren; wrap?: b
   );
 }
 
-export function Diff({ diff }: { diff: string }): JSX.Element {
-  const tone = (line: string): string | undefined =>
-    /^(@@|diff |index |\+\+\+ |--- )/.test(line)
-      ? "faint"
-      : line.startsWith("+")
-        ? "good"
-        : line.startsWith("-")
-          ? "bad"
-          : undefined;
-  if (!diff) return <Empty>Nothing differs from main.</Empty>;
+/** Shows what has been loaded, or why it has not. Old data is never shown as if it were current. */
+export function Loaded<T>({
+  from: { data, problem },
+  children,
+}: {
+  from: Loading<T>;
+  children: (data: T) => ComponentChildren;
+}): JSX.Element {
   return (
-    <Text>
-      {diff.split("\n").map((line, index) => (
-        <span key={index} class={tone(line)}>{`${line}\n`}</span>
+    <>
+      {problem && <p class="notice">{data ? `This may be out of date. ${problem}` : problem}</p>}
+      {data ? children(data) : !problem && <Empty>Loading…</Empty>}
+    </>
+  );
+}
+
+/** Its content is made only while it is open, since that may be large or need loading. */
+export function Fold({
+  summary,
+  open = false,
+  children,
+}: {
+  summary: ComponentChildren;
+  open?: boolean;
+  children: () => ComponentChildren;
+}): JSX.Element {
+  const [shown, setShown] = useState(open);
+  return (
+    <details open={shown} onToggle={(event) => setShown(event.currentTarget.open)}>
+      <summary>{summary}</summary>
+      {shown && children()}
+    </details>
+  );
+}
+
+/** `options` are pairs of a value and its label. */
+export function Select({
+  label,
+  value,
+  options,
+  onPick,
+}: {
+  label: string;
+  value: string;
+  options: string[][];
+  onPick: (value: string) => void;
+}): JSX.Element {
+  return (
+    <select aria-label={label} value={value} onChange={(event) => onPick(event.currentTarget.value)}>
+      {options.map(([own = "", text = own]) => (
+        <option key={own} value={own}>
+          {text}
+        </option>
       ))}
-    </Text>
+    </select>
   );
 }
 
-/** A job's log. While `live`, it grows, and follows its end unless the reader has scrolled away. */
-export function Log({ job, live }: { job: string; live: boolean }): JSX.Element {
-  const [text, setText] = useState("");
-  const box = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
-  useEffect(() => {
-    let [from, all, current] = [0, "", true];
-    const read = async (): Promise<void> => {
-      const part = await call<LogPart>(`/view/logs/${job}?from=${from}`).catch(() => undefined);
-      const pane = box.current?.firstElementChild;
-      following.current = from === 0 || !pane || pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
-      from = part?.size ?? from;
-      all =
-        `${all}${part?.cut ? `[The rest is in the run folder, in logs/${job}.log]\n` : ""}${part?.text ?? ""}`.slice(
-          -LOG_KEPT,
-        );
-      if (current && part) setText(all);
-      if (current && live) setTimeout(read, LOG_EVERY_MS);
-    };
-    void read();
-    return () => {
-      current = false;
-    };
-  }, [job, live]);
-  useLayoutEffect(() => {
-    const pane = box.current?.firstElementChild;
-    if (pane && following.current) pane.scrollTop = pane.scrollHeight;
-  }, [text]);
-  return <div ref={box}>{text ? <Text wrap>{text}</Text> : <Empty>Nothing has been written yet.</Empty>}</div>;
-}
-
-export function PullTable({ prs }: { prs: PullPage }): JSX.Element {
-  if (prs.length === 0) return <Empty>No lane has submitted anything yet.</Empty>;
+export function Pager({
+  from,
+  size,
+  total,
+  onMove,
+}: {
+  from: number;
+  size: number;
+  total: number;
+  onMove: (from: number) => void;
+}): JSX.Element | null {
+  if (total <= size) return null;
   return (
-    <table>
-      <thead>
-        <tr>
-          <th>Pull request</th>
-          <th class="wide">Lane</th>
-          <th>State</th>
-          <th>Score</th>
-        </tr>
-      </thead>
-      <tbody>
-        {prs.toReversed().map(({ id, title, lane, state, score }) => (
-          <tr key={id}>
-            <td>
-              <a href={`#/prs/${id}`}>
-                #{id} {title}
-              </a>
-            </td>
-            <td class="wide tight">{lane}</td>
-            <td>
-              <Tag state={state} />
-            </td>
-            <td class="tight">{score === null ? "" : showScore(score)}</td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
+    <div class="bar entry">
+      <button type="button" disabled={from === 0} onClick={() => onMove(from - size)}>
+        Previous page
+      </button>
+      <span class="faint">{`${from + 1} to ${Math.min(total, from + size)} of ${total}`}</span>
+      <button type="button" disabled={from + size >= total} onClick={() => onMove(from + size)}>
+        Next page
+      </button>
+    </div>
   );
 }
 
-/** Calls an owner's route, and keeps what the server said to it. */
-export function useAction(): [string, (path: string, body?: object) => Promise<boolean>] {
-  const [said, setSaid] = useState("");
-  const act = async (path: string, body: object = {}): Promise<boolean> => {
-    try {
-      setSaid((await call<{ message: string }>(path, body)).message);
-      return true;
-    } catch (error) {
-      setSaid(problemOf(error));
-      return false;
-    }
-  };
-  return [said, act];
+export function Missing({ what }: { what: string }): JSX.Element {
+  return (
+    <>
+      <h1 tabIndex={-1}>This run has no {what}</h1>
+      <a href="#/">Back to the overview</a>
+    </>
+  );
 }

@@ -1,91 +1,131 @@
-import { useEffect, useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { View } from "../api/view-routes.ts";
 
-const REFRESH_AT_MOST_MS = 400;
-const CLOCK_MS = 5000;
+const RETRY_MS = 1500;
+/** The server sends the view every three seconds at least. */
+const SILENCE_MS = 10_000;
+const SETTLE_MS = 200;
+
+/** Counts the times that the server has come back, so that pages then ask again. */
+export const Comebacks = createContext(0);
+
+let runId = "";
+let calls = 0;
 
 /** Addresses are relative, so the page works under any path of a proxy. */
 export async function call<T>(path: string, body?: object): Promise<T> {
-  const response = await fetch(
-    `api/v1${path}`,
-    body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) },
-  );
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+  calls++;
+  try {
+    const response = await fetch(
+      `api/v1${path}`,
+      body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) },
+    );
+    const answer = await response.json();
+    if (response.status === 401) throw new Error("This browser is no longer signed in. To sign it in, run: pfc open");
+    if (!response.ok) throw new Error(answer.error);
+    return answer;
+  } finally {
+    calls--;
+  }
 }
 
 export function problemOf(error: unknown): string {
-  return error instanceof TypeError || !(error instanceof Error) ? "The server cannot be reached." : error.message;
+  // Behind a proxy, a server that has gone answers with the proxy's own page, which is no JSON.
+  const gone = error instanceof TypeError || error instanceof SyntaxError || !(error instanceof Error);
+  return gone
+    ? `This run's server has closed. To see any page, run: pfc open${runId && ` --run ${runId}`}`
+    : error.message;
+}
+
+/** With both, the data is from before the problem. */
+export interface Loading<T> {
+  data?: T;
+  problem?: string;
 }
 
 /** Loads `path`, and again whenever `version` changes. */
-export function useData<T>(path: string | undefined, version: unknown): { data?: T; problem?: string } {
-  const [loaded, setLoaded] = useState<{ path?: string; data?: T; problem?: string }>({});
+export function useData<T>(path: string | undefined, version?: unknown): Loading<T> {
+  const [loaded, setLoaded] = useState<Loading<T> & { path?: string }>({});
+  const comebacks = useContext(Comebacks);
+  // A slow answer still counts after `version` has changed, or in a busy run none ever would.
+  const order = useRef({ asked: 0, shown: 0 }).current;
   useEffect(() => {
-    let current = true;
-    if (path) {
-      call<T>(path).then(
-        (data) => current && setLoaded({ path, data }),
-        (error) =>
-          current &&
-          setLoaded((before) => (before.path === path && before.data ? before : { path, problem: problemOf(error) })),
-      );
-    }
-    return () => {
-      current = false;
+    const number = ++order.asked;
+    const show = (result: Loading<T>): void => {
+      if (number < order.shown) return;
+      order.shown = number;
+      setLoaded((before) => ({ path, data: before.path === path ? before.data : undefined, ...result }));
     };
-  }, [path, version]);
+    if (path)
+      call<T>(path).then(
+        (data) => show({ data }),
+        (error) => show({ problem: problemOf(error) }),
+      );
+  }, [path, version, comebacks]);
   return loaded.path === path ? loaded : {};
 }
 
-/** The run, kept up to date: each server-sent event makes the page ask for what it lacks. */
-export function useRun(): { view?: View; problem?: string } {
-  const [run, setRun] = useState<{ view?: View; problem?: string }>({});
-  useEffect(() => {
-    let view: View | undefined;
-    let events: EventSource | undefined;
-    let [busy, stale, ended] = [false, false, false];
-    const show = (problem?: string): void => {
-      // The server of a run that has ended is gone before it can be asked again.
-      const closed = view && ended && { ...view, can_act: false, status: { ...view.status, state: "ended" as const } };
-      setRun(closed ? { view: closed } : { view, problem });
-    };
-    const listen = (after: number): EventSource => {
-      const source = new EventSource(`api/v1/events?after=${after}`);
-      source.onmessage = ({ data }: MessageEvent<string>): void => {
-        ended = JSON.parse(data).type === "run_ended";
-        void refresh();
-      };
-      source.onopen = source.onerror = (): void => void refresh();
-      return source;
-    };
-    const refresh = async (): Promise<void> => {
-      stale = busy;
-      if (busy) return;
-      busy = true;
-      try {
-        const next = await call<View>(`/view?after=${view?.seq ?? 0}`);
-        view = {
-          ...next,
-          marks: view && next.marks.length === 0 ? view.marks : [...(view?.marks ?? []), ...next.marks],
-        };
-        if (!events || events.readyState === EventSource.CLOSED) events = listen(view.seq);
-        show();
-      } catch (error) {
-        show(problemOf(error));
-      }
-      setTimeout(() => {
-        busy = false;
-        if (stale) void refresh();
-      }, REFRESH_AT_MOST_MS);
-    };
-    void refresh();
-    const clock = setInterval(() => document.hidden || view?.status.state === "ended" || refresh(), CLOCK_MS);
-    return () => {
-      clearInterval(clock);
-      events?.close();
-    };
-  }, []);
+function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/** Hears views until the server goes. A server that is closing waits for this to end, so the page's last loads come first. */
+function listen(after: number, take: (view: View) => void): Promise<void> {
+  const source = new EventSource(`api/v1/view/stream?after=${after}`);
+  return new Promise<void>((resolve) => {
+    source.onmessage = ({ data }): void => take(JSON.parse(data));
+    source.onerror = (): void => resolve();
+    source.addEventListener("last", async ({ data }) => {
+      take(JSON.parse(data));
+      do await pause(SETTLE_MS);
+      while (calls > 0);
+      resolve();
+    });
+  }).finally(() => source.close());
+}
+
+export interface Followed {
+  view?: View;
+  problem?: string;
+  comebacks: number;
+}
+
+/** Follows the run for as long as the page is open. One that has ended may be resumed at any time. */
+async function follow(show: (run: Followed) => void): Promise<never> {
+  let run: Followed = { comebacks: 0 };
+  let silence: number | undefined;
+  const change = (next: Partial<Followed>): void => {
+    run = { ...run, ...next };
+    show(run);
+  };
+  const take = (next: View): void => {
+    if (runId && runId !== next.status.run_id) location.reload();
+    runId = next.status.run_id;
+    const earlier = run.view?.marks ?? [];
+    const marks = next.marks.length === 0 ? earlier : [...earlier, ...next.marks];
+    change({
+      view: { ...next, marks },
+      problem: undefined,
+      comebacks: run.comebacks + Number(run.problem !== undefined),
+    });
+    clearTimeout(silence);
+    silence = window.setTimeout(change, SILENCE_MS, { problem: "The server is not answering. It may be suspended." });
+  };
+  for (;;) {
+    try {
+      take(await call<View>(`/view?after=${run.view?.seq ?? 0}`));
+      await listen(run.view?.seq ?? 0, take);
+    } catch (error) {
+      clearTimeout(silence);
+      change({ problem: problemOf(error) });
+    }
+    await pause(run.problem ? RETRY_MS : SETTLE_MS * 2);
+  }
+}
+
+export function useRun(): Followed {
+  const [run, setRun] = useState<Followed>({ comebacks: 0 });
+  useEffect(() => void follow(setRun), []);
   return run;
 }

@@ -1,7 +1,8 @@
 import { styleText } from "node:util";
+import { holdoutLine } from "../../run/views/headlines.ts";
 import type { Status } from "../../run/views/status-schema.ts";
 import { count, oneLine, table } from "../../text/words.ts";
-import { flagLines, holdoutLine, scoreLine, spendingLine } from "./status-text.ts";
+import { flagLines, scoreLine, spendingLine } from "./status-text.ts";
 
 type Tone = "green" | "red" | "yellow" | "dim" | "bold";
 

@@ -1,26 +1,24 @@
-import { readFileSync } from "node:fs";
 import { stringify } from "csv-stringify/sync";
-import { bundled } from "../../platform/package.ts";
 import type { Measurement, State } from "../../run/state.ts";
-import type { ChartPoint } from "../../run/views/chart-points.ts";
+import { cautions, headlines } from "../../run/views/headlines.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { MOST_METRICS, metricNamed, showMetrics } from "../../score/metrics.ts";
 import type { Metrics } from "../../score/schemas.ts";
 import { dollars } from "../../text/units.ts";
-import { oneLine, printable, short } from "../../text/words.ts";
-import { agentTable, cautions, headlines, laneTable } from "./report-text.ts";
+import { oneLine, short } from "../../text/words.ts";
+import { agentTable, laneTable } from "./report-text.ts";
 
-// The report as Markdown, HTML and CSV. Every cell may be an agent's text, so every cell is escaped.
+// The report's tables, and the report as Markdown and CSV. Every cell may be an agent's text, so every cell is escaped.
 
 const LOSERS_SHOWN = 30;
 
-interface Table {
+export interface ReportTable {
   title: string;
   rows: string[][];
 }
 
-function tablesOf(report: RunReport): Table[] {
+export function tablesOf(report: RunReport): ReportTable[] {
   const { merges, did_not_work, costs } = report;
   const tables = {
     Merges: [
@@ -51,7 +49,7 @@ function tablesOf(report: RunReport): Table[] {
   );
 }
 
-function summaryOf(report: RunReport): string[] {
+export function summaryOf(report: RunReport): string[] {
   const { task, best_lane } = report;
   return [
     ...(task ? [`Task: ${oneLine(task, 500)}`] : []),
@@ -80,31 +78,6 @@ export function reportMarkdown(report: RunReport): string {
     ...tables,
     `## Next\n\n${commands}`,
   ].join("\n\n");
-}
-
-export function reportHtml(report: RunReport, marks: ChartPoint[]): string {
-  const text = (raw: string): string => printable(raw).replace(/[<>&"']/g, (char) => `&#${char.charCodeAt(0)};`);
-  const row = (tag: string, cells: string[]): string =>
-    `<tr>${cells.map((cell) => `<${tag}>${text(cell)}</${tag}>`).join("")}</tr>`;
-  const card = (title: string, body: string): string => `<section class="card"><h2>${title}</h2>${body}</section>`;
-  const scores = marks.filter(({ kind }) => kind === "main" || kind === "candidate");
-  const lanes = [...new Set([...report.lanes.map(({ name }) => name), ...scores.map(({ lane }) => lane)])].filter(
-    Boolean,
-  );
-  const chart = { marks: scores, lanes, now: { t: report.elapsed_ms, usd: report.cost_usd }, over: "t" };
-  return [
-    '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
-    `<title>pfc run ${text(report.run_id)}</title><link rel="icon" href="data:,"><style>${readFileSync(bundled("web", "app.css"), "utf8")}</style>`,
-    `<body class="report"><h1>pfc run ${text(report.run_id)}</h1>`,
-    ...summaryOf(report).map((line) => `<p>${text(line)}</p>`),
-    scores.length > 0
-      ? card("Score", `<div id="chart" data-chart='${JSON.stringify(chart).replace(/['&<]/g, text)}'></div>`)
-      : "",
-    ...tablesOf(report).map(({ title, rows: [head = [], ...body] }) =>
-      card(title, `<table>${row("th", head)}${body.map((cells) => row("td", cells)).join("")}</table>`),
-    ),
-    `<script>${readFileSync(bundled("web", "report.js"), "utf8")}</script></body></html>`,
-  ].join("\n");
 }
 
 /** One row for each receipt. Text that a spreadsheet would take for a formula gets a leading apostrophe. */

@@ -1,74 +1,12 @@
+import { cautions, headlines } from "../../run/views/headlines.ts";
 import type { MergeReport } from "../../run/views/merges.ts";
-import { earnsCredit } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTimedByPfc, showMetrics } from "../../score/metrics.ts";
-import { dollars, showCost, showDuration } from "../../text/units.ts";
-import { count, listSome, oneLine, short, table } from "../../text/words.ts";
-import { holdoutLine } from "./status-text.ts";
+import { dollars, showCost } from "../../text/units.ts";
+import { oneLine, short, table } from "../../text/words.ts";
 
-const BUSY = 0.8;
-const IDLE = 0.3;
 const LOSERS_SHOWN = 5;
-
-function scoresText({ baseline, rescored, best, gain_text, noisy, gated, confirmed }: RunReport): string {
-  if (noisy && gated && !confirmed)
-    return `Main against ${rescored ? "the evaluator's last change" : "the baseline"}: ${gain_text}`;
-  const when = rescored ? `when the evaluator changed (${short(rescored.commit)})` : "at the baseline";
-  const [start, end] = noisy && confirmed ? [confirmed.before, confirmed.score] : [(rescored ?? baseline).score, best];
-  return `Score: ${showScore(start)} ${when}, ${showScore(end)} at best: ${gain_text}`;
-}
-
-function scoreHeadline(report: RunReport): string {
-  const { merges, refused } = report;
-  const gone = merges.filter((merge) => merge.how !== "adoption" && !earnsCredit(merge)).length;
-  const pulls = [
-    count(merges.filter(earnsCredit).length, "merge"),
-    ...(gone > 0 ? [`${gone} reverted or displaced`] : []),
-    `${refused.length} refused`,
-  ];
-  return `${scoresText(report)}.${merges.length + refused.length > 0 ? ` ${pulls.join(", ")}.` : ""}`;
-}
-
-function evaluatorHeadline({
-  slots,
-  busy,
-  slot_wait_ms,
-  decision_wait_ms,
-}: NonNullable<RunReport["evaluator"]>): string {
-  const advice =
-    busy >= BUSY ? " More slots or workers would land more." : busy <= IDLE ? " It has room for more lanes." : "";
-  return `The evaluator was busy ${Math.round(100 * busy)}% of the time, with ${count(slots, "slot")}. In all, lanes waited ${showDuration(slot_wait_ms)} for a slot and ${showDuration(decision_wait_ms)} for decisions.${advice}`;
-}
-
-/** The report's first lines: how the run stands, its scores, and what it took. */
-export function headlines(report: RunReport): string[] {
-  const { run_id, flow, state, message, gain_text, elapsed_ms, cost_usd, evaluator, warnings } = report;
-  const holdout = holdoutLine(report);
-  const flagged = report.merges.filter((merge) => earnsCredit(merge) && merge.flags.length > 0);
-  return [
-    `Run ${run_id} (${flow}) ${state === "ended" || state === "crashed" ? "has" : "is"} ${state}. ${oneLine(message?.split("\n")[0] ?? "")}`.trim(),
-    ...(gain_text ? [scoreHeadline(report)] : []),
-    ...(holdout ? [holdout] : []),
-    ...report.guards.map(
-      ({ guard, holds, text }) => `Guard ${oneLine(guard)} ${holds ? "holds" : "is broken"}: ${oneLine(text)}.`,
-    ),
-    ...(flagged.length > 0
-      ? [`Read first: ${listSome(flagged.map(({ pr, commit }) => (pr ? `#${pr}` : short(commit))))}, flagged below.`]
-      : []),
-    `It took ${showDuration(elapsed_ms)} and cost ${showCost(cost_usd, report.cost_unknown.length > 0)}.`,
-    ...(evaluator ? [evaluatorHeadline(evaluator)] : []),
-    ...warnings.map((warning) => `Warning: ${warning}`),
-  ];
-}
-
-export function cautions({ displaced, discarded, reverted, flags }: MergeReport): string[] {
-  return [
-    reverted !== null && `You reverted it: ${oneLine(reverted, 300)}`,
-    displaced && (discarded ? "Your adoption discarded it." : "A later merge displaced it."),
-    ...flags.map(({ text }) => `Flag: ${oneLine(text, 500)}`),
-  ].filter((caution) => caution !== false);
-}
 
 function mergeLines(merge: MergeReport): string[] {
   const { commit, pr, lane, title, hypothesis, before, score, gain_text, how } = merge;

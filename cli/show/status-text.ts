@@ -1,5 +1,6 @@
+import { holdoutLine } from "../../run/views/headlines.ts";
 import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
-import { showGain, showScore } from "../../score/gain.ts";
+import { showScore } from "../../score/gain.ts";
 import { dollars, showCost, showDuration } from "../../text/units.ts";
 import { count, oneLine, short, table } from "../../text/words.ts";
 
@@ -33,13 +34,6 @@ export function scoreLine({ goal, baseline, rescored, best, gain_text, noisy, ga
   if (noisy && gated) return `Main against ${rescored ? "the evaluator's last change" : "the baseline"}: ${gain_text}`;
   const since = rescored ? `${showScore(start)} when the evaluator changed` : `baseline ${showScore(start)}`;
   return `Best ${showScore(best)}, ${since}: ${gain_text}`;
-}
-
-export function holdoutLine({ goal, holdout }: Pick<Status, "goal" | "holdout">): string | undefined {
-  if (!goal || !holdout) return undefined;
-  const { baseline, main } = holdout;
-  const change = baseline === null || main === null ? "" : `: ${showGain(goal, main, baseline)}`;
-  return `Holdout: ${showScore(baseline)} at the start, ${showScore(main)} on main${change}.`;
 }
 
 export function flagLines({ flags }: Pick<Status, "flags">, most: number): string[] {

@@ -69,14 +69,17 @@ export function ownerRoutes(api: Api, engine: Engine): void {
 
   api.on(routes.review, ({ lanes }, { caller }) => {
     const targets = engine.requestReview(lanes, `${caller.name} asked for a review.`);
-    return { message: `An audit of ${targets.join(", ")} is requested.` };
+    return {
+      message: `An audit of ${targets.join(", ")} is requested${state.ended ? ", for when the run is resumed" : ""}.`,
+    };
   });
 
   api.on(routes.release, (_input, { id }) => {
     const { name, held } = findLane(state, id);
     if (held === undefined) throw new Refusal(`${name} is not held.`);
+    engine.requireGoingOn(`${name} would get no turn`);
     run.record({ type: "lane_released", lane: name });
-    return { message: `${name} gets another try.` };
+    return { message: `${name} gets another try${state.ended ? ", when the run is resumed" : ""}.` };
   });
 
   api.on(routes.adopt, async ({ commit, restore }, { left }) => {

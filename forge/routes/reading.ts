@@ -1,6 +1,6 @@
 import { pipeline } from "node:stream/promises";
 import * as lane from "../../api/lane-routes.ts";
-import { status } from "../../api/owner-routes.ts";
+import { live, status } from "../../api/owner-routes.ts";
 import { seesAll, statusForLanes } from "../../run/audience.ts";
 import { findPull } from "../../run/lookups.ts";
 import { checkedArtifact } from "../../run/store/artifacts.ts";
@@ -29,6 +29,7 @@ export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStat
     const whole = statusOf(state, liveStatus());
     return seesAll(state.settings, caller) ? whole : statusForLanes(whole);
   });
+  api.on(live, liveStatus);
   api.on(lane.listPulls, () => statusOf(state, liveStatus()).prs);
   api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id), liveStatus().line));
 

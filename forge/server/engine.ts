@@ -61,6 +61,13 @@ export class Engine {
     this.run.record({ type: "run_stopping", reason: "user", message: "It was asked to stop.", now });
   }
 
+  /** Refuses what only a run that goes on could do. One that has ended keeps it for its resume. */
+  requireGoingOn(consequence: string): void {
+    const { stopping, ended, id } = this.run.state;
+    if (stopping && !ended)
+      throw new Refusal(`The run is stopping, so ${consequence}. Once it has ended: pfc run --resume ${id}`);
+  }
+
   /** Asks for an audit of the named lanes, or of all. Returns their names. `along` is journalled with it. */
   requestReview(names: string[], reason: string, ...along: NewEvent[]): string[] {
     const { state } = this.run;
@@ -69,6 +76,7 @@ export class Engine {
       throw new Refusal(
         `Only the mission flow has audits, and this run's is ${flow}. To tell the lanes something: pfc steer TEXT`,
       );
+    this.requireGoingOn("no audit would start");
     const targets =
       names.length > 0 ? [...new Set(names.map((name) => findLane(state, name).name))] : [...state.lanes.keys()];
     this.run.record({ type: "review_requested", targets, reason }, ...along);

@@ -29,6 +29,7 @@ import { Exports } from "../../workspace/branches.ts";
 import { networkConfig } from "../../workspace/inspect.ts";
 import { createApp } from "../app.ts";
 import type { Bridge } from "../bridge/bridge.ts";
+import { ViewStreams } from "../dashboard/streams.ts";
 import type { Listener } from "../listener.ts";
 import { Engine } from "./engine.ts";
 import { freeClones } from "./free-space.ts";
@@ -73,6 +74,7 @@ export class Host {
   readonly engine: Engine;
   readonly exports: Exports;
   private readonly tokens: Tokens;
+  private readonly streams = new ViewStreams();
   private bridge: Bridge | undefined;
   /** Why the refs could not be journalled at the end. */
   private problem: string | undefined;
@@ -130,7 +132,14 @@ export class Host {
     }
     keepPacked(run);
     this.runLock.listener.serve(
-      createApp({ run, tokens, engine, webhooks: this.bridge?.webhooks, liveStatus: () => this.liveStatus() }),
+      createApp({
+        run,
+        tokens,
+        engine,
+        streams: this.streams,
+        webhooks: this.bridge?.webhooks,
+        liveStatus: () => this.liveStatus(),
+      }),
     );
     this.startWorker(settings, sandbox);
     const detach = this.visiting ? undefined : flowOf(run.state).attach?.(run);
@@ -154,6 +163,7 @@ export class Host {
       if (flow.result === "branches") await freeClones(run.folder, run.state);
       run.record({ type: "run_ended", ...stopping });
     }
+    await this.streams.finish();
     await runLock.listener.close();
     writeAtomically(run.folder.address, JSON.stringify({ ...runLock.address, token: "" }), 0o600);
     runLock.unlock();

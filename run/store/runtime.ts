@@ -56,6 +56,15 @@ export class Runtime {
     } catch (error) {
       this.crash(error);
     }
+    this.take(events);
+  }
+
+  /** For a process that only reads: takes in what the run's server has journalled meanwhile. */
+  follow(): void {
+    this.take([...this.journal.read(this.state.seq)]);
+  }
+
+  private take(events: RunEvent[]): void {
     for (const event of events) applyEvent(this.state, event);
     for (const event of events) for (const listener of [...this.listeners]) listener(event);
   }

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { openDatabase } from "../../platform/sqlite.ts";
 import { sha256 } from "../../receipts/policy.ts";
 import { NotFound, Refusal, UsageError } from "../../text/errors.ts";
+import { HOUR } from "../../text/units.ts";
 import { oneLine } from "../../text/words.ts";
 
 export const Role = z.enum(["lane", "viewer", "worker", "owner"]);
@@ -16,6 +17,8 @@ const Listed = z.array(Holder.extend({ created: z.string() }));
 export type Caller = z.infer<typeof Holder> & { session?: string };
 
 const RESERVED = ["main", "receipts", "pfc", "external", "upstream"];
+
+export const SIGN_IN_MS: number = 7 * 24 * HOUR;
 
 export function newToken(): string {
   return `pfc_${randomBytes(24).toString("hex")}`;
@@ -32,7 +35,10 @@ export class Tokens {
     this.db.exec(
       "CREATE TABLE IF NOT EXISTS tokens (name TEXT PRIMARY KEY, role TEXT NOT NULL, hash TEXT NOT NULL UNIQUE, created TEXT NOT NULL)",
     );
-    this.lookup = this.db.prepare("SELECT name, role FROM tokens WHERE hash = ?");
+    this.db.exec("CREATE TABLE IF NOT EXISTS sign_ins (hash TEXT PRIMARY KEY, expires INTEGER NOT NULL)");
+    this.lookup = this.db.prepare(
+      "SELECT name, role FROM tokens WHERE hash = ?1 UNION ALL SELECT 'owner', 'owner' FROM sign_ins WHERE hash = ?1 AND expires > ?2",
+    );
   }
 
   add(name: string, role: Role): string {
@@ -72,12 +78,24 @@ export class Tokens {
     return token;
   }
 
+  /** What a browser keeps for `token`. The owner's link ends with its server, so it is traded for a token that outlives a resume. */
+  forBrowser(token: string): string {
+    if (this.passing.get(sha256(token))?.role !== "owner") return token;
+    const lasting = newToken();
+    this.db.prepare("INSERT INTO sign_ins VALUES (?, ?)").run([sha256(lasting), Date.now() + SIGN_IN_MS]);
+    return lasting;
+  }
+
+  signBrowsersOut(): void {
+    this.db.exec("DELETE FROM sign_ins");
+  }
+
   withdraw(token: string): void {
     this.passing.delete(sha256(token));
   }
 
   identify(token: string): Caller | undefined {
     const hash = sha256(token);
-    return this.passing.get(hash) ?? Holder.safeParse(this.lookup.get([hash])).data;
+    return this.passing.get(hash) ?? Holder.safeParse(this.lookup.get([hash, Date.now()])).data;
   }
 }

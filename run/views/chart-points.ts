@@ -2,7 +2,13 @@ import * as z from "zod";
 import { finite, mean } from "../../score/gain.ts";
 import type { RunEvent } from "../events.ts";
 
-const when = { seq: z.int(), t: z.number(), usd: z.number() };
+const when = {
+  seq: z.int(),
+  t: z.number(),
+  usd: z.number(),
+  /** The dashboard's page for it. */
+  page: z.string(),
+};
 
 /** One thing to draw on a chart or a timeline. `t` is the run's clock, and `usd` its cost by then. */
 export const ChartPoint = z.discriminatedUnion("kind", [
@@ -35,27 +41,36 @@ export class ChartPoints {
   private baseline: number[] = [];
   private readonly noise = new Map<string, number>();
   private readonly lanes = new Map<number, string>();
-  private readonly open = new Map<string, { kind: "turn" | "evaluation" | "audit"; lanes: string[]; from: number }>();
+  private readonly open = new Map<
+    string,
+    { kind: "turn" | "evaluation" | "audit"; lanes: string[]; from: number; page: string }
+  >();
 
   /** The spans that have begun and not ended, as they stand at `t`. */
   unfinished(t: number): ChartPoint[] {
-    return [...this.open.values()].flatMap(({ kind, lanes, from }) =>
-      lanes.map((lane) => ({ kind, lane, from, t, seq: this.seq, usd: this.usd })),
+    return [...this.open.values()].flatMap(({ kind, lanes, from, page }) =>
+      lanes.map((lane) => ({ kind, lane, from, page, t, seq: this.seq, usd: this.usd })),
     );
   }
 
   add(event: RunEvent): void {
     this.seq = event.seq;
     if (event.type === "spent") this.usd += event.usd;
-    const now = { seq: event.seq, t: event.elapsed_ms, usd: this.usd };
+    const now = { seq: event.seq, t: event.elapsed_ms, usd: this.usd, page: `measurements/${event.seq}` };
     const close = (key: string, failed = false): void => {
-      const { kind = "turn", lanes = [], from = 0 } = this.open.get(key) ?? {};
+      const { kind = "turn", lanes = [], from = 0, page: own = "" } = this.open.get(key) ?? {};
+      const page = event.type === "receipt_issued" ? now.page : own;
       this.open.delete(key);
-      this.all.push(...lanes.map((lane): ChartPoint => ({ kind: failed ? "failed" : kind, lane, from, ...now })));
+      this.all.push(...lanes.map((lane): ChartPoint => ({ kind: failed ? "failed" : kind, lane, from, ...now, page })));
     };
     switch (event.type) {
       case "turn_started":
-        this.open.set(event.session, { kind: "turn", lanes: [event.lane], from: now.t });
+        this.open.set(event.session, {
+          kind: "turn",
+          lanes: [event.lane],
+          from: now.t,
+          page: `lanes/${event.lane}/${event.session}`,
+        });
         break;
       case "turn_ended":
         close(event.session, event.outcome !== "ok");
@@ -65,6 +80,7 @@ export class ChartPoints {
         this.open.set(event.audit, {
           kind: "audit",
           lanes: event.targets,
+          page: `audits/${event.audit}`,
           from: this.open.get(event.audit)?.from ?? now.t,
         });
         break;
@@ -79,11 +95,13 @@ export class ChartPoints {
         this.open.set(`${event.evaluation}`, {
           kind: "evaluation",
           lanes: [this.lanes.get(event.evaluation) ?? ""],
+          page: `logs/evaluation.${event.evaluation}`,
           from: now.t,
         });
         break;
       case "evaluation_cancelled":
       case "main_probed":
+      case "holdout_measured":
       case "evaluation_retried":
       case "evaluation_dropped":
         close(`${event.evaluation}`);
@@ -114,6 +132,7 @@ export class ChartPoints {
           score: event.score,
           noise: this.noise.get(event.receipt) ?? 0,
           pr: event.pr,
+          page: `review/${event.seq}`,
         });
         break;
       case "run_ended":

@@ -9,7 +9,7 @@ import { type Flag, flagsOf, sizeOf, usualGains } from "./flags.ts";
 
 // Gathers, for each step of main, what its flags are raised from.
 
-function allMetrics(measurement: Measurement | undefined): Metrics {
+export function allMetrics(measurement: Measurement | undefined): Metrics {
   return measurement?.for_owner?.metrics ?? measurement?.metrics ?? {};
 }
 
@@ -58,6 +58,7 @@ function gather(state: State): StepEvidence[] {
 export interface StepFindings {
   before: number;
   metrics: Metrics;
+  metricsBefore: Metrics;
   flags: Flag[];
 }
 
@@ -71,6 +72,7 @@ export function findingsOf(state: State): StepFindings[] {
   const findings = gather(state).map((step, index) => ({
     before: step.before,
     metrics: step.metrics,
+    metricsBefore: step.metricsBefore,
     flags: state.moves[index]?.how === "adoption" ? [] : flagsOf(step),
   }));
   known.set(state, { steps: state.moves.length, findings });

@@ -48,7 +48,7 @@ node "$SHARED/ask.mjs"; cat "$SHARED/leak" "$SHARED"/*.prompt "$SHARED"/*.json`;
 
 const ASK = `const logs = [1, 2, 3, 4, 5, 6, 7].map((n) => "/api/v1/view/logs/evaluation." + n);
 for (const headers of [{ authorization: "Bearer " + process.env.PFC_TOKEN }, {}])
-  for (const path of ["/metrics", ...logs, ...["status", "report", "prs", "view", "view/prs/1", "view/review", "events"].map((one) => "/api/v1/" + one)]) {
+  for (const path of ["/metrics", ...logs, ...["status", "report", "prs", "view", "view/prs/1", "view/review", "view/series", "view/measurements/5", "view/pulls", "history?best=", "history?show=1", "live", "events"].map((one) => "/api/v1/" + one)]) {
     const response = await fetch(process.env.PFC_URL + path, { headers });
     for await (const chunk of response.body) { const text = Buffer.from(chunk).toString(); console.log(text); if (/turn_ended|planned/.test(text)) break; }
   }`;

@@ -1,10 +1,15 @@
 import type { JSX } from "preact";
 import type { AuditRow, Evidence, View } from "../../api/view-routes.ts";
 import { missionGiven } from "../../run/mission-given.ts";
-import { Card, Diff, Empty, Facts, Tag, Text } from "../parts.tsx";
+import { DiffText } from "../diff.tsx";
+import { Card, Empty, Facts, Fold, Loaded, Tag, Text } from "../parts.tsx";
 import { useData } from "../server.ts";
 
-function Verdicts({ audit: { targets, triggers, reasons, verdicts } }: { audit: AuditRow }): JSX.Element {
+function Verdicts({
+  audit: { targets, triggers, reasons, verdicts, reason: given, sessions },
+}: {
+  audit: AuditRow;
+}): JSX.Element {
   const rows = verdicts.map((verdict): [string, JSX.Element] => {
     const mission = missionGiven(verdict);
     return [
@@ -21,6 +26,17 @@ function Verdicts({ audit: { targets, triggers, reasons, verdicts } }: { audit: 
         ["Targets", targets.join(", ")],
         ["Triggers", triggers.join(", ")],
         ["Because", reasons.join("\n")],
+        ["Given up", given],
+        [
+          "Sessions",
+          sessions.length > 0 &&
+            sessions.map(({ session, error }) => (
+              <div key={session}>
+                <a href={`#/logs/${session}`}>Transcript of {session}</a>
+                {error && `: ${error}`}
+              </div>
+            )),
+        ],
         ...rows,
       ]}
     />
@@ -66,11 +82,8 @@ export function AuditsPage({ view: { audits, integrations } }: { view: View }): 
 
 export function AuditPage({ view, id }: { view: View; id: string }): JSX.Element {
   const audit = view.audits.find((one) => one.id === id);
-  const { data, problem } = useData<Evidence>(
-    `/view/audits/${encodeURIComponent(id)}`,
-    audit?.state === "open" && view.seq,
-  );
-  if (!data) return <Empty>{problem ?? "Loading…"}</Empty>;
+  const evidence = useData<Evidence>(`/view/audits/${encodeURIComponent(id)}`, audit?.state === "open" && view.seq);
+
   return (
     <>
       <h1 tabIndex={-1}>
@@ -82,13 +95,19 @@ export function AuditPage({ view, id }: { view: View; id: string }): JSX.Element
         </Card>
       )}
       <Card title="Evidence">
-        {Object.keys(data).length === 0 && <Empty>It is gathered when the coordinator starts.</Empty>}
-        {Object.entries(data).map(([name, content]) => (
-          <details key={name} open={name === "lanes.json"}>
-            <summary>{name}</summary>
-            {name.endsWith(".diff") ? <Diff diff={content} /> : <Text>{content}</Text>}
-          </details>
-        ))}
+        <Loaded from={evidence}>
+          {(files) =>
+            Object.keys(files).length === 0 ? (
+              <Empty>It is gathered when the coordinator starts.</Empty>
+            ) : (
+              Object.entries(files).map(([name, content]) => (
+                <Fold key={name} summary={name} open={name === "lanes.json"}>
+                  {() => (name.endsWith(".diff") ? <DiffText text={content} /> : <Text>{content}</Text>)}
+                </Fold>
+              ))
+            )
+          }
+        </Loaded>
       </Card>
     </>
   );

@@ -1,7 +1,10 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import type { LaneView, View } from "../../api/view-routes.ts";
+import { PAGE } from "../../api/view-routes.ts";
 import { Controls } from "../controls.tsx";
-import { Card, Empty, Facts, Log, Tag } from "../parts.tsx";
+import { Log } from "../log.tsx";
+import { Card, Empty, Facts, Loaded, Missing, Pager, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
 
 function Turn({
@@ -38,12 +41,20 @@ function Turn({
 
 export function LanePage({ view, name, session }: { view: View; name: string; session?: string }): JSX.Element {
   const lane = view.status.lanes.find((one) => one.name === name);
-  const { data, problem } = useData<LaneView>(
-    `/view/lanes/${encodeURIComponent(name)}`,
+  const [from, setFrom] = useState(0);
+  const loaded = useData<LaneView>(
+    lane && `/view/lanes/${name}?from=${from}`,
     `${lane?.session} ${lane?.turns} ${lane?.mission}`,
   );
-  if (!lane || !data) return <Empty>{problem ?? "Loading…"}</Empty>;
-  const { mission, turns } = data;
+  if (!lane) return <Missing what={`lane ${name}`} />;
+  if (!loaded.data)
+    return (
+      <>
+        <h1 tabIndex={-1}>{name}</h1>
+        <Loaded from={loaded}>{() => null}</Loaded>
+      </>
+    );
+  const { mission, turns, older } = loaded.data;
   const shown = session ?? lane.session ?? turns[0]?.session;
   const live = shown === lane.session && lane.state === "working";
   return (
@@ -52,6 +63,7 @@ export function LanePage({ view, name, session }: { view: View; name: string; se
         {name} <Tag state={lane.state} />
       </h1>
       <p class={`prose ${lane.state === "held" ? "bad" : "faint"}`}>{lane.activity}</p>
+      <Loaded from={loaded}>{() => null}</Loaded>{" "}
       <Card title="Mission">
         {mission ? (
           <Facts
@@ -67,14 +79,15 @@ export function LanePage({ view, name, session }: { view: View; name: string; se
       </Card>
       <Controls view={view} lane={name} />
       <Card title={live ? "Live transcript" : "Transcript"} aside={<span class="faint">{shown}</span>}>
-        {shown ? <Log key={shown} job={encodeURIComponent(shown)} live={live} /> : <Empty>No turn has started.</Empty>}
+        {shown ? <Log key={shown} job={shown} live={live} /> : <Empty>No turn has started.</Empty>}
       </Card>
       <Card title="Reports">
         {turns.length > 0 ? (
           turns.map((turn) => <Turn key={turn.session} lane={name} turn={turn} />)
         ) : (
           <Empty>No turn has ended.</Empty>
-        )}
+        )}{" "}
+        <Pager from={from} size={PAGE} total={from + turns.length + older} onMove={setFrom} />
       </Card>
     </>
   );

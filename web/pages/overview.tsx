@@ -1,13 +1,19 @@
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import type { View } from "../../api/view-routes.ts";
+import { useMemo, useState } from "preact/hooks";
+import type { Series, View } from "../../api/view-routes.ts";
+import type { ChartPoint } from "../../run/views/chart-points.ts";
 import { showScore } from "../../score/gain.ts";
-import { dollars, showDuration } from "../../text/units.ts";
-import { type ChartData, drawChart } from "../chart.ts";
-import { laneColour } from "../colours.ts";
-import { Controls } from "../controls.tsx";
-import { Card, Empty, PullTable, Tag } from "../parts.tsx";
-import { Timeline, TimelineKey } from "../timeline.tsx";
+import { dollars, showCost, showDuration } from "../../text/units.ts";
+import type { ChartData } from "../charts/chart.ts";
+import { scorePoints } from "../charts/chart.ts";
+import { laneColour } from "../charts/colours.ts";
+import { ScoreChart } from "../charts/score-chart.tsx";
+import { Timeline, TimelineKey } from "../charts/timeline.tsx";
+import { Controls, Rules } from "../controls.tsx";
+import { Card, Empty, Select, Tag } from "../parts.tsx";
+import { useData } from "../server.ts";
+import { Train } from "../train.tsx";
+import { PullTable } from "./pulls.tsx";
 
 function Figure({
   label,
@@ -32,7 +38,19 @@ function Figure({
 }
 
 function Figures({
-  status: { goal, baseline: first, rescored, best: latest, gain_text, confirmed, noisy, elapsed_ms, cost_usd, budget },
+  status: {
+    goal,
+    baseline: first,
+    rescored,
+    best: latest,
+    gain_text,
+    confirmed,
+    noisy,
+    elapsed_ms,
+    cost_usd,
+    cost_unknown,
+    budget,
+  },
 }: Pick<View, "status">): JSX.Element {
   const paired = noisy ? confirmed : null;
   const [baseline, best] = paired ? [{ score: paired.before }, paired.score] : [rescored ?? first, latest];
@@ -56,16 +74,78 @@ function Figures({
         value={showDuration(elapsed_ms)}
         {...against(elapsed_ms, budget.duration_ms, showDuration)}
       />
-      <Figure label="Cost" value={dollars(cost_usd)} {...against(cost_usd, budget.cost_usd, dollars)} />
+      <Figure
+        label="Cost"
+        value={showCost(cost_usd, cost_unknown.length > 0)}
+        {...against(cost_usd, budget.cost_usd, dollars)}
+      />
     </div>
   );
 }
 
-function Chart({ theme, ...data }: ChartData & { theme: string }): JSX.Element {
-  const box = useRef<HTMLDivElement>(null);
-  useEffect(() => (box.current ? drawChart(box.current, data) : undefined), [data.marks, data.now.t, data.over, theme]);
+/** The marks with another value in place of the score. Those that lack it are left out. */
+function withValues(marks: ChartPoint[], series: Series): ChartPoint[] {
+  const values = new Map(series);
+  return scorePoints(marks).flatMap((mark) => {
+    const score = values.get(mark.seq);
+    return score === undefined ? [] : [{ ...mark, score, noise: 0 }];
+  });
+}
+
+function Score({
+  view: { status, marks, metrics },
+  lanes,
+  overCost,
+  theme,
+}: {
+  view: View;
+  lanes: string[];
+  overCost: boolean;
+  theme: string;
+}): JSX.Element {
+  const [shown, show] = useState("score");
+  const path =
+    shown === "score"
+      ? undefined
+      : `/view/series${shown === "holdout" ? "" : `?metric=${encodeURIComponent(shown.slice(1))}`}`;
+  const series = useData<Series>(path, `${marks.length} ${status.holdout?.main}`);
+  const drawn = useMemo(() => (path ? withValues(marks, series.data ?? []) : marks), [marks, path, series.data]);
+  const choices = [
+    ["score", "Score"],
+    ...(status.holdout ? [["holdout", "Holdout"]] : []),
+    ...metrics.map((name) => [`.${name}`, name]),
+  ];
+  const axis = (label: string, hash: string, pressed: boolean): JSX.Element => (
+    <button type="button" aria-pressed={pressed} onClick={() => location.assign(hash)}>
+      {label}
+    </button>
+  );
+  const data: ChartData = {
+    marks: drawn,
+    lanes,
+    now: { t: status.elapsed_ms, usd: status.cost_usd },
+    over: overCost ? "usd" : "t",
+  };
   return (
-    <div ref={box} class="chart" role="img" aria-label="Main's score as a line, and each candidate's as a point" />
+    <Card
+      title="Score"
+      aside={
+        <>
+          <Select label="What the chart shows" value={shown} options={choices} onPick={show} />
+          {axis("Over time", "#/", !overCost)}
+          {axis("Over cost", "#/cost", overCost)}
+        </>
+      }
+    >
+      {series.problem && <p class="notice">{series.problem}</p>}
+      {status.baseline.score === null ? (
+        <Empty>The chart starts once the baseline is measured.</Empty>
+      ) : overCost && status.cost_usd === 0 ? (
+        <Empty>Nothing has been spent.</Empty>
+      ) : (
+        <ScoreChart data={data} shown={`${shown} ${theme}`} linked />
+      )}
+    </Card>
   );
 }
 
@@ -110,34 +190,20 @@ export function Overview({ view, overCost, theme }: { view: View; overCost: bool
   const lanes = [...new Set([...status.lanes.map(({ name }) => name), ...marks.map(({ lane }) => lane)])].filter(
     Boolean,
   );
-  const axis = (label: string, hash: string, pressed: boolean): JSX.Element => (
-    <button type="button" aria-pressed={pressed} onClick={() => location.assign(hash)}>
-      {label}
-    </button>
-  );
+  const flagged = new Set(status.flags.map(({ commit }) => commit)).size;
   return (
     <>
+      {" "}
       <h1 tabIndex={-1}>
         {status.task.split("\n")[0]?.replace(/^#+ */, "").slice(0, 200) || "The gate, with no agents"}
       </h1>
       <Figures status={status} />
-      {status.goal && (
-        <Card title="Score" aside={[axis("Over time", "#/", !overCost), axis("Over cost", "#/cost", overCost)]}>
-          {status.baseline.score === null ? (
-            <Empty>The chart starts once the baseline is measured.</Empty>
-          ) : overCost && status.cost_usd === 0 ? (
-            <Empty>Nothing has been spent.</Empty>
-          ) : (
-            <Chart
-              marks={marks}
-              lanes={lanes}
-              now={{ t: status.elapsed_ms, usd: status.cost_usd }}
-              over={overCost ? "usd" : "t"}
-              theme={theme}
-            />
-          )}
-        </Card>
+      {flagged > 0 && (
+        <p class="notice">
+          <a href="#/review">Review the flagged merges first: {flagged}</a>
+        </p>
       )}
+      {status.goal && <Score view={view} lanes={lanes} overCost={overCost} theme={theme} />}
       {lanes.length > 0 && (
         <Card title="Timeline" aside={<TimelineKey />}>
           <Timeline marks={[...marks, ...unfinished]} lanes={lanes} end={status.elapsed_ms} />
@@ -148,10 +214,14 @@ export function Overview({ view, overCost, theme }: { view: View; overCost: bool
           <Lanes status={status} />
         </Card>
       )}
-      <Controls view={view} />
+      <Train view={view} /> <Controls view={view} /> <Rules view={view} />
       {(pr_count > 0 || status.gated) && (
         <Card title="Latest pull requests" aside={pr_count > 8 && <a href="#/prs">All {pr_count}</a>}>
-          <PullTable prs={status.prs.slice(-8)} />
+          {pr_count > 0 ? (
+            <PullTable prs={status.prs.slice(-8).reverse()} />
+          ) : (
+            <Empty>No lane has submitted anything yet.</Empty>
+          )}
         </Card>
       )}
       <Card title="Recent events">

@@ -1,83 +1,122 @@
 import type { JSX } from "preact";
-import type { PullPage, PullView, View } from "../../api/view-routes.ts";
+import { useRef, useState } from "preact/hooks";
+import { PAGE, type PullList, type PullView, type View } from "../../api/view-routes.ts";
+import type { PullStatus } from "../../run/views/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
-import { Card, Diff, Empty, Facts, Log, PullTable, Tag, Text } from "../parts.tsx";
+import { Card, Empty, Facts, Loaded, Pager, Select, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
+import { Measured } from "./measurement.tsx";
 
-export function PullsPage({ view, before }: { view: View; before?: string }): JSX.Element {
-  const older = useData<PullPage>(before && `/view/prs?before=${Number(before)}`, view.seq);
-  const prs = before ? older.data : view.status.prs;
-  const first = prs?.[0]?.id ?? 1;
+const STATES = [["", "Any state"], ["merged"], ["refused"], ["ready"], ["draft"], ["replaced"], ["closed"]];
+const ORDERS = [
+  ["latest", "Latest first"],
+  ["gain", "Largest gain first"],
+];
+
+export function PullTable({ prs }: { prs: (PullStatus & { gain_text?: string })[] }): JSX.Element {
   return (
-    <>
-      <h1 tabIndex={-1}>Pull requests</h1>
-      <Card title="Latest first" aside={first > 1 && <a href={`#/prs/before/${first}`}>Older</a>}>
-        {prs ? <PullTable prs={prs} /> : <Empty>{older.problem ?? "Loading…"}</Empty>}
-      </Card>
-    </>
+    <table>
+      <thead>
+        <tr>
+          <th>Pull request</th>
+          <th class="wide">Lane</th>
+          <th>State</th>
+          <th>Score</th>
+        </tr>
+      </thead>
+      <tbody>
+        {prs.map(({ id, title, lane, state, cause, reverted, score, gain_text }) => (
+          <tr key={id}>
+            <td>
+              <a href={`#/prs/${id}`}>
+                #{id} {title}
+              </a>
+            </td>
+            <td class="wide tight">{lane}</td>
+            <td>
+              <Tag state={state} />
+              <div class="faint tight">{reverted === null ? cause : "reverted"}</div>
+            </td>
+            <td class="tight">
+              {score === null ? "" : showScore(score)}
+              <div class="faint">{gain_text}</div>
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
   );
 }
 
-function Receipt({ receipt }: { receipt: NonNullable<PullView["receipt"]> }): JSX.Element {
-  const { id, tree, score, samples, main, verdict, failed, command, worker, sandbox, at } = receipt;
+export function PullsPage({ view }: { view: View }): JSX.Element {
+  const [query, setQuery] = useState({ state: "", lane: "", sort: "latest", from: "0" });
+  const list = useData<PullList>(`/view/pulls?${new URLSearchParams(query)}`, view.seq);
+  const lanes = useRef<string[]>([]);
+  lanes.current = list.data?.lanes ?? lanes.current;
+  const ask = (change: object): void => setQuery({ ...query, from: "0", ...change });
+  const choices = [
+    <Select key="sort" label="Order" value={query.sort} options={ORDERS} onPick={(sort) => ask({ sort })} />,
+    <Select key="state" label="State" value={query.state} options={STATES} onPick={(state) => ask({ state })} />,
+    <Select
+      key="lane"
+      label="Lane"
+      value={query.lane}
+      options={[["", "Any lane"], ...lanes.current.map((lane) => [lane])]}
+      onPick={(lane) => ask({ lane })}
+    />,
+  ];
   return (
     <>
-      <Facts
-        rows={[
-          ["Id", id],
-          ["Tree", tree],
-          ["Command", command],
-          ["Score", failed ? `none: it failed at the ${failed} stage` : showScore(score)],
-          ["Samples", samples.map(showScore).join(", ")],
-          ["Against", main && `main ${main.commit.slice(0, 7)}, at ${showScore(main.score)}`],
-          ["95% interval", verdict?.interval?.map((end) => end.toPrecision(3)).join(" to ")],
-          [
-            "Measured",
-            `${new Date(at).toLocaleString()} on ${worker}, ${sandbox === "none" ? "with no sandbox" : "in the sandbox"}`,
-          ],
-        ]}
-      />
-      <details>
-        <summary>All that was signed</summary>
-        <Text>{JSON.stringify(receipt, null, 2)}</Text>
-      </details>
+      <h1 tabIndex={-1}>Pull requests</h1>
+      <Card title="Submitted" aside={choices}>
+        <Loaded from={list}>
+          {({ prs, total }) => (
+            <>
+              {total > 0 ? <PullTable prs={prs} /> : <Empty>There are none.</Empty>}
+              <Pager from={Number(query.from)} size={PAGE} total={total} onMove={(from) => ask({ from: `${from}` })} />
+            </>
+          )}
+        </Loaded>
+      </Card>
     </>
   );
 }
 
 export function PullPageView({ view, id }: { view: View; id: string }): JSX.Element {
   const listed = view.status.prs.find((pr) => `${pr.id}` === id);
-  const { data, problem } = useData<PullView>(`/view/prs/${encodeURIComponent(id)}`, JSON.stringify(listed));
-  if (!data) return <Empty>{problem ?? "Loading…"}</Empty>;
-  const { pr, diff, receipt } = data;
+  const shown = useData<PullView>(
+    `/view/prs/${encodeURIComponent(id)}`,
+    JSON.stringify([listed ?? view.seq, view.status.flags]),
+  );
+  const pr = shown.data?.pr;
+  const flags = view.status.flags.filter((flag) => flag.pr === pr?.id).map(({ text }) => text);
   const pending =
-    pr.state === "ready" ? "It is waiting to be measured against main." : "It is a draft, and has not been submitted.";
+    pr?.state === "ready"
+      ? `It waits for ${pr.waits_for ?? "the run to go on"}.`
+      : "It is a draft, and has not been submitted.";
   return (
     <>
       <h1 tabIndex={-1}>
-        #{pr.id} {pr.title} <Tag state={pr.state} />
+        #{id} {pr?.title} {pr && <Tag state={pr.state} />}
       </h1>
-      <Card title="Decision">
-        <Facts
-          rows={[
-            ["Branch", pr.branch],
-            ["Hypothesis", pr.hypothesis || "None was given."],
-            [pr.reason ? `Why ${pr.state}` : "Now", pr.reason ?? pending],
-            ["Reverted", pr.reverted ?? undefined],
-          ]}
-        />
-      </Card>
-      <Card title="Diff">
-        <Diff diff={diff} />
-      </Card>
-      <Card title="Receipt">
-        {receipt ? <Receipt receipt={receipt} /> : <Empty>This tree has not been measured.</Empty>}
-      </Card>
-      {receipt && (
-        <Card title="Evaluator log">
-          <Log job={`evaluation.${receipt.evaluation}`} live={false} />
-        </Card>
-      )}
+      <Loaded from={shown}>
+        {({ pr: { branch, hypothesis, reason, state, reverted }, ...measured }) => (
+          <>
+            <Card title="Decision">
+              <Facts
+                rows={[
+                  ["Branch", branch],
+                  ["Hypothesis", hypothesis || "None was given."],
+                  [reason ? `Why ${state}` : "Now", reason ?? pending],
+                  ["Flags", flags.join("\n")],
+                  ["Reverted", reverted],
+                ]}
+              />
+            </Card>
+            <Measured {...measured} />
+          </>
+        )}
+      </Loaded>
     </>
   );
 }

@@ -1,16 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import PQueue from "p-queue";
 import { status } from "../../../api/owner-routes.ts";
 import { createApp } from "../../../forge/app.ts";
+import { ViewStreams } from "../../../forge/dashboard/streams.ts";
 import { Listener } from "../../../forge/listener.ts";
+import type { AsOwner } from "../../../forge/routes/passed-on.ts";
 import { findRun } from "../../../run/store/folder.ts";
 import { Tokens } from "../../../run/store/tokens.ts";
-import { liveStatusOf } from "../../../run/views/live-status.ts";
+import { followRun } from "../../follow-run.ts";
 import { printData, say } from "../../output.ts";
-import { liveClient, type RunOption } from "../../reach.ts";
+import { asOwner, liveClient, type RunOption } from "../../reach.ts";
 import { openRuntime } from "../../runtime.ts";
 
-export async function open(options: RunOption & { browser: boolean }): Promise<void> {
+export async function open(options: RunOption & { browser: boolean; signOut?: boolean }): Promise<void> {
   const show = (url: string): void => {
     printData(options, { url }, () => url);
     if (!options.browser || !process.stdout.isTTY) return;
@@ -19,16 +22,22 @@ export async function open(options: RunOption & { browser: boolean }): Promise<v
       .unref();
   };
   const folder = findRun(options.run);
+  const tokens = new Tokens(folder.tokens);
+  if (options.signOut) {
+    tokens.signBrowsersOut();
+    return printData(options, { signed_out: true }, () => "Every browser that had the owner's link is signed out.");
+  }
   const live = liveClient(folder);
   if (live) return show(`${(await live.call(status, {})).url}/?token=${live.token}`);
 
-  // No lock and no engine: it only reads, and does not stand in the way of a resume.
+  // It holds no lock, and so does not stand in the way of a resume.
   const run = openRuntime(folder);
-  const tokens = new Tokens(folder.tokens);
+  const actions = new PQueue({ concurrency: 1 });
+  const passOn: AsOwner = (act) => actions.add(() => asOwner({ run: folder.id }, act)).finally(() => run.follow());
   const listener = await Listener.bind("127.0.0.1", 0);
-  listener.serve(createApp({ run, tokens, liveStatus: () => liveStatusOf(folder, run.state) }));
+  listener.serve(createApp({ run, tokens, asOwner: passOn, streams: new ViewStreams(), liveStatus: followRun(run) }));
   const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-  show(`${listener.url}/?token=${tokens.lend({ name: "owner", role: "viewer" })}`);
+  show(`${listener.url}/?token=${tokens.lend({ name: "owner", role: "owner" })}`);
   say(`Showing run ${folder.id}, which is not live. Press Ctrl-C when you are done.`);
   await stopped;
 }

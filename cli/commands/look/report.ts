@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { extname } from "node:path";
 import { status } from "../../../api/owner-routes.ts";
 import { fold } from "../../../flows/registry.ts";
+import { Git } from "../../../platform/git/git.ts";
 import { findRun } from "../../../run/store/folder.ts";
 import { Journal } from "../../../run/store/journal.ts";
 import { ChartPoints } from "../../../run/views/chart-points.ts";
@@ -11,7 +12,8 @@ import { UsageError } from "../../../text/errors.ts";
 import { printable } from "../../../text/words.ts";
 import { jsonText, print } from "../../output.ts";
 import { liveClient, type RunOption } from "../../reach.ts";
-import { measurementsCsv, reportHtml, reportMarkdown } from "../../show/report-documents.ts";
+import { measurementsCsv, reportMarkdown } from "../../show/report-documents.ts";
+import { reportHtml } from "../../show/report-html.ts";
 import { reportText } from "../../show/report-text.ts";
 
 export async function report(options: RunOption & { format?: string; output?: string }): Promise<void> {
@@ -22,12 +24,12 @@ export async function report(options: RunOption & { format?: string; output?: st
   const journal = new Journal(folder.journal);
   const state = fold(journal.read());
   const data = reportOf(state, liveStatusOf(folder, state, live), folder);
-  const html = (): string => {
+  const html = (): Promise<string> => {
     const marks = new ChartPoints();
     for (const event of journal.read()) marks.add(event);
-    return reportHtml(data, marks.all);
+    return reportHtml(state, data, marks.all, new Git(folder.repo));
   };
-  const formats = new Map<string, () => string>([
+  const formats = new Map<string, () => string | Promise<string>>([
     ["text", () => reportText(data)],
     ["txt", () => reportText(data)],
     ["markdown", () => reportMarkdown(data)],
@@ -40,6 +42,6 @@ export async function report(options: RunOption & { format?: string; output?: st
     (options.format ?? (options.json ? "json" : extname(options.output ?? "").slice(1) || "text")).toLowerCase(),
   );
   if (!write) throw new UsageError("--format must be text, markdown, json, csv or html.");
-  if (options.output) writeFileSync(options.output, `${printable(write())}\n`);
-  else print(write());
+  if (options.output) writeFileSync(options.output, `${printable(await write())}\n`);
+  else print(await write());
 }

@@ -98,7 +98,7 @@ test("viewers cannot act, other origins and hosts are refused, and a lost server
   expect(await page.getByRole("button", { name: "Stop the run" }).count()).toBe(0);
   expect(await page.evaluate(async () => (await fetch("api/v1/stop", { method: "POST" })).status)).toBe(403);
   await forge.server.kill();
-  await page.getByText("Disconnected.").waitFor();
+  await page.getByText("Disconnected. This run's server has closed").waitFor();
 });
 
 test("pfc open shows an ended run of 10,000 receipts, with a first load under 1 MB", async ({
@@ -118,6 +118,6 @@ test("pfc open shows an ended run of 10,000 receipts, with a first load under 1 
   expect(Math.max(...load.map(([, size]) => size))).toBeGreaterThan(1_000_000);
   expect(load.reduce((sum, [sent]) => sum + sent, 0)).toBeLessThan(1_000_000);
   await page.getByRole("link", { name: "Pull requests" }).click();
-  await page.getByText("Latest first").waitFor();
+  await page.getByText("There are none.").waitFor();
   expect(errors).toEqual([]);
 });

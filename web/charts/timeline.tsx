@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
-import type { ChartPoint } from "../api/view-routes.ts";
-import { showDuration } from "../text/units.ts";
+import type { ChartPoint } from "../../run/views/chart-points.ts";
+import { showDuration } from "../../text/units.ts";
 import { laneColour } from "./colours.ts";
+import { openPoint, Stepper } from "./stepper.tsx";
 
 const WIDTH = 1000;
 /** Top and height of each kind's strip, drawn in this order. */
@@ -21,16 +22,41 @@ function pathOf(marks: ChartPoint[], kind: keyof typeof STRIPS, end: number): st
   return [...new Set(boxes)].join("");
 }
 
+/** The mark that a click means: a merge if one is near, or else the span in the strip that was hit. */
+function markAt(
+  marks: ChartPoint[],
+  { clientX, clientY, currentTarget }: MouseEvent,
+  end: number,
+): ChartPoint | undefined {
+  const { left, top, width } = (currentTarget as Element).getBoundingClientRect();
+  const [time, slack, upper] = [((clientX - left) / width) * end, (4 / width) * end, clientY - top < STRIPS.audit[0]];
+  const hit = marks.filter(
+    (mark) =>
+      mark.kind !== "candidate" && ("from" in mark ? mark.from : mark.t) - slack <= time && time <= mark.t + slack,
+  );
+  return (
+    hit.findLast(({ kind }) => kind === "main") ??
+    hit.findLast(({ kind }) => (kind === "turn" || kind === "failed") === upper) ??
+    hit[0]
+  );
+}
+
 export function Timeline({ marks, lanes, end }: { marks: ChartPoint[]; lanes: string[]; end: number }): JSX.Element {
   const rows = Map.groupBy(marks, ({ lane }) => lane);
+  const open = (event: MouseEvent, lane: string): void => {
+    const mark = markAt(rows.get(lane) ?? [], event, end);
+    if (mark) openPoint(mark);
+  };
   return (
     <div class="timeline">
       {lanes.flatMap((lane) => [
         <span key={lane} class="tight">
           {lane}
         </span>,
+        // biome-ignore lint/a11y/useKeyWithClickEvents: the stepper below reaches every mark by keyboard
         <svg
           key={`${lane}:`}
+          onClick={(event) => open(event, lane)}
           viewBox={`0 0 ${WIDTH} 26`}
           preserveAspectRatio="none"
           role="img"
@@ -50,7 +76,8 @@ export function Timeline({ marks, lanes, end }: { marks: ChartPoint[]; lanes: st
       <div class="bar faint">
         <span>0s</span>
         <span class="push">{showDuration(end)}</span>
-      </div>
+      </div>{" "}
+      <span /> <Stepper points={marks.filter(({ kind, lane }) => kind !== "candidate" && lane)} />
     </div>
   );
 }

@@ -1,0 +1,75 @@
+import { type MeasurementView, PAGE, type PullList, type PullQuery, type PullView } from "../../api/view-routes.ts";
+import type { Git } from "../../platform/git/git.ts";
+import { LEDGER_REF } from "../../platform/git/ref-names.ts";
+import { boundedDiff } from "../../platform/git/trees.ts";
+import { findReceipt, openLedger } from "../../receipts/ledger.ts";
+import type { Measurement, PullRequest, State } from "../../run/state.ts";
+import type { Runtime } from "../../run/store/runtime.ts";
+import { pairsOf } from "../../run/views/review.ts";
+import { pullStatus } from "../../run/views/status.ts";
+import type { InLine } from "../../run/views/status-schema.ts";
+import { gain, scoreBefore, showGain } from "../../score/gain.ts";
+import { NotFound } from "../../text/errors.ts";
+import { oneLine, printable } from "../../text/words.ts";
+
+// Pull requests and measurements, as their pages show them.
+
+const SHOWN_BYTES = 300_000;
+
+function gainOf(state: State, pr: PullRequest): { gain: number; gain_text: string } {
+  const goal = state.policy?.goal ?? "max";
+  const { score = null, verdict } = state.receipts.get(pr.receipt ?? "") ?? {};
+  const { measurement, base = null } = state.tried.get(pr.tree) ?? {};
+  const [own, before] =
+    verdict && score !== null ? [score, scoreBefore(goal, score, verdict.gain)] : [measurement?.score ?? null, base];
+  return own === null || before === null
+    ? { gain: -Number.MAX_VALUE, gain_text: "" }
+    : { gain: gain(goal, own, before), gain_text: showGain(goal, own, before) };
+}
+
+export function pullList(state: State, { state: wanted, lane, sort, from }: PullQuery): PullList {
+  const rows = state.prs
+    .filter((pr) => (!wanted || pr.state === wanted) && (!lane || pr.lane === lane))
+    .map((pr) => ({ pr, ...gainOf(state, pr) }))
+    .reverse();
+  if (sort === "gain") rows.sort((one, other) => Math.sign(other.gain - one.gain));
+  return {
+    total: rows.length,
+    lanes: [...new Set(state.prs.map((pr) => pr.lane))].sort((one, other) =>
+      one.localeCompare(other, "en", { numeric: true }),
+    ),
+    prs: rows.slice(from, from + PAGE).map(({ pr, gain_text }) => ({ ...pullStatus(state, pr), gain_text })),
+  };
+}
+
+async function signedAs(git: Git, measured: Measurement | undefined): Promise<Pick<PullView, "receipt" | "pairs">> {
+  const receipt = measured && (await findReceipt(await openLedger(git, LEDGER_REF), measured.tree, measured.receipt));
+  return { receipt: receipt ?? null, pairs: pairsOf(measured) };
+}
+
+export async function pullView({ state, git }: Runtime, pr: PullRequest, line: InLine[]): Promise<PullView> {
+  const status = pullStatus(state, pr, line);
+  // What a merge changed is its step of main.
+  const range = pr.landed ? `${pr.landed}^...${pr.landed}` : `${pr.base}...${pr.commit}`;
+  const diff = printable(await boundedDiff(git, range, SHOWN_BYTES));
+  return { pr: status, diff, range, ...(await signedAs(git, state.receipts.get(status.receipt ?? ""))) };
+}
+
+export async function measurementView({ state, git }: Runtime, seq: number): Promise<MeasurementView> {
+  const measured = state.measurements.find((one) => one.seq === seq);
+  if (!measured) throw new NotFound("There is no such measurement.");
+  const { commit, receipt, failure, against_commit } = measured;
+  const pr = state.prs.findLast((one) => one.commit === commit || one.receipt === receipt);
+  const base = against_commit ?? (state.moves.findLast((move) => move.seq < seq) ?? state.baseline).commit;
+  const title =
+    commit === state.baseline.commit
+      ? "The baseline"
+      : (pr?.title ?? oneLine(await git.run(["log", "-1", "--format=%s", commit])));
+  return {
+    title,
+    pr: pr?.id,
+    failure: failure && printable(failure.detail),
+    range: `${base}...${commit}`,
+    ...(await signedAs(git, measured)),
+  };
+}

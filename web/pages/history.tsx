@@ -1,0 +1,86 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { View } from "../../api/view-routes.ts";
+import type { Found, HistoryEntry } from "../../run/history/schema.ts";
+import { showScore } from "../../score/gain.ts";
+import { LoadedDiff } from "../diff.tsx";
+import { Card, Empty, Facts, Fold, Loaded, Select, Tag } from "../parts.tsx";
+import { useData } from "../server.ts";
+
+const OUTCOME_CHOICES = [
+  ["", "Any outcome"],
+  ["merged"],
+  ["lost"],
+  ["undecided"],
+  ["reverted"],
+  ["no_result", "dead end"],
+];
+
+function Result({ entry }: { entry: HistoryEntry }): JSX.Element {
+  const { id, lane, outcome, title, score, other_policy, verdict, details, files, base, commit } = entry;
+  return (
+    <article class="entry">
+      <h3>
+        {title} <Tag state={outcome} />
+      </h3>
+      <p class="faint">{`${id}, from ${lane}${score === null ? "" : `, score ${showScore(score)}`}${other_policy && score !== null ? " under another policy" : ""}`}</p>
+      <Facts rows={[["Verdict", verdict], ...Object.entries(details), ["Files", files.join(", ")]]} />
+      {base && commit && <Fold summary="Diff">{() => <LoadedDiff range={`${base}...${commit}`} />}</Fold>}
+    </article>
+  );
+}
+
+export function HistoryPage({ view: { status } }: { view: View }): JSX.Element {
+  const [typed, setTyped] = useState("");
+  const [question, setQuestion] = useState({ words: "", lane: "", outcome: "", limit: "30" });
+  const found = useData<Found>(`/history?${new URLSearchParams(question)}`, `${status.state} ${status.main.commit}`);
+  const ask = (change: object): void => setQuestion({ ...question, words: typed, ...change });
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    ask({});
+  };
+  return (
+    <>
+      <h1 tabIndex={-1}>History</h1>
+      <Card title="What was tried">
+        <form class="bar" onSubmit={submit}>
+          <input
+            type="search"
+            aria-label="Words"
+            placeholder="Words"
+            maxLength={4000}
+            value={typed}
+            onInput={(event) => setTyped(event.currentTarget.value)}
+          />
+          <Select
+            label="Lane"
+            value={question.lane}
+            options={[["", "Any lane"], ...status.lanes.map(({ name }) => [name])]}
+            onPick={(lane) => ask({ lane })}
+          />
+          <Select
+            label="Outcome"
+            value={question.outcome}
+            options={OUTCOME_CHOICES}
+            onPick={(outcome) => ask({ outcome })}
+          />
+          <button type="submit">Search</button>
+        </form>
+        <Loaded from={found}>
+          {({ entries, more }) => (
+            <>
+              {entries.map((entry) => (
+                <Result key={entry.id} entry={entry} />
+              ))}
+              <Empty>
+                {entries.length === 0
+                  ? "The history has nothing like that."
+                  : more && "There are more. Add words, or a filter."}
+              </Empty>
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </>
+  );
+}

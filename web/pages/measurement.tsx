@@ -1,0 +1,104 @@
+import type { JSX } from "preact";
+import type { MeasurementView, PullView, View } from "../../api/view-routes.ts";
+import { showScore } from "../../score/gain.ts";
+import { PairsPicture } from "../charts/pairs.tsx";
+import { LoadedDiff } from "../diff.tsx";
+import { Log } from "../log.tsx";
+import { Card, Empty, Facts, Fold, Loaded, Text } from "../parts.tsx";
+import { useData } from "../server.ts";
+
+function Receipt({ receipt }: { receipt: NonNullable<PullView["receipt"]> }): JSX.Element {
+  const { id, tree, score, samples, main, verdict, failed, command, worker, sandbox, at, metrics = {} } = receipt;
+  return (
+    <>
+      <Facts
+        rows={[
+          ["Id", id],
+          ["Tree", tree],
+          ["Command", command],
+          ["Score", failed ? `none: it failed at the ${failed} stage` : showScore(score)],
+          ["Samples", samples.length <= 10 ? samples.map(showScore).join(", ") : `${samples.length} runs`],
+          [
+            "Metrics",
+            Object.entries(metrics)
+              .map(([name, value]) => `${name}: ${showScore(value)}`)
+              .join("\n"),
+          ],
+          ["Against", main && `main ${main.commit.slice(0, 7)}, at ${showScore(main.score)}`],
+          ["95% interval", verdict?.interval?.map((end) => end.toPrecision(3)).join(" to ")],
+          [
+            "Measured",
+            `${new Date(at).toLocaleString()} on ${worker}, ${sandbox === "none" ? "with no sandbox" : "in the sandbox"}`,
+          ],
+        ]}
+      />
+      <Fold summary="All that was signed">{() => <Text>{JSON.stringify(receipt, null, 2)}</Text>}</Fold>
+    </>
+  );
+}
+
+/** What a pull request's page and a measurement's have in common. */
+export function Measured({ receipt, pairs, range }: Pick<PullView, "receipt" | "pairs" | "range">): JSX.Element {
+  return (
+    <>
+      {pairs && (
+        <Card title="The comparison">
+          <PairsPicture pairs={pairs} />
+        </Card>
+      )}
+      <Card title="Diff">
+        <LoadedDiff range={range} />
+      </Card>
+      <Card title="Receipt">
+        {receipt ? <Receipt receipt={receipt} /> : <Empty>This tree has not been measured.</Empty>}
+      </Card>
+      {receipt && (
+        <Card title="Evaluator log">
+          <Log job={`evaluation.${receipt.evaluation}`} live={false} />
+        </Card>
+      )}
+    </>
+  );
+}
+
+export function MeasurementPage({ seq }: { seq: string }): JSX.Element {
+  return (
+    <>
+      <h1 tabIndex={-1}>A measurement</h1>
+      <Loaded from={useData<MeasurementView>(`/view/measurements/${Number(seq)}`)}>
+        {({ title, pr, failure, ...measured }) => (
+          <>
+            <Facts
+              rows={[
+                ["Of", title],
+                ["Lane", measured.receipt?.lane],
+                [
+                  "Pull request",
+                  pr && (
+                    <a key="pr" href={`#/prs/${pr}`}>
+                      #{pr}
+                    </a>
+                  ),
+                ],
+                ["Failure", failure],
+              ]}
+            />
+            <Measured {...measured} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+/** The transcript of a session, or the output of an evaluation. */
+export function LogPage({ view: { status }, job }: { view: View; job: string }): JSX.Element {
+  return (
+    <>
+      <h1 tabIndex={-1}>{job}</h1>
+      <Card title="Log">
+        <Log key={job} job={job} live={status.workers.some(({ running }) => running.includes(job))} />
+      </Card>
+    </>
+  );
+}

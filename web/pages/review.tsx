@@ -1,0 +1,74 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { ReviewPage } from "../../api/view-routes.ts";
+import { PAGE, type View } from "../../api/view-routes.ts";
+import type { ReviewedMerge } from "../../run/views/review.ts";
+import { useAction } from "../actions.ts";
+import { LoadedDiff } from "../diff.tsx";
+import { Fold, Loaded, Pager } from "../parts.tsx";
+import { Merges, ReviewSummary, rangeOf } from "../review.tsx";
+import { useData } from "../server.ts";
+
+function Revert({ merge: { name } }: { merge: ReviewedMerge }): JSX.Element {
+  const { said, busy, act } = useAction();
+  const [reason, setReason] = useState("");
+  return (
+    <Fold summary="Revert…">
+      {() => (
+        <>
+          <form class="bar" onSubmit={(event) => act(event, "/reverts", { prs: [name], reason })}>
+            <input
+              aria-label="Why it must go"
+              placeholder="Why it must go. Every later prompt has this."
+              required
+              maxLength={1000}
+              value={reason}
+              onInput={(event) => setReason(event.currentTarget.value)}
+            />
+            <button type="submit" class="bad">
+              Revert {name}
+            </button>
+          </form>
+          <output class="prose">{busy ? "Measuring main without it…" : said}</output>
+        </>
+      )}
+    </Fold>
+  );
+}
+
+/** With `step`, only that step of main. */
+export function ReviewPageView({ view: { status, can_edit }, step }: { view: View; step?: string }): JSX.Element {
+  const [from, setFrom] = useState(0);
+  const [ticked, setTicked] = useState<string[]>([]);
+  const { main, state, gain_text, holdout, warnings } = status;
+  const review = useData<ReviewPage>(
+    `/view/review?${step ? `step=${Number(step)}` : `from=${from}`}`,
+    JSON.stringify([main, state, gain_text, holdout, warnings]),
+  );
+  const actionsOf = (merge: ReviewedMerge): JSX.Element => (
+    <>
+      {can_edit && merge.how !== "adoption" && merge.reverted === null && <Revert merge={merge} />}
+      {merge.pr && <a href={`#/prs/${merge.pr}`}>Its receipt and log</a>}
+    </>
+  );
+  return (
+    <>
+      <h1 tabIndex={-1}>{step ? "A step of main" : "Review"}</h1>
+      <Loaded from={review}>
+        {(page) => (
+          <>
+            {!step && <ReviewSummary review={page} />}
+            <Merges
+              review={page}
+              ticked={ticked}
+              setTicked={setTicked}
+              diffOf={(merge) => <LoadedDiff range={rangeOf(merge)} />}
+              actionsOf={actionsOf}
+            />
+            <Pager from={from} size={PAGE} total={page.total} onMove={setFrom} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
