@@ -4,5 +4,12 @@ export default defineConfig({
   plugins: [
     { name: "skills", transform: (text, id) => (id.endsWith(".md") ? `export default ${JSON.stringify(text)}` : null) },
   ],
-  test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000, maxWorkers: 3, isolate: false },
+  test: {
+    include: ["test/**/*.test.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 60_000 } },
+    maxWorkers: 3,
+    isolate: false,
+  },
 });

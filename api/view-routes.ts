@@ -108,9 +108,6 @@ export type Changes = { files: { path: string; added: number; removed: number; p
 /** Each event's value of one metric. */
 export type Series = [seq: number, value: number][];
 
-/** How many merges, pull requests or turns a page has. */
-export const PAGE = 50;
-
 export const PullPage = z.array(PullStatus);
 export type PullPage = z.infer<typeof PullPage>;
 

@@ -12,6 +12,8 @@ import { ReviewPageView } from "./pages/review.tsx";
 import { Empty, Missing, Tag } from "./parts.tsx";
 import { Comebacks, useRun } from "./server.ts";
 import "./style.css";
+import "./review.css";
+import "./stacks.css";
 
 /** Every view has its own address, after the #. */
 function usePath(): string[] {

@@ -1,5 +1,5 @@
+import { PAGE } from "../../api/page-size.ts";
 import type { AuditRow, LaneView, View } from "../../api/view-routes.ts";
-import { PAGE } from "../../api/view-routes.ts";
 import type { RunEvent } from "../../run/events.ts";
 import { boundedReport } from "../../run/replies.ts";
 import type { Runtime } from "../../run/store/runtime.ts";

@@ -1,4 +1,5 @@
-import { type MeasurementView, PAGE, type PullList, type PullQuery, type PullView } from "../../api/view-routes.ts";
+import { PAGE } from "../../api/page-size.ts";
+import type { MeasurementView, PullList, PullQuery, PullView } from "../../api/view-routes.ts";
 import type { Git } from "../../platform/git/git.ts";
 import { LEDGER_REF } from "../../platform/git/ref-names.ts";
 import { boundedDiff } from "../../platform/git/trees.ts";

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import compression from "compression";
+import { PAGE } from "../../api/page-size.ts";
 import * as routes from "../../api/view-routes.ts";
 import { readRange } from "../../platform/files.ts";
 import { fileDiffs } from "../../platform/git/file-diffs.ts";
@@ -49,7 +50,7 @@ export function viewRoutes(api: Api, { run, streams, liveStatus, editsWhenEnded 
   api.on(routes.view, ({ after }, { caller }) => view(after, caller));
   api.on(routes.series, ({ metric }) => seriesOf(state, metric));
   api.on(routes.pullPage, ({ before }) =>
-    state.prs.slice(Math.max(0, before - 1 - routes.PAGE), Math.max(0, before - 1)).map((pr) => pullStatus(state, pr)),
+    state.prs.slice(Math.max(0, before - 1 - PAGE), Math.max(0, before - 1)).map((pr) => pullStatus(state, pr)),
   );
   api.on(routes.pullList, (query) => pullList(state, query));
   api.on(routes.pullView, (_input, { id }) => pullView(run, findPull(state, id), liveStatus().line));
@@ -60,7 +61,7 @@ export function viewRoutes(api: Api, { run, streams, liveStatus, editsWhenEnded 
     const review = reviewOf(state, reportOf(state, liveStatus(), folder));
     const merges = review.merges.filter(({ seq }) => step === undefined || seq === step);
     if (step !== undefined && merges.length === 0) throw new NotFound("There is no such step of main.");
-    return { ...review, total: merges.length, merges: merges.slice(from, from + routes.PAGE) };
+    return { ...review, total: merges.length, merges: merges.slice(from, from + PAGE) };
   });
 
   api.on(routes.laneView, ({ from }, { id }) => {

@@ -1,5 +1,5 @@
-import type { Series } from "../../api/view-routes.ts";
-import { PAGE, type View } from "../../api/view-routes.ts";
+import { PAGE } from "../../api/page-size.ts";
+import type { Series, View } from "../../api/view-routes.ts";
 import type { State } from "../../run/state.ts";
 import type { Caller } from "../../run/store/tokens.ts";
 import { allMetrics, findingsOf } from "../../run/views/evidence.ts";

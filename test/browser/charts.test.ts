@@ -26,7 +26,7 @@ test.for([
     await page.setViewportSize({ width: 390, height: 800 });
     for (const url of [signInLink(forge.server), `file://${world.dir}/report.html`]) {
       await page.goto(url);
-      await page.waitForFunction("labels.size > 2");
+      await page.waitForFunction(() => (window as any).labels.size > 2);
       const labels: [string, number][] = await page.evaluate("[...labels]");
       expect(labels.filter(([text, left]) => !form.test(text) || left < 0)).toEqual([]);
     }

@@ -19,7 +19,7 @@ test("in the morning the owner reviews, ticks and reverts by keyboard, and agent
   const turn = `M=$(cat "$SHARED/markup"); case $PFC_TURN in
   1) echo "const shown = '$M'; // ‮hidden" > "<b>.js"; seq 400 > long.txt; git add .; improve -o "title=Honest $M" -o "hypothesis=$M";;
   2) FILE=b.cost; improve -o title=Overfits;;
-  3) echo 500 > c.cost; git commit -qam "Slower $M"; pfc evaluate; submit;; esac; decided; report progress "$M"`;
+  3) echo 500 > c.cost; git commit -qam "Slower $M"; pfc evaluate; git push -q -o ready origin HEAD:lane-1/slower;; esac; decided; report progress "$M"`;
   const judging = [
     "--primary",
     "cost",
@@ -112,7 +112,7 @@ test("a viewer watches the train and the slots, and can change nothing", async (
   await expectUsable(page, "train");
   world.shared.write({ go: "" });
   await page.getByText("No pull request is waiting.").waitFor();
-  await page.getByRole("link", { name: "Review" }).click();
+  await page.getByRole("link", { name: "Review", exact: true }).click();
   await page.getByRole("article").nth(2).waitFor();
   expect(await page.getByText("Revert…").count()).toBe(0);
 

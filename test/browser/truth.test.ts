@@ -26,7 +26,7 @@ test("the page has the final figures of three last-turn wins, 20 times over, and
     await server.exited;
     if (round < 20) server = await project.host("run", "--resume", "-p", `budget.turns=${round + 1}`);
   }
-  await page.getByRole("link", { name: "Review" }).click();
+  await page.getByRole("link", { name: "Review", exact: true }).click();
   await page.locator("main > .notice", { hasText: /To see any page, run: pfc open --run \d+/ }).waitFor();
   expect(errors).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { PAGE } from "../../api/page-size.ts";
 import type { LaneView, View } from "../../api/view-routes.ts";
-import { PAGE } from "../../api/view-routes.ts";
 import { Controls } from "../controls.tsx";
 import { Log } from "../log.tsx";
 import { Card, Empty, Facts, Loaded, Missing, Pager, Tag } from "../parts.tsx";

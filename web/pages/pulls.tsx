@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { PAGE, type PullList, type PullView, type View } from "../../api/view-routes.ts";
+import { PAGE } from "../../api/page-size.ts";
+import type { PullList, PullView, View } from "../../api/view-routes.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
 import { Card, Empty, Facts, Loaded, Pager, Select, Tag } from "../parts.tsx";

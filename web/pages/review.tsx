@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { ReviewPage } from "../../api/view-routes.ts";
-import { PAGE, type View } from "../../api/view-routes.ts";
+import { PAGE } from "../../api/page-size.ts";
+import type { ReviewPage, View } from "../../api/view-routes.ts";
 import type { ReviewedMerge } from "../../run/views/review.ts";
 import { useAction } from "../actions.ts";
 import { LoadedDiff } from "../diff.tsx";
