@@ -44,7 +44,7 @@ export function Train({ view: { status, train, slots } }: { view: View }): JSX.E
           {slots.running.map(({ id, purpose, lane, ms }) => (
             <li key={id}>
               <a href={`#/logs/evaluation.${id}`}>Measuring {PURPOSES[purpose]}</a>{" "}
-              <span class="faint">{`${lane ? `for ${lane}, ` : ""}since ${showDuration(ms)}`}</span>
+              <span class="faint">{`${lane ? `for ${lane}, ` : ""}${showDuration(ms)} so far`}</span>
             </li>
           ))}
         </ul>

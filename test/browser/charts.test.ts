@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { expectUsable, openPage, signInLink } from "../support/browser.ts";
+import { byKeyboard, expectUsable, openPage, signInLink } from "../support/browser.ts";
 import { Forge } from "../support/forge.ts";
 import { test } from "../support/test.ts";
 
@@ -53,7 +53,7 @@ test("a hover and a hidden series stay through a refresh, and a click opens the 
   await ada.propose({ "a.cost": "70\n" });
   const { page } = await openPage({ skip, onTestFinished }, signInLink(forge.server));
   const series = (name: string) => page.locator(".u-series", { hasText: name });
-  await series("ada").locator("th").click();
+  await byKeyboard(page, series("ada").locator("th"));
   await page.locator(".u-over").hover();
   const hovered = () => series("main").locator(".u-value").innerText();
   await expect.poll(hovered).toMatch(/^\d+$/);

@@ -12,7 +12,7 @@ test("a lane keeps its turn, its commits and its report, though Git dies as its 
 }) => {
   const git = mortalGit(world);
   const project = world.project();
-  const plan = `plan; echo 'symbolic-ref *' > "$SHARED/doom-of-the-lane"`;
+  const plan = `plan; echo 'read-tree --reset -u *' > "$SHARED/doom-of-the-lane"`;
   const turn = `echo 1 > a.cost; git commit -qam "A night's work"; echo kept > notes; signal up; await go; report progress paid`;
   const server = await project.host(
     ...runArgs(project, { plan, turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=1"),

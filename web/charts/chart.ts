@@ -129,6 +129,15 @@ export function drawChart(
   const plot = new uPlot(optionsOf(box, data, look), columnsOf(data, look.log), box);
   const resizing = new ResizeObserver(() => plot.setSize({ width: box.clientWidth, height: HEIGHT }));
   resizing.observe(box);
+  // uPlot's legend answers only the pointer.
+  for (const [index, label] of box.querySelectorAll<HTMLElement>(".u-series th").entries()) {
+    if (index === 0) continue;
+    label.tabIndex = 0;
+    label.addEventListener(
+      "keydown",
+      ({ key }) => key === "Enter" && plot.setSeries(index, { show: !plot.series[index]?.show }),
+    );
+  }
   plot.over.style.cursor = look.onOpen ? "pointer" : "";
   plot.over.addEventListener("click", () => {
     const point = pointAt(plot, data, look.hidden);

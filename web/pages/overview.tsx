@@ -187,9 +187,9 @@ function Lanes({ status: { lanes } }: Pick<View, "status">): JSX.Element {
 
 export function Overview({ view, overCost, theme }: { view: View; overCost: boolean; theme: string }): JSX.Element {
   const { status, marks, unfinished, recent, pr_count } = view;
-  const lanes = [...new Set([...status.lanes.map(({ name }) => name), ...marks.map(({ lane }) => lane)])].filter(
-    Boolean,
-  );
+  const lanes = [
+    ...new Set([...status.lanes.map(({ name }) => name), ...[...marks, ...unfinished].map(({ lane }) => lane)]),
+  ].filter(Boolean);
   const flagged = new Set(status.flags.map(({ commit }) => commit)).size;
   return (
     <>
