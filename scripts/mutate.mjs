@@ -276,8 +276,8 @@ function outcome(tests, title) {
 }
 
 const sound = new Set();
-const only = process.argv[2] ?? "";
-for (const [name, file, text, replacement, tests, title] of MUTANTS.filter(([name]) => name.includes(only))) {
+const only = new RegExp(process.argv[2] ?? "");
+for (const [name, file, text, replacement, tests, title] of MUTANTS.filter(([name]) => only.test(name))) {
   const source = readFileSync(file, "utf8");
   if (!source.includes(text)) throw new Error(`${file} no longer has: ${text}`);
   // A test that is red anyway would seem to catch everything.

@@ -15,7 +15,7 @@ test("a lane keeps its turn, its commits and its report, though Git dies as its 
   const plan = `plan; echo 'read-tree --reset -u *' > "$SHARED/doom-of-the-lane"`;
   const turn = `echo 1 > a.cost; git commit -qam "A night's work"; echo kept > notes; signal up; await go; report progress paid`;
   const server = await project.host(
-    ...runArgs(project, { plan, turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=1"),
+    ...runArgs(project, { plan, turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=1,repeats=1"),
   );
   await server.event("checkpoint_saved");
   for (const call of ["rev-parse *HEAD^{commit}", "update-index *", "pack-objects *"]) git.doom(call);
