@@ -54,6 +54,23 @@ describe.for(AGENTS)("the real %s", (cli) => {
     expect(JSON.stringify(model.requests.at(-1).headers)).toContain("mock-key");
   });
 
+  // Each retries by itself for a while, so only OUTAGE_SECONDS=300 reaches pfc's own waiting.
+  test.skipIf(!process.env.OUTAGE_SECONDS).concurrent.for([429, 503])(
+    "waits out a provider that answers %d",
+    { timeout: 900_000 },
+    async (status, { world, skip, onTestFinished }) => {
+      let until: number;
+      const { asLane } = await withModel(cli, world, { skip, onTestFinished }, (_text, step) => {
+        until ??= Date.now() + 1000 * Number(process.env.OUTAGE_SECONDS);
+        return Date.now() < until ? { status, message: "Not now" } : ([replyWith(DONE.reply)][step] ?? { say: "Done" });
+      });
+      const project = world.project();
+      await project.pfc(...asLane, "-p", "budget.turns=1,retry_pause=5s");
+      const counted = (await project.events("turn_ended")).filter(({ outcome }) => outcome !== "rate_limited");
+      expect(counted).toMatchObject([{ outcome: "ok", report: DONE.reply }]);
+    },
+  );
+
   // OpenCode has free models, and so needs no login.
   test.skipIf(cli === "opencode")(
     "with no login, doctor gives the command for it",

@@ -241,6 +241,8 @@ class History {
   /** With the bad luck over, every lane must get turns again, and every accepted item must be decided. */
   calmDown() {
     this.resume();
+    // A lane that rests needs news.
+    this.record({ type: "steered", text: "Go on." });
     this.settle();
     const before = new Map<string, number>([...this.state.lanes].map(([name, { turns }]) => [name, turns]));
     const stuck = () =>

@@ -77,3 +77,24 @@ test("a stored noisy run keeps its confirmation, and its undecided pull request 
   await server.until(later, "an idle slot's receipt");
   expect(later().continues).toEqual(expect.any(String));
 });
+
+test("a stored run with a guard, a holdout and a reviewer keeps them, and the history that it inherited", async ({
+  world,
+}) => {
+  const { project, report, verified } = await restored(world, "format-2/judged");
+  expect([verified.ok, report.holdout, report.guards[0].holds]).toEqual([true, { baseline: 1290, main: 1280 }, true]);
+  expect((await project.pfc("history", "unroll", "--run", report.run_id)).stdout).toMatch(
+    new RegExp(`^${report.after}/\\w{7} lane-1 worse 340 \\(another policy\\)`, "m"),
+  );
+  project.write({ "secret.txt": "1000\n" });
+  const { code, stderr } = await project.pfc("run", "--resume", report.run_id, "-p", "budget.turns=2");
+  expect([code, (await project.status()).holdout.main], stderr).toEqual([0, 1270]);
+});
+
+test("a format-1 run has a history, and can be built on", async ({ world }) => {
+  const { project, report } = await restored(world, "format-1/git-pr");
+  const { entries } = (await project.pfc("history", "--outcome", "merged", "--json", "--run", report.run_id)).json;
+  expect(entries.map(({ files }) => files.length)).toEqual([1, 1]);
+  const next = await project.pfc("run", "--after", report.run_id, "--json");
+  expect(next.json, next.stderr).toMatchObject({ after: report.run_id, baseline: { score: 280 } });
+});

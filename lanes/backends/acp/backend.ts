@@ -79,8 +79,10 @@ function tryHandshake(
       throw new Refusal(
         `${showAgent(agent)} is not logged in (${oneLine(answer.error ?? "")}). ${loginAdvice(agent, settings, login)}`,
       );
+    // The end of a stack trace would crowd its message out.
+    const said = tail(stderr.tail().text.replace(/^\s+at .*\n/gm, ""), 5);
     if (answer?.outcome === "failed")
-      throw new Refusal(`${showAgent(agent)} does not start: ${answer.error}. ${tail(stderr.tail().text, 5)}`.trim());
+      throw new Refusal(`${showAgent(agent)} does not start: ${answer.error}. ${said}`.trim());
   });
 }
 
