@@ -1,7 +1,8 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { RequestError, type SessionUpdate, type ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { z } from "zod";
+import { awakeMs } from "../../../platform/clock.ts";
 import type { Supervised } from "../../../platform/process.ts";
 import { onlyReads, parseReply, REPLIES } from "../../../run/replies.ts";
 import { LIMITS } from "../../../settings/limits.ts";
@@ -19,6 +20,10 @@ import { choosePermission } from "./permissions.ts";
 /** How long a message may wait for the agent's next pfc command, before its prompt is broken off to deliver it. */
 const STEER_AFTER_MS = 10_000;
 
+/** OpenCode and Kimi retry a provider in silence, and then give up without its status. A lasting error comes at once. */
+const RETRIED_AFTER_MS = 30_000;
+const FROM_THE_MODEL = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update"];
+
 /** One session with an agent on the protocol: its prompt, the owner's messages, and at most one reminder. */
 export class Conversation {
   private readonly link: AcpLink;
@@ -30,6 +35,7 @@ export class Conversation {
   private said = "";
   private lastSaid = "";
   private calls = 0;
+  private heardAt = Number.POSITIVE_INFINITY;
   private worked = false;
   private completed = false;
 
@@ -73,6 +79,8 @@ export class Conversation {
       return await this.untilReply();
     } catch (error) {
       const answer = this.link.explain(error, this.worked);
+      if (answer?.outcome === "failed" && error instanceof RequestError && this.hasRetried())
+        return this.outage(error.message);
       return answer?.outcome === "failed" && remarks.oddity
         ? { ...answer, error: `${answer.error}. ${remarks.oddity}` }
         : answer;
@@ -97,13 +105,15 @@ export class Conversation {
       // Copilot gives its provider's error as a message.
       if (typeof reply === "string" && this.lastSaid.startsWith("Error: "))
         return answerForError(this.lastSaid, { worked: this.worked });
-      this.completed ||= stopReason !== "cancelled";
+      this.completed ||= stopReason !== "cancelled" && !this.hasRetried();
       if (closing.aborted) break;
       if (unseen.length > 0) {
         next = `A message from pfc:\n\n${unseen.join("\n\n")}\n\nFollow it, and carry on. End with your reply. ${how}`;
         continue;
       }
       if (typeof reply !== "string") return reply;
+      if (stopReason === "end_turn" && this.hasRetried())
+        return this.outage("it gave up, with no answer from its model");
       if (reminded)
         return {
           outcome: "failed",
@@ -116,8 +126,16 @@ export class Conversation {
     return { outcome: "interrupted" };
   }
 
+  private hasRetried(): boolean {
+    return awakeMs() - this.heardAt >= RETRIED_AFTER_MS;
+  }
+
+  private outage(error: string): Answer {
+    return { outcome: "rate_limited", error, hitch: { cause: "outage", worked: this.worked } };
+  }
+
   private async prompt(text: string): Promise<string> {
-    Object.assign(this, { said: "", lastSaid: "", calls: 0 });
+    Object.assign(this, { heardAt: awakeMs(), said: "", lastSaid: "", calls: 0 });
     let ended: Awaited<ReturnType<AcpLink["prompt"]>> | undefined;
     try {
       ended = await this.link.prompt(text);
@@ -158,6 +176,7 @@ export class Conversation {
       order: { agent },
     } = this.context;
     this.meter.noteRequest(update._meta?.usage);
+    if (FROM_THE_MODEL.includes(update.sessionUpdate)) this.heardAt = awakeMs();
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text" && update.content.text) {
       this.lastSaid = update.content.text;
       this.said = (this.said + this.lastSaid).slice(-LIMITS.reply);
