@@ -78,7 +78,7 @@ const Measured = z.object({
   /** For the route `changes`. */
   range: z.string(),
 });
-export const PullView = Measured.extend({ pr: PullStatus, diff: z.string() });
+export const PullView = Measured.extend({ pr: PullStatus, diff: z.string(), cautions: z.array(z.string()) });
 export type PullView = z.infer<typeof PullView>;
 
 export const MeasurementView = Measured.extend({

@@ -262,7 +262,8 @@ const MUTANTS = [
 
 const copy = mkdtempSync(join(tmpdir(), "pfc-mutate-"));
 cpSync(".", copy, { recursive: true, filter: (path) => !/(^|\/)(node_modules|\.git)$/.test(path) });
-symlinkSync(resolve("node_modules"), join(copy, "node_modules"));
+// One test builds the last release from the history.
+for (const name of ["node_modules", ".git"]) symlinkSync(resolve(name), join(copy, name));
 const run = (...argv) =>
   spawnSync(process.execPath, argv, { cwd: copy, encoding: "utf8", env: { ...process.env, NO_COLOR: "1" } });
 

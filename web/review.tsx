@@ -85,18 +85,13 @@ function Merge({
   );
 }
 
-export function ReviewSummary({ review: { gain, holdout, guards, warnings } }: { review: ReviewPage }): JSX.Element {
+export function ReviewSummary({ review: { gain, holdout, guards } }: { review: ReviewPage }): JSX.Element {
   return (
     <Card title="The result">
       <p class="lead">{gain ?? "Nothing has been measured."}</p>
       {holdout && <p>{holdout}</p>}
       {guards.map(({ guard, holds, text }) => (
         <p key={guard} class={holds ? "good" : "bad"}>{`Guard ${guard} ${holds ? "holds" : "is broken"}: ${text}.`}</p>
-      ))}
-      {warnings.map((warning) => (
-        <p key={warning} class="open">
-          Warning: {warning}
-        </p>
       ))}
     </Card>
   );

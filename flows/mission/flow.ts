@@ -15,6 +15,7 @@ import { auditEvents } from "./audit.ts";
 import { dueCauses } from "./causes.ts";
 import { ExternalStream } from "./external-stream.ts";
 import { auditReducers } from "./fold.ts";
+import integrationSkill from "./integration.md";
 import missionSkill from "./mission.md";
 import { MISSION_SETTINGS, missionSettings } from "./settings.ts";
 
@@ -101,7 +102,8 @@ export const mission: Flow = {
   reducers: auditReducers,
   attach,
   brief,
-  skill: ({ flow }) => `${flow.gated ? gitPrSkill : chaseSkill}\n${missionSkill}`,
+  skill: ({ flow }) =>
+    (flow.gated ? [gitPrSkill, missionSkill] : [chaseSkill, missionSkill, integrationSkill]).join("\n"),
   events,
   mayStart: (state, lane, clock) => !isPaused(state, lane, clock),
   mayGoOn,

@@ -6,6 +6,8 @@ import { boundedDiff } from "../../platform/git/trees.ts";
 import { findReceipt, openLedger } from "../../receipts/ledger.ts";
 import type { Measurement, PullRequest, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { cautions } from "../../run/views/headlines.ts";
+import { mergesOf } from "../../run/views/merges.ts";
 import { pairsOf } from "../../run/views/review.ts";
 import { pullStatus } from "../../run/views/status.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
@@ -53,7 +55,14 @@ export async function pullView({ state, git }: Runtime, pr: PullRequest, line: I
   // What a merge changed is its step of main.
   const range = pr.landed ? `${pr.landed}^...${pr.landed}` : `${pr.base}...${pr.commit}`;
   const diff = printable(await boundedDiff(git, range, SHOWN_BYTES));
-  return { pr: status, diff, range, ...(await signedAs(git, state.receipts.get(status.receipt ?? ""))) };
+  const merge = pr.landed && mergesOf(state).find(({ commit }) => commit === pr.landed);
+  return {
+    pr: status,
+    diff,
+    range,
+    cautions: merge ? cautions(merge) : [],
+    ...(await signedAs(git, state.receipts.get(status.receipt ?? ""))),
+  };
 }
 
 export async function measurementView({ state, git }: Runtime, seq: number): Promise<MeasurementView> {

@@ -1,6 +1,6 @@
 import { directionOf } from "../../score/direction.ts";
 import { parseGuard } from "../../score/guards.ts";
-import { clip, oneLine, short } from "../../text/words.ts";
+import { clip, oneLine } from "../../text/words.ts";
 import type { Stamp } from "../events.ts";
 import { OWNER } from "../fold/shared.ts";
 import { measurementOf, scoreOf } from "../lookups.ts";
@@ -12,6 +12,11 @@ import type { HistoryEntry, Indexed } from "./schema.ts";
 // The history's entries, from the state and the events. They take nothing that is kept for the owner alone.
 
 const FATES = { reverted: "reverted", displaced: "displaced", discarded: "reverted" };
+
+/** Longer than elsewhere, since two of a night's many commits must not share it. */
+function idOf(commit: string): string {
+  return commit.slice(0, 10);
+}
 
 function present(details: Record<string, string | string[] | undefined>): HistoryEntry["details"] {
   const texts = Object.entries(details).map(([heading, text]) => [heading, [text ?? []].flat().join("\n")]);
@@ -49,7 +54,7 @@ function ideaEntry({ lane, commit, title = "", base, outcome, verdict, score, me
   const { seq, at, metrics = {} } = measurement;
   return {
     seq,
-    id: short(commit),
+    id: idOf(commit),
     kind: "commit",
     lane,
     at,
@@ -70,7 +75,7 @@ function stepEntry(state: State, { seq, at, commit, lane, how, title, score, ver
   const { outcome = how === "adoption" ? "adopted" : "merged", Reverted } = fateOf(state, commit);
   return {
     seq,
-    id: short(commit),
+    id: idOf(commit),
     kind: "commit",
     lane: lane ?? OWNER,
     at,

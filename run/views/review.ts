@@ -34,7 +34,7 @@ export interface OwnersReview {
   gain: string | null;
   holdout: string | null;
   guards: Status["guards"];
-  warnings: string[];
+
   /** The flagged ones that main still has come first. The others follow in the order of landing. */
   merges: ReviewedMerge[];
 }
@@ -66,7 +66,7 @@ export function reviewOf(state: State, report: RunReport): OwnersReview {
     gain: report.gain_text && scoreHeadline(report),
     holdout: holdoutLine(report) ?? null,
     guards: report.guards,
-    warnings: report.warnings,
+
     merges: merges.sort((one, other) => urgency(other) - urgency(one)),
   };
 }

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { buildRelease } from "../../bench/release.ts";
+import { buildRelease, hasRelease } from "../../bench/release.ts";
 import { agentProgram, promptOf, runArgs } from "../support/agents.ts";
 import { Forge } from "../support/forge.ts";
 import { test } from "../support/test.ts";
@@ -7,6 +7,7 @@ import { benchAfter, GATE } from "../support/world.ts";
 
 test("a guard refuses a pull request and a direct push, and a released pfc verify fails on the run", async ({
   world,
+  skip,
 }) => {
   const files = { rss: "100", "bench.sh": benchAfter('[ ! -s rss ] || echo "METRIC rss=$(cat rss)"') };
   const forge = await Forge.serve(world, files, "--guard", "rss <= main+10%", "--guard", "rss<=baseline+15");
@@ -23,6 +24,7 @@ test("a guard refuses a pull request and a direct push, and a released pfc verif
 
   expect((await forge.project.pfc("report", "--format", "csv")).stdout).toMatch(/,holdout,.*rss/);
   expect((await ada.fresh().pfc("verify")).code).toBe(0);
+  skip(!hasRelease(), "this clone's history lacks the release");
   const released = await ada.start([process.execPath, buildRelease(world.folder().dir), "verify"]).exited;
   expect(released).toMatchObject({ code: 1, stderr: expect.stringContaining("another policy") });
 });

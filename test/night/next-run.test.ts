@@ -22,7 +22,7 @@ test("an idea that lost in turn 1 is found by another lane in turn 20, and by a 
     ...runArgs(project, { turn }, ...GATE, "--lanes", "2", "-p", "budget.turns=20"),
   );
   expect(world.shared.read("found"), stderr).toMatch(
-    /^\w{7} lane-1 worse 330: Unroll the inner loop\n +330 against 300, 10% worse \| a.cost\n/,
+    /^\w{10} lane-1 worse 330: Unroll the inner loop\n +330 against 300, 10% worse \| a.cost\n/,
   );
   expect([world.shared.read("shown"), world.shared.read("built")]).toEqual([expect.stringContaining("+130"), "130\n"]);
   expect(stdout).toMatch(/What did not work\n {2}lane-1\n.*Unroll the inner loop: 330 against 300.*\n.*Loops are not/);
@@ -58,7 +58,9 @@ test("an idea that lost in turn 1 is found by another lane in turn 20, and by a 
     "-p",
     "budget.turns=1",
   );
-  expect(world.shared.read("found"), next.stderr).toMatch(/^[\w-]+\/\w{7} lane-1 worse 330 \(another policy\): Unroll/);
+  expect(world.shared.read("found"), next.stderr).toMatch(
+    /^[\w-]+\/\w{10} lane-1 worse 330 \(another policy\): Unroll/,
+  );
   expect(world.shared.read("built")).toBe("130\n");
   expect(promptOf(world, "plan-0")).toMatch(
     /no caching[\s\S]*another policy[\s\S]*What worked:\n- "Trim b"[\s\S]*What did not work:\n- "Unroll/,

@@ -84,12 +84,12 @@ test("the best trees go by the goal, a guard or a name, and leave out another po
   ]);
   index.handOver("first", false);
   expect(best(index, "score")[0].entries[0]).toMatchObject({
-    id: expect.stringMatching(/^first\/\w{7}$/),
+    id: expect.stringMatching(/^first\/\w{10}$/),
     other_policy: false,
   });
   index.handOver("second", true);
   expect([best(index), search(index, { words: "quick" }).entries]).toMatchObject([
     [],
-    [{ id: expect.stringMatching(/^first\/\w{7}$/), other_policy: true }],
+    [{ id: expect.stringMatching(/^first\/\w{10}$/), other_policy: true }],
   ]);
 });

@@ -87,10 +87,10 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
   const listed = view.status.prs.find((pr) => `${pr.id}` === id);
   const shown = useData<PullView>(
     `/view/prs/${encodeURIComponent(id)}`,
-    JSON.stringify([listed ?? view.seq, view.status.flags]),
+    JSON.stringify([listed ?? view.seq, view.status.main]),
   );
   const pr = shown.data?.pr;
-  const flags = view.status.flags.filter((flag) => flag.pr === pr?.id).map(({ text }) => text);
+
   const pending =
     pr?.state === "ready"
       ? `It waits for ${pr.waits_for ?? "the run to go on"}.`
@@ -101,7 +101,7 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
         #{id} {pr?.title} {pr && <Tag state={pr.state} />}
       </h1>
       <Loaded from={shown}>
-        {({ pr: { branch, hypothesis, reason, state, reverted }, ...measured }) => (
+        {({ pr: { branch, hypothesis, reason, state }, cautions, ...measured }) => (
           <>
             <Card title="Decision">
               <Facts
@@ -109,8 +109,7 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
                   ["Branch", branch],
                   ["Hypothesis", hypothesis || "None was given."],
                   [reason ? `Why ${state}` : "Now", reason ?? pending],
-                  ["Flags", flags.join("\n")],
-                  ["Reverted", reverted],
+                  ["Mind", cautions.join("\n")],
                 ]}
               />
             </Card>

@@ -40,10 +40,10 @@ function Revert({ merge: { name } }: { merge: ReviewedMerge }): JSX.Element {
 export function ReviewPageView({ view: { status, can_edit }, step }: { view: View; step?: string }): JSX.Element {
   const [from, setFrom] = useState(0);
   const [ticked, setTicked] = useState<string[]>([]);
-  const { main, state, gain_text, holdout, warnings } = status;
+  const { main, state, gain_text, holdout } = status;
   const review = useData<ReviewPage>(
     `/view/review?${step ? `step=${Number(step)}` : `from=${from}`}`,
-    JSON.stringify([main, state, gain_text, holdout, warnings]),
+    JSON.stringify([main, state, gain_text, holdout]),
   );
   const actionsOf = (merge: ReviewedMerge): JSX.Element => (
     <>

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { briefOf, skillOf } from "../../flows/brief.ts";
-import { promptOf } from "../../lanes/prompt.ts";
-import { Sessions } from "../support/sessions.ts";
+import { briefOf, skillOf } from "../../../flows/brief.ts";
+import { promptOf } from "../../../lanes/prompt.ts";
+import { Sessions } from "../../support/sessions.ts";
 
 function prompt({ state }: Sessions, session) {
   return promptOf(briefOf(state, session), skillOf(state, session), "Your clone is at the current main.", true);
@@ -31,7 +31,7 @@ test.for([
   ["rounds", "flow=rounds"],
 ])("the prompt of a turn in %s", async ([name, pairs]) => {
   const { run, session } = secondTurn(pairs);
-  await expect(prompt(run, session)).toMatchFileSnapshot(`prompts/${name}.txt`);
+  await expect(prompt(run, session)).toMatchFileSnapshot(`${name}.txt`);
 });
 
 test("the prompts of a plan, an audit and a review", async () => {
@@ -43,12 +43,12 @@ test("the prompts of a plan, an audit and a review", async () => {
     lost: ['"Unroll the loop": 320 against 300'],
     reverts: [],
   };
-  await expect(prompt(fresh, fresh.start())).toMatchFileSnapshot("prompts/plan.txt");
+  await expect(prompt(fresh, fresh.start())).toMatchFileSnapshot("plan.txt");
   const { run, session } = secondTurn("flow=mission", { status: "no_result" });
   const audit = session.purpose === "audit" ? session : run.start();
-  await expect(prompt(run, audit)).toMatchFileSnapshot("prompts/audit.txt");
+  await expect(prompt(run, audit)).toMatchFileSnapshot("audit.txt");
   run.record({ type: "merge_review_opened", pr: 1 });
-  await expect(prompt(run, { purpose: "review", role: "reviewer" })).toMatchFileSnapshot("prompts/review.txt");
+  await expect(prompt(run, { purpose: "review", role: "reviewer" })).toMatchFileSnapshot("review.txt");
 });
 
 test("a refusal is given once: as a report to its own lane, and then among what was tried", () => {
