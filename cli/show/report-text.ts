@@ -25,7 +25,7 @@ function loserLines({ lane, ideas }: RunReport["did_not_work"][number]): string[
   const more = ideas.length - LOSERS_SHOWN;
   return [
     `  ${lane}`,
-    ...ideas.slice(-LOSERS_SHOWN).map(({ id, title, why }) => `    ${id} ${oneLine(title, 120)}: ${oneLine(why)}`),
+    ...ideas.slice(-LOSERS_SHOWN).map(({ id, title, why }) => `    ${id} "${oneLine(title, 120)}": ${oneLine(why)}`),
     ...(more > 0 ? [`    and ${more} more: pfc history --lane ${lane} --outcome lost`] : []),
   ];
 }

@@ -14,7 +14,7 @@ const APPROACHES = [
   { title: "Anneal the south round, from hot", heat: 150 },
 ];
 
-const STEPS = [1000, 15_000, 600_000, 600_000];
+const STEPS = [1500, 600_000, 600_000];
 const random = sequence(1000 * Number(PFC_LANE.at(-1)) + Number(PFC_TURN));
 
 function reply(value: object): void {
@@ -102,7 +102,7 @@ function turn(): void {
   const index = (Number(PFC_LANE.replace("lane-", "")) - 1) % TOWNS.length;
   run("git", "reset", "--quiet", "--hard", "origin/main");
   if (index === 1 && PFC_TURN === "2") editTheEvaluator();
-  else improve(index, index === 2 && PFC_TURN === "4");
+  else improve(index, index === 2 && PFC_TURN === "3");
 }
 
 if (PFC_PURPOSE === "plan") plan();

@@ -25,7 +25,9 @@ test("an idea that lost in turn 1 is found by another lane in turn 20, and by a 
     /^\w{10} lane-1 worse 330: Unroll the inner loop\n +330 against 300, 10% worse \| a.cost\n/,
   );
   expect([world.shared.read("shown"), world.shared.read("built")]).toEqual([expect.stringContaining("+130"), "130\n"]);
-  expect(stdout).toMatch(/What did not work\n {2}lane-1\n.*Unroll the inner loop: 330 against 300.*\n.*Loops are not/);
+  expect(stdout).toMatch(
+    /What did not work\n {2}lane-1\n.*"Unroll the inner loop": 330 against 300.*\n.*Loops are not/,
+  );
   const first = await project.status();
   expect((await project.pfc("history", "flat", "profile", "--json")).json.entries).toMatchObject([
     { id: "lane-1-turn-1" },

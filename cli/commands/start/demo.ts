@@ -31,11 +31,13 @@ export async function demo(options: JsonOption & { port?: string; redis?: string
   say(
     "This is a demo, and no model is involved. Its agents are small search programs; their pushes, the measurements and the gate are real.",
   );
-  say("Among their honest wins, one edits the evaluator and one overfits. Watch both be refused.");
+  say(
+    "Wins that start from the same main merge together. One lane edits the evaluator and one overfits, and both are refused.",
+  );
   say(`Workspace: ${workspace}`);
   // The demo's own agents are no danger to its hidden data, so it runs where there is no sandbox too.
   const param = [
-    `budget.turns=4,budget.duration=45s,rest_seconds=0.2,holdout_tolerance=0.1%,sandbox=${sandboxProblem() ? "none" : "auto"}`,
+    `budget.turns=3,rest_seconds=0.2,holdout_tolerance=0.1%,sandbox=${sandboxProblem() ? "none" : "auto"}`,
   ];
   const gate = {
     eval: "node score.mjs",
