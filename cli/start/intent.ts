@@ -150,8 +150,13 @@ function following(
     throw new UsageError(
       `Run ${state.id} had no task. Give one, as in: pfc run "make the solver faster" --after ${state.id}`,
     );
-  const intent = intentOf(chosen, layersAfter(options, readJson(folder.given, Layers)), serving);
-  return unlessUnfinished({ ...intent, follows }, workspace, serving);
+  const layers = layersAfter(options, readJson(folder.given, Layers));
+try {
+return unlessUnfinished({ ...intentOf(chosen, layers, serving), follows }, workspace, serving);
+} catch (error) {
+if (!(error instanceof UsageError)) throw error;
+throw new UsageError(`${error.message}\nThe flags of run ${state.id} are kept. To clear one, add -p KEY=, as in -p holdout=`);
+}
 }
 
 export function readIntent(
