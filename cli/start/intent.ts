@@ -151,12 +151,14 @@ function following(
       `Run ${state.id} had no task. Give one, as in: pfc run "make the solver faster" --after ${state.id}`,
     );
   const layers = layersAfter(options, readJson(folder.given, Layers));
-try {
-return unlessUnfinished({ ...intentOf(chosen, layers, serving), follows }, workspace, serving);
-} catch (error) {
-if (!(error instanceof UsageError)) throw error;
-throw new UsageError(`${error.message}\nThe flags of run ${state.id} are kept. To clear one, add -p KEY=, as in -p holdout=`);
-}
+  try {
+    return unlessUnfinished({ ...intentOf(chosen, layers, serving), follows }, workspace, serving);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    throw new UsageError(
+      `${error.message}\nThe flags of run ${state.id} are kept. To clear one, add -p KEY=, as in -p holdout=`,
+    );
+  }
 }
 
 export function readIntent(

@@ -194,9 +194,15 @@ async function soak(world: World, seed: number) {
     if (what === "receipt") expect(of("receipt_issued").filter(({ receipt }) => receipt === name)).toHaveLength(1);
     if (what === "checkpoint")
       expect(of("checkpoint_saved").filter(({ report }) => report.summary === name)).toHaveLength(1);
+    // In a long run, old decisions lose their branch and keep their commit.
+    const { pr, commit: opened } = of("pr_opened").find(({ branch }) => branch === name) ?? {};
+    const pruned = of("branch_deleted").some(({ branch }) => branch === name) && status.prs[pr - 1].state !== "closed";
     if (what === "push")
       expect(
-        [repo.git("rev-parse", name), of("pr_opened").filter(({ branch }) => branch === name).length],
+        [
+          repo.git("rev-parse", pruned ? `${opened}^{commit}` : name),
+          of("pr_opened").filter(({ branch }) => branch === name).length,
+        ],
         story,
       ).toEqual([commit, 1]);
   }
