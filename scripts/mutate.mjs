@@ -253,7 +253,7 @@ const MUTANTS = [
     "hidden: prompts and the bridge",
     "queue/merge/clearance.ts",
     "does not pass the holdout.",
-    'does not pass at " + step?.before + "',
+    'does not pass at " + state.holdouts.get(base.tree)?.score + "',
     ...HELD_OUT,
   ],
   ["hidden: progress lines", "cli/show/progress.ts", 'event.type === "holdout_measured"', "false", ...HELD_OUT],
