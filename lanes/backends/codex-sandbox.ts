@@ -1,26 +1,16 @@
 import { join } from "node:path";
-import { userEnv } from "../../machine/environment.ts";
-import { runShell } from "../../platform/process.ts";
 import { NAMESPACE_REMEDY, sandboxProblem } from "../../platform/sandbox.ts";
 import { onlyReads } from "../../run/replies.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
 import type { SessionContext } from "./backend.ts";
+import { tryCommand } from "./login.ts";
 
 // Codex's own sandbox, which serves where pfc has none. On Linux it is bubblewrap too.
 
 async function ownSandboxFails(cwd: string): Promise<boolean> {
   if (process.platform !== "linux" || !sandboxProblem()) return false;
-  const signal = new AbortController().signal;
-  const { code } = await runShell("codex sandbox -- true", {
-    cwd,
-    env: userEnv(),
-    wrapper: [],
-    signal,
-    timeoutMs: 30_000,
-    onOutput: () => {},
-  });
-  return code !== 0;
+  return (await tryCommand("codex sandbox -- true", cwd)).code !== 0;
 }
 
 /** Whether Codex must go without any sandbox. Throws unless the owner has chosen that, since it could run no command. */

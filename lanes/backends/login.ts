@@ -15,17 +15,15 @@ export interface Login {
   unknowable?: boolean;
 }
 
+/** Runs a short command of a CLI as the user, only for how it ends. */
+export function tryCommand(command: string, cwd: string): ReturnType<typeof runShell> {
+  const { signal } = new AbortController();
+  return runShell(command, { cwd, env: userEnv(), wrapper: [], signal, timeoutMs: 30_000, onOutput: () => {} });
+}
+
 async function requireLogin(cli: string, { status, login, key, unknowable }: Login, cwd: string): Promise<void> {
   if (process.env[key] || unknowable) return;
-  const signal = new AbortController().signal;
-  const { code, timedOut } = await runShell(status, {
-    cwd,
-    env: userEnv(),
-    wrapper: [],
-    signal,
-    timeoutMs: 30_000,
-    onOutput: () => {},
-  });
+  const { code, timedOut } = await tryCommand(status, cwd);
   if (code !== 0 && !timedOut) throw new Refusal(`${cli} is not logged in. Run ${login}, or set ${key}.`);
 }
 
