@@ -103,7 +103,7 @@ async function soak(world: World, seed: number) {
   })();
 
   const goesOn = (fault: number) =>
-    MINUTES ? server.events.every(({ type }) => type !== "run_stopping") : fault < FAULTS_A_RUN;
+    MINUTES ? [...heard, ...server.events].every(({ type }) => type !== "run_stopping") : fault < FAULTS_A_RUN;
   for (let fault = 0; goesOn(fault); fault++) {
     const refs = mission
       ? ["refs/pfc/lanes/", "refs/pfc/deliverables/"]
