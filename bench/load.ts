@@ -85,6 +85,8 @@ export async function merges(world: World) {
     row(`${name} after ${amount} real merges, against 100`, many, few, 1.3);
   }
   cap("The server's peak until then", megabytes(long.server.child.pid, "VmHWM"), 300, "MB");
+  // The clone's own main has a commit whose receipt it has not fetched.
+  lanes[0].fresh();
   const [verify] = await interleaved(3, () => timed(() => lanes[0].pfc("verify")));
   cap("`pfc verify`, for each of those merges", verify / amount, 2, "ms");
 }
