@@ -9,7 +9,7 @@ function scripted(world, onPrompt: string, onStart = "") {
 const update = (update) => send({ method: "session/update", params: { sessionId: "s", update } });
 const reply = (text) => require("fs").writeFileSync(process.env.PFC_REPLY, text);
 const DONE = JSON.stringify({ status: "progress", summary: "key " + process.env.My_Key?.length });
-let prompts = 0;
+let prompts = 0, open;
 require("child_process").spawn("sleep", ["999"], { detached: true, stdio: "ignore" });
 ${onStart}
 require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
@@ -17,7 +17,9 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
   const end = () => send({ id, result: { stopReason: "end_turn" } });
   if (method === "initialize") send({ id, result: { protocolVersion: 1 } });
   if (method === "session/new") send({ id, result: { sessionId: "s" } });
-  if (method === "session/prompt") { prompts++; ${onPrompt} }
+    if (method === "session/prompt") { prompts++; open = id; ${onPrompt} }
+  // As Qwen does when a request to its model is cancelled.
+  if (method === "session/cancel") send({ id: open, error: { code: -32603, message: "Request was aborted." } });
 });`;
   const path = world.folder().write({ "agent.cjs": program }).path("agent.cjs");
   const agents = ["-a", "acp/Mine", "-a", `orchestrator=cmd/${agentProgram(world)}`];
@@ -81,6 +83,18 @@ test("a banner does no harm, a bad reply gets one reminder, dollars are metered,
   );
   expect(json).toMatchObject({ cost_usd: 2, cost_unknown: [], lanes: [{ turns: 1, last_report: "key 11" }] });
   expect(JSON.stringify(await project.events())).not.toContain("very-secret");
+});
+
+test("an agent that answers a cancel with an error still gets the owner's message, and keeps its turn", async ({
+  world,
+}) => {
+  const prompt = `if (prompts === 1) require("child_process").execSync("echo up | pfc checkpoint");
+    else if (params.prompt[0].text.includes("mind the cache")) { reply(DONE); end(); }`;
+  const server = await world.project().host(...scripted(world, prompt), "-p", "budget.turns=1");
+  await server.event("checkpoint_saved");
+  await expect.poll(() => world.processes().some(({ command }) => command.endsWith(" checkpoint"))).toBe(false);
+  await server.api("/steer", { text: "mind the cache" });
+  expect(await server.event("turn_ended")).toMatchObject({ outcome: "ok" });
 });
 
 test("a cost in another currency is unknown, and an agent that reports nothing needs another budget", async ({

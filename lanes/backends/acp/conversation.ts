@@ -30,7 +30,7 @@ export class Conversation {
   private readonly meter: AcpMeter;
   private readonly replyPath: string;
   private readonly running = new Map<string, ToolCallUpdate>();
-  private messages: string[] = [];
+  private messages: { text: string; at: number }[] = [];
   /** What it has said since its last tool call, and the last piece of that. */
   private said = "";
   private lastSaid = "";
@@ -68,12 +68,12 @@ export class Conversation {
 
   async hold(): Promise<Answer | undefined> {
     const { order, channel, closing, remarks, cwd } = this.context;
-    channel.onMessage((text) => this.messages.push(text));
+    channel.onMessage((text) => this.messages.push({ text, at: awakeMs() }));
     closing.addEventListener("abort", () => this.link.cancel());
-    const steering = setInterval(
-      () => this.running.size === 0 && this.unseen().length > 0 && this.link.cancel(),
-      STEER_AFTER_MS,
-    );
+    const steering = setInterval(() => {
+      const overdue = this.unseen().some(({ at }) => awakeMs() - at >= STEER_AFTER_MS);
+      if (overdue && this.running.size === 0) this.link.cancel();
+    }, 1000);
     try {
       await this.link.open(cwd, order.settings);
       return await this.untilReply();
@@ -99,7 +99,7 @@ export class Conversation {
     let next = `${this.context.prompt}\n${how} Its schema:\n\n${JSON.stringify(replySchema(order.brief.purpose))}`;
     for (let reminded = false; !closing.aborted; ) {
       const stopReason = await this.prompt(next);
-      const unseen = this.unseen();
+      const unseen = this.unseen().map(({ text }) => text);
       this.messages = [];
       const reply = await this.reply();
       // Copilot gives its provider's error as a message.
@@ -162,7 +162,7 @@ export class Conversation {
   }
 
   /** The messages that no pfc command has shown it. */
-  private unseen(): string[] {
+  private unseen(): Conversation["messages"] {
     const size = (name: string): number =>
       lstatSync(join(this.context.dir, name), { throwIfNoEntry: false })?.size ?? 0;
     if (size("inbox.shown") >= size("inbox")) this.messages = [];

@@ -35,6 +35,7 @@ export interface LinkListener {
 export class AcpLink {
   private readonly connection: ClientConnection;
   private sessionId = "";
+  private cancelled = false;
   /** Why pfc itself has given the connection up. */
   private fault: string | undefined;
 
@@ -70,16 +71,21 @@ export class AcpLink {
   }
 
   async prompt(text: string): Promise<z.infer<typeof Ended>> {
-    const ended = await this.connection.agent.request("session/prompt", {
-      sessionId: this.sessionId,
-      prompt: [{ type: "text", text }],
-    });
+    this.cancelled = false;
+    const ended = await this.connection.agent
+      .request("session/prompt", { sessionId: this.sessionId, prompt: [{ type: "text", text }] })
+      .catch((error: unknown) => {
+        // Qwen answers with an error when a cancel breaks off a request to its model.
+        if (this.cancelled && error instanceof RequestError) return { stopReason: "cancelled" };
+        throw error;
+      });
     // Updates that came just before the answer may not have been handled yet.
     await new Promise((resolve) => setImmediate(resolve));
     return Ended.parse(ended);
   }
 
   cancel(): void {
+    this.cancelled = true;
     this.connection.agent.notify("session/cancel", { sessionId: this.sessionId }).catch(() => {});
   }
 
