@@ -69,11 +69,15 @@ test("a browser watches a merge arrive, reads it, steers, releases and stops; ho
   expect(await shown("report", "--format", "markdown")).toContain("| =1+1 &#60;script&#62;");
   expect(JSON.parse(await shown("report", "--json")).merges).toMatchObject([{ pr: 1, gain: 10, title: MARKUP }]);
   await shown("report", "-o", "../report.html");
-  requests.length = 0;
-  await page.goto(`file://${world.dir}/report.html`);
-  await page.locator("#chart canvas").waitFor();
-  await page.getByRole("cell", { name: MARKUP }).first().waitFor();
-  expect([requests.length, errors, await page.evaluate("window.hacked")]).toEqual([1, [], undefined]);
+  const file = `file://${world.dir}/report.html`;
+  const report = await openPage({ skip, onTestFinished }, file);
+  await report.page.locator("#chart canvas").waitFor();
+  await report.page.getByRole("cell", { name: MARKUP }).first().waitFor();
+  expect([report.requests, report.errors, await report.page.evaluate("window.hacked")]).toEqual([
+    [file],
+    [],
+    undefined,
+  ]);
 });
 
 test("viewers cannot act, other origins and hosts are refused, and a lost server is noticed", async ({
