@@ -51,6 +51,8 @@ export interface Conditions {
   runs: number;
   /** The machine that the run learnt its noise on, if not the same. With "nothing", this is its first comparison. */
   learnt?: Machine | "nothing";
+  /** It is one of so many cars that learn the noise together, from their first three pairs. */
+  cars?: number;
 }
 
 const BAR = { goal: "min", min_improvement: "0" } as const;
@@ -78,6 +80,19 @@ function planFor({ machine, runs, learnt = machine }: Conditions, random: Random
   return { pairs: runs / 2, noise: calmNoise(residualsOf(marginsOf(BAR.goal, before))) };
 }
 
+/** The first pairs of one of the cars, and its plan once all of them have reported. */
+function learnTogether(
+  { runs, cars = 0 }: Conditions,
+  run: (side: Side) => number,
+  random: Random,
+): [PairPlan, Samples] {
+  const seen = Array.from({ length: cars }, () =>
+    takePairs(run, random, { plan: { pairs: 3 }, earlier: NONE, fixed: true }),
+  );
+  const noise = calmNoise(seen.flatMap((samples) => residualsOf(marginsOf(BAR.goal, samples))));
+  return [{ pairs: runs / 2, noise, first_look: 4 }, seen[0] ?? NONE];
+}
+
 export interface Rates {
   merged: number;
   /** The mean of the first submission. */
@@ -90,10 +105,10 @@ export function simulate(conditions: Conditions, gain: number, trials: number, s
   const random = seeded(1);
   let [merged, runs, mergedInTheEnd] = [0, 0, 0];
   for (let trial = 0; trial < trials; trial++) {
-    const plan = planFor(conditions, random);
+    const usual = conditions.cars ? undefined : planFor(conditions, random);
     const time = conditions.machine(random);
     const run = (side: Side): number => (side === "main" ? 100 : 100 * (1 - gain)) * time(side);
-    let earlier = NONE;
+    let [plan, earlier] = usual ? [usual, NONE] : learnTogether(conditions, run, random);
     for (let submitted = 1; submitted <= submissions; submitted++) {
       earlier = takePairs(run, random, { plan, earlier, fixed: false });
       const judged = judgePairs(BAR, earlier, plan);

@@ -18,6 +18,7 @@ const ROWS: [string, number, Conditions][] = [
   ["The same, drifting 0.5% a run", 0.05, { machine: drifting(0.02, 0.005), runs: 300 }],
   ["Seeds, 1.4%, with time for 6 runs", 0.05, { machine: bellCurve(0.014), runs: 6 }],
   ["Normal, 2%, in a run's first comparison", 0.05, { machine: bellCurve(0.02), learnt: "nothing", runs: 300 }],
+  ["The same, as one of 8 cars that share it", 0.05, { machine: bellCurve(0.02), cars: 8, runs: 300 }],
   [
     "A candidate twice as noisy as main's 2%",
     0.05,

@@ -76,7 +76,7 @@ export async function train(world: World) {
   const works: [string, object, number, number][] = [
     ["8 independent wins", {}, 5, 1],
     ["The same, on remote workers", { remote: true }, 5, 1],
-    ["The same with 2% noise, median of 3", { noise: 0.02 }, 4, 3],
+    ["The same with 2% noise, median of 5", { noise: 0.02 }, 4, 5],
     ["2 regressions and a conflict among them", { changes: MIXED }, 2.5, 1],
   ];
   const times = (amount: number, one: () => Promise<any>) => Array.from({ length: amount }, one);

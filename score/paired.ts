@@ -39,8 +39,10 @@ function estimate(margins: readonly number[], noise: Noise | undefined): ReturnT
   return { at, interval: [at - reach, at + reach] };
 }
 
+/** A t-test that could not look while the noise was being learnt has spent nothing, so its first look gets the widest level. */
 function levelAt(pairs: number, plan: PairPlan): number {
-  return (plan.pairs <= 3 ? LEVELS.hurried : LEVELS.usual)[pairs - 1] ?? 0;
+  const levels = plan.pairs <= 3 ? LEVELS.hurried : LEVELS.usual;
+  return pairs === plan.first_look ? Math.max(...levels.slice(0, pairs)) : (levels[pairs - 1] ?? 0);
 }
 
 /** Whether the candidate is ahead on average too, once the widest margins either way are left out. */

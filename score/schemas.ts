@@ -16,6 +16,8 @@ export const PairPlan = z.object({
   noise: Noise.optional(),
   /** The noise is still being learnt from the cars beside this one. These first pairs decide nothing, and it is planned again. */
   learning: z.boolean().optional(),
+  /** The first pair after that learning. */
+  first_look: z.int().optional(),
 });
 export type PairPlan = z.infer<typeof PairPlan>;
 

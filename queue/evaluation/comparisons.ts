@@ -55,6 +55,6 @@ export function comparisonSampling(
   const sharing = purpose === "merge" && state.slots > 1 && state.residuals.length < RESIDUALS_NEEDED;
   if (sharing && done < Math.min(LEARNING_PAIRS.most, fresh.pairs) && (!kept || kept.learning))
     return { ...more, plan: { pairs: fresh.pairs, learning: true }, most: Math.max(1, LEARNING_PAIRS.least - done) };
-  const plan = kept && !kept.learning ? kept : fresh;
+  const plan = kept?.learning ? { ...fresh, first_look: done + 1 } : (kept ?? fresh);
   return { ...more, plan, most: MOST_PAIRS, time_ms: purpose === "idle" ? time / IDLE_SPELLS : time };
 }

@@ -16,6 +16,7 @@ test.for<[string, any, number, number]>([
   ["a real machine's", { machine: recorded(timings.own_core), runs: 300 }, 0.05, 85],
   ["a busy machine's", { machine: recorded(timings.shared_cores), runs: 300 }, 0.1, 140],
   ["normal", { machine: bellCurve(0.02), runs: 40 }, 0.05, 10],
+  ["a train's first", { machine: bellCurve(0.02), cars: 8, runs: 40 }, 0.05, 14],
   ["drifting", { machine: drifting(0.02, 0.005), runs: 40 }, 0.05, 20],
   ["a seed's", { machine: bellCurve(0.014), runs: 6 }, 0.05, 5],
 ])(

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { fold } from "../../flows/registry.ts";
 import { MOST_OVERTAKEN, planTrain } from "../../queue/merge/train.ts";
+import { median } from "../../score/pairs.ts";
 import { type Change, Night } from "../support/night.ts";
 
 const wins = (amount: number, cost = -50) =>
@@ -36,6 +37,13 @@ test.for([
     16,
     time,
   ]);
+});
+
+test("under 2% noise, eight slots land eight wins at least four times as fast as one, on most nights", () => {
+  const times = (slots: number) =>
+    Array.from({ length: 40 }, (_, seed) => race(wins(8), { slots, seed, noise: 0.02, decide_time: "2m" }).time);
+  const usual = median(times(1));
+  expect(times(8).filter((time) => 4 * time <= usual).length).toBeGreaterThan(28);
 });
 
 test("a regression does not ride in on a larger win, and the cars behind it are built again", () => {
