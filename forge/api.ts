@@ -1,10 +1,9 @@
 import express, { type Request, type Response, type Router } from "express";
 import type * as z from "zod";
 import type { Route } from "../api/route.ts";
-import { describeIssues } from "../run/replies.ts";
 import type { Caller } from "../run/store/tokens.ts";
 import { LIMITS } from "../settings/limits.ts";
-import { TooLarge, UsageError } from "../text/errors.ts";
+import { describeIssues, TooLarge, UsageError } from "../text/errors.ts";
 import type { Auth } from "./auth.ts";
 
 export interface Call {

@@ -1,11 +1,10 @@
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Router } from "express";
 import * as z from "zod";
 import { API } from "../api/route.ts";
-import { describeIssues } from "../run/replies.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import type { Tokens } from "../run/store/tokens.ts";
 import type { LiveStatus } from "../run/views/status-schema.ts";
-import { messageOf, NotFound, Refusal, TooLarge, UsageError } from "../text/errors.ts";
+import { describeIssues, messageOf, NotFound, Refusal, TooLarge, UsageError } from "../text/errors.ts";
 import { Api } from "./api.ts";
 import { Auth, HttpError } from "./auth.ts";
 import { dashboardPages, refusalPage } from "./dashboard/pages.ts";

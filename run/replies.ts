@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { pattern } from "../settings/types.ts";
+import { describeIssues } from "../text/errors.ts";
 import { clip } from "../text/words.ts";
 
 const said = z.string().trim().min(1);
@@ -85,16 +86,6 @@ export const REPLIES = { plan: Plan, turn: Report, audit: AuditAnswer, review: R
 /** Whether a session only reads what it is shown. */
 export function onlyReads(purpose: Purpose): boolean {
   return purpose === "audit" || purpose === "review";
-}
-
-export function describeIssues(error: z.ZodError): string {
-  return clip(
-    error.issues
-      .slice(0, 8)
-      .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
-      .join("; "),
-    1500,
-  );
 }
 
 /** Reads an agent's JSON. A null counts as left out, which is how strict schemas make models say it. */

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { NewEvent } from "../../run/events.ts";
-import { describeIssues } from "../../run/replies.ts";
+import { describeIssues } from "../../text/errors.ts";
 import { clip, oneLine } from "../../text/words.ts";
 
 const Line = z.object({

@@ -11,8 +11,8 @@ import {
 import * as z from "zod";
 import { afterAwake } from "../../../platform/clock.ts";
 import type { Supervised } from "../../../platform/process.ts";
-import { describeIssues } from "../../../run/replies.ts";
 import type { Settings } from "../../../settings/settings.ts";
+import { describeIssues } from "../../../text/errors.ts";
 import { milliseconds, showDuration } from "../../../text/units.ts";
 import type { Answer } from "../backend.ts";
 import { linesFrom, parseLine } from "../backend.ts";
