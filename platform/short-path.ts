@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { existsSync, lstatSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { sha256 } from "./sha256.ts";
 
 let links: string | undefined;
 
@@ -13,7 +13,7 @@ export function shortPathTo(folder: string): string {
     links = made;
   }
   for (const name of readdirSync(links)) if (!existsSync(join(links, name))) rmSync(join(links, name), { force: true });
-  const link = join(links, createHash("sha256").update(folder).digest("hex").slice(0, 12));
+  const link = join(links, sha256(folder).slice(0, 12));
   if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync(folder, link);
   return link;
 }

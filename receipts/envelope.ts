@@ -1,6 +1,6 @@
 import { type KeyObject, verify } from "node:crypto";
 import * as z from "zod";
-import { sha256 } from "./policy.ts";
+import { sha256 } from "../platform/sha256.ts";
 
 export const PAYLOAD_TYPE = "application/vnd.in-toto+json";
 

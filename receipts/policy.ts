@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import * as z from "zod";
+import { sha256 } from "../platform/sha256.ts";
 import { guardedNames } from "../score/guards.ts";
 import { Goal } from "../score/schemas.ts";
 
@@ -26,10 +26,6 @@ export const Policy = z.object({
   holdout_tolerance: z.string().optional(),
 });
 export type Policy = z.infer<typeof Policy>;
-
-export function sha256(content: string | Buffer): string {
-  return createHash("sha256").update(content).digest("hex");
-}
 
 /** Keys are sorted at every depth, so the digest does not depend on how the policy was put together. */
 export function policyDigest(policy: Policy): string {

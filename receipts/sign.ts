@@ -1,7 +1,7 @@
 import { createPublicKey, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
 import type * as z from "zod";
+import { sha256 } from "../platform/sha256.ts";
 import { fingerprint, PAYLOAD_TYPE, signedBytes } from "./envelope.ts";
-import { sha256 } from "./policy.ts";
 import { POLICY_TYPE, Predicate, RECEIPT_TYPE, SignedPolicy, STATEMENT_TYPE } from "./statement.ts";
 
 export interface Sealed {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../platform/files.ts";
 import { tryLock, type Unlock } from "../platform/lock.ts";
-import { sha256 } from "../receipts/policy.ts";
+import { sha256 } from "../platform/sha256.ts";
 import { pfcHome } from "../run/store/folder.ts";
 import { Refusal } from "../text/errors.ts";
 

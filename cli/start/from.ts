@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { secret } from "../../machine/secrets.ts";
 import { removeTree } from "../../platform/files.ts";
 import { forgeConfig } from "../../platform/git/origin.ts";
-import { sha256 } from "../../receipts/policy.ts";
+import { sha256 } from "../../platform/sha256.ts";
 import { pfcHome } from "../../run/store/folder.ts";
 import { Refusal } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";

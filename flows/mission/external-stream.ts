@@ -1,7 +1,7 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { type FileHandle, open, stat } from "node:fs/promises";
 import PQueue from "p-queue";
-import { sha256 } from "../../receipts/policy.ts";
+import { sha256 } from "../../platform/sha256.ts";
 import type { NewEvent, StreamPosition } from "../../run/events.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { LIMITS } from "../../settings/limits.ts";

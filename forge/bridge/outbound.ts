@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
+import { sha256 } from "../../platform/sha256.ts";
 import { subjectOf } from "../../queue/evaluation/forecast.ts";
-import { sha256 } from "../../receipts/policy.ts";
 import type { RefusalCause } from "../../run/events.ts";
 import { measurementOf } from "../../run/lookups.ts";
 import type { PullRequest } from "../../run/state.ts";

@@ -1,7 +1,7 @@
 import { verify } from "@octokit/webhooks-methods";
 import express, { type Router } from "express";
 import * as z from "zod";
-import { sha256 } from "../../receipts/policy.ts";
+import { sha256 } from "../../platform/sha256.ts";
 import type { Approval } from "../../run/events.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { LIMITS } from "../../settings/limits.ts";

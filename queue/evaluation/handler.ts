@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { type EvaluationOrder, type Measured, metricsIn, runsOf, samplesOf } from "../../api/orders.ts";
 import { evaluationJobId } from "../../flows/schedule.ts";
-import { namesJudged, type Policy, policyDigest, sealsEvaluator, sha256 } from "../../receipts/policy.ts";
+import { sha256 } from "../../platform/sha256.ts";
+import { namesJudged, type Policy, policyDigest, sealsEvaluator } from "../../receipts/policy.ts";
 import type { Execution, Predicate } from "../../receipts/statement.ts";
 import type { EventOf, NewEvent } from "../../run/events.ts";
 import { guardedOf } from "../../run/judging.ts";

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
-import { sha256OfFile, storeByHash } from "../../platform/hashed-files.ts";
+import { storeByHash } from "../../platform/hashed-files.ts";
+import { sha256OfFile } from "../../platform/sha256.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import { NotFound, Refusal } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";

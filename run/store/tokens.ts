@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import type Database from "libsql";
 import * as z from "zod";
+import { sha256 } from "../../platform/sha256.ts";
 import { openDatabase } from "../../platform/sqlite.ts";
-import { sha256 } from "../../receipts/policy.ts";
 import { NotFound, Refusal, UsageError } from "../../text/errors.ts";
 import { HOUR } from "../../text/units.ts";
 import { oneLine } from "../../text/words.ts";

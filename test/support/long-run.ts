@@ -1,8 +1,8 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Git } from "../../platform/git/git.ts";
+import { sha256 } from "../../platform/sha256.ts";
 import { appendToLedger, receiptPath } from "../../receipts/ledger.ts";
-import { sha256 } from "../../receipts/policy.ts";
 import { signReceipt } from "../../receipts/sign.ts";
 import { Journal } from "../../run/store/journal.ts";
 

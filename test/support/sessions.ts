@@ -2,7 +2,7 @@ import { fold, resolveSettings } from "../../flows/registry.ts";
 import { schedule } from "../../flows/schedule.ts";
 import { endEvents, startEvent } from "../../flows/sessions.ts";
 import { castAgents } from "../../lanes/backends/registry.ts";
-import { sha256 } from "../../receipts/policy.ts";
+import { sha256 } from "../../platform/sha256.ts";
 import { applyEvent } from "../../run/fold.ts";
 import { readPairs } from "../../settings/input.ts";
 
