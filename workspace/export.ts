@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Git } from "../platform/git/git.ts";
+import { Git, PLAIN_FETCH } from "../platform/git/git.ts";
 import type { Workspace } from "../run/events.ts";
 import { copyLfsObjects } from "./import.ts";
 import { lfsStore, userGit } from "./inspect.ts";
@@ -14,15 +14,5 @@ export async function exportCommit(repo: string, workspace: Workspace, commit: s
   const refspec = branch ? `${force}${commit}:refs/heads/${branch}` : commit;
   await userGit(workspace.root)
     .with({ config: { "protocol.file.allow": "always" } })
-    .run([
-      "fetch",
-      "--quiet",
-      "--no-tags",
-      "--no-prune",
-      "--no-recurse-submodules",
-      "--no-auto-gc",
-      "--no-write-fetch-head",
-      repo,
-      refspec,
-    ]);
+    .run([...PLAIN_FETCH, "--no-prune", repo, refspec]);
 }

@@ -3,7 +3,7 @@ import { constants, existsSync } from "node:fs";
 import { cp, lstat, rm, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { inScratch } from "../platform/files.ts";
-import { Git } from "../platform/git/git.ts";
+import { Git, PLAIN_FETCH } from "../platform/git/git.ts";
 import { LFS_CONFIG } from "../platform/git/origin.ts";
 import { SUBMODULE_REFS } from "../platform/git/ref-names.ts";
 import { GITLINK, listTree, stage } from "../platform/git/trees.ts";
@@ -63,16 +63,7 @@ async function fetchHead(repo: string, root: string): Promise<string | undefined
     env: { GIT_DIR: repo },
     config: { "fetch.fsckObjects": "false", "protocol.file.allow": "always" },
   });
-  await fetcher.run([
-    "fetch",
-    "--quiet",
-    "--no-tags",
-    "--no-recurse-submodules",
-    "--no-auto-gc",
-    "--update-shallow",
-    root,
-    "+HEAD:refs/pfc/imported",
-  ]);
+  await fetcher.run([...PLAIN_FETCH, "--update-shallow", root, "+HEAD:refs/pfc/imported"]);
   return head;
 }
 

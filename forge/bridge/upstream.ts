@@ -4,6 +4,7 @@ import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import * as z from "zod";
 import { bridgeSecrets } from "../../machine/secrets.ts";
 import type { Git } from "../../platform/git/git.ts";
+import { PLAIN_FETCH } from "../../platform/git/git.ts";
 import { forgeConfig, LFS_CONFIG } from "../../platform/git/origin.ts";
 import { ObjectId } from "../../receipts/statement.ts";
 import type { BridgeSettings } from "../../settings/settings.ts";
@@ -139,15 +140,7 @@ export class Upstream {
   /** Fetches one ref into refs/pfc/upstream/, and returns its commit. */
   async fetch(ref: string, as: string): Promise<string> {
     const local = `refs/pfc/upstream/${as}`;
-    await this.git.run([
-      "fetch",
-      "--quiet",
-      "--no-tags",
-      "--no-auto-gc",
-      "--no-write-fetch-head",
-      this.gitUrl,
-      `+${ref}:${local}`,
-    ]);
+    await this.git.run([...PLAIN_FETCH, this.gitUrl, `+${ref}:${local}`]);
     const commit = ObjectId.parse(await this.git.resolve(local));
     // An object that the forge lacks fails that commit's evaluation, and nothing else.
     if (this.lfs) await this.git.attempt(["lfs", "fetch", this.gitUrl, commit]);

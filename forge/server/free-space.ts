@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { onlyCopies } from "../../lanes/clone-marker.ts";
 import { removeTree } from "../../platform/files.ts";
-import { Git } from "../../platform/git/git.ts";
+import { Git, PLAIN_FETCH } from "../../platform/git/git.ts";
 import { KEPT_REF } from "../../platform/git/ref-names.ts";
 import type { State } from "../../run/state.ts";
 import type { RunFolder } from "../../run/store/folder.ts";
@@ -22,15 +22,7 @@ async function reasonToKeep(folder: RunFolder, { lanes }: State, name: string): 
   if (!existsSync(clone)) return undefined;
   if (existsSync(join(clone, ".git", "logs", "refs", "stash"))) return "which has stashed work";
   const branches = `+refs/heads/*:refs/pfc/clones/${name}/*`;
-  const { code } = await new Git(folder.repo).attempt([
-    "fetch",
-    "--quiet",
-    "--no-tags",
-    "--no-auto-gc",
-    "--no-write-fetch-head",
-    clone,
-    branches,
-  ]);
+  const { code } = await new Git(folder.repo).attempt([...PLAIN_FETCH, clone, branches]);
   return code === 0 ? undefined : "whose branches could not be saved";
 }
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
-import { Git } from "../../platform/git/git.ts";
+import { Git, PLAIN_FETCH } from "../../platform/git/git.ts";
 import { KEPT_REF, SUBMODULE_REFS } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
 import { openDatabase } from "../../platform/sqlite.ts";
@@ -35,9 +35,8 @@ async function copyCommits(git: Git, { folder, state }: EarlierRun, more: string
     ["rev-list", "--no-walk", "--ignore-missing", "--stdin"],
     `${named.join("\n")}\n`,
   );
-  const flags = ["--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--update-shallow", "--stdin"];
   await git.run(
-    ["fetch", ...flags, folder.repo],
+    [...PLAIN_FETCH, "--update-shallow", "--stdin", folder.repo],
     `${[...commits, `+${SUBMODULE_REFS}*:${SUBMODULE_REFS}*`].join("\n")}\n`,
   );
   await keepCommits(git, commits);

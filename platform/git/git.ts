@@ -35,6 +35,16 @@ function wasKilled(code: number | null): boolean {
 const REPEATABLE = /^(cat-file|commit-tree|diff-\w+|for-each-ref|log|ls-\w+|merge-(base|tree)|rev-(list|parse))$/;
 const TRIES = 3;
 
+/** A fetch that brings the refs it is asked for, and does nothing else. */
+export const PLAIN_FETCH = [
+  "fetch",
+  "--quiet",
+  "--no-tags",
+  "--no-recurse-submodules",
+  "--no-auto-gc",
+  "--no-write-fetch-head",
+];
+
 const REPOSITORY_VARIABLES =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)$/;
 

@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import type { Git, GitConfig } from "./git.ts";
+import { type Git, type GitConfig, PLAIN_FETCH } from "./git.ts";
 
 /** The central repository, as a worker or a clone reaches it. */
 export interface Origin {
@@ -33,15 +33,7 @@ export function originConfig({ url, token }: Pick<Origin, "url" | "token">, lfs:
 
 /** Fetches `commit` into `ref`, which tells the next fetch what is here. If it is here already, no server is asked. */
 export async function fetchCommit(git: Git, url: string, commit: string, ref = "refs/pfc/fetched"): Promise<void> {
-  const flags = [
-    "--quiet",
-    "--no-tags",
-    "--no-recurse-submodules",
-    "--no-auto-gc",
-    "--no-write-fetch-head",
-    "--update-shallow",
-  ];
-  await git.run(["fetch", ...flags, url, `+${commit}:${ref}`]);
+  await git.run([...PLAIN_FETCH, "--update-shallow", url, `+${commit}:${ref}`]);
 }
 
 /** Sends what `commit` needs beyond the commits that the server is known to have. */
