@@ -6,3 +6,13 @@ export function openDatabase(path: string): Database.Database {
   db.exec("PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   return db;
 }
+
+/** A whole copy as of one moment, even while another process writes. */
+export function copyDatabase(from: string, to: string): void {
+  const db = openDatabase(from);
+  try {
+    db.prepare("VACUUM INTO ?").run([to]);
+  } finally {
+    db.close();
+  }
+}

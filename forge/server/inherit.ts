@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { Git, PLAIN_FETCH } from "../../platform/git/git.ts";
 import { KEPT_REF, SUBMODULE_REFS } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
-import { openDatabase } from "../../platform/sqlite.ts";
+import { copyDatabase } from "../../platform/sqlite.ts";
 import { touchesEvaluator } from "../../receipts/path-rules.ts";
 import { policyDigest } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
@@ -63,7 +63,7 @@ async function requireNeverSeen(git: Git, { hidden }: Settings, { subdir }: Work
 }
 
 async function copyHistory(into: RunFolder, { folder, state }: EarlierRun, otherPolicy: boolean): Promise<void> {
-  if (existsSync(folder.history)) openDatabase(folder.history).prepare("VACUUM INTO ?").run([into.history]);
+  if (existsSync(folder.history)) copyDatabase(folder.history, into.history);
   const index = new IndexFile(into.history);
   await catchUp(index, { state, journal: new Journal(folder.journal), git: new Git(folder.repo) });
   index.handOver(state.id, otherPolicy);

@@ -5,7 +5,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
-import { openDatabase } from "../../platform/sqlite.ts";
+import { copyDatabase } from "../../platform/sqlite.ts";
 import { Refusal } from "../../text/errors.ts";
 import { folderOf, pfcHome, RunCard, type RunFolder, readJson } from "./folder.ts";
 
@@ -19,10 +19,7 @@ export function backUp(folder: RunFolder, file: string): Promise<void> {
     for (const dir of [copyOf(folder.secrets), join(repo, "refs"), join(repo, "objects", "pack")])
       await mkdir(dir, { recursive: true, mode: 0o700 });
     for (const path of [folder.history, folder.journal, folder.tokens])
-      if (existsSync(path))
-        openDatabase(path)
-          .prepare("VACUUM INTO ?")
-          .run([copyOf(path)]);
+      if (existsSync(path)) copyDatabase(path, copyOf(path));
     await writeFile(join(repo, "packed-refs"), [...(await git.refs())].map(([ref, id]) => `${id} ${ref}\n`).join(""));
     const objects = await git.bytes(["cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)"]);
     await git.run(["pack-objects", "--quiet", join(repo, "objects", "pack", "pack")], objects);
