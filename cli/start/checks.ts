@@ -7,7 +7,7 @@ import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../..
 import { isolationProblem } from "../../machine/cpus.ts";
 import { writablePath } from "../../machine/environment.ts";
 import { isWithin } from "../../platform/files.ts";
-import { listTree } from "../../platform/git/trees.ts";
+import { everTracked, listTree } from "../../platform/git/trees.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
 import { hasSecrets } from "../../receipts/policy.ts";
 import type { Workspace } from "../../run/events.ts";
@@ -41,9 +41,8 @@ async function requireHideable({ dir, git }: Workspace, { hidden, writable, loca
     // Folders above it could be renamed there, and the data would no longer be where pfc hides it.
     const open = writable.find((one) => isWithin(writablePath(dir, one), join(dir, path)));
     if (open) throw new UsageError(`hidden names ${path}, which lies in the writable path ${open}. Narrow writable.`);
-    const known = async (...args: string[]): Promise<boolean> =>
-      Boolean(await userGit(dir).ask([...args, "--", `:(literal)${path}`]));
-    if (git && ((await known("ls-files")) || (await known("log", "--all", "--full-history", "-1", "--format=%H"))))
+    const own = userGit(dir);
+    if (git && ((await own.run(["ls-files", "--", `:(literal)${path}`])) || (await everTracked(own, path))))
       throw new UsageError(
         `hidden names ${path}, which Git tracks or once tracked, so every clone's history holds it. Use new data at a path that Git ignores.`,
       );

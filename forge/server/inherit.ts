@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import { Git, PLAIN_FETCH } from "../../platform/git/git.ts";
 import { KEPT_REF, SUBMODULE_REFS } from "../../platform/git/ref-names.ts";
-import { changesBetween } from "../../platform/git/trees.ts";
+import { changesBetween, everTracked } from "../../platform/git/trees.ts";
 import { copyDatabase } from "../../platform/sqlite.ts";
 import { touchesEvaluator } from "../../receipts/path-rules.ts";
 import { policyDigest } from "../../receipts/policy.ts";
@@ -45,17 +45,7 @@ async function copyCommits(git: Git, { folder, state }: EarlierRun, more: string
 
 async function requireNeverSeen(git: Git, { hidden }: Settings, { subdir }: Workspace, run: string): Promise<void> {
   for (const path of hidden) {
-    if (
-      await git.run([
-        "log",
-        "--all",
-        "--full-history",
-        "-1",
-        "--format=%H",
-        "--",
-        `:(literal)${posix.join(subdir, path)}`,
-      ])
-    )
+    if (await everTracked(git, posix.join(subdir, path)))
       throw new UsageError(
         `hidden names ${path}, which a commit of run ${run} holds, so lanes could fetch it. Use new data at another path.`,
       );

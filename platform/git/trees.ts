@@ -95,3 +95,8 @@ export async function mergeTrees(
   if (!tree || (result.code !== 0 && result.code !== 1)) throw new GitError(args, result);
   return { tree, conflicts: result.code === 0 ? [] : files.length > 0 ? files : ["a renamed folder"] };
 }
+
+/** Whether any commit of any ref has had this path. */
+export async function everTracked(git: Git, path: string): Promise<boolean> {
+  return Boolean(await git.run(["log", "--all", "--full-history", "-1", "--format=%H", "--", `:(literal)${path}`]));
+}
