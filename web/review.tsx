@@ -19,10 +19,6 @@ export function rangeOf({ commit }: ReviewedMerge): string {
   return `${commit}^...${commit}`;
 }
 
-export function isInMain({ how, displaced, reverted }: ReviewedMerge): boolean {
-  return how !== "adoption" && !displaced && reverted === null;
-}
-
 function change(before: number | null | undefined, now: number): string {
   return before === undefined || before === null || before === now
     ? showScore(now)
@@ -57,7 +53,7 @@ function Merge({
     ([metric, value]) => `${metric}: ${change(metrics_before[metric], value)}`,
   );
   return (
-    <article class={`card ${isInMain(merge) && merge.flags.length > 0 ? "flagged" : ""}`} aria-label={heading}>
+    <article class={`card ${merge.needs_a_look ? "flagged" : ""}`} aria-label={heading}>
       <div class="bar">
         {tick}
         <h3 class="grow">{heading}</h3>

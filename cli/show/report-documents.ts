@@ -82,8 +82,8 @@ export function reportMarkdown(report: RunReport): string {
 
 /** One row for each receipt. Text that a spreadsheet would take for a formula gets a leading apostrophe. */
 export function measurementsCsv({ measurements, prs, moves, removed, holdouts }: State): string {
-  const metricsIn = ({ for_owner, metrics }: Measurement): Metrics => for_owner?.metrics ?? metrics ?? {};
-  const names = [...new Set(measurements.flatMap((one) => Object.keys(metricsIn(one))))].slice(0, 4 * MOST_METRICS);
+  const ownersMetrics = ({ for_owner, metrics }: Measurement): Metrics => for_owner?.metrics ?? metrics ?? {};
+  const names = [...new Set(measurements.flatMap((one) => Object.keys(ownersMetrics(one))))].slice(0, 4 * MOST_METRICS);
   const pulls = new Map([
     ...prs.map((pr) => [pr.tree, pr] as const),
     ...moves.flatMap(({ tree, pr }) => (pr ? [[tree, prs[pr - 1]] as const] : [])),
@@ -115,7 +115,7 @@ export function measurementsCsv({ measurements, prs, moves, removed, holdouts }:
       retried?.length ?? 0,
       removed.get(landed.get(receipt) ?? "")?.how,
       holdouts.get(tree)?.score,
-      ...names.map((name) => metricNamed(metricsIn(measurement), name)),
+      ...names.map((name) => metricNamed(ownersMetrics(measurement), name)),
     ];
   });
   const columns =

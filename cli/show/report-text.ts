@@ -1,4 +1,5 @@
 import { cautions, headlines } from "../../run/views/headlines.ts";
+import { isUnsettled } from "../../run/views/losers.ts";
 import type { MergeReport } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
@@ -58,7 +59,7 @@ export function agentTable({ agents }: RunReport): string[][] {
 
 export function reportText(report: RunReport): string {
   const { merges, refused, lanes, best_lane, costs, branch, commands } = report;
-  const unsettled = refused.filter(({ cause }) => cause === "undecided" || cause === "unmeasured");
+  const unsettled = refused.filter(({ cause }) => isUnsettled(cause));
   const blocks = [
     headlines(report),
     merges.length > 0 ? ["Merges", ...merges.flatMap(mergeLines)] : [],

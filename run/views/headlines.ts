@@ -2,7 +2,7 @@ import { showGain, showScore } from "../../score/gain.ts";
 import { showCost, showDuration } from "../../text/units.ts";
 import { count, listSome, oneLine, short } from "../../text/words.ts";
 import type { MergeReport } from "./merges.ts";
-import { earnsCredit } from "./merges.ts";
+import { earnsCredit, needsALook } from "./merges.ts";
 import type { RunReport } from "./report.ts";
 import type { Status } from "./status-schema.ts";
 
@@ -52,7 +52,7 @@ function evaluatorHeadline({
 export function headlines(report: RunReport): string[] {
   const { run_id, flow, state, message, gain_text, elapsed_ms, cost_usd, evaluator, warnings } = report;
   const holdout = holdoutLine(report);
-  const flagged = report.merges.filter((merge) => earnsCredit(merge) && merge.flags.length > 0);
+  const flagged = report.merges.filter(needsALook);
   return [
     `Run ${run_id} (${flow}) ${state === "ended" || state === "crashed" ? "has" : "is"} ${state}. ${oneLine(message?.split("\n")[0] ?? "")}`.trim(),
     ...(gain_text ? [scoreHeadline(report)] : []),

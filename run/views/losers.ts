@@ -17,11 +17,13 @@ export type Loser = z.infer<typeof Loser>;
 
 type Dated = Loser & { seq: number };
 
-/** Refusals that say nothing against the idea. */
-const NO_LOSS: (RefusalCause | undefined)[] = ["undecided", "unmeasured"];
+/** Whether a refusal says nothing against the idea. */
+export function isUnsettled(cause: RefusalCause | null | undefined): boolean {
+  return cause === "undecided" || cause === "unmeasured";
+}
 
-export function isLost({ state, cause }: PullRequest): boolean {
-  return state === "refused" && !NO_LOSS.includes(cause);
+function isLost({ state, cause }: PullRequest): boolean {
+  return state === "refused" && !isUnsettled(cause);
 }
 
 /** The commits that were measured, lost and never submitted, latest last. */

@@ -89,6 +89,11 @@ export function earnsCredit({ how, displaced, reverted }: MergeReport): boolean 
   return how !== "adoption" && !displaced && reverted === null;
 }
 
+/** Whether main still has this win, and the owner has a reason to doubt it. */
+export function needsALook(merge: MergeReport): boolean {
+  return earnsCredit(merge) && merge.flags.length > 0;
+}
+
 /** The lane whose wins gained most. Gains under different evaluators do not add up, so only the latest one's count. */
 export function mostGained(merges: MergeReport[]): { name: string; why: string } | undefined {
   const last = merges.findLastIndex(earnsCredit);

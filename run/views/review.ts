@@ -4,7 +4,7 @@ import type { Measurement, State } from "../state.ts";
 import { findingsOf } from "./evidence.ts";
 import { cautions, holdoutLine, scoreHeadline } from "./headlines.ts";
 import type { MergeReport } from "./merges.ts";
-import { earnsCredit } from "./merges.ts";
+import { needsALook } from "./merges.ts";
 import type { RunReport } from "./report.ts";
 import type { Status } from "./status-schema.ts";
 
@@ -24,6 +24,7 @@ export interface ReviewedMerge extends MergeReport {
   seq: number;
   name: string;
   cautions: string[];
+  needs_a_look: boolean;
   metrics_before: Metrics;
   holdout_before: number | null;
   pairs: Pairs | null;
@@ -34,7 +35,6 @@ export interface OwnersReview {
   gain: string | null;
   holdout: string | null;
   guards: Status["guards"];
-
   /** The flagged ones that main still has come first. The others follow in the order of landing. */
   merges: ReviewedMerge[];
 }
@@ -55,18 +55,17 @@ export function reviewOf(state: State, report: RunReport): OwnersReview {
       seq: moves[index]?.seq ?? 0,
       name: `${merge.pr ?? short(merge.commit)}`,
       cautions: cautions(merge),
+      needs_a_look: needsALook(merge),
       metrics_before: findings[index]?.metricsBefore ?? {},
       holdout_before: holdouts.get((moves[index - 1] ?? baseline).tree)?.score ?? null,
       pairs: pairsOf(receipts.get(merge.receipt)),
     }),
   );
-  const urgency = (merge: MergeReport): number => Number(earnsCredit(merge) && merge.flags.length > 0);
   return {
     run_id: report.run_id,
     gain: report.gain_text && scoreHeadline(report),
     holdout: holdoutLine(report) ?? null,
     guards: report.guards,
-
-    merges: merges.sort((one, other) => urgency(other) - urgency(one)),
+    merges: merges.sort((one, other) => Number(other.needs_a_look) - Number(one.needs_a_look)),
   };
 }
