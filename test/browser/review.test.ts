@@ -8,9 +8,11 @@ import { benchAfter, GATE } from "../support/world.ts";
 const MARKUP = "</script><img src=x onerror=window.hacked=1>";
 const BENCH = `#!/bin/sh\ncat *.cost | awk '{ n += $1 } END { print "METRIC rss_mb=" 400 - n; print "METRIC cost=" n }'\n`;
 
-test("in the morning the owner reviews, ticks and reverts by keyboard, and agents' text stays text", {
-  timeout: 300_000,
-}, async ({ world, skip, onTestFinished }) => {
+test("in the morning the owner reviews, ticks and reverts by keyboard, and agents' text stays text", async ({
+  world,
+  skip,
+  onTestFinished,
+}) => {
   const project = world.project({
     "bench.sh": BENCH,
     "holdout.sh": "#!/bin/sh\ncat a.cost c.cost | awk '{ n += $1 } END { print n }'\n",

@@ -12,7 +12,7 @@ const figure = (page, label: string) =>
   page.locator(".figures .card", { hasText: label }).locator("strong").innerText();
 
 test("the page has the final figures of three last-turn wins, 20 times over, and follows each resume", {
-  timeout: 400_000,
+  timeout: 600_000,
 }, async ({ world, skip, onTestFinished }) => {
   const project = world.project({ "a.cost": "900\n" });
   const turn = "await go-$PFC_TURN; improve";

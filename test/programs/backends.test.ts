@@ -65,7 +65,7 @@ describe.for(["claude", "codex"] as const)("the real %s CLI", (cli) => {
 
   // OUTAGE_SECONDS=300 makes it a real one.
   const outage = 1000 * Number(process.env.OUTAGE_SECONDS ?? 0);
-  test("rides out an outage in mid-turn, with no turn lost", { timeout: 120_000 + 2 * outage }, async ({
+  test("rides out an outage in mid-turn, with no turn lost", { timeout: 300_000 + 2 * outage }, async ({
     world,
     skip,
     onTestFinished,

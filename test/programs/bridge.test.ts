@@ -214,7 +214,7 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
         headers: { authorization: `token ${token}`, "content-type": "application/json" },
       })
     ).json();
-  const eventually = (look: () => Promise<unknown>) => expect.poll(look, { timeout: 60_000, interval: 200 });
+  const eventually = (look: () => Promise<unknown>) => expect.poll(look, { interval: 200 });
   await eventually(() => api("/version")).toHaveProperty("version");
 
   await api("/user/repos", { name: "solver", default_branch: "main" });

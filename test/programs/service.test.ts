@@ -236,7 +236,7 @@ test("a job that Redis loses while it waits is offered again", async ({ world, s
   const project = world.project();
   const server = await project.host("serve", ...GATE, "--redis", redis.url, "-p", "local_jobs=turn");
   const cli = async (command: string) => (await project.sh(`redis-cli -p ${redis.port} ${command}`)).stdout;
-  await expect.poll(() => cli("keys '*evaluation*'"), { timeout: 30_000 }).toContain("evaluation.1");
+  await expect.poll(() => cli("keys '*evaluation*'")).toContain("evaluation.1");
   await cli("flushall");
   const env = { PFC_TOKEN: (await project.pfc("token", "add", "late", "--role", "worker")).stdout };
   project.start([...world.pfc, "worker", "--server", server.url, "--redis", redis.url], { env });

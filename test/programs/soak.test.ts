@@ -241,7 +241,7 @@ async function soak(world: World, seed: number) {
     expect(repo.git("rev-parse", `refs/pfc/deliverables/${deliverable.id}`)).toBe(deliverable.commit);
 }
 
-test.concurrent.for(SEEDS)("seed %d loses nothing", { timeout: 150_000 + 120_000 * MINUTES }, async (seed, context) => {
+test.concurrent.for(SEEDS)("seed %d loses nothing", { timeout: 300_000 + 120_000 * MINUTES }, async (seed, context) => {
   if (seed % 2 === 1) need(context, "redis-server");
   const world = new World();
   await soak(world, seed).finally(() => world.close());

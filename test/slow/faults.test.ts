@@ -88,9 +88,7 @@ test("a client that leaves in mid-push, a lock that a dead Git left and a hook t
   );
   await once(leaving, "response");
   leaving.destroy();
-  await expect
-    .poll(() => world.processes().filter(({ command: line }) => line.includes("receive-pack")), { timeout: 30_000 })
-    .toEqual([]);
+  await expect.poll(() => world.processes().filter(({ command: line }) => line.includes("receive-pack"))).toEqual([]);
   expect(forge.repo.git("for-each-ref", "refs/heads/ada")).toBe("");
 
   await forge.repo.sh(

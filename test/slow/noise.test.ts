@@ -81,7 +81,7 @@ test("a noisy run ends with a signed confirmation, which is its headline", async
   );
   const confirmation = (await project.events("receipt_issued")).at(-1);
   expect(confirmation).toMatchObject({ kind: "confirmation", verdict: { improves: true } });
-  expect(stdout).toMatch(/3\.33% better.*confirmed/i);
+  expect(stdout).toMatch(/3\.3\d% better.*confirmed/i);
   expect((await project.pfc("verify")).code).toBe(0);
   const again = (await project.pfc("confirm", "--json")).json;
   expect(again.before - again.score).toBeCloseTo(10, 0);

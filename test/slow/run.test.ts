@@ -23,9 +23,7 @@ onBothQueues((it) => {
       expect(world.processes().filter(({ command }) => command.startsWith("sleep 777")).length).toBeGreaterThan(1);
       const receipts = server.all("receipt_issued").map(({ receipt }) => receipt);
       await server.kill();
-      await expect
-        .poll(() => world.processes().filter(({ command }) => /agent$|7778/.test(command)), { timeout: 20_000 })
-        .toEqual([]);
+      await expect.poll(() => world.processes().filter(({ command }) => /agent$|7778/.test(command))).toEqual([]);
       expect(await project.status()).toMatchObject({ state: "crashed", main: { score: 280 }, cost_usd: 1 });
 
       expect((await project.pfc("run", "--resume")).code).toBe(0);

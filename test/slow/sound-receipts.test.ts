@@ -56,7 +56,9 @@ test("a sample of 1e308 is judged like any other, and the run goes on", async ({
   const bench = `#!/bin/sh\n${counting("runs")}\n[ -e huge ] && mkdir "$SHARED/once" 2>/dev/null && echo 1e308 || echo $(($(cat a.cost) + RUN % 3))\n`;
   const forge = await Forge.serve(world, { "bench.sh": bench });
   const ada = await forge.lane();
-  expect((await ada.propose({ huge: "" })).state).toBe("refused");
+  // Clearly worse, since a change that does nothing takes hundreds of runs, and now and then lands.
+  expect((await ada.propose({ huge: "", "a.cost": "200\n" })).state).toBe("refused");
+  expect(forge.server.all("receipt_issued").flatMap(({ samples }) => samples)).toContain(1e308);
   expect((await ada.fresh().propose({ "a.cost": "10\n" })).state).toBe("merged");
   expect((await forge.project.pfc("verify")).code).toBe(0);
 });
@@ -122,7 +124,7 @@ test.for(["auto", "2"])("pfc status warns while main itself fails (repeats %s)",
   world.shared.write({ broken: "" });
   expect((await ada.propose({ new: "", "a.cost": "1\n" })).state).toBe("refused");
   await expect
-    .poll(async () => (await forge.project.pfc("status")).stdout, { timeout: 30_000 })
+    .poll(async () => (await forge.project.pfc("status")).stdout)
     .toMatch(/Warning: Main itself fails.*no licence/);
   world.shared.write({ broken: null });
   expect((await ada.propose()).state).toBe("merged");
