@@ -5,6 +5,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, messageOf, Refusal } from "../text/errors.ts";
 
 const LAST_ANSWERS_MS = 50;
+// Longer than proxies and clients keep one. Closing first would drop a request that is already on its way.
+const IDLE_CONNECTION_MS = 300_000;
 
 /** A bound port. It is taken before a run is made, so that a busy one costs nothing; early requests wait. */
 export class Listener {
@@ -14,6 +16,7 @@ export class Listener {
   static async bind(host: string, port: number): Promise<Listener> {
     // A large push, or a wait for an evaluation, may take any time.
     const server = createServer({ requestTimeout: 0, keepAlive: true, keepAliveInitialDelay: 30_000 });
+    server.keepAliveTimeout = IDLE_CONNECTION_MS;
     try {
       await once(server.listen(port, host), "listening");
     } catch (error) {

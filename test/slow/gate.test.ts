@@ -157,7 +157,8 @@ test("a lane writes only its own branches", async ({ world }) => {
 test("every route but /healthz needs a token, and each role only its own", async ({ world }) => {
   const forge = await Forge.serve(world);
   const { url } = forge.server;
-  expect((await fetch(`${url}/healthz`)).status).toBe(200);
+  const health = await fetch(`${url}/healthz`);
+  expect([health.status, health.headers.get("keep-alive")]).toEqual([200, "timeout=300"]);
   for (const path of [
     "/",
     "/metrics",
