@@ -80,16 +80,10 @@ export async function train(world: World) {
     ["2 regressions and a conflict among them", { changes: MIXED }, 2.5, 1],
   ];
   const times = (amount: number, one: () => Promise<any>) => Array.from({ length: amount }, one);
-  // The races that sleep nearly all the time run side by side. Those that fill eight slots then run one by one.
-  const slow = await Promise.all(
+  // The release's races sleep nearly all the time, so they run side by side.
+  const released = await Promise.all(
     works.map(([, work, , trials]) =>
-      Promise.all(
-        [
-          [PFC, 1],
-          [release, 1],
-          [release, 8],
-        ].map(([program, slots]: any) => Promise.all(times(trials, () => race(program, slots, work)))),
-      ),
+      Promise.all([1, 8].map((slots) => Promise.all(times(trials, () => race(release, slots, work))))),
     ),
   );
   const middle = (results) => results.find(({ seconds }) => seconds === median(results.map((one) => one.seconds)));
@@ -98,11 +92,13 @@ export async function train(world: World) {
     "\n| Work | 1 slot | 8 slots | Speed-up | Target | Released, 1 slot | Released, 8 slots |\n|---|---|---|---|---|---|---|",
   );
   for (const [index, [name, work, target, trials]] of works.entries()) {
+    // A crowd would slow the race on one slot, and so flatter the speed-up.
+    const slow = await Promise.all(times(trials, () => race(PFC, 1, work)));
     const fast = [];
     while (fast.length < trials) fast.push(await race(PFC, 8, work));
-    const [eight, one, ...released] = [fast, ...slow[index]].map(middle);
+    const [eight, one, ...before] = [fast, slow, ...released[index]].map(middle);
     console.log(
-      `| ${[name, show(one), show(eight), `${(one.seconds / eight.seconds).toFixed(1)}×`, `≥ ${target}×`, ...released.map(show)].join(" | ")} |`,
+      `| ${[name, show(one), show(eight), `${(one.seconds / eight.seconds).toFixed(1)}×`, `≥ ${target}×`, ...before.map(show)].join(" | ")} |`,
     );
   }
   console.log(`\nSimulated, 64 lanes and 32 slots. The train: ${simulate(false)}. One at a time: ${simulate(true)}.`);
