@@ -196,7 +196,7 @@ const MUTANTS = [
   [
     "a winner's second run",
     "queue/merge/prospect.ts",
-    "if (needsSecondRun(",
+    "if (rival !== null && needsSecondRun(",
     "if (false && needsSecondRun(",
     "rules/train",
     "eight wins",

@@ -55,8 +55,10 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   const known = scoreKnown(state, tree);
   if (state.noise !== "none" || (known && !agree(known.samples))) return want({ against });
   if (!known) return want({});
+  // While the car ahead has no score, main's stands in, so that the two are measured side by side.
+  const rival = base.score ?? state.main.score;
+  if (rival !== null && needsSecondRun(policy, known.samples, rival)) return want({ continues: known.receipt });
   if (base.score === null) return { is: "wanted" };
-  if (needsSecondRun(policy, known.samples, base.score)) return want({ continues: known.receipt });
   const verdict = compareExactly(policy, mean(known.samples), base.score);
   if (verdict.improves && guardsNeedComparing(state, known, base.tree)) return want({ against });
   return { is: "judged", measurement: known, verdict };

@@ -39,6 +39,17 @@ test.for([
   ]);
 });
 
+test("wins that come one after another do not wait for the first, which began both its runs alone", () => {
+  const night = new Night({ slots: 8 });
+  const started = night.now;
+  for (const win of wins(8)) {
+    night.submit(win, { on: "start" });
+    night.finish(night.now + 50);
+  }
+  night.finish();
+  expect([night.state.moves.length, night.runs, night.now - started]).toEqual([8, 16, 7 * 50 + 2000]);
+});
+
 test("under 2% noise, eight slots land eight wins at least four times as fast as one, on most nights", () => {
   const times = (slots: number) =>
     Array.from({ length: 40 }, (_, seed) => race(wins(8), { slots, seed, noise: 0.02, decide_time: "2m" }).time);
