@@ -51,8 +51,8 @@ export function supervise({ argv, cwd, env, wrapper, signal, extraOutput }: Laun
     child.on("error", reject);
     child.on("exit", (code, cause) => {
       kill();
-      // Nothing in the sandbox outlives its first process, but a sandbox that is killed as it starts can leave that one waiting.
-      if (wrapper.length === 0 || cause) killStrays(tag);
+      // The sandbox's process namespace needs no search: nothing in it outlives its first process.
+      if (wrapper.length === 0) killStrays(tag);
       // A process that could not be killed may still hold the pipes open.
       const giveUp = setTimeout(() => child.stdio.forEach((pipe) => void pipe?.destroy()), 2000);
       child.on("close", () => {

@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { PassThrough, Readable } from "node:stream";
+import { killNow } from "../strays.ts";
 
 export type Env = Record<string, string | undefined>;
 export type GitConfig = Record<string, string>;
@@ -116,6 +117,10 @@ export class Git {
     // Its own process group, so that the Ctrl-C of a graceful stop does not reach it.
     const child = spawn(program, rest, { cwd: this.dir, env: this.env, detached: true });
     child.stdin.on("error", () => {});
+    // A sandbox that is killed as it starts leaves its first process waiting for ever, with the pipes open.
+    child.on("exit", (_code, signal) => {
+      if (signal && program !== "git" && child.pid !== undefined) killNow(-child.pid);
+    });
     return child;
   }
 

@@ -1,4 +1,6 @@
-import { expect } from "vitest";
+import { once } from "node:events";
+import { expect, vi } from "vitest";
+import { Git } from "../../platform/git/git.ts";
 import { runArgs } from "../support/agents.ts";
 import { mortalGit } from "../support/faults.ts";
 import { Forge } from "../support/forge.ts";
@@ -66,4 +68,14 @@ test("a checkout is not measured without its submodule, nor a tree refused for a
   git.doom("ls-tree *:receipts*");
   const { code, stderr } = await project.start([...world.pfc, "verify"], { env: { PFC_MARK: "<test>" } }).exited;
   expect([code, stderr, git.spared()]).toEqual([0, "", []]);
+});
+
+test("a sandbox that is ended before Git runs in it leaves no process", async ({ world }) => {
+  // Bubblewrap is in this state for a moment as it starts: a child that ignores SIGTERM and does not die with it.
+  const wrapper = ["sh", "-c", "(trap '' TERM; echo starting; exec sleep 99) & wait"];
+  const output = new Git(world.folder().dir, { wrapper, env: { SHARED: world.shared.dir } }).stream(["version"]);
+  await once(output, "data");
+  expect(world.processes()).not.toEqual([]);
+  output.destroy();
+  await vi.waitFor(() => expect(world.processes()).toEqual([]), 10_000);
 });
