@@ -50,6 +50,15 @@ export const evaluate = route(
   Evaluated,
 );
 
+/** How the evaluations that the caller waits for are getting on, a line each. `stage` changes when there is news. */
+export const waiting = route(
+  "get",
+  "/evaluations",
+  "write",
+  Nothing,
+  z.array(z.object({ stage: z.string(), text: z.string() })),
+);
+
 export const Proposal = z.object({
   commit: ObjectId,
   branch: z.string().max(200).optional(),

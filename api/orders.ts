@@ -5,7 +5,7 @@ import { Brief } from "../run/brief.ts";
 import { Hitch, Metering, Outcome, Saved, Workspace } from "../run/events.ts";
 import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
-import { type Metrics, ScoreFormat, Side } from "../score/schemas.ts";
+import { Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 
@@ -56,6 +56,8 @@ export const EvaluationOrder = z.object({
   check_failures: z.int().optional(),
   /** Given when the score is noisy: how long a run of the baseline took, and how many cores it used. */
   timing: z.object({ ms: z.number(), cores: z.int() }).optional(),
+  /** The guards that one run settles, and the metrics that they refer to. A tree that breaks one is measured no further. */
+  guards: z.object({ exact: z.array(z.string()), main: Metrics.optional(), baseline: Metrics.optional() }).optional(),
   /** Seeds to use again, in place of fresh ones. */
   seeds: z.array(z.int()).optional(),
 });
@@ -76,6 +78,10 @@ export const SessionResult = z.object({
 });
 export type SessionResult = z.infer<typeof SessionResult>;
 
+/** The digests, around an evaluation, of an outside file that its commands name or, with no `path`, of the linked data. */
+export const Watched = z.object({ path: z.string().optional(), before: z.string(), after: z.string() });
+export type Watched = z.infer<typeof Watched>;
+
 export const Measured = z.object({
   kind: z.literal("measured"),
   sandbox: z.enum(["bwrap", "none"]),
@@ -85,8 +91,7 @@ export const Measured = z.object({
   retried: z.array(Retry),
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),
-  /** Digests of the linked data, before and after. */
-  linked: z.array(z.string()),
+  watched: z.array(Watched),
 });
 export type Measured = z.infer<typeof Measured>;
 

@@ -41,10 +41,12 @@ export const Adopted = z.object({
   replaced: z.string(),
   /** Whether it changed the evaluator. */
   rescores: z.boolean(),
-  /** Main's score before. Null when the two do not compare: under noise, or when the evaluator changed. */
+  /** Main's score before. Null when the two do not compare, as when the evaluator changed. */
   before: z.number().nullable(),
   discarded: Gone,
   reverted: Gone,
+  /** What about the new main will keep wins from landing. */
+  warnings: z.array(z.string()),
 });
 export type Adopted = z.infer<typeof Adopted>;
 

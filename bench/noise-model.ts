@@ -15,7 +15,7 @@ export function seeded(seed: number): Random {
   };
 }
 
-function normal(random: Random): number {
+export function normal(random: Random): number {
   return Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
 }
 

@@ -1,15 +1,15 @@
 import { randomInt, randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { type EvaluationOrder, type Measured, samplesOf } from "../api/orders.ts";
+import type { EvaluationOrder, Measured } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
 import { awakeMs } from "../platform/clock.ts";
 import { sealsEvaluator } from "../receipts/policy.ts";
-import { sideToRun } from "../score/sampling.ts";
-import type { Samples, Side } from "../score/schemas.ts";
+import type { Side } from "../score/schemas.ts";
 import { Checkout } from "./checkout.ts";
 import { Isolator } from "./isolation.ts";
-import { linkDigest } from "./linked-data.ts";
+import { nextRun } from "./next-run.ts";
 import { TreeFailure, Trial, type TrialContext } from "./trial.ts";
+import { setupDigest, watch } from "./watched.ts";
 
 interface Slot extends Record<Side, Checkout> {
   number: number;
@@ -30,23 +30,15 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
     sampling.kind === "compare" || sampling.kind === "pairs"
       ? new Trial(context, slot.main, "main", sampling.main)
       : undefined;
-  const samples = (): Samples => ({
-    candidate: samplesOf(executions, "candidate"),
-    main: samplesOf(executions, "main"),
-  });
-  const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, linked: [] };
+
+  const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, watched: [] };
   try {
     if (policy.check && !command && !order.holdout && !order.checked)
       await candidate.check(policy.check, order.check_failures ?? 0);
     const [started, checked] = [awakeMs(), executions.length];
     for (let runs = 0; ; runs++) {
       const setups = executions.slice(checked).reduce((sum, { stage, ms }) => sum + (stage === "setup" ? ms : 0), 0);
-      const side = sideToRun(
-        sampling,
-        policy,
-        { samples: samples(), runs, ms: awakeMs() - started - setups },
-        Math.random,
-      );
+      const side = nextRun(order, executions, awakeMs() - started - setups, Math.random);
       if (!side) break;
       if (!main || runs % 2 === 0) context.seed = order.seeds?.[runs] ?? newSeed();
       context.isolator.plan(executions);
@@ -73,18 +65,19 @@ export class Evaluator {
     const isolator = new Isolator(order, environment.lanes, slot.number);
     try {
       const { policy } = order;
-      const link = [...policy.link, ...((sealsEvaluator(policy) && policy.hidden) || [])];
       // A receipt has the log's digest, from which a short log could otherwise be guessed.
       if (sealsEvaluator(policy)) channel.log(`[pfc: salt ${randomUUID()}]\n`);
-      const digest = async (): Promise<string[]> => (link.length > 0 ? [await linkDigest(environment.home, link)] : []);
-      const before = await digest();
-      if (slot.linked !== before[0]) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
-      slot.linked = before[0];
+      const [watched, linked] = await Promise.all([
+        watch(order, environment.home),
+        setupDigest(policy, environment.home),
+      ]);
+      if (slot.linked !== linked) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
+      slot.linked = linked;
       const measured = await measure(
         { order, environment, channel, slot: slot.number, executions: [], retried: [], isolator, seed: newSeed() },
         slot,
       );
-      return { ...measured, linked: [...before, ...(await digest())] };
+      return { ...measured, watched: await watched() };
     } finally {
       isolator.release();
       this.free.push(slot);

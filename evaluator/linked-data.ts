@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { pathFrom } from "../platform/files.ts";
 import { listSome } from "../text/words.ts";
 
 // A data set can be far too large to read at every evaluation.
@@ -10,7 +11,7 @@ const MOST_BYTES = 8 * 1024 * 1024;
 
 /** An evaluator that finds no data may still print a score, so this is checked around every command. */
 export function requireLinks(home: string, links: string[], setting = "link"): void {
-  const missing = links.filter((link) => !existsSync(join(home, link)));
+  const missing = links.filter((link) => !existsSync(pathFrom(home, link)));
   if (missing.length > 0)
     throw new Error(`${setting} names ${listSome(missing)}, which ${home} does not have now. Put it back`);
 }
@@ -21,7 +22,7 @@ export async function linkDigest(home: string, links: string[]): Promise<string>
   const paths = [...links];
   let bytesLeft = MOST_BYTES;
   for (const path of paths) {
-    const place = join(home, path);
+    const place = pathFrom(home, path);
     const stats = await stat(place).catch(() => undefined);
     hash.update(`${path}\0`);
     if (stats?.isDirectory()) {

@@ -7,6 +7,7 @@ import { slotEnv } from "../machine/devices.ts";
 import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
 import { commonMounts, sealedMounts, userEnv } from "../machine/environment.ts";
 import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
+import { pathFrom } from "../platform/files.ts";
 import type { Env } from "../platform/git/git.ts";
 import { placeLinks } from "../platform/git/work-tree.ts";
 import { KILLED, runShell } from "../platform/process.ts";
@@ -179,7 +180,7 @@ export class Trial {
       return await this.runCommand(
         stage,
         command,
-        hidden.map((path) => join(environment.home, path)),
+        hidden.map((path) => pathFrom(environment.home, path)),
       );
     } finally {
       await this.checkout.discard();

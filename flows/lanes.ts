@@ -1,5 +1,6 @@
 import type { NewEvent } from "../run/events.ts";
 import { FAILURES_TO_HOLD } from "../run/fold/shared.ts";
+import { isPending } from "../run/lookups.ts";
 import type { Lane, State } from "../run/state.ts";
 
 // Rules about lanes that several flows share.
@@ -53,5 +54,5 @@ export function scoreNext(state: State, lanes: Lane[]): NewEvent[] {
 }
 
 export function isScoring(state: State): boolean {
-  return [...state.evaluations.values()].some(({ purpose }) => purpose === "score");
+  return isPending(state, "leaderboard");
 }

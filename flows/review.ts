@@ -1,31 +1,56 @@
 import { boundedDiff } from "../platform/git/trees.ts";
+import { maySkip } from "../receipts/checks.ts";
 import type { NewEvent } from "../run/events.ts";
 import { metricsOf } from "../run/judging.ts";
 import type { MergeReview, State } from "../run/state.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import { REVIEWER } from "../settings/agents.ts";
-import { spentBudget } from "./ending.ts";
+import { count } from "../text/words.ts";
 import type { Clock, Job } from "./flow.ts";
 
-// The reviewer's sessions. A review that cannot be had never holds a win up: it lands with a flag.
-const MOST_SESSIONS = 2;
+// The reviewer's sessions. Only its own failures, or the end of the money, can let a win land unread.
 
-/** Gives the open review up, when it is time to. */
-export function reviewEvents(state: State, clock: Clock): NewEvent[] {
-  const { review, cast, prs } = state;
-  if (!review || review.session) return [];
-  const reason = [
-    prs[review.pr - 1]?.state !== "ready" && "its pull request was withdrawn",
-    !cast[REVIEWER] && "the run no longer has a reviewer",
-    spentBudget(state, clock) && "the budget was used up",
-    review.started >= MOST_SESSIONS &&
-      `the reviewer gave no answer in ${MOST_SESSIONS} tries: ${review.error ?? "its provider was not available"}`,
-  ].find(Boolean);
-  return reason ? [{ type: "merge_reviewed", pr: review.pr, work: review.work, verdict: "skipped", reason }] : [];
+const MOST_UNANSWERED = 2;
+/** Sessions that were cut off cost money too, so they are not started for ever. */
+const MOST_CUT_OFF = 4;
+
+function isOutOfMoney({ settings, cost }: State): boolean {
+  return cost >= (settings.budget.cost ?? Number.POSITIVE_INFINITY);
 }
 
-export function reviewJobs({ review, reviewsStarted }: State, clock: Clock): Job[] {
-  if (!review || review.session || !clock.reached(review.notBefore)) return [];
+/** Whether the win at the front can be read only after a resume with more money. It stays ready until then. */
+export function reviewAwaitsMoney(state: State): boolean {
+  return state.review !== undefined && state.policy?.require_review === true && isOutOfMoney(state);
+}
+
+/** Gives the open review up, when it is time to. */
+export function reviewEvents(state: State): NewEvent[] {
+  const { review, cast, prs, policy, stopping } = state;
+  if (!review || review.session || !policy) return [];
+  const { pr, work, error = "its provider was not available" } = review;
+  const needless = [
+    prs[pr - 1]?.state !== "ready" && "its pull request was withdrawn",
+    !cast[REVIEWER] && "the run no longer has a reviewer",
+    review.base !== state.main.commit && "main has moved",
+  ].find(Boolean);
+  if (needless) return [{ type: "merge_review_closed", pr, reason: needless }];
+  if (reviewAwaitsMoney(state)) return [];
+  const skippable = maySkip(policy, "review");
+  // A review that is required waits for its provider, unless the run is ending.
+  const unanswered = skippable || stopping ? review.unanswered : review.failures;
+  const excuse = [
+    isOutOfMoney(state) && "the budget was used up",
+    unanswered >= MOST_UNANSWERED && `the reviewer gave no answer in ${count(unanswered, "session")}: ${error}`,
+  ].find(Boolean);
+  const reason = excuse || (review.cutShort >= MOST_CUT_OFF && `${review.cutShort} of its sessions were cut off`);
+  return reason
+    ? [{ type: "merge_reviewed", pr, work, verdict: excuse && skippable ? "skipped" : "unavailable", reason }]
+    : [];
+}
+
+export function reviewJobs(state: State, clock: Clock): Job[] {
+  const { review, reviewsStarted } = state;
+  if (!review || review.session || isOutOfMoney(state) || !clock.reached(review.notBefore)) return [];
   return [{ id: `review.${reviewsStarted + 1}`, kind: "session", purpose: "review", queue: "turn", priority: 1 }];
 }
 

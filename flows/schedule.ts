@@ -1,12 +1,14 @@
 import type { NewEvent } from "../run/events.ts";
 import { isBaselineKnown } from "../run/judging.ts";
+import { isPending } from "../run/lookups.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../run/noise.ts";
+import { feeds, traitsOf } from "../run/purposes.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
-import { isActive, isScoring, lanesOf, worksInWorkspace } from "./lanes.ts";
+import { isActive, lanesOf, worksInWorkspace } from "./lanes.ts";
 import { flowOf } from "./registry.ts";
-import { reviewEvents, reviewJobs } from "./review.ts";
+import { reviewAwaitsMoney, reviewEvents, reviewJobs } from "./review.ts";
 
 /** Sessions that are spending are cut off once the run has cost this many times its budget. */
 export const COST_CEILING = 1.1;
@@ -39,12 +41,12 @@ export function holdoutEvents({
   lastEvaluation,
 }: State): NewEvent[] {
   const due = policy?.holdout && baseline.measurement && baseline.error === undefined && !holdouts.has(tree);
-  if (!due || [...evaluations.values()].some((one) => one.purpose === "holdout" && one.tree === tree)) return [];
+  if (!due || [...evaluations.values()].some((one) => feeds(one, "holdout") && one.tree === tree)) return [];
   return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose: "holdout", commit, tree }];
 }
 
 function baselineEvents(state: State): NewEvent[] {
-  const { baseline, policy, noise, evaluations, lastEvaluation } = state;
+  const { baseline, policy, noise, lastEvaluation } = state;
   if (!policy || state.stopping) return [];
   if (baseline.error !== undefined) {
     // An evaluator that the orchestrator named goes back to it; the user's own ends the run.
@@ -58,7 +60,7 @@ function baselineEvents(state: State): NewEvent[] {
       : [];
   }
   const purpose = !baseline.measurement ? "baseline" : noise === "unknown" ? "calibration" : undefined;
-  if (!purpose || [...evaluations.values()].some((one) => one.purpose === purpose)) return [];
+  if (!purpose || isPending(state, traitsOf({ purpose }).feeds)) return [];
   return [
     {
       type: "evaluation_requested",
@@ -71,9 +73,10 @@ function baselineEvents(state: State): NewEvent[] {
 }
 
 /** When trees keep failing, main is tried too, ever less often, to tell bad changes from a broken evaluator. */
-function probeEvents({ health, main, evaluations, lastEvaluation, stopping }: State): NewEvent[] {
+function probeEvents(state: State): NewEvent[] {
+  const { health, main, lastEvaluation, stopping } = state;
   const due = health.failures > 2 * health.probed && (health.submitted || health.failures >= FAILURES_TO_PROBE);
-  if (!due || stopping || [...evaluations.values()].some(({ purpose }) => purpose === "probe")) return [];
+  if (!due || stopping || isPending(state, "health")) return [];
   const { commit, tree } = main;
   return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose: "probe", commit, tree }];
 }
@@ -93,15 +96,20 @@ function stoppingEvents(state: State, clock: Clock): NewEvent[] {
     .map(({ id }) => ({ type: "interjected", session: id, text }));
 }
 
+/** Whether main may still move before the run ends. */
+function mayLand(state: State): boolean {
+  // With no baseline, and none on its way, a pull request can never be decided.
+  const decidable = state.baseline.measurement !== undefined || isPending(state, "baseline");
+  return (
+    state.sessions.size > 0 ||
+    (decidable && (state.ownerSteps > 0 || (state.ready.size > 0 && !reviewAwaitsMoney(state))))
+  );
+}
+
 /** A noisy run ends by comparing main with the baseline afresh, once nothing more can land. */
 function confirmationEvents(state: State): NewEvent[] {
-  const { stopping, noise, flow, main, sessions, ready, confirming, lastEvaluation } = state;
-  const due =
-    stopping &&
-    flow.gated &&
-    noise === "noisy" &&
-    sessions.size + ready.size === 0 &&
-    main.tree !== startOf(state).tree;
+  const { stopping, noise, flow, main, confirming, lastEvaluation } = state;
+  const due = stopping && flow.gated && noise === "noisy" && !mayLand(state) && main.tree !== startOf(state).tree;
   if (!due || confirming === main.tree || confirmationOf(state)) return [];
   return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, ...confirmationRequest(state) }];
 }
@@ -111,7 +119,7 @@ function nextEvents(state: State, clock: Clock): NewEvent[] {
   const steps = [
     (): NewEvent[] => baselineEvents(state),
     (): NewEvent[] => holdoutEvents(state),
-    (): NewEvent[] => reviewEvents(state, clock),
+    (): NewEvent[] => reviewEvents(state),
     (): NewEvent[] => (state.flow.gated ? probeEvents(state) : []),
     (): NewEvent[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
     (): NewEvent[] => stoppingEvents(state, clock),
@@ -169,33 +177,27 @@ export function evaluationJobId(evaluation: number): string {
   return `evaluation.${evaluation}`;
 }
 
-export function evaluationJobs(state: State, clock: Clock): Job[] {
+export function evaluationJobs(state: State, clock: Clock, allowed: (one: Evaluation) => boolean = () => true): Job[] {
   // Until the baseline has been measured again, nobody knows how to judge a lane's tree.
-  const calibrating = [...state.evaluations.values()].some(({ purpose }) => purpose === "calibration");
-  const mayRun = ({ purpose, notBefore, running }: Evaluation): boolean =>
-    running || ((!calibrating || purpose === "calibration") && clock.reached(notBefore));
-  return [...state.evaluations.values()].filter(mayRun).map(({ id, place }) => ({
-    id: evaluationJobId(id),
-    kind: "evaluation",
-    evaluation: id,
-    queue: "evaluate",
-    priority: place,
-  }));
+  const calibrating = isPending(state, "noise");
+  const mayRun = (one: Evaluation): boolean =>
+    one.running || ((!calibrating || feeds(one, "noise")) && clock.reached(one.notBefore));
+  return [...state.evaluations.values()]
+    .filter((one) => allowed(one) && mayRun(one))
+    .map(({ id, place }) => ({
+      id: evaluationJobId(id),
+      kind: "evaluation",
+      evaluation: id,
+      queue: "evaluate",
+      priority: place,
+    }));
 }
 
 /** The sessions and evaluations that should run, given the state and the time. */
 export function schedule(state: State, now: number): Decision {
   const clock = new Clock(now);
   const events = nextEvents(state, clock);
-  // With no baseline, and none on its way, a pull request can never be decided.
-  const decidable =
-    state.baseline.measurement !== undefined ||
-    [...state.evaluations.values()].some(({ purpose }) => purpose === "baseline");
-  const settled =
-    state.sessions.size === 0 &&
-    (state.ready.size === 0 || !decidable) &&
-    !isScoring(state) &&
-    ![...state.evaluations.values()].some(({ purpose }) => purpose === "confirmation" || purpose === "holdout");
+  const settled = !mayLand(state) && ![...state.evaluations.values()].some((one) => traitsOf(one).delaysEnd);
   const over = events.length === 0 && state.stopping !== undefined && (state.stopping.now || settled);
   if (events.length > 0 || over) return { events, jobs: [], over, wakeAt: clock.next };
   const running = [...state.sessions.values()].filter((session) => isStillWanted(state, session, clock));

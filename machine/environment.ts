@@ -1,5 +1,4 @@
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { pathFrom } from "../platform/files.ts";
 import { type Env, outsideAnyRepository } from "../platform/git/git.ts";
 import type { Origin } from "../platform/git/origin.ts";
 import type { Mounts, Sandbox } from "../platform/sandbox.ts";
@@ -46,10 +45,6 @@ export function userEnv(): Env {
   );
 }
 
-export function writablePath(home: string, path: string): string {
-  return resolve(home, path.replace(/^~(?=\/|$)/, homedir()));
-}
-
 export function sandboxFor(settings: Settings): ReturnType<typeof chooseSandbox> {
   return chooseSandbox(settings.sandbox, hasSecrets(settings));
 }
@@ -75,12 +70,12 @@ export function commonMounts(
 ): Mounts {
   return {
     temp,
-    shared: settings.writable.map((path) => writablePath(environment.home, path)),
+    shared: settings.writable.map((path) => pathFrom(environment.home, path)),
     hidden: [pfcHome(), environment.dir, ...environment.secrets],
     own: [],
     // A worker may share its machine with the server's workspace.
-    masked: settings.hidden.flatMap((path) => [join(environment.home, path), join(workspace.dir, path)]),
-    readOnly: settings.link.map((link) => join(environment.home, link)),
+    masked: settings.hidden.flatMap((path) => [pathFrom(environment.home, path), pathFrom(workspace.dir, path)]),
+    readOnly: settings.link.map((link) => pathFrom(environment.home, link)),
     mentions: [
       environment.home,
       workspace.root,
@@ -88,6 +83,7 @@ export function commonMounts(
       settings.eval,
       settings.check,
       settings.setup,
+      settings.holdout,
       ...Object.values(userEnv()),
     ],
   };

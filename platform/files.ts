@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { closeSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { isAbsolute, join, relative } from "node:path";
+import { homedir, tmpdir } from "node:os";
+import { isAbsolute, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 
 /** Readers see the old content or the new, whenever the writer dies. */
@@ -37,6 +37,20 @@ export async function inScratch<T>(work: (dir: string) => Promise<T>, parent: st
 export function isWithin(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== ".." && !way.startsWith("../") && !isAbsolute(way);
+}
+
+/** Where a path from the settings leads, for a workspace at `home`. */
+export function pathFrom(home: string, path: string): string {
+  return resolve(home, path.replace(/^~(?=\/|$)/, homedir()));
+}
+
+export function leadsOutside(path: string): boolean {
+  return /^(\/|~(\/|$)|\.\.(\/|$))/.test(path);
+}
+
+/** Those of `paths` that lie in the workspace, and so have a place in every checkout. */
+export function innerPaths(paths: string[] = []): string[] {
+  return paths.filter((path) => !leadsOutside(path));
 }
 
 /** Up to `length` bytes of a file, from `offset`. */

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { innerPaths } from "../platform/files.ts";
 import type { Git } from "../platform/git/git.ts";
 import type { Change } from "../platform/git/trees.ts";
 import { changesBetween, GITLINK, SYMLINK } from "../platform/git/trees.ts";
@@ -44,8 +45,8 @@ function leavesTree({ path, target }: PathChange): boolean {
 
 /** Makes a function that says why changes may not land, if they may not. */
 export function pathJudge(rules: PathRules): (changes: PathChange[]) => string | undefined {
-  const { hidden = [] } = rules;
-  const fixed = [...ALWAYS_PROTECTED, ...rules.link, ...hidden].map((path) => `./${path}`);
+  const hidden = innerPaths(rules.hidden);
+  const fixed = [...ALWAYS_PROTECTED, ...innerPaths(rules.link), ...hidden].map((path) => `./${path}`);
   // A symlink in place of a folder above hidden data would lead the evaluator to other data.
   const aboveHidden = (path: string): boolean =>
     hidden.some((one) => posix.join(rules.dir, one).startsWith(`${path}/`));
@@ -93,15 +94,17 @@ export async function violationBetween(
   return (await violationsIn(git, rules, [await changesBetween(git, from, to)]))[0];
 }
 
+/** The words of a shell command that could be paths. Quoted text counts as a whole, and word by word. */
+export function wordsOf(command: string): string[] {
+  return [...command.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap((match) => {
+    const word = match[1] ?? match[2] ?? match[3] ?? "";
+    return [word, ...word.split(/\s+/)];
+  });
+}
+
 /** The files among `paths` that the command of the evaluator, the check or the holdout names. */
 export function evaluatorFiles({ eval: command, check = "", holdout = "", dir }: Policy, paths: string[]): string[] {
-  const words = [...`${command} ${check} ${holdout}`.matchAll(/"([^"]+)"|'([^']+)'|([^\s;&|()<>="']+)/g)].flatMap(
-    (match) => {
-      const word = match[1] ?? match[2] ?? match[3] ?? "";
-      return [word, ...word.split(/\s+/)];
-    },
-  );
-  const named = words.map((word) => posix.join(dir, word).replace(/\/$/, ""));
+  const named = wordsOf(`${command} ${check} ${holdout}`).map((word) => posix.join(dir, word).replace(/\/$/, ""));
   return paths.filter((path) => named.some((name) => path === name || path.startsWith(`${name}/`)));
 }
 

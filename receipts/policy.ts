@@ -24,6 +24,7 @@ export const Policy = z.object({
   hidden: z.array(z.string()).optional(),
   holdout: z.string().optional(),
   holdout_tolerance: z.string().optional(),
+  require_review: z.literal(true).optional(),
 });
 export type Policy = z.infer<typeof Policy>;
 

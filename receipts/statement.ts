@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Comparison, Isolation, Metrics, ScoreFormat, Side } from "../score/schemas.ts";
+import { Check } from "./checks.ts";
 import { Policy } from "./policy.ts";
 
 export const STATEMENT_TYPE = "https://in-toto.io/Statement/v1";
@@ -66,7 +67,9 @@ export const Predicate = z.object({
   metrics: Metrics.optional(),
   /** What guards against the baseline refer to. */
   baseline_metrics: Metrics.optional(),
-  /** With a holdout or a reviewer, a verdict opens the gate only once it is signed again as `given`. */
+  /** On every verdict that the gate may act on, since format 3. */
+  checks: z.array(Check).optional(),
+  /** What format 2 had in place of `checks`. It is `given` once the holdout and the reviewer have let the tree through. */
   clearance: z.enum(["pending", "given"]).optional(),
   failed: Stage.optional(),
   retried: z.array(Retry).optional(),
@@ -94,7 +97,13 @@ export const ReceiptStatement = z.object({
   predicate: Predicate,
 });
 
-export const SignedPolicy = z.object({ run: z.string(), baseline: Revision, policy: Policy });
+export const SignedPolicy = z.object({
+  run: z.string(),
+  baseline: Revision,
+  policy: Policy,
+  /** Every landing must list its checks. Runs from before format 3 lack this. */
+  lists_checks: z.literal(true).optional(),
+});
 export type SignedPolicy = z.infer<typeof SignedPolicy>;
 
 export const PolicyStatement = ReceiptStatement.extend({

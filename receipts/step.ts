@@ -1,6 +1,7 @@
 import { beats } from "../score/gain.ts";
 import { guardBreach } from "../score/guards.ts";
 import { short } from "../text/words.ts";
+import { shortfallOf } from "./checks.ts";
 import { type Entry, entriesFor, type Ledger, validReceipts } from "./ledger.ts";
 import { violationBetween } from "./path-rules.ts";
 import type { Policy } from "./policy.ts";
@@ -18,21 +19,24 @@ export interface StepFacts {
    * back, and the verdicts from before must not come back with it.
    */
   pinned: boolean;
+  /** Whether a receipt with no list of checks is refused. */
+  listsChecks?: boolean;
 }
 
 export type StepResult = { receipt: Receipt } | { cause: string };
 
 /** Why a receipt that shows a win still does not open the gate. */
-function objectionTo(policy: Policy, { metrics, main, baseline_metrics, clearance }: Receipt): string | undefined {
+function objectionTo({ policy, old, tree, listsChecks }: StepFacts, receipt: Receipt): string | undefined {
+  const { metrics, main, baseline_metrics, checks, clearance } = receipt;
   const breach = guardBreach(policy.guards, { own: metrics, main: main?.metrics, baseline: baseline_metrics });
+  if (breach) return breach;
+  if (checks || listsChecks || policy.require_review) return shortfallOf(policy, checks ?? [], tree, old.tree);
   const uncleared = policy.holdout ? clearance !== "given" : clearance === "pending";
-  return (
-    breach ??
-    (uncleared ? "has not been through the holdout or the reviewer, which only a pull request can be" : undefined)
-  );
+  return uncleared ? "has not been through the holdout or the reviewer, which only a pull request can be" : undefined;
 }
 
-export function judgeStep({ policy, old, tree, entries, violation, pinned }: StepFacts): StepResult {
+export function judgeStep(facts: StepFacts): StepResult {
+  const { policy, old, tree, entries, violation, pinned } = facts;
   const refuse = (why: string): StepResult => ({ cause: `tree ${short(tree)} ${why}` });
   const receipts = validReceipts(entries)
     .filter((receipt) => receipt.tree === tree)
@@ -67,8 +71,8 @@ export function judgeStep({ policy, old, tree, entries, violation, pinned }: Ste
     ({ verdict, score, main }) => verdict?.improves && main && score !== null && beats(policy, score, main.score),
   );
   if (winners.length === 0) return refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
-  const receipt = winners.find((one) => !objectionTo(policy, one));
-  return receipt ? { receipt } : refuse(winners.map((one) => objectionTo(policy, one))[0] ?? "");
+  const receipt = winners.find((one) => !objectionTo(facts, one));
+  return receipt ? { receipt } : refuse(winners.map((one) => objectionTo(facts, one))[0] ?? "");
 }
 
 export async function checkStep(ledger: Ledger, old: Revision, tree: string, pinned: boolean): Promise<StepResult> {
@@ -76,7 +80,7 @@ export async function checkStep(ledger: Ledger, old: Revision, tree: string, pin
     entriesFor(ledger, tree),
     violationBetween(ledger.git, ledger.policy, old.tree, tree),
   ]);
-  return judgeStep({ policy: ledger.policy, old, tree, entries, violation, pinned });
+  return judgeStep({ policy: ledger.policy, old, tree, entries, violation, pinned, listsChecks: ledger.lists_checks });
 }
 
 export interface Step extends Revision {

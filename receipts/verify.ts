@@ -62,6 +62,7 @@ export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof
       entries: byTree.get(step.tree) ?? [],
       violation: violations[index],
       pinned,
+      listsChecks: ledger.lists_checks,
     });
     if ("cause" in verdict) throw new Refusal(`commit ${short(step.commit)}: ${verdict.cause}`);
     steps.push({ commit: step.commit, receipt: verdict.receipt });

@@ -1,9 +1,11 @@
 import * as z from "zod";
+import { Check } from "../receipts/checks.ts";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
 import { Comparison, Metrics, PairPlan } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
+import { EvaluationPurpose } from "./purposes.ts";
 import { AuditVerdict, Mission, Report } from "./replies.ts";
 
 export const Workspace = z.object({
@@ -59,25 +61,6 @@ export type Trigger = z.infer<typeof Trigger>;
 export const Cause = z.object({ key: z.string(), trigger: Trigger, targets: z.array(z.string()), reason: z.string() });
 export type Cause = z.infer<typeof Cause>;
 
-export const EvaluationPurpose = z.enum([
-  "baseline",
-  "calibration",
-  "lane",
-  "merge",
-  "score",
-  "adoption",
-  "custom",
-  "probe",
-  // More pairs for an undecided pull request, on a slot that nothing else wants.
-  "idle",
-  // `pfc evaluate --compare`, and `pfc confirm`.
-  "compare",
-  "confirmation",
-  // It gets no receipt, since lanes read those.
-  "holdout",
-]);
-export type EvaluationPurpose = z.infer<typeof EvaluationPurpose>;
-
 export const EvaluationRequest = Revision.extend({
   /** The lane's own commit and its subject, for the history. */
   change: z.object({ commit: ObjectId, title: z.string() }).optional(),
@@ -108,7 +91,7 @@ export const RefusalCause = z.enum([
   "holdout",
   "vetoed",
   "reverted",
-  // It lacks the owner's last adoption or revert, or undoes one in a merge.
+  // It lacks the owner's last adoption or revert, or has a merge that drops a step of main.
   "stale",
   // pfc or the machine failed, not the change.
   "unmeasured",
@@ -143,6 +126,7 @@ export const Journalled = Predicate.pick({
   isolation: true,
   metrics: true,
   clearance: true,
+  checks: true,
 });
 
 /** What an evaluation showed beyond its receipt. Where a run has secrets, lanes do not see it. */
@@ -311,11 +295,26 @@ export const NewEvent = z.discriminatedUnion("type", [
     main_samples: z.array(z.number()),
     seed: z.int().optional(),
     failure: z.string().optional(),
+    /** The failure is that of the tree that it would replace. */
+    main_failed: z.boolean().optional(),
   }),
   event("merge_review_opened", { pr, work: ObjectId, base: ObjectId, commit: ObjectId, receipt: z.string() }),
-  event("merge_reviewed", { pr, work: ObjectId, verdict: z.enum(["pass", "veto", "skipped"]), reason }),
+  event("merge_reviewed", { pr, work: ObjectId, verdict: z.enum(["pass", "veto", "skipped", "unavailable"]), reason }),
+  // Nothing waits for the review any more. That says nothing of the tree.
+  event("merge_review_closed", { pr, reason }),
+  // From the one to the other, the merge train stands still.
+  event("owner_step_requested", {}),
+  event("owner_step_ended", {}),
   event("main_probed", { evaluation, failure: reason.optional() }),
-  event("links_seen", { worker: z.string(), digest: z.string(), changed: z.boolean() }),
+  event("links_seen", {
+    worker: z.string(),
+    digest: z.string(),
+    changed: z.boolean(),
+    /** An outside file that a command names. Without it, the digest is that of the linked data. */
+    path: z.string().optional(),
+    /** It was seen around the holdout, and not the evaluator. */
+    holdout: z.boolean().optional(),
+  }),
   event("slots_changed", { slots: z.int() }),
   event("car_built", { pr, base: ObjectId, ...Car.shape }),
   event("tree_refused", { lane, tree: ObjectId, reason }),
@@ -330,6 +329,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     cause: RefusalCause.optional(),
     score: z.number().nullable(),
     receipt: z.string().optional(),
+    checks: z.array(Check).optional(),
   }),
   event("pr_replaced", { pr, reason }),
   event("pr_closed", { pr, reason }),
@@ -347,6 +347,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     evaluator_files: z.array(z.string()),
     displaced: z.array(ObjectId),
     retried: z.int().optional(),
+    checks: z.array(Check).optional(),
     metrics: Metrics.optional(),
     owner: OwnerChange.optional(),
   }),

@@ -1,6 +1,6 @@
 import type { RunEvent } from "./events.ts";
 import { bridgeReducers } from "./fold/bridge.ts";
-import { clearanceReducers } from "./fold/clearance.ts";
+import { checkReducers } from "./fold/checks.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
 import { mainReducers } from "./fold/main.ts";
 import { measurementReducers } from "./fold/measurements.ts";
@@ -16,7 +16,7 @@ const REDUCERS: Reducers = {
   ...measurementReducers,
   ...mainReducers,
   ...pullReducers,
-  ...clearanceReducers,
+  ...checkReducers,
 
   ...bridgeReducers,
 };

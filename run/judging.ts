@@ -1,9 +1,8 @@
 import type { GuardFacts } from "../score/guards.ts";
-import { guardedNames, isCloseCall } from "../score/guards.ts";
+import { exactGuards, guardBreach, guardedNames, isCloseCall, parseGuard } from "../score/guards.ts";
 import { onlyNamed } from "../score/metrics.ts";
 import type { Metrics } from "../score/schemas.ts";
-import { REVIEWER } from "../settings/agents.ts";
-import { scoreKnown } from "./lookups.ts";
+import { scoreKnown, verdictKey } from "./lookups.ts";
 import type { Measurement, State } from "./state.ts";
 // What the state says of a tree's metrics, guards and holdout.
 
@@ -42,8 +41,30 @@ export function guardsNeedComparing(
   ]);
 }
 
-export function needsClearance({ policy, cast }: State): boolean {
-  return policy?.holdout !== undefined || cast[REVIEWER] !== undefined;
+/** How a measured tree breaks a guard that has no noise, if it does. That settles it, whatever it scores. */
+export function exactBreach(state: State, measurement: Measurement, base: string): string | undefined {
+  const facts = guardFacts(state, measurement, base);
+  const guards = exactGuards(state.policy?.guards, [state.scatter, measurement.scatter]);
+  // The car ahead may have no metrics yet.
+  return guardBreach(
+    guards.filter((guard) => facts.main || parseGuard(guard)?.reference !== "main"),
+    facts,
+  );
+}
+
+/** What the guards of main's latest step refer to. */
+export function guardFactsOfMain(state: State): GuardFacts | undefined {
+  const { moves, baseline, receipts } = state;
+  const measurement = receipts.get(moves.at(-1)?.receipt ?? "") ?? baseline.measurement;
+  return measurement && guardFacts(state, measurement, (moves.at(-2) ?? baseline).tree);
+}
+
+/** How main itself breaks a guard, as it can after an adoption. Every change that leaves that metric alone is refused. */
+export function breachOfMain(state: State): string | undefined {
+  const facts = state.policy?.guards && guardFactsOfMain(state);
+  // A guard that refers to main moves with main, so it holds nothing up.
+  const fixed = state.policy?.guards?.filter((guard) => parseGuard(guard)?.reference !== "main");
+  return facts && guardBreach(fixed, facts);
 }
 
 /** Whether the baseline has passed all that a tree must. No agent is paid for before that. */
@@ -57,8 +78,9 @@ export function holdoutStep(
   tree: string,
   base: string,
 ): { score: number; before: number; scatter: number } | undefined {
-  const { score = null, before = holdouts.get(base)?.score ?? null, scatter = 0 } = holdouts.get(tree) ?? {};
-  return score === null || before === null ? undefined : { score, before, scatter };
+  const [own, other] = [holdouts.get(verdictKey(tree, base)) ?? holdouts.get(tree), holdouts.get(base)];
+  const { score = null, before = other?.version === own?.version ? other?.score : null, scatter = 0 } = own ?? {};
+  return score === null || typeof before !== "number" ? undefined : { score, before, scatter };
 }
 
 export function guardedOf({ policy }: State, metrics: Metrics | undefined): Metrics | undefined {

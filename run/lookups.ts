@@ -3,11 +3,18 @@ import { NotFound, Refusal } from "../text/errors.ts";
 import { listSome, oneLine, short } from "../text/words.ts";
 import { LeftOut, type Metering } from "./events.ts";
 import { OWNER } from "./fold/shared.ts";
+import type { PurposeTraits } from "./purposes.ts";
+import { feeds } from "./purposes.ts";
 import type { Mission } from "./replies.ts";
 import type { Integration, Lane, Measurement, Move, Note, PullRequest, State } from "./state.ts";
 
 export function verdictKey(tree: string, mainTree: string | undefined): string {
   return `${tree}:${mainTree ?? ""}`;
+}
+
+/** Where `links.digests` keeps a digest. */
+export function watchKey({ worker, path, holdout }: { worker: string; path?: string; holdout?: boolean }): string {
+  return JSON.stringify([worker, path, holdout ?? false]);
 }
 
 /** A tree's measurement, unless it has only ever failed. A failure is never the last word. */
@@ -39,6 +46,11 @@ export function revertedMoves({ moves, removed, adoptions, after }: State): { mo
     const removal = removed.get(move.commit);
     return removal?.how === "reverted" ? [{ move, reason: removal.reason }] : [];
   });
+}
+
+/** Whether an evaluation whose result has this use is waiting or running. */
+export function isPending({ evaluations }: State, use: PurposeTraits["feeds"]): boolean {
+  return [...evaluations.values()].some((one) => feeds(one, use));
 }
 
 export function slotTimeOffered({ usage, slots }: State, now: number): number {

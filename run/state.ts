@@ -1,3 +1,4 @@
+import type { CheckStatus } from "../receipts/checks.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { Revision } from "../receipts/statement.ts";
 import type { Isolation, Metrics, PairPlan, ScoreFormat } from "../score/schemas.ts";
@@ -163,6 +164,8 @@ export interface PullRequest extends Revision {
   /** The step of main that merged it. */
   landed?: string;
   receipt?: string;
+  /** As they stood when it was decided. */
+  checks?: CheckStatus[];
 }
 
 /** A ready pull request's part of the merge train. */
@@ -194,19 +197,28 @@ export interface Audit extends Attempts {
   restarts: number;
 }
 
-/** A tree's holdout. With no `score` it failed: with `unmeasured`, through no fault of its own. */
+/** A tree's holdout. With no `score` it failed, and `fault` says so where that was not the tree's own doing. */
 export interface Holdout {
   seq: number;
+  /** The version of the holdout that gave it. */
+  version: number;
   score: number | null;
-  /** Under noise: the score of the tree that it would replace, and how far such runs lie apart. */
+  /** Where the tree that it would replace was run beside it: that one's score. */
   before?: number;
+  /** How far apart its runs lay. */
   scatter: number;
-  unmeasured?: boolean;
+  fault?: "machine" | "main";
 }
 
 /** The reviewer's reading of a win that is about to land. There is one at a time. */
 export type MergeReview = Attempts &
-  Pick<EventOf<"merge_review_opened">, "pr" | "work" | "base" | "commit" | "receipt">;
+  Pick<EventOf<"merge_review_opened">, "pr" | "work" | "base" | "commit" | "receipt"> & {
+    /** Sessions that the reviewer itself left without an answer. */
+    unanswered: number;
+  };
+
+/** What came of a review of `tree` against the commit `base`. */
+export type Reviewed = EventOf<"merge_reviewed"> & { tree?: string; base?: string };
 
 export interface Integration {
   deliverable: Deliverable;
@@ -260,14 +272,18 @@ export interface State {
   format?: ScoreFormat;
   /** How far apart the guarded metrics lay in the baseline's runs. */
   scatter?: Metrics;
-  /** By tree. Only the owner may learn these scores. */
+  /** The owner's adoptions and reverts that have been asked for, and have neither landed nor failed. */
+  ownerSteps: number;
+  /** How often the evaluator and the holdout, or their data, have changed. */
+  versions: { evaluator: number; holdout: number };
+  /** By `tree` and, for runs beside another, by `tree:base`. Only the owner may learn these scores. */
   holdouts: Map<string, Holdout>;
   /** Every holdout that is run only once gets this seed, so that they compare. */
   holdoutSeed?: number;
   review?: MergeReview;
   reviewsStarted: number;
   /** By the tree that the lane wrote, so that sending it again buys no second opinion. */
-  reviews: Map<string, EventOf<"merge_reviewed">>;
+  reviews: Map<string, Reviewed>;
   noise: "unknown" | "none" | "noisy";
   /** The latest pairs' errors, from which the noise is learnt. */
   residuals: number[];
@@ -323,8 +339,8 @@ export interface State {
     main?: string;
     machine?: string;
   };
-  /** The linked data's digest on each worker, and whether one has ever changed. */
-  links: { digests: Map<string, string>; changed: boolean };
+  /** What evaluations depend on beside their tree: the digests on each worker, and what has ever changed. */
+  links: { digests: Map<string, string>; changed: boolean; holdoutChanged: boolean; files: Set<string> };
   /** Evaluations that can run at once, on all workers. */
   slots: number;
   /** Slot time on offer up to `countedTo`, and used; and how long lanes waited for slots and for decisions. */
@@ -398,6 +414,8 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     moves: [],
     adoptions: [],
     removed: new Map(after?.reverts.map(({ commit, reason }) => [commit, { how: "reverted", reason }])),
+    ownerSteps: 0,
+    versions: { evaluator: 0, holdout: 0 },
     holdouts: new Map(),
     reviewsStarted: 0,
     reviews: new Map(),
@@ -427,7 +445,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     setbacks: new Map(),
     checkFailures: new Map(),
     health: { failures: 0, probed: 0, submitted: false },
-    links: { digests: new Map(), changed: false },
+    links: { digests: new Map(), changed: false, holdoutChanged: false, files: new Set() },
     slots: slotCount(settings),
     usage: { offered: 0, countedTo: 0, used: 0, slotWait: 0, decisionWait: 0 },
     prs: [],

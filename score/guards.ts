@@ -1,6 +1,7 @@
 // Guards: what a tree's other metrics must keep to, however well it scores.
+
 import { agree, finite, showScore } from "./gain.ts";
-import { metricNamed } from "./metrics.ts";
+import { isTimedByPfc, metricNamed } from "./metrics.ts";
 import type { Metrics } from "./schemas.ts";
 
 const NUMBER = String.raw`(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?`;
@@ -74,6 +75,14 @@ export function judgeGuards(guards: string[] | undefined, facts: GuardFacts): Gu
 export function guardBreach(guards: string[] | undefined, facts: GuardFacts): string | undefined {
   const broken = judgeGuards(guards, facts).filter(({ holds }) => !holds);
   return broken.map(({ guard, text }) => `breaks the guard ${guard}: ${text}`).join("; and ") || undefined;
+}
+
+/** The guards whose metric has shown no `scatter`, so that one run settles them. */
+export function exactGuards(guards: string[] | undefined, scatter: (Metrics | undefined)[]): string[] {
+  return (guards ?? []).filter((guard) => {
+    const metric = parseGuard(guard)?.metric ?? "";
+    return !isTimedByPfc(metric) && scatter.every((ranges) => !metricNamed(ranges, metric));
+  });
 }
 
 /** Whether a guard is so near its limit that the `scatter` of its metric could put it on either side. */

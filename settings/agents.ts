@@ -73,10 +73,13 @@ function byPosition(agents: Agent[], roles: string[]): (Agent | undefined)[] {
 /** The agent for every role. Named agents take their roles, and unnamed ones fill the rest. A server that is only `serving` has at most a reviewer. */
 export function castFrom(
   forms: AgentForm[],
-  { agents, lanes, providers }: Pick<Settings, "agents" | "lanes" | "providers">,
+  { agents, lanes, providers, require_review }: Pick<Settings, "agents" | "lanes" | "providers" | "require_review">,
   serving = false,
 ): Record<string, Agent> {
-  if (serving && !agents.some((spec) => spec.toLowerCase().includes(`${REVIEWER}=`))) return {};
+  const reviewed = agents.some((spec) => spec.toLowerCase().includes(`${REVIEWER}=`));
+  if (require_review && !reviewed)
+    throw new UsageError("require_review needs a reviewer. Add one, as in -a reviewer=claude/claude-opus-5.");
+  if (serving && !reviewed) return {};
   if (agents.length === 0)
     throw new UsageError("No agent was given. Add one, as in -a claude/claude-opus-5:max or -a cmd/./agent.sh.");
   const roles = [ORCHESTRATOR, ...laneNames(lanes).flatMap((lane) => [roleOf(lane, 1), roleOf(lane, 2)])];

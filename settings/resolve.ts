@@ -98,6 +98,9 @@ function requireSoundJudging(settings: Settings, { gated, workspaceLane }: Retur
     !gated &&
       (guards.length > 0 || holdout) &&
       `guards and holdout judge merges, and the ${flow} flow has none. Remove them, or use -f git-pr.`,
+    settings.require_review &&
+      !gated &&
+      `require_review judges merges, and the ${flow} flow has none. Remove it, or use -f git-pr.`,
     workspaceLane &&
       hidden.length > 0 &&
       `In the ${flow} flow, ${workspaceLane} works in your own folder, where nothing can be hidden from it. Use -f git-pr.`,

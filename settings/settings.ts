@@ -1,15 +1,16 @@
 import { parseArgsStringToArgv } from "string-argv";
 import * as z from "zod";
+import { innerPaths } from "../platform/files.ts";
 import { Policy } from "../receipts/policy.ts";
 import { milliseconds } from "../text/units.ts";
 import {
   amount,
   choice,
+  dataPath,
   duration,
   flag,
   glob,
   guard,
-  innerPath,
   list,
   number,
   pattern,
@@ -90,7 +91,9 @@ export const COMMON = {
     .describe("Globs of all that setup reads. Trees that agree in these share its output."),
   paths: list(glob).default([]).describe("Globs: the only paths that lanes may change."),
   protect: list(glob).default([]).describe("Globs: paths that lanes may not change."),
-  link: list(innerPath).default([]).describe("Ignored paths of the workspace, shown read-only in every checkout."),
+  link: list(dataPath)
+    .default([])
+    .describe("Ignored or outside paths that every checkout can read, and none can write."),
   repeats: z
     .union([choice(["auto"]), number(1, 1000, true)], "must be auto or a whole number from 1 to 1000")
     .default("auto")
@@ -98,13 +101,14 @@ export const COMMON = {
   min_improvement: amount.default("0").describe("The least gain that counts: absolute, or such as 0.5%."),
   primary: text.optional().describe("The named metric that is the score, such as results.0.mean or pfc.wall_ms."),
   guards: list(guard).default([]).describe("What other metrics must keep to, such as rss_mb <= baseline+10%."),
-  hidden: list(innerPath)
+  hidden: list(dataPath)
     .default([])
-    .describe("Ignored paths that no lane sees. The holdout does, or with none, check and eval."),
+    .describe("Ignored or outside paths that no lane sees. The holdout does, or with none, check and eval."),
   holdout: text.optional().describe("A second evaluator, whose score only the owner sees."),
   holdout_tolerance: amount
     .optional()
     .describe("Refuses a tree whose holdout score is worse than main's by more than this."),
+  require_review: flag.default(false).describe("A win that the reviewer could not read does not land."),
   decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
   eval_cpus: z
     .preprocess(
@@ -228,11 +232,13 @@ export function laneNames(amount: number): string[] {
 
 export function policyOf(settings: Settings, dir: string): Policy | undefined {
   if (settings.eval === undefined || settings.goal === undefined) return undefined;
-  const { guards, hidden, ...rest } = settings;
-  return Policy.parse({ ...rest, ...(guards.length > 0 && { guards }), ...(hidden.length > 0 && { hidden }), dir });
+  // A setting that is off stays out, so that a policy from before that setting keeps its digest.
+  const isOff = ([key, value]: [string, unknown]): boolean =>
+    !["paths", "protect", "link"].includes(key) && (value === false || (Array.isArray(value) && value.length === 0));
+  return Policy.parse({ ...Object.fromEntries(Object.entries(settings).filter((entry) => !isOff(entry))), dir });
 }
 
 /** The workspace's paths that never enter a tree. */
 export function outsideTrees({ link, hidden }: Settings): string[] {
-  return [...link, ...hidden];
+  return innerPaths([...link, ...hidden]);
 }

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import * as z from "zod";
 import { parseGuard } from "../score/guards.ts";
 import { isDuration, milliseconds } from "../text/units.ts";
@@ -60,9 +61,10 @@ export const glob = text
   .refine((value) => !value.startsWith("!"), "cannot start with !. Use paths to allow and protect to forbid")
   .refine((value) => !/\\\w/.test(value), "must separate folders with /, not a backslash");
 
-export const innerPath = text
-  .refine((value) => !/^[/~]|(^|\/)\.\.(\/|$)|^\.\/?$/.test(value), "must be a path inside the workspace, such as data")
-  .overwrite((value) => value.replace(/^\.\/|\/+$/g, ""));
+/** A path in the workspace, such as `data`, or outside it, such as `/srv/data` or `~/grader`. */
+export const dataPath = text
+  .overwrite((value) => posix.normalize(value).replace(/\/+$/, ""))
+  .refine((value) => !/^(|\.|~|\.\.(\/\.\.)*)$/.test(value), "must name a file or folder, such as data or /srv/grader");
 
 function hasGroup(source: string): boolean {
   try {

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { PullStatus } from "../run/views/status-schema.ts";
 import type { Loading } from "./server.ts";
 
 export function Card({
@@ -24,6 +25,18 @@ export function Card({
 
 export function Tag({ state }: { state: string }): JSX.Element {
   return <span class={`tag ${state}`}>{state.replace("_", " ")}</span>;
+}
+
+export function Checks({ checks }: { checks: PullStatus["checks"] }): JSX.Element {
+  return (
+    <ul class="checks" aria-label="Checks">
+      {checks.map(({ name, outcome }) => (
+        <li key={name}>
+          {name} <Tag state={outcome} />
+        </li>
+      ))}
+    </ul>
+  );
 }
 
 export function Empty({ children }: { children: ComponentChildren }): JSX.Element {

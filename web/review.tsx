@@ -3,7 +3,7 @@ import type { ReviewPage } from "../api/view-routes.ts";
 import type { ReviewedMerge } from "../run/views/review.ts";
 import { showScore } from "../score/gain.ts";
 import { PairsPicture } from "./charts/pairs.tsx";
-import { Card, Empty, Facts, Fold } from "./parts.tsx";
+import { Card, Checks, Empty, Facts, Fold } from "./parts.tsx";
 
 // The review, as the dashboard and the one-file report both show it.
 
@@ -68,6 +68,7 @@ function Merge({
         rows={[
           ["Gain", `${gain_text} (${change(before, score)})`],
           ["Holdout", holdout !== null && change(holdout_before, holdout)],
+          ["Checks", merge.checks.length > 0 && <Checks key="checks" checks={merge.checks} />],
           ["Hypothesis", hypothesis],
           ["Metrics", figures.join("\n")],
         ]}

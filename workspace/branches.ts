@@ -1,11 +1,48 @@
 import { join } from "node:path";
 import PQueue from "p-queue";
 import { writeAtomically } from "../platform/files.ts";
+import { Git } from "../platform/git/git.ts";
+import type { State } from "../run/state.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import { finalStandings, runBranch } from "../run/views/report.ts";
 import { leaderboard } from "../run/views/status.ts";
 import { messageOf } from "../text/errors.ts";
+import { short } from "../text/words.ts";
 import { exportCommit } from "./export.ts";
+import { isRepository, userGit } from "./inspect.ts";
+
+/** The branches that follow the run, and the commit that each should be on. */
+function branchesOf(state: State): [string, string][] {
+  if (state.flow.gated)
+    return state.workspace.git && state.baseline.measurement ? [[runBranch(state), state.main.commit]] : [];
+  if (state.flow.result !== "branches") return [];
+  return [...state.lanes.values()].flatMap(({ name, saved }): [string, string][] =>
+    saved ? [[runBranch(state, name), saved.commit]] : [],
+  );
+}
+
+/** Puts the user's branches where a restored run has them. Returns the new branches that keep what they had. */
+export async function rewindBranches(repo: string, state: State, warn: (problem: string) => void): Promise<string[]> {
+  const { workspace } = state;
+  const kept: string[] = [];
+  if (!workspace.git || !isRepository(workspace.root)) return kept;
+  const git = userGit(workspace.root);
+  for (const [branch, commit] of branchesOf(state)) {
+    const tip = await git.resolve(`refs/heads/${branch}`);
+    if (!tip || tip === commit) continue;
+    try {
+      if (!(await new Git(repo).resolve(`${tip}^{commit}`))) {
+        const aside = `${branch}-before-restore-${short(tip)}`;
+        await git.run(["branch", "--move", "--force", branch, aside]);
+        kept.push(aside);
+      }
+      await exportCommit(repo, workspace, commit, branch);
+    } catch (error) {
+      warn(`the branch ${branch} could not be moved to the restored run: ${messageOf(error)}`);
+    }
+  }
+  return kept;
+}
 
 /** Keeps what the user sees outside the journal up to date: branches in their repository, and leaderboard.json. */
 export class Exports {
@@ -25,7 +62,7 @@ export class Exports {
       this.problem = undefined;
       for (const step of [
         () => this.writeLeaderboard(),
-        ...this.branches().map(
+        ...branchesOf(this.run.state).map(
           ([branch, commit]) =>
             () =>
               this.writeBranch(branch, commit),
@@ -39,16 +76,6 @@ export class Exports {
         }
       }
     });
-  }
-
-  private branches(): [string, string][] {
-    const { state } = this.run;
-    if (state.flow.gated)
-      return state.workspace.git && state.baseline.measurement ? [[runBranch(state), state.main.commit]] : [];
-    if (state.flow.result !== "branches") return [];
-    return [...state.lanes.values()].flatMap(({ name, saved }): [string, string][] =>
-      saved ? [[runBranch(state, name), saved.commit]] : [],
-    );
   }
 
   private async writeBranch(branch: string, commit: string): Promise<void> {

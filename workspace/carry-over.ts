@@ -1,3 +1,4 @@
+import type { Span } from "../platform/git/changes.ts";
 import { hasChange, withChange } from "../platform/git/changes.ts";
 import type { Git } from "../platform/git/git.ts";
 import type { Revision } from "../receipts/statement.ts";
@@ -12,6 +13,8 @@ export interface EarlierCommits {
   /** The workspace as that run found it. */
   found: string;
   applied?: string;
+  /** The changes that the owner has reverted in that main. */
+  reverted: Span[];
 }
 
 /** Where the workspace and that main may have parted, the likeliest first. */
@@ -23,16 +26,39 @@ async function partings(git: Git, { main, found, applied }: EarlierCommits, now:
   return (await hasChange(git, { from: found, to: applied }, now.tree)) ? [applied, found] : [found, applied];
 }
 
+/** `tree` without the reverted changes that it has, as it does after an apply or a merge from before the revert. */
+export async function withoutReverted(
+  git: Git,
+  { main, reverted }: EarlierCommits,
+  tree: string,
+): Promise<{ tree: string; conflicts: string[] }> {
+  let left = { tree, conflicts: [] as string[] };
+  for (const change of reverted) {
+    if (!(await hasChange(git, change, left.tree)) || (await hasChange(git, change, main))) continue;
+    left = await withChange(git, left.tree, { from: change.to, to: change.from });
+    if (left.conflicts.length > 0) break;
+  }
+  return left;
+}
+
 export async function mergeWorkspace(
   git: Git,
   earlier: EarlierCommits,
   now: Revision,
 ): Promise<Revision | { conflicts: string[] }> {
   const { main } = earlier;
-  if (await git.isAncestor(main, now.commit)) return { commit: now.commit, tree: now.tree };
-  let conflicts: string[] = [];
+  const own = await withoutReverted(git, earlier, now.tree);
+  let { conflicts } = own;
+  if (conflicts.length > 0) return { conflicts };
+  if (await git.isAncestor(main, now.commit)) {
+    const commit =
+      own.tree === now.tree
+        ? now.commit
+        : await git.commitTree(own.tree, [now.commit], "Take out what the owner reverted");
+    return { commit, tree: own.tree };
+  }
   for (const from of await partings(git, earlier, now)) {
-    const merged = await withChange(git, main, { from, to: now.commit });
+    const merged = await withChange(git, main, { from, to: own.tree });
     const { tree } = merged;
     conflicts = conflicts.length > 0 ? conflicts : merged.conflicts;
     if (merged.conflicts.length > 0) continue;

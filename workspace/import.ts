@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { constants, existsSync } from "node:fs";
 import { cp, lstat, rm, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { inScratch } from "../platform/files.ts";
+import { innerPaths, inScratch } from "../platform/files.ts";
 import { Git, PLAIN_FETCH } from "../platform/git/git.ts";
 import { LFS_CONFIG } from "../platform/git/origin.ts";
 import { SUBMODULE_REFS } from "../platform/git/ref-names.ts";
@@ -17,7 +17,11 @@ export interface Imported extends Revision {
 }
 
 export function excludesFor(workspace: Workspace, links: string[]): string {
-  return [workspace.excludes, ...links.map((link) => excludeLine(posix.join(workspace.subdir, link))), ""].join("\n");
+  return [
+    workspace.excludes,
+    ...innerPaths(links).map((link) => excludeLine(posix.join(workspace.subdir, link))),
+    "",
+  ].join("\n");
 }
 
 /** A plain folder's unignored files. A repository inside it is one entry, with a slash at its end. */

@@ -66,7 +66,22 @@ async function stack(git: Git, base: string, picks: ChosenMerge[]): Promise<{ co
   return { commit, used };
 }
 
-/** Makes `scratch` a repository that also has the objects of the run's `repo`, and stacks the picks there. */
+/** Makes `scratch` a repository with the objects of the run's `repo`, and with the workspace as it is now. */
+export async function snapshotBeside(
+  scratch: string,
+  repo: string,
+  workspace: Workspace,
+  outside: string[],
+): Promise<Imported> {
+  await new Git(scratch).run(["init", "--quiet", "--bare"]);
+  await writeFile(join(scratch, "objects", "info", "alternates"), `${join(repo, "objects")}\n`);
+  if (existsSync(join(repo, "shallow")))
+    await writeFile(join(scratch, "shallow"), await readFile(join(repo, "shallow")));
+  await copyLfsObjects(join(repo, "lfs", "objects"), join(scratch, "lfs", "objects"));
+  return importWorkspace(scratch, workspace, outside);
+}
+
+/** Stacks the picks on the workspace, in `scratch`. */
 export async function pickOnto(
   scratch: string,
   repo: string,
@@ -76,13 +91,7 @@ export async function pickOnto(
   squashed?: (used: ChosenMerge[]) => string,
 ): Promise<Picked> {
   const plain = new Git(scratch);
-  await plain.run(["init", "--quiet", "--bare"]);
-  await writeFile(join(scratch, "objects", "info", "alternates"), `${join(repo, "objects")}\n`);
-  if (existsSync(join(repo, "shallow")))
-    await writeFile(join(scratch, "shallow"), await readFile(join(repo, "shallow")));
-  await copyLfsObjects(join(repo, "lfs", "objects"), join(scratch, "lfs", "objects"));
-
-  const start = await importWorkspace(scratch, workspace, outside);
+  const start = await snapshotBeside(scratch, repo, workspace, outside);
   const { commit: end, used } = await stack(plain, start.commit, picks);
   const tip = workspace.git ? await userGit(workspace.root).resolve("HEAD^{commit}") : undefined;
   if (!tip || used.length === 0) return { start, end, used };

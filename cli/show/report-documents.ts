@@ -1,4 +1,5 @@
 import { stringify } from "csv-stringify/sync";
+import { showChecks } from "../../receipts/checks.ts";
 import type { Measurement, State } from "../../run/state.ts";
 import { cautions, headlines } from "../../run/views/headlines.ts";
 import type { RunReport } from "../../run/views/report.ts";
@@ -22,7 +23,17 @@ export function tablesOf(report: RunReport): ReportTable[] {
   const { merges, did_not_work, costs } = report;
   const tables = {
     Merges: [
-      ["Commit", "Lane", "Change", "Hypothesis", "Score", "Gain", ...(report.holdout ? ["Holdout"] : []), "Metrics"],
+      [
+        "Commit",
+        "Lane",
+        "Change",
+        "Hypothesis",
+        "Score",
+        "Gain",
+        ...(report.holdout ? ["Holdout"] : []),
+        "Metrics",
+        "Checks",
+      ],
       ...merges.map((merge) => [
         short(merge.commit),
         merge.lane ?? "adopted",
@@ -32,6 +43,7 @@ export function tablesOf(report: RunReport): ReportTable[] {
         merge.gain_text,
         ...(report.holdout ? [showScore(merge.holdout)] : []),
         showMetrics(merge.metrics),
+        showChecks(merge.checks),
       ]),
     ],
     Lanes: laneTable(report),

@@ -1,3 +1,4 @@
+import { showChecks } from "../../receipts/checks.ts";
 import { cautions, headlines } from "../../run/views/headlines.ts";
 import { isUnsettled } from "../../run/views/losers.ts";
 import type { MergeReport } from "../../run/views/merges.ts";
@@ -17,6 +18,7 @@ function mergeLines(merge: MergeReport): string[] {
     `${before === score && how === "adoption" ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}${merge.holdout === null ? "" : `. Holdout ${showScore(merge.holdout)}`}`,
     ...(Object.keys(merge.metrics).some((name) => !isTimedByPfc(name)) ? [showMetrics(merge.metrics)] : []),
     ...(hypothesis ? [oneLine(hypothesis, 300)] : []),
+    ...(merge.checks.length > 0 ? [`Checks: ${showChecks(merge.checks)}`] : []),
     ...cautions(merge),
   ];
   return [`  ${short(commit)} ${source}: ${oneLine(title)}`, ...details.map((detail) => `          ${detail}`)];

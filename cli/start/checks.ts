@@ -1,12 +1,11 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { relative } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { flowNamed } from "../../flows/registry.ts";
 import type { Start } from "../../forge/server/create-run.ts";
 import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
 import { isolationProblem } from "../../machine/cpus.ts";
-import { writablePath } from "../../machine/environment.ts";
-import { isWithin } from "../../platform/files.ts";
+import { isWithin, leadsOutside, pathFrom } from "../../platform/files.ts";
 import { everTracked, listTree } from "../../platform/git/trees.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
 import { hasSecrets } from "../../receipts/policy.ts";
@@ -34,13 +33,29 @@ export function requireHomeOutside({ root }: Workspace): void {
   }
 }
 
+/** A path that leaves the workspace must stay out of its repository, whose files every lane gets. */
+function requireClearOfRepository({ dir, root }: Workspace, setting: string, paths: string[]): void {
+  for (const path of paths.filter(leadsOutside)) {
+    const place = pathFrom(dir, path);
+    if (!isWithin(root, place) && !isWithin(place, root)) continue;
+    const next =
+      isWithin(dir, place) && place !== dir
+        ? `Write it as ${relative(dir, place)}.`
+        : "Name a path outside that, or one inside this folder.";
+    throw new UsageError(`${setting} names ${path}, which overlaps the project in ${root}. ${next}`);
+  }
+}
+
 async function requireHideable({ dir, git }: Workspace, { hidden, writable, local_jobs }: Settings): Promise<void> {
   for (const path of hidden) {
-    if (local_jobs.includes("evaluate") && !existsSync(join(dir, path)))
-      throw new UsageError(`hidden names ${path}, which the workspace does not have.`);
+    if (local_jobs.includes("evaluate") && !existsSync(pathFrom(dir, path)))
+      throw new UsageError(
+        `hidden names ${path}, which ${leadsOutside(path) ? "this machine" : "the workspace"} does not have.`,
+      );
     // Folders above it could be renamed there, and the data would no longer be where pfc hides it.
-    const open = writable.find((one) => isWithin(writablePath(dir, one), join(dir, path)));
+    const open = writable.find((one) => isWithin(pathFrom(dir, one), pathFrom(dir, path)));
     if (open) throw new UsageError(`hidden names ${path}, which lies in the writable path ${open}. Narrow writable.`);
+    if (leadsOutside(path)) continue;
     const own = userGit(dir);
     if (git && ((await own.run(["ls-files", "--", `:(literal)${path}`])) || (await everTracked(own, path))))
       throw new UsageError(
@@ -51,12 +66,17 @@ async function requireHideable({ dir, git }: Workspace, { hidden, writable, loca
 
 export async function requirePaths(workspace: Workspace, settings: Settings): Promise<void> {
   const { link, writable } = settings;
+  requireClearOfRepository(workspace, "link", link);
+  requireClearOfRepository(workspace, "hidden", settings.hidden);
   await requireHideable(workspace, settings);
   for (const path of link) {
-    if (!existsSync(join(workspace.dir, path)))
-      throw new UsageError(`link names ${path}, which the workspace does not have.`);
+    if (!existsSync(pathFrom(workspace.dir, path)))
+      throw new UsageError(
+        `link names ${path}, which ${leadsOutside(path) ? "this machine" : "the workspace"} does not have.`,
+      );
     if (
       workspace.git &&
+      !leadsOutside(path) &&
       (await userGit(workspace.dir).list(["ls-files", "-z", "--", `:(literal)${path}`])).length > 0
     ) {
       throw new UsageError(
@@ -64,7 +84,7 @@ export async function requirePaths(workspace: Workspace, settings: Settings): Pr
       );
     }
   }
-  const missing = writable.filter((path) => !existsSync(writablePath(workspace.dir, path)));
+  const missing = writable.filter((path) => !existsSync(pathFrom(workspace.dir, path)));
   if (missing.length > 0)
     throw new UsageError(
       `writable names ${listSome(missing)}, which the sandbox can open only if it exists. Create it first.`,

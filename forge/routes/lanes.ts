@@ -14,6 +14,7 @@ import { putArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { pullStatus } from "../../run/views/status.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
+import { waitingLines } from "../../run/views/waiting.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import { Refusal, TooLarge } from "../../text/errors.ts";
 import { oneLine, short } from "../../text/words.ts";
@@ -92,6 +93,8 @@ export function laneRoutes(api: Api, engine: Engine): void {
   const show = (pr: PullRequest): PullStatus => pullStatus(state, pr, planTrain(state).line);
 
   api.on(routes.evaluate, (input, call) => attending(call, () => evaluate(input, call)));
+
+  api.on(routes.waiting, (_input, { caller }) => waitingLines(state, caller.name, caller.role === "owner", run.now()));
 
   api.on(routes.openPull, async (proposal, { caller }) => {
     await requireCommit(run, proposal.commit);

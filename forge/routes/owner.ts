@@ -4,7 +4,9 @@ import { findLane } from "../../run/lookups.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../../run/noise.ts";
 import type { Move, State } from "../../run/state.ts";
 import { steering } from "../../run/steering.ts";
+import { troublesOfMain } from "../../run/views/live-status.ts";
 import { confirmedBy } from "../../run/views/overall-gain.ts";
+import { scoreBefore } from "../../score/gain.ts";
 import { NotFound, Refusal } from "../../text/errors.ts";
 import { count, oneLine, short } from "../../text/words.ts";
 import type { Api } from "../api.ts";
@@ -12,7 +14,8 @@ import type { Engine } from "../server/engine.ts";
 import { requireCommit } from "./lanes.ts";
 
 function adopted(state: State, move: Move): routes.Adopted {
-  const { commit, tree, score, receipt, displaced, owner } = move;
+  const { commit, tree, score, receipt, displaced, owner, verdict } = move;
+  const unpaired = owner?.rescores || state.noise === "noisy";
   const named = (commits: string[]): routes.Adopted["discarded"] =>
     state.moves
       .filter((one) => commits.includes(one.commit))
@@ -25,7 +28,13 @@ function adopted(state: State, move: Move): routes.Adopted {
     receipt,
     replaced: earlier?.commit ?? "",
     rescores: owner?.rescores ?? false,
-    before: owner?.rescores || state.noise === "noisy" ? null : (earlier?.score ?? null),
+    before:
+      verdict && state.policy
+        ? scoreBefore(state.policy.goal, score, verdict.gain)
+        : unpaired
+          ? null
+          : (earlier?.score ?? null),
+    warnings: troublesOfMain(state),
     discarded: named(displaced),
     reverted: named(owner?.reverts?.commits ?? []),
   };

@@ -17,6 +17,7 @@ import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { LocalTransport, type Transport } from "../../queue/jobs/transport.ts";
 import { Worker } from "../../queue/jobs/worker.ts";
 import { planTrain } from "../../queue/merge/train.ts";
+import { traitsOf } from "../../run/purposes.ts";
 import type { RunFolder, ServerAddress } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { newToken, Tokens } from "../../run/store/tokens.ts";
@@ -36,15 +37,9 @@ import { freeClones } from "./free-space.ts";
 import { keepPacked } from "./maintenance.ts";
 
 /** For a server started just to answer one command on an ended run. It measures adoptions, and starts no agent. */
-const VISIT: Scheduler = (state, now) => {
+const OWNER_ONLY: Scheduler = (state, now) => {
   const clock = new Clock(now);
-  const jobs = evaluationJobs(state, clock).filter(
-    (job) =>
-      job.kind === "evaluation" &&
-      ["adoption", "calibration", "confirmation", "holdout"].includes(
-        state.evaluations.get(job.evaluation)?.purpose ?? "",
-      ),
-  );
+  const jobs = evaluationJobs(state, clock, (evaluation) => traitsOf(evaluation).afterEnd === true);
   return { events: holdoutEvents(state), jobs, over: false, wakeAt: clock.next };
 };
 
@@ -104,7 +99,7 @@ export class Host {
     // Lets a deployment give its workers their token before any run exists.
     const shared = secret("PFC_WORKER_TOKEN");
     if (shared) this.tokens.lend({ name: "workers", role: "worker" }, shared);
-    this.engine = new Engine(run, this.tokens, transport, visiting ? VISIT : nextSteps);
+    this.engine = new Engine(run, this.tokens, transport, visiting ? OWNER_ONLY : nextSteps);
     this.exports = new Exports(run);
   }
 

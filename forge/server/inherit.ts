@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
+import { innerPaths } from "../../platform/files.ts";
 import { Git, PLAIN_FETCH } from "../../platform/git/git.ts";
 import { KEPT_REF, SUBMODULE_REFS } from "../../platform/git/ref-names.ts";
 import { changesBetween, everTracked } from "../../platform/git/trees.ts";
@@ -12,6 +13,7 @@ import { IndexFile } from "../../run/history/index-file.ts";
 import { catchUp } from "../../run/history/indexer.ts";
 import { revertedMoves, workspaceCommit } from "../../run/lookups.ts";
 import type { State } from "../../run/state.ts";
+import { revertedChanges } from "../../run/steps.ts";
 import type { RunFolder } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
 import { lessonsOf } from "../../run/views/lessons.ts";
@@ -44,7 +46,7 @@ async function copyCommits(git: Git, { folder, state }: EarlierRun, more: string
 }
 
 async function requireNeverSeen(git: Git, { hidden }: Settings, { subdir }: Workspace, run: string): Promise<void> {
-  for (const path of hidden) {
+  for (const path of innerPaths(hidden)) {
     if (await everTracked(git, posix.join(subdir, path)))
       throw new UsageError(
         `hidden names ${path}, which a commit of run ${run} holds, so lanes could fetch it. Use new data at another path.`,
@@ -82,7 +84,8 @@ export async function inherit(
   await copyCommits(git, earlier, applied ? [applied] : []);
   await requireNeverSeen(git, settings, workspace, state.id);
   const found = state.flow.workspaceLane ? state.baseline.commit : workspaceCommit(state);
-  const baseline = await mergeWorkspace(git, { main: state.main.commit, found, applied }, imported);
+  const reverted = await revertedChanges(git, state);
+  const baseline = await mergeWorkspace(git, { main: state.main.commit, found, applied, reverted }, imported);
   if ("conflicts" in baseline) throw conflictOf(earlier, workspace, baseline.conflicts);
   await keepCommits(git, [imported.commit]);
 

@@ -19,6 +19,11 @@ function lineCounter(text: string): Map<string, number> {
   return counts;
 }
 
+export function removesLines(before: string, after: string): boolean {
+  const kept = lineCounter(after);
+  return [...lineCounter(before)].some(([line, amount]) => amount > (kept.get(line) ?? 0));
+}
+
 /** Whether `now` has every line that the change added, and none that it removed, wherever they stand or are indented. */
 export function repeatsLines({ before, after, now, main }: Versions): boolean {
   const [was, became, is, inMain] = [lineCounter(before), lineCounter(after), lineCounter(now), lineCounter(main)];

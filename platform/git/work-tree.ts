@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, realpath, rm, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { isWithin } from "../files.ts";
+import { innerPaths, isWithin } from "../files.ts";
 import type { Git } from "./git.ts";
 import { fetchCommit } from "./origin.ts";
 import { SUBMODULE_REFS } from "./ref-names.ts";
@@ -30,9 +30,9 @@ export async function fillSubmodules(
   }
 }
 
-/** Shows the workspace's linked paths in a checkout. */
+/** Shows the workspace's linked paths in a checkout. One from outside the workspace is used where it is. */
 export async function placeLinks(links: string[], from: string, to: string): Promise<void> {
-  for (const link of links) {
+  for (const link of innerPaths(links)) {
     const place = join(to, link);
     let parent = dirname(place);
     while (!existsSync(parent)) parent = dirname(parent);

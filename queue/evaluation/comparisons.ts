@@ -2,6 +2,7 @@ import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import { pairsAllowed } from "../../run/noise.ts";
+import { decidesPull, feeds, isSpare } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { agree } from "../../score/gain.ts";
 import { calmNoise, RESIDUALS_NEEDED } from "../../score/noise.ts";
@@ -13,6 +14,7 @@ import { milliseconds } from "../../text/units.ts";
 
 const MOST_PAIRS = 500;
 const CONFIRMING_PAIRS = 60;
+const ADOPTION_PAIRS = 8;
 const GUARD_RUNS = 5;
 /** Up to here no test can have decided, so the plan may still change. */
 const LEARNING_PAIRS = { least: 3, most: 6 };
@@ -26,7 +28,7 @@ export function comparisonSampling(
   evaluation: Evaluation,
   against: Revision,
 ): Sampling {
-  const { purpose, continues, tree } = evaluation;
+  const { continues, tree } = evaluation;
   const time = milliseconds(state.settings.decide_time);
   const fresh: PairPlan = { pairs: pairsAllowed(state), noise: calmNoise(state.residuals) };
   const usual = {
@@ -36,7 +38,8 @@ export function comparisonSampling(
     plan: fresh,
     time_ms: time,
   } as const satisfies Partial<Sampling>;
-  if (purpose === "confirmation") {
+  if (feeds(evaluation, "adoption")) return { ...usual, least: 2, most: ADOPTION_PAIRS, fixed: true };
+  if (feeds(evaluation, "headline")) {
     // No result ends it early, so its estimate is free of the luck that made each merge win.
     const most = repeats === "auto" ? (state.noise === "none" ? 2 : CONFIRMING_PAIRS) : Math.max(2, repeats);
     return { ...usual, least: Math.min(3, most), most, fixed: true };
@@ -45,16 +48,16 @@ export function comparisonSampling(
 
   // The score is exact, so only a noisy guard can have asked for this.
   const known = scoreKnown(state, tree);
-  if (state.noise === "none" && purpose === "merge" && known && agree(known.samples))
+  if (state.noise === "none" && decidesPull(evaluation) && known && agree(known.samples))
     return { kind: "compare", main: against.commit, times: GUARD_RUNS };
   const before = continues ? state.verdicts.get(verdictKey(tree, against.tree)) : undefined;
   const earlier = { candidate: before?.samples ?? [], main: before?.main_samples ?? [] };
   const [done, kept] = [earlier.main.length, before?.verdict?.plan];
   const more = { ...usual, earlier, least: done === 0 ? 2 : 1, fixed: false };
   // Cars side by side would each have to learn the noise alone. So they stop early on, and share what they saw.
-  const sharing = purpose === "merge" && state.slots > 1 && state.residuals.length < RESIDUALS_NEEDED;
+  const sharing = decidesPull(evaluation) && state.slots > 1 && state.residuals.length < RESIDUALS_NEEDED;
   if (sharing && done < Math.min(LEARNING_PAIRS.most, fresh.pairs) && (!kept || kept.learning))
     return { ...more, plan: { pairs: fresh.pairs, learning: true }, most: Math.max(1, LEARNING_PAIRS.least - done) };
   const plan = kept?.learning ? { ...fresh, first_look: done + 1 } : (kept ?? fresh);
-  return { ...more, plan, most: MOST_PAIRS, time_ms: purpose === "idle" ? time / IDLE_SPELLS : time };
+  return { ...more, plan, most: MOST_PAIRS, time_ms: isSpare(evaluation) ? time / IDLE_SPELLS : time };
 }

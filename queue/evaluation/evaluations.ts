@@ -1,6 +1,7 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
-import { AWAITED, FIRST_PLACE } from "../../run/fold/evaluations.ts";
+import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
+import { feeds, isAwaited } from "../../run/purposes.ts";
 import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { LIMITS } from "../../settings/limits.ts";
@@ -45,10 +46,10 @@ export class Evaluations {
     const others = (this.callers.get(id) ?? 1) - 1;
     if (others > 0) return void this.callers.set(id, others);
     this.callers.delete(id);
-    const { purpose, place } = this.run.state.evaluations.get(id) ?? {};
-    if (purpose === "lane" && place === FIRST_PLACE)
-      this.run.record({ type: "evaluation_handed_over", evaluation: id });
-    else if (purpose && AWAITED.includes(purpose)) this.run.record({ type: "evaluation_cancelled", evaluation: id });
+    const evaluation = this.run.state.evaluations.get(id);
+    if (!evaluation || !isAwaited(evaluation)) return;
+    const wanted = feeds(evaluation, "gate") && evaluation.place === FIRST_PLACE;
+    this.run.record({ type: wanted ? "evaluation_handed_over" : "evaluation_cancelled", evaluation: id });
   }
 
   /** Undefined if it was the merge train's, and that has cancelled it. */

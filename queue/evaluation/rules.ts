@@ -1,9 +1,11 @@
 import type { EvaluationOrder } from "../../api/orders.ts";
 import { coresUsed } from "../../machine/cpus.ts";
 import type { Policy } from "../../receipts/policy.ts";
-import type { Predicate, ReceiptKind } from "../../receipts/statement.ts";
-import type { EvaluationPurpose, EvaluationRequest } from "../../run/events.ts";
+import type { Predicate } from "../../receipts/statement.ts";
+import type { EvaluationRequest } from "../../run/events.ts";
 import { guardedOf, guardsNeedComparing, metricsOf } from "../../run/judging.ts";
+import { isPending } from "../../run/lookups.ts";
+import { feeds, isAwaited, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
@@ -15,22 +17,6 @@ const HOLDOUT_RUNS = 3;
 /** A new evaluator's noise is learnt from as many runs as the first one's. */
 const RESCORING_RUNS = 3;
 
-export const KINDS: Record<EvaluationPurpose, ReceiptKind> = {
-  baseline: "baseline",
-  calibration: "calibration",
-  // These two get no receipt.
-  probe: "calibration",
-  holdout: "custom",
-  idle: "measurement",
-  compare: "custom",
-  confirmation: "confirmation",
-  lane: "measurement",
-  merge: "measurement",
-  score: "measurement",
-  adoption: "adoption",
-  custom: "custom",
-};
-
 /** How long a noisy score's runs take and how many cores they use, so that a worker can keep lanes away. */
 export function timingOf({ noise, usualRun }: State, comparing: boolean): EvaluationOrder["timing"] {
   return noise === "noisy" || comparing
@@ -39,17 +25,22 @@ export function timingOf({ noise, usualRun }: State, comparing: boolean): Evalua
 }
 
 export function samplingFor(state: State, { repeats }: Policy, evaluation: Evaluation): Sampling {
-  const { purpose, against, continues, owner } = evaluation;
+  const { against, continues, owner } = evaluation;
   const repeat = (times: number): Sampling => ({ kind: "repeat", times });
-  if (purpose === "holdout")
-    return against ? { kind: "compare", main: against.commit, times: HOLDOUT_RUNS } : repeat(1);
-  if (against && purpose !== "adoption") return comparisonSampling(state, repeats, evaluation, against);
-  if (continues || purpose === "probe") return repeat(1);
-  if (purpose === "calibration" || (purpose === "adoption" && repeats === "auto"))
+  const noisy = state.noise === "noisy";
+  if (feeds(evaluation, "holdout"))
+    return against ? { kind: "compare", main: against.commit, times: noisy ? HOLDOUT_RUNS : 1 } : repeat(1);
+  const adopting = feeds(evaluation, "adoption");
+  // Under noise, only runs beside main tell what the owner's step changed. But the step may be there to mend main.
+  if (against && (!adopting || (noisy && !owner?.rescores && !state.health.main)))
+    return comparisonSampling(state, repeats, evaluation, against);
+  if (continues || feeds(evaluation, "health")) return repeat(1);
+  if (feeds(evaluation, "noise") || (adopting && repeats === "auto"))
     return repeat(owner?.rescores ? RESCORING_RUNS : CALIBRATION_RUNS);
-  if (repeats !== "auto") return repeat(purpose === "lane" || purpose === "custom" ? 1 : repeats);
+  const lanesOwn = isAwaited(evaluation) && !adopting;
+  if (repeats !== "auto") return repeat(lanesOwn ? 1 : repeats);
   // In a train, each car's first score is wanted at once: it says whether those behind it are worth a second.
-  const alone = purpose === "lane" || (purpose === "merge" && (state.slots === 1 || state.ready.size === 1));
+  const alone = feeds(evaluation, "gate") && (lanesOwn || state.slots === 1 || state.ready.size === 1);
   return alone && state.flow.gated && state.noise === "none" && state.main.score !== null
     ? { kind: "confirm", main: state.main.score }
     : repeat(1);
@@ -68,6 +59,8 @@ export function exactVerdict(
   const { policy, main, noise, flow } = state;
   const { samples } = measured;
   if (!policy || main.score === null || !flow.gated || noise !== "none") return undefined;
+  // A verdict would let a lane push to main ahead of the owner.
+  if (state.ownerSteps > 0) return undefined;
   if (samples.length === 0 || !agree(samples) || needsSecondRun(policy, samples, main.score)) return undefined;
   if (beats(policy, mean(samples), main.score) && guardsNeedComparing(state, measured, main.tree)) return undefined;
   return {
@@ -77,25 +70,22 @@ export function exactVerdict(
 }
 
 /** Whether the baseline has been measured, and its noise learnt as far as it will be. */
-export function canJudge({ baseline, noise, stopping, evaluations }: State): boolean {
+export function canJudge(state: State): boolean {
+  const { baseline, noise, stopping } = state;
   // Nothing asks for a calibration once the run is stopping.
-  const learning =
-    noise === "unknown" && (!stopping || [...evaluations.values()].some(({ purpose }) => purpose === "calibration"));
+  const learning = noise === "unknown" && (!stopping || isPending(state, "noise"));
   return baseline.measurement !== undefined && !learning;
 }
 
 /** The evaluation, waiting or running, that would answer `request` too. */
-export function pendingLike(
-  state: State,
-  { purpose, tree, command, against }: EvaluationRequest,
-): Evaluation | undefined {
+export function pendingLike(state: State, request: EvaluationRequest): Evaluation | undefined {
+  const { tree, command, against } = request;
   // Each adoption carries the owner's own words.
-  if (purpose === "adoption") return undefined;
+  if (feeds(request, "adoption")) return undefined;
   return [...state.evaluations.values()].find(
     (one) =>
       one.tree === tree &&
-      (one.purpose === "holdout") === (purpose === "holdout") &&
-      KINDS[one.purpose] === KINDS[purpose] &&
+      feeds(one, traitsOf(request).feeds) &&
       one.command === command &&
       one.against?.tree === against?.tree,
   );

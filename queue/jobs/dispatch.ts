@@ -9,6 +9,7 @@ import type { Tokens } from "../../run/store/tokens.ts";
 import { ORCHESTRATOR } from "../../settings/agents.ts";
 import { messageOf, NotFound } from "../../text/errors.ts";
 import type { EvaluationHandler } from "../evaluation/handler.ts";
+import { retryEvent } from "../evaluation/results.ts";
 import type { Lease } from "./leases.ts";
 import type { Loop } from "./loop.ts";
 import type { SessionHandler } from "./session-handler.ts";
@@ -111,7 +112,7 @@ export class Dispatch {
     const session = state.sessions.get(job.id);
     const evaluation = job.kind === "evaluation" ? state.evaluations.get(job.evaluation) : undefined;
     if (session) this.run.record(lostEvent(session, error));
-    if (evaluation && !signal.aborted) this.evaluations.retry(evaluation, error);
+    if (evaluation && !signal.aborted) this.run.record(retryEvent(evaluation, error));
   }
 
   private async settle(lease: Lease, record: () => void | Promise<void>): Promise<void> {

@@ -1,3 +1,5 @@
+import PQueue from "p-queue";
+import { withChange } from "../../platform/git/changes.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
 import { touchesEvaluator } from "../../receipts/path-rules.ts";
 import type { OwnerChange, Revision } from "../../receipts/statement.ts";
@@ -5,7 +7,7 @@ import { showMove } from "../../run/lookups.ts";
 import type { Move } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
-import { short } from "../../text/words.ts";
+import { listSome, short } from "../../text/words.ts";
 import type { Evaluations } from "../evaluation/evaluations.ts";
 import { stepsLost } from "./lost-steps.ts";
 import type { Pulls } from "./pulls.ts";
@@ -27,24 +29,56 @@ export interface OwnerStep {
 
 /** The owner's own steps of main. They are measured and signed, and need not be better. */
 export class Adoptions {
+  private readonly turns = new PQueue({ concurrency: 1 });
+
   constructor(
     private readonly run: Runtime,
     private readonly evaluations: Evaluations,
     private readonly pulls: Pulls,
   ) {}
 
-  /** Lands what `stepOn` makes of the current main, and asks it again if main moves during the measurement. */
+  /** Lands what `stepOn` makes of the current main. The merge train stands still from this call until the push. */
   async land(stepOn: (main: Revision) => Promise<OwnerStep>, signal: AbortSignal): Promise<Move> {
     const { run } = this;
-    const { state, git } = run;
+    const { state } = run;
     if (!state.flow.gated)
       throw new Refusal(
         `Main stays at the baseline in the ${state.settings.flow} flow, so there is nothing to adopt or revert.`,
       );
+    const asked = state.main;
+    run.record({ type: "owner_step_requested" });
+    const move = await this.turns
+      .add(() => this.measureAndPush(stepOn, asked, signal))
+      .finally(() => run.record({ type: "owner_step_ended" }));
+    // A server that was started for this alone ends once it has answered.
+    await run.until(
+      () => !state.policy?.holdout || state.holdouts.has(move.tree) || state.main.tree !== move.tree,
+      signal,
+    );
+    return move;
+  }
+
+  /** A push that was under way can still move main after `asked`. The owner has not seen that, so it is kept. */
+  private async withLaterSteps(step: OwnerStep, asked: Revision, main: Revision): Promise<OwnerStep> {
+    if (!step.replaces || asked.commit === main.commit) return step;
+    const { tree, conflicts } = await withChange(this.run.git, step.tree, { from: asked.commit, to: main.commit });
+    if (conflicts.length === 0) return { ...step, tree };
+    throw new Refusal(
+      `Main was left as it is: it moved to ${short(main.commit)} just as you asked, and that conflicts with your commit in ${listSome(conflicts)}. Look at that step, and adopt again.`,
+    );
+  }
+
+  private async measureAndPush(
+    stepOn: (main: Revision) => Promise<OwnerStep>,
+    asked: Revision,
+    signal: AbortSignal,
+  ): Promise<Move> {
+    const { run } = this;
+    const { state, git } = run;
     await run.until(() => state.baseline.measurement !== undefined, signal);
     for (;;) {
       const main = { commit: state.main.commit, tree: state.main.tree };
-      const step = await stepOn(main);
+      const step = await this.withLaterSteps(await stepOn(main), asked, main);
       const { tree, head, message } = step;
       if (head && !step.reverts && tree === main.tree && (await git.isAncestor(head, main.commit)))
         throw new Refusal(`${short(head)} is in main already, so there is nothing to adopt.`);
@@ -59,10 +93,7 @@ export class Adoptions {
         throw new Refusal(`Main was left as it is, because the new tree has no score: ${measurement.failure.detail}`);
       const lost = head && step.replaces ? await stepsLost(run, main, head, tree) : [];
       const move = await pushStep(run, this.pulls, { main, head, measurement, message, lost });
-      if (!move) continue;
-      // A server that was started for this alone ends once it has answered.
-      await run.until(() => !state.policy?.holdout || state.holdouts.has(tree) || state.main.tree !== tree, signal);
-      return move;
+      if (move) return move;
     }
   }
 

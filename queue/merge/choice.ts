@@ -15,7 +15,7 @@ export type Choice =
   | { is: "land"; displaces: boolean; judged: Judged }
   | { is: "refuse"; cause: RefusalCause; reason: string; measurement?: Measurement };
 
-export type ReviewRequest = Omit<MergeReview, keyof Attempts>;
+export type ReviewRequest = Omit<MergeReview, keyof Attempts | "unanswered">;
 
 type Known = Exclude<Prospect, Wanted>;
 
@@ -43,7 +43,9 @@ export function undecidable(why: string): Extract<Choice, { is: "refuse" }> {
 
 function refuse(merged: Known, own?: Known, alone = own && explain(own)): Choice {
   if (merged.is === "unmeasured") return undecidable(`It ${explain(merged)}`);
-  const [measurement] = [own, merged].flatMap((one) => (one && "measurement" in one ? [one.measurement] : []));
+  const [measurement] = [own, merged].flatMap((one) =>
+    one && "measurement" in one && one.measurement ? [one.measurement] : [],
+  );
   const reason =
     alone && alone !== explain(merged)
       ? `merged with main, it ${explain(merged)}\nAlone, it ${alone}`

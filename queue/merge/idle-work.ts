@@ -1,6 +1,7 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
 import { verdictKey } from "../../run/lookups.ts";
+import { isSpare } from "../../run/purposes.ts";
 import type { State } from "../../run/state.ts";
 import { IDLE_SPELLS } from "../evaluation/comparisons.ts";
 import type { Train } from "./plan.ts";
@@ -11,10 +12,10 @@ import { prospectOf } from "./prospect.ts";
 /** Three times `decide_time` in all. */
 const MOST_ROUNDS = 3 * IDLE_SPELLS;
 
-function idleSlots({ slots, evaluations, ready, stopping, isolation, sessions }: State): number {
+function idleSlots({ slots, evaluations, ready, stopping, isolation, sessions, ownerSteps }: State): number {
   // Where a timing pauses the lanes, an idle slot is not free.
-  if (ready.size > 0 || stopping || (isolation === "paused" && sessions.size > 0)) return 0;
-  return slots - [...evaluations.values()].filter(({ purpose }) => purpose !== "idle").length;
+  if (ready.size + ownerSteps > 0 || stopping || (isolation === "paused" && sessions.size > 0)) return 0;
+  return slots - [...evaluations.values()].filter((one) => !isSpare(one)).length;
 }
 
 export function idleWork(state: State, policy: Policy): Pick<Train, "wanted" | "tasks"> {

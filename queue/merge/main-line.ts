@@ -2,17 +2,19 @@ import { hasChange } from "../../platform/git/changes.ts";
 import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
 import { evaluatorFiles } from "../../receipts/path-rules.ts";
+import type { Policy } from "../../receipts/policy.ts";
+import type { Receipt } from "../../receipts/statement.ts";
 import { checkStep, type Step, stepsSince } from "../../receipts/step.ts";
 import type { NewEvent } from "../../run/events.ts";
 import type { PullRequest, State } from "../../run/state.ts";
+import { changeOf, FILES_KEPT } from "../../run/steps.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { oneLine, short } from "../../text/words.ts";
-import { changeOf } from "./screen.ts";
+import { stepsUndone } from "./lost-steps.ts";
 import type { Signer } from "./signer.ts";
 
 export const DISPLACES = "Pfc-Displaces";
-const FILES_KEPT = 50;
 
 function pullOf(state: State, { commit, parents }: Step): PullRequest | undefined {
   const matches = (pr: PullRequest): boolean => pr.commit === (parents[1] ?? commit) || pr.commit === commit;
@@ -35,6 +37,41 @@ async function displacedBy(
   return displaced;
 }
 
+/** The events of one step of main, which `receipt` let through the gate. */
+export function moveEvents(
+  state: State,
+  policy: Policy,
+  step: Step,
+  signed: Receipt,
+  facts: { files: string[]; subject: string; displaced: string[] },
+): NewEvent[] {
+  const { id: receipt, kind, lane, verdict, retried, owner, metrics, checks } = signed;
+  const [{ commit, tree }, { files, subject, displaced }, score] = [step, facts, signed.score ?? 0];
+  const pr = kind === "adoption" ? undefined : pullOf(state, step);
+  const moved: NewEvent = {
+    type: "main_moved",
+    commit,
+    tree,
+    score,
+    receipt,
+    how: kind === "adoption" ? "adoption" : step.parents.length > 1 && pr ? "merge" : "push",
+    lane: pr?.lane ?? lane,
+    pr: pr?.id,
+    title: pr?.title ?? oneLine(subject),
+    verdict,
+    files: files.slice(0, FILES_KEPT),
+    evaluator_files: evaluatorFiles(policy, files).slice(0, FILES_KEPT),
+    displaced,
+    retried: retried?.length,
+    metrics,
+    owner,
+    checks,
+  };
+  return pr
+    ? [moved, { type: "pr_merged", pr: pr.id, commit, score, receipt, reason: verdict?.reason ?? "" }]
+    : [moved];
+}
+
 async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEvent[]> {
   const { git, state } = run;
   const { commit, tree } = step;
@@ -45,31 +82,14 @@ async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEv
     git.list(["log", "-1", `--format=%s.%n%(trailers:key=${DISPLACES},valueonly)`, commit]),
   ]);
   if ("cause" in verdict || step.parents[0] !== state.main.commit) throw bypassed(run, commit);
-  const { id: receipt, kind, lane, verdict: comparison, retried, owner, metrics } = verdict.receipt;
-  const score = verdict.receipt.score ?? 0;
-  const pr = kind === "adoption" ? undefined : pullOf(state, step);
-  const files = changes.map(({ path }) => path);
-  const moved: NewEvent = {
-    type: "main_moved",
-    commit,
-    tree,
-    score,
-    receipt,
-    how: kind === "adoption" ? "adoption" : step.parents.length > 1 && pr ? "merge" : "push",
-    lane: pr?.lane ?? lane,
-    pr: pr?.id,
-    title: pr?.title ?? oneLine(message[0]?.slice(0, -1) ?? ""),
-    verdict: comparison,
-    files: files.slice(0, FILES_KEPT),
-    evaluator_files: evaluatorFiles(ledger.policy, files).slice(0, FILES_KEPT),
-    displaced: await displacedBy(run, step, message.slice(1), kind === "adoption" || step.parents.length > 1),
-    retried: retried?.length,
-    metrics,
-    owner,
-  };
-  return pr
-    ? [moved, { type: "pr_merged", pr: pr.id, commit, score, receipt, reason: comparison?.reason ?? "" }]
-    : [moved];
+  const adopting = verdict.receipt.kind === "adoption";
+  const named = await displacedBy(run, step, message.slice(1), adopting || step.parents.length > 1);
+  const undone = adopting ? [] : await stepsUndone(run, changes);
+  return moveEvents(state, ledger.policy, step, verdict.receipt, {
+    files: changes.map(({ path }) => path),
+    subject: message[0]?.slice(0, -1) ?? "",
+    displaced: [...new Set([...named, ...undone.map((move) => move.commit)])],
+  });
 }
 
 function bypassed({ folder, state }: Runtime, commit: string): Refusal {

@@ -1,9 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { clearGitLocks, STALE_LOCK_MS } from "../../platform/git/locks.ts";
+import type { Check } from "../../receipts/checks.ts";
+import type { NewEvent } from "../../run/events.ts";
 import { backoff } from "../../run/fold/shared.ts";
-import { guardedOf, metricsOf, needsClearance } from "../../run/judging.ts";
 import { scoreOf } from "../../run/lookups.ts";
-import type { Measurement, PullRequest } from "../../run/state.ts";
+import type { PullRequest, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { messageOf } from "../../text/errors.ts";
 import { clip, oneLine } from "../../text/words.ts";
@@ -11,14 +12,32 @@ import type { Choice } from "./choice.ts";
 import { undecidable } from "./choice.ts";
 import { stepsLost } from "./lost-steps.ts";
 import type { Task } from "./plan.ts";
-import type { Base, Judged } from "./prospect.ts";
 import type { Pulls } from "./pulls.ts";
 import { pushStep, quoted } from "./push-step.ts";
+import { landingChange } from "./receipts.ts";
 import { buildCar } from "./screen.ts";
 import type { Signer } from "./signer.ts";
 import { planTrain } from "./train.ts";
 
 const TRIES = 6;
+
+export function refusalEvent(
+  state: State,
+  pr: PullRequest,
+  { cause, reason, measurement, checks }: Extract<Choice, { is: "refuse" }> & { checks?: Check[] },
+): NewEvent {
+  const score = measurement ? measurement.score : scoreOf(state, pr);
+  const listed = checks?.map((check) => ({ ...check, evidence: clip(check.evidence, 300) }));
+  return {
+    type: "pr_refused",
+    pr: pr.id,
+    cause,
+    reason: clip(reason, 5000),
+    score,
+    receipt: measurement?.receipt,
+    checks: listed,
+  };
+}
 
 /** Does the merge train's work on the repository: it builds cars, lands them, and refuses them. */
 export class Merger {
@@ -54,16 +73,18 @@ export class Merger {
     if (adoptions.length === known) this.run.record({ type: "car_built", pr: pr.id, base: base.tree, ...car });
   }
 
-  private refuse(pr: PullRequest, { cause, reason, measurement }: Extract<Choice, { is: "refuse" }>): Promise<void> {
-    const score = measurement ? measurement.score : scoreOf(this.run.state, pr);
-    return this.pulls.refuse(pr, { cause, reason: clip(reason, 5000), score, receipt: measurement?.receipt });
+  private refuse(pr: PullRequest, refusal: Parameters<typeof refusalEvent>[2]): Promise<void> {
+    return this.pulls.refuse(pr, refusalEvent(this.run.state, pr, refusal));
   }
 
-  private async land({ pr, base, judged, displaces }: Extract<Task, { is: "land" }>): Promise<void> {
+  private async land(task: Extract<Task, { is: "land" }>): Promise<void> {
     const { run } = this;
-    const measurement = await this.receiptAgainst(base, judged);
+    const { pr, base, judged, displaces } = task;
+    const change = landingChange(run.state, task);
+    const measurement = change ? await this.signer.reissue(judged.measurement, change) : judged.measurement;
     const lost = displaces ? await stepsLost(run, base, pr.commit, pr.tree) : [];
-    if (pr.state !== "ready" || run.state.main.commit !== base.commit) return;
+    // The owner may have stepped in meanwhile, or the evaluator may have changed.
+    if (!planTrain(run.state).tasks.some(({ id }) => id === task.id)) return;
     const message = [
       `Merge #${pr.id} from ${pr.lane}: ${oneLine(pr.title)}`,
       quoted(pr.hypothesis),
@@ -72,21 +93,5 @@ export class Merger {
       .filter(Boolean)
       .join("\n\n");
     await pushStep(run, this.pulls, { main: base, head: pr.commit, measurement, message, lost });
-  }
-
-  /** A car was measured before the one ahead of it was main, and the gate wants a receipt that names main's commit and is cleared. */
-  private async receiptAgainst(main: Base, { measurement, verdict }: Judged): Promise<Measurement> {
-    const { state } = this.run;
-    const clearance = needsClearance(state) || measurement.clearance ? "given" : undefined;
-    if (measurement.verdict && measurement.against_commit === main.commit && measurement.clearance === clearance)
-      return measurement;
-    const { commit, tree } = main;
-    return this.signer.reissue(measurement, (earlier) => {
-      const beside =
-        earlier.verdict && earlier.main?.tree === tree
-          ? earlier.main
-          : { score: main.score ?? 0, samples: [], metrics: guardedOf(state, metricsOf(state, tree)) };
-      return { kind: "measurement", verdict, clearance, main: { ...beside, commit, tree } };
-    });
   }
 }

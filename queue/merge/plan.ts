@@ -1,14 +1,15 @@
 import type { EvaluationRequest } from "../../run/events.ts";
 import type { PullRequest } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
-import type { Choice, ReviewRequest } from "./choice.ts";
+import type { Checked } from "./checks.ts";
+import type { ReviewRequest } from "./choice.ts";
 import type { Base } from "./prospect.ts";
 
 /** Work on the repository, which the server does itself. `reopen` makes an undecided pull request that has won ready again. */
 export type Task = { id: string; pr: PullRequest; base: Base } & (
   | { is: "build" }
   | { is: "reopen" }
-  | Exclude<Choice, { is: "measure" }>
+  | Exclude<Checked, { is: "measure" }>
 );
 
 /** What the merge train wants now. */

@@ -1,7 +1,7 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
-import { guardsNeedComparing } from "../../run/judging.ts";
+import { exactBreach, guardsNeedComparing } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
@@ -22,7 +22,7 @@ export type Wanted = { is: "wanted"; request?: EvaluationRequest };
 export type Prospect =
   | Judged
   | Wanted
-  | { is: "barred"; obstacle: Obstacle }
+  | { is: "barred"; obstacle: Obstacle; measurement?: Measurement }
   | { is: "failed"; measurement: Measurement }
   | { is: "unmeasured"; reason: string };
 
@@ -44,6 +44,11 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   if (obstacle) return { is: "barred", obstacle };
   const decided = state.verdicts.get(verdictKey(tree, base.tree));
   const against = { commit: base.commit, tree: base.tree };
+  const known = scoreKnown(state, tree);
+  // Once data has changed, only runs beside this base say how the tree stands.
+  const measurement = decided ?? (state.links.changed ? undefined : known);
+  const breach = measurement && exactBreach(state, measurement, base.tree);
+  if (breach) return { is: "barred", obstacle: { cause: "guard", text: breach }, measurement };
   // An undecided verdict from before this submission is where the comparison goes on from.
   const open =
     decided?.verdict?.outcome === "undecided" && (decided.seq < queued.seq || decided.verdict.plan?.learning);
@@ -52,7 +57,6 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   if (failed) return failed;
   if (open) return want({ against, continues: decided.receipt });
 
-  const known = scoreKnown(state, tree);
   if (state.noise !== "none" || (known && !agree(known.samples))) return want({ against });
   if (!known) return want({});
   // While the car ahead has no score, main's stands in, so that the two are measured side by side.

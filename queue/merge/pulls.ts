@@ -2,7 +2,7 @@ import type { Proposal } from "../../api/lane-routes.ts";
 import type { Pushed } from "../../api/owner-routes.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
 import { HEADS, MAIN_REF } from "../../platform/git/ref-names.ts";
-import type { NewEvent, RefusalCause } from "../../run/events.ts";
+import type { NewEvent } from "../../run/events.ts";
 import { findPull, measurementOf } from "../../run/lookups.ts";
 import type { PullRequest } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -106,12 +106,9 @@ export class Pulls {
   }
 
   /** Refuses a pull request, unless it was decided, replaced or closed meanwhile. */
-  refuse(
-    pr: PullRequest,
-    why: { cause: RefusalCause; reason: string; score: number | null; receipt?: string },
-  ): Promise<void> {
+  refuse(pr: PullRequest, refusal: NewEvent): Promise<void> {
     return this.change(() => {
-      if (pr.state === "ready") this.run.record({ type: "pr_refused", pr: pr.id, ...why });
+      if (pr.state === "ready") this.run.record(refusal);
     });
   }
 

@@ -3,25 +3,27 @@ import { mergeTrees } from "../../platform/git/trees.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { findMerge, showMove } from "../../run/lookups.ts";
 import type { Move } from "../../run/state.ts";
+import { changeOf, stepsTouching } from "../../run/steps.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { listSome, shellQuote, short } from "../../text/words.ts";
 import type { OwnerStep } from "./adoptions.ts";
 import { quoted } from "./push-step.ts";
-import { changeOf } from "./screen.ts";
 
 function nameOf({ pr, commit }: Move): string {
   return pr ? String(pr) : short(commit);
 }
 
-function conflictOf({ state, folder }: Runtime, moves: Move[], move: Move, conflicts: string[]): Refusal {
-  const later = state.moves.filter(
-    (one) =>
-      one.seq > move.seq &&
-      !moves.includes(one) &&
-      !state.removed.has(one.commit) &&
-      one.files.some((path) => conflicts.includes(path)),
+async function conflictOf(
+  { state, folder, git }: Runtime,
+  moves: Move[],
+  move: Move,
+  conflicts: string[],
+): Promise<Refusal> {
+  const others = state.moves.filter(
+    (one) => one.seq > move.seq && !moves.includes(one) && !state.removed.has(one.commit),
   );
+  const later = await stepsTouching(git, others, conflicts);
   const merges = later.filter(({ how }) => how !== "adoption");
   const revert = (some: Move[]): string => `pfc revert ${some.map(nameOf).join(" ")} --reason TEXT`;
   const lines = [
@@ -40,7 +42,7 @@ async function without(run: Runtime, main: Revision, moves: Move[]): Promise<str
   // One that was displaced or discarded is out already. Reverting it only keeps it out.
   for (const move of moves.filter(({ commit }) => !run.state.removed.has(commit))) {
     const result = await withChange(run.git, tree, { from: move.commit, to: `${move.commit}^` });
-    if (result.conflicts.length > 0) throw conflictOf(run, moves, move, result.conflicts);
+    if (result.conflicts.length > 0) throw await conflictOf(run, moves, move, result.conflicts);
     tree = result.tree;
   }
   return tree;

@@ -1,12 +1,11 @@
-import type { Span } from "../../platform/git/changes.ts";
 import { hasChange } from "../../platform/git/changes.ts";
-import type { Git } from "../../platform/git/git.ts";
 import { changesBetween, mergeTrees } from "../../platform/git/trees.ts";
 import { violationBetween } from "../../receipts/path-rules.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, Car, Obstacle } from "../../run/events.ts";
-import type { PastStep } from "../../run/lookups.ts";
 import { revertedMoves, showMove } from "../../run/lookups.ts";
+import type { Move } from "../../run/state.ts";
+import { changeOf, filesOf, stepsTouching } from "../../run/steps.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { listSome, short } from "../../text/words.ts";
 
@@ -27,13 +26,6 @@ export async function hasOwnersChanges({ git, state }: Runtime, commit: string):
   return !last || git.isAncestor(last.commit, commit);
 }
 
-/** A step's own change. One that displaced other work is taken from where its pull request branched. */
-export async function changeOf(git: Git, { commit, displaced, how }: PastStep): Promise<Span> {
-  const displacing = displaced.length > 0 && how === "merge";
-  const fork = displacing ? await git.ask(["merge-base", `${commit}^1`, `${commit}^2`]) : undefined;
-  return { from: fork ?? `${commit}^`, to: commit };
-}
-
 /** The reverted steps whose change `tree` would bring back to `main`. */
 export async function revertedIn(
   { git, state }: Runtime,
@@ -48,37 +40,40 @@ export async function revertedIn(
   return found;
 }
 
-/** The owner's files that a merge in `work` kept in their older form with no conflict, as `git merge -s ours` does. */
-async function droppedInMerge({ git, state }: Runtime, main: Revision, work: string, tree: string): Promise<string[]> {
-  if (state.adoptions.length === 0) return [];
-  const differing = async (from: string): Promise<string[]> =>
-    (await changesBetween(git, from, tree)).map(({ path }) => path);
-  const touched = (await differing(main.tree)).filter((path) =>
-    state.adoptions.some(({ files }) => files.includes(path)),
-  );
-  if (touched.length === 0) return [];
+/** A step of main whose files a merge in `work` kept in their older form with no conflict, as `git merge -s ours` does. */
+async function droppedInMerge(
+  { git, state }: Runtime,
+  main: Revision,
+  work: string,
+  tree: string,
+): Promise<{ move: Move; paths: string[] } | undefined> {
+  if (state.moves.length === 0) return undefined;
+  const differing = async (from: string, to: string): Promise<Set<string>> =>
+    new Set((await changesBetween(git, from, to)).map(({ path }) => path));
   const merges = await git.list(["rev-list", "--merges", "--parents", `-${MERGES_LOOKED_AT}`, work, `^${main.commit}`]);
-  for (const [, first = "", second = ""] of merges.map((row) => row.split(" "))) {
-    for (const [older, newer] of [
-      [first, second],
-      [second, first],
-    ] as const) {
-      const brought = new Set(await git.list(["rev-list", newer, `^${older}`]));
-      const owned = state.adoptions.filter(({ commit }) => brought.has(commit)).flatMap(({ files }) => files);
-      if (owned.length === 0) continue;
-      const real = await mergeTrees(git, older, newer);
-      const [fromReal, fromOlder] = [await differing(real.tree), await differing(older)];
-      const dropped = touched.filter(
-        (path) =>
-          owned.includes(path) &&
-          fromReal.includes(path) &&
-          !fromOlder.includes(path) &&
-          !real.conflicts.includes(path),
-      );
-      if (dropped.length > 0) return dropped;
+  for (const [merge = "", first = "", second = ""] of merges.map((row) => row.split(" "))) {
+    const real = await mergeTrees(git, first, second);
+    const [amiss, touched] = [await differing(real.tree, merge), await differing(main.tree, tree)];
+    const suspect = [...amiss].filter((path) => touched.has(path) && !real.conflicts.includes(path));
+    for (const [older, newer] of suspect.length > 0
+      ? ([
+          [first, second],
+          [second, first],
+        ] as const)
+      : []) {
+      const [brought, taken] = [
+        new Set(await git.list(["rev-list", newer, `^${older}`])),
+        await differing(older, merge),
+      ];
+      const kept = suspect.filter((path) => !taken.has(path));
+      const steps = state.moves.filter(({ commit }) => brought.has(commit) && !state.removed.has(commit));
+      for (const move of await stepsTouching(git, steps, kept)) {
+        if (await hasChange(git, await changeOf(git, move), tree)) continue;
+        return { move, paths: (await filesOf(git, move)).filter((path) => kept.includes(path)) };
+      }
     }
   }
-  return [];
+  return undefined;
 }
 
 /** Why `tree`, which is `work` or its merge, may not replace `main`. */
@@ -97,9 +92,10 @@ export async function obstacleTo(
       text: `brings back ${showMove(reverted.move)}, which the owner reverted: ${reverted.reason}`,
     };
   const dropped = await droppedInMerge(run, main, work.commit, tree);
-  return dropped.length > 0
-    ? { cause: "stale", text: `has a merge that drops the owner's change to ${listSome(dropped)}` }
-    : undefined;
+  if (!dropped) return undefined;
+  const { move, paths } = dropped;
+  const what = move.how === "adoption" ? "the owner's change" : `the change of ${showMove(move)}`;
+  return { cause: "stale", text: `has a merge that drops ${what} to ${listSome(paths)}` };
 }
 
 /** The real merge of `work` with `main`. */

@@ -1,7 +1,6 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 import { readFileSync } from "node:fs";
 import PQueue from "p-queue";
-import { runsOf } from "../../api/orders.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
 import { LEDGER_REF } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
@@ -17,47 +16,12 @@ import {
 import { signPolicy, signReceipt } from "../../receipts/sign.ts";
 import type { Predicate, Receipt } from "../../receipts/statement.ts";
 import { stepsSince } from "../../receipts/step.ts";
-import type { NewEvent } from "../../run/events.ts";
-import { Journalled, type OwnersNotes } from "../../run/events.ts";
-import { baselineMetrics, guardedOf, needsClearance } from "../../run/judging.ts";
-import type { Measurement, State } from "../../run/state.ts";
+import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { showScore } from "../../score/gain.ts";
-import { scatterOf } from "../../score/guards.ts";
 import { short } from "../../text/words.ts";
-
-/** What the journal keeps beside a receipt. `detail` says why it failed; it may quote the log, so it stays off the ledger. */
-export interface Unsigned {
-  detail?: string;
-  for_owner?: OwnersNotes;
-}
-
-function eventOf(receipt: Receipt, ledger: string, { detail, for_owner }: Unsigned = {}): NewEvent {
-  const runs = runsOf(receipt.executions, "candidate");
-  const { id, tree, failed, main } = receipt;
-  return {
-    type: "receipt_issued",
-    receipt: id,
-    tree,
-    ...Journalled.parse(receipt),
-    failure: failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.` },
-    against: main?.tree,
-    main_metrics: main?.metrics,
-    scatter: scatterOf(runs, Object.keys(runs[0] ?? {})),
-    for_owner,
-    against_commit: main?.commit,
-    main_samples: main?.samples.length ? main.samples : undefined,
-    run: receipt.executions.findLast(({ score }) => score !== undefined),
-    ledger,
-  };
-}
-
-/** Adds to a verdict what else the gate must know to act on it. */
-function withConditions(state: State, predicate: Predicate): Predicate {
-  if (predicate.kind !== "measurement" || !predicate.verdict) return predicate;
-  const clearance = predicate.clearance ?? (needsClearance(state) ? "pending" : undefined);
-  return { ...predicate, clearance, baseline_metrics: guardedOf(state, baselineMetrics(state)) };
-}
+import type { Unsigned } from "./receipts.ts";
+import { receiptEvent, repeated, withChecks } from "./receipts.ts";
 
 /** The only holder of the key, and the only writer of the receipts branch. */
 export class Signer {
@@ -80,7 +44,7 @@ export class Signer {
 
   /** Signs, appends and journals. */
   issue(tree: string, measured: Predicate, unsigned?: Unsigned): Promise<Measurement> {
-    const predicate = withConditions(this.run.state, measured);
+    const predicate = withChecks(this.run.state, tree, measured);
     return this.turns.add(async () => {
       const { git, state } = this.run;
       const { id, file } = signReceipt(this.key, tree, predicate);
@@ -91,6 +55,7 @@ export class Signer {
           run: state.id,
           baseline: { commit: predicate.commit, tree },
           policy: state.policy,
+          lists_checks: true,
         }).file;
       }
       let tried = false;
@@ -105,7 +70,7 @@ export class Signer {
           `Record ${showScore(predicate.score)} for tree ${short(tree)}`,
           files,
         );
-        this.run.record(eventOf({ ...predicate, id, tree }, tip, unsigned));
+        this.run.record(receiptEvent({ ...predicate, id, tree }, tip, unsigned));
       });
       return state.measurements.at(-1) as Measurement;
     });
@@ -118,12 +83,7 @@ export class Signer {
   ): Promise<Measurement> {
     const earlier = await this.read(tree, receipt);
     if (!earlier) throw new Error(`receipt ${receipt} is missing from the ledger`);
-    const { id, tree: _, ...predicate } = earlier;
-    return this.issue(
-      tree,
-      { ...predicate, clearance: undefined, ...change(earlier), reuses: id, at: new Date().toISOString() },
-      { for_owner },
-    );
+    return this.issue(tree, repeated(earlier, change(earlier), new Date().toISOString()), { for_owner });
   }
 
   /** Journals the receipts that reached the ledger just before a crash. */
@@ -134,7 +94,7 @@ export class Signer {
         path.startsWith("receipts/"),
       );
       for (const receipt of validReceipts(await readEntries(await this.ledger(), added)))
-        this.run.record(eventOf(receipt, commit));
+        this.run.record(receiptEvent(receipt, commit));
       if (state.ledger !== commit) this.run.record({ type: "receipt_skipped", ledger: commit });
     }
   }

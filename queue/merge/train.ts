@@ -1,14 +1,17 @@
+import type { Check } from "../../receipts/checks.ts";
 import type { Policy } from "../../receipts/policy.ts";
+import { briefly } from "../../run/checks.ts";
 import type { Car, NewEvent } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { scoreKnown } from "../../run/lookups.ts";
+import { decidesPull, feeds, isTrains } from "../../run/purposes.ts";
 import type { Queued, State } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
 import { gain } from "../../score/gain.ts";
 import { canJudge, pendingLike } from "../evaluation/rules.ts";
+import { checked } from "./checks.ts";
 import type { Choice } from "./choice.ts";
 import { chooseFor } from "./choice.ts";
-import { afterClearance } from "./clearance.ts";
 import { idleWork } from "./idle-work.ts";
 import type { Train } from "./plan.ts";
 import type { Base } from "./prospect.ts";
@@ -39,21 +42,11 @@ function takeNext(waiting: Queued[], base: Base): Queued {
 
 /** The cars behind the first are a bet, so they take only slots that nothing else wants. */
 function freeSlots({ slots, evaluations }: State): number {
-  return Math.max(
-    1,
-    slots -
-      [...evaluations.values()].filter(
-        ({ place, purpose }) =>
-          purpose !== "merge" &&
-          purpose !== "idle" &&
-          purpose !== "holdout" &&
-          (purpose !== "lane" || place !== FIRST_PLACE),
-      ).length,
+  // A lane's evaluation that the train has hurried is the train's too.
+  const others = [...evaluations.values()].filter(
+    (one) => !isTrains(one) && !(feeds(one, "gate") && one.place === FIRST_PLACE),
   );
-}
-
-function isAdopting({ evaluations }: State): boolean {
-  return [...evaluations.values()].some(({ purpose }) => purpose === "adoption");
+  return Math.max(1, slots - others.length);
 }
 
 function waitOf(state: State, choice: Choice, first: boolean): InLine["waits_for"] {
@@ -68,12 +61,11 @@ export function planTrain(state: State): Train {
   if (!policy) return train;
   if (state.ready.size === 0) return { ...train, ...idleWork(state, policy) };
   const waiting = inOrder(state, policy);
-  const place = ({ pr }: Queued, waits_for: InLine["waits_for"]): void =>
-    void train.line.push({ pr: pr.id, waits_for });
+  const place = ({ pr }: Queued, waits_for: InLine["waits_for"], checks?: Check[]): void =>
+    void train.line.push({ pr: pr.id, waits_for, checks: checks && briefly(checks) });
   const room = freeSlots(state);
-  // An adoption starts again when main moves, so a busy train could overtake the owner for ever.
-  const ownerWaits = isAdopting(state);
-  let base: Base | undefined = canJudge(state) ? state.main : undefined;
+  // The owner's step is about to change main, so nothing may land, and nothing measured now would count.
+  let base: Base | undefined = canJudge(state) && state.ownerSteps === 0 ? state.main : undefined;
   while (base && waiting.length > 0) {
     const queued = takeNext(waiting, base);
     const { pr, cars } = queued;
@@ -83,16 +75,16 @@ export function planTrain(state: State): Train {
       place(queued, "slot");
       break;
     }
-    const choice = afterClearance(state, policy, queued, chooseFor(state, policy, queued, car, base), base);
+    const choice = checked(state, policy, queued, chooseFor(state, policy, queued, car, base), car, base);
     const first = train.line.length === 0;
-    place(queued, waitOf(state, choice, first));
+    place(queued, waitOf(state, choice, first), choice.checks);
     if (choice.is === "measure" && choice.request) train.wanted.push(choice.request);
     if (choice.is === "measure" && first) train.review = choice.review;
-    if (choice.is !== "measure" && first && !ownerWaits)
+    if (choice.is !== "measure" && first)
       train.tasks.push({ id: `${choice.is}.${pr.id}.${base.commit}`, pr, base, ...choice });
     base = baseAfter(state, base, car, choice);
   }
-  for (const queued of waiting) place(queued, canJudge(state) ? "ahead" : "baseline");
+  for (const queued of waiting) place(queued, !canJudge(state) ? "baseline" : state.ownerSteps > 0 ? "owner" : "ahead");
   return train;
 }
 
@@ -108,15 +100,11 @@ function baseAfter(state: State, base: Base, { merged: { commit, tree } }: Car, 
 export function trainEvents(state: State, { wanted, review }: Train): NewEvent[] {
   if (review && !state.review) return [{ type: "merge_review_opened", ...review }];
   const pending = wanted.map((request) => pendingLike(state, request));
-  const unwanted = [...state.evaluations.values()].filter(
-    (one) =>
-      (one.purpose === "merge" || one.purpose === "idle" || (one.purpose === "holdout" && one.lane)) &&
-      !pending.includes(one),
-  );
+  const unwanted = [...state.evaluations.values()].filter((one) => isTrains(one) && !pending.includes(one));
   if (unwanted.length > 0) return unwanted.map(({ id }) => ({ type: "evaluation_cancelled", evaluation: id }));
   // One at a time, since two cars may want the same.
   const missing = wanted[pending.indexOf(undefined)];
   if (missing) return [{ type: "evaluation_requested", evaluation: state.lastEvaluation + 1, ...missing }];
-  const slow = pending.find((one, index) => one?.place !== FIRST_PLACE && wanted[index]?.purpose === "merge");
+  const slow = pending.find((one, index) => one?.place !== FIRST_PLACE && decidesPull(wanted[index]));
   return slow ? [{ type: "evaluation_hurried", evaluation: slow.id }] : [];
 }

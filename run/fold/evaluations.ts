@@ -1,23 +1,12 @@
 import { milliseconds } from "../../text/units.ts";
-import type { EvaluationPurpose } from "../events.ts";
 import { slotTimeOffered, verdictKey } from "../lookups.ts";
+import { feeds, isAwaited, isSpare, traitsOf } from "../purposes.ts";
 import type { Evaluation, Reducers, State } from "../state.ts";
 import { backoff, withLane } from "./shared.ts";
 
 // The evaluation queue.
 
 export const FIRST_PLACE = 1;
-/** The evaluations that a caller waits for, and that are of no use once it has gone. */
-export const AWAITED: EvaluationPurpose[] = ["lane", "custom", "compare", "adoption", "confirmation"];
-const URGENT: EvaluationPurpose[] = [
-  "baseline",
-  "calibration",
-  "merge",
-  "adoption",
-  "probe",
-  "confirmation",
-  "holdout",
-];
 const LAST_PLACE = 1_000_000;
 
 /** A lane's next request queues behind its own last one, so a lane with many requests delays only itself. */
@@ -33,8 +22,8 @@ export function changeEvaluation(state: State, id: number, change: Partial<Evalu
   if (!evaluation) return undefined;
   const time = state.elapsed - evaluation.since;
   // Idle work would make every run look short of slots.
-  if (evaluation.running) state.usage.used += evaluation.purpose === "idle" ? 0 : time;
-  else if (AWAITED.includes(evaluation.purpose) && evaluation.lane) state.usage.slotWait += time;
+  if (evaluation.running) state.usage.used += isSpare(evaluation) ? 0 : time;
+  else if (isAwaited(evaluation) && evaluation.lane) state.usage.slotWait += time;
   return Object.assign(evaluation, { since: state.elapsed }, change);
 }
 
@@ -49,17 +38,14 @@ export const evaluationReducers: Reducers = {
     state,
     { evaluation: id, seq: _seq, at: _at, type: _type, elapsed_ms: since, ...request },
   ): void {
-    const { purpose, lane, tree } = request;
-    const place = URGENT.includes(purpose)
-      ? FIRST_PLACE
-      : purpose === "idle"
-        ? LAST_PLACE
-        : drawPlace(state, lane ?? "");
+    const { lane, tree } = request;
+    const { priority } = traitsOf(request);
+    const place = priority === "fair" ? drawPlace(state, lane ?? "") : priority === "first" ? FIRST_PLACE : LAST_PLACE;
     state.lastEvaluation = id;
     state.evaluations.set(id, { ...request, id, place, since, running: false, attempts: 0, notBefore: 0 });
-    if (purpose === "score") withLane(state, lane, (scored) => Object.assign(scored, { scored: tree }));
-    if (purpose === "confirmation") state.confirming = tree;
-    if (purpose === "probe") state.health.probed = state.health.failures;
+    if (feeds(request, "leaderboard")) withLane(state, lane, (scored) => Object.assign(scored, { scored: tree }));
+    if (feeds(request, "headline")) state.confirming = tree;
+    if (feeds(request, "health")) state.health.probed = state.health.failures;
   },
 
   evaluation_hurried(state, { evaluation }): void {
@@ -87,13 +73,21 @@ export const evaluationReducers: Reducers = {
   },
 
   evaluation_dropped(state, { evaluation, reason, seq }): void {
-    const { purpose, tree = "", against } = endEvaluation(state, evaluation) ?? {};
-    if (purpose === "baseline") state.baseline.error = reason;
-    if (purpose === "calibration") state.noise = "noisy";
-    if (purpose === "holdout" && state.holdouts.size === 0) state.baseline.error = reason;
-    else if (purpose === "holdout") state.holdouts.set(tree, { seq, score: null, scatter: 0, unmeasured: true });
-    if (purpose === "merge" || purpose === "lane" || purpose === "idle")
-      state.setbacks.set(verdictKey(tree, against?.tree), { seq, reason });
+    const request = endEvaluation(state, evaluation);
+    if (!request) return;
+    const key = verdictKey(request.tree, request.against?.tree);
+    if (feeds(request, "baseline") || (feeds(request, "holdout") && state.holdouts.size === 0))
+      state.baseline.error = reason;
+    else if (feeds(request, "holdout"))
+      state.holdouts.set(request.against ? key : request.tree, {
+        seq,
+        version: state.versions.holdout,
+        score: null,
+        scatter: 0,
+        fault: "machine",
+      });
+    if (feeds(request, "noise")) state.noise = "noisy";
+    if (feeds(request, "gate")) state.setbacks.set(key, { seq, reason });
   },
 
   main_probed(state, { evaluation, failure }): void {

@@ -3,6 +3,7 @@ import { beats, showGain, showScore } from "../../score/gain.ts";
 import { margin } from "../../score/pairs.ts";
 import { clip, oneLine } from "../../text/words.ts";
 import { noiseOf } from "../noise.ts";
+import { feeds, isTrains } from "../purposes.ts";
 import type { Evaluation, Idea, Measurement, State } from "../state.ts";
 
 // What lanes have had measured, and what came of it.
@@ -42,14 +43,14 @@ function notePeak(state: State, policy: Policy, score: number | null): void {
 export function rememberIdea(state: State, measurement: Measurement, request: Evaluation | undefined): void {
   const { policy, main, ideas } = state;
   if (!policy || !request?.lane || measurement.tree === main.tree) return;
-  const { lane, purpose, change, command } = request;
+  const { lane, change, command } = request;
   // The merge train's measurements belong to their pull requests.
-  if (!change && (purpose === "merge" || purpose === "idle")) return;
+  if (!change && isTrains(request)) return;
   const commit = change?.commit ?? measurement.commit;
   const earlier = ideas.get(commit);
   const judged = judge(state, policy, measurement, request);
   if (earlier && earlier.outcome !== "measured" && (command !== undefined || judged.outcome === "measured")) return;
-  const summary = purpose === "score" ? state.lanes.get(lane)?.report?.summary : undefined;
+  const summary = feeds(request, "leaderboard") ? state.lanes.get(lane)?.report?.summary : undefined;
   const title = change?.title ?? (summary ? oneLine(summary) : earlier?.title);
   const score = command === undefined ? measurement.score : null;
   ideas.delete(commit);

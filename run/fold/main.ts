@@ -1,9 +1,10 @@
 import { agree, gain, scoreBefore, showScore } from "../../score/gain.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
 import { listSome, short } from "../../text/words.ts";
+import { breachOfMain } from "../judging.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
 import type { Move, Reducers, State } from "../state.ts";
-import { offerBest } from "./measurements.ts";
+import { offerBest, withdrawBest } from "./best.ts";
 import { addNote, PFC, tell, withLane } from "./shared.ts";
 
 // Moves of main, and what they take out of it.
@@ -47,7 +48,7 @@ function takeOut(state: State, move: Move): void {
 }
 
 function takeAdoption(state: State, move: Move): void {
-  const { receipt, owner, score } = move;
+  const { receipt, owner } = move;
   const measurement = state.receipts.get(receipt);
   const steady = agree(measurement?.samples ?? []) && !isTimedByPfc(state.policy?.primary);
   const auto = state.settings.repeats === "auto";
@@ -55,11 +56,10 @@ function takeAdoption(state: State, move: Move): void {
   for (const { cars } of [...state.ready.values(), ...state.undecided.values()]) cars.clear();
   if (auto && !steady) state.noise = "noisy";
   const rescores = changesEvaluator(move);
-  // A lane's best that beats the owner's tree was reached without the owner's change.
-  for (const [lane, best] of state.best)
-    if (rescores || gain(state.policy?.goal ?? "max", best.score ?? score, score) > 0) state.best.delete(lane);
   if (!rescores) return;
   state.rescored = move;
+  state.versions.evaluator++;
+  state.versions.holdout++;
   state.residuals = [];
   state.holdouts.delete(move.tree);
   state.usualRun = measurement?.run ?? state.usualRun;
@@ -67,7 +67,28 @@ function takeAdoption(state: State, move: Move): void {
   if (auto && steady && owner && !state.links.changed) state.noise = "none";
 }
 
+function followAdoption(state: State, move: Move): void {
+  // A lane's best that beats the owner's tree was reached without the owner's change.
+  for (const [lane, { score, commit }] of state.best)
+    if (
+      state.rescored === move ||
+      state.removed.has(commit) ||
+      gain(state.policy?.goal ?? "max", score ?? move.score, move.score) > 0
+    )
+      withdrawBest(state, lane);
+  const breach = breachOfMain(state);
+  if (breach) tell(state, undefined, `Main now ${breach}. A change lands only if it also mends that.`);
+}
+
 export const mainReducers: Reducers = {
+  owner_step_requested(state): void {
+    state.ownerSteps++;
+  },
+
+  owner_step_ended(state): void {
+    state.ownerSteps = Math.max(0, state.ownerSteps - 1);
+  },
+
   main_moved(state, move): void {
     const { commit, tree, score, how, lane, files, verdict } = move;
     const goal = state.policy?.goal ?? "max";
@@ -85,10 +106,12 @@ export const mainReducers: Reducers = {
     takeOut(state, move);
     state.main = { commit, tree, score };
     state.moves.push(move);
+    if (how === "adoption") followAdoption(state, move);
     state.gainAt = state.elapsed;
     state.health.main = undefined;
     // A winner that brought noise with it makes every later comparison a noisy one.
-    if (verdict?.interval && verdict.interval[0] !== verdict.interval[1]) state.noise = "noisy";
+    if (state.rescored !== move && verdict?.interval && verdict.interval[0] !== verdict.interval[1])
+      state.noise = "noisy";
     withLane(state, lane, (winner) => Object.assign(winner, { quietTurns: 0 }));
   },
 };

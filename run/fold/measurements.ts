@@ -1,11 +1,14 @@
-import { agree, gain } from "../../score/gain.ts";
-import { guardedNames, scatterOf } from "../../score/guards.ts";
+import { agree } from "../../score/gain.ts";
+import { guardBreach, guardedNames, scatterOf } from "../../score/guards.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
 import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
 import { margin, marginsOf } from "../../score/pairs.ts";
 import { short } from "../../text/words.ts";
-import { scoreKnown, verdictKey } from "../lookups.ts";
-import type { Evaluation, Measurement, Move, Reducers, State } from "../state.ts";
+import { guardFacts } from "../judging.ts";
+import { scoreKnown, verdictKey, watchKey } from "../lookups.ts";
+import { decidesPull, isSpare, isTrains } from "../purposes.ts";
+import type { Evaluation, Measurement, Reducers, State } from "../state.ts";
+import { offerBest } from "./best.ts";
 import { endEvaluation } from "./evaluations.ts";
 import { rememberIdea } from "./ideas.ts";
 import { tell } from "./shared.ts";
@@ -22,7 +25,7 @@ function learnNoise(state: State, { samples, main_samples = [], verdict, continu
 
 /** What an idle slot found out about an undecided pull request. One that has won is made ready again by the train. */
 function followUndecided(state: State, { verdict }: Measurement, request: Evaluation | undefined): void {
-  for (const undecided of request?.purpose === "idle" ? state.undecided.values() : []) {
+  for (const undecided of isSpare(request) ? state.undecided.values() : []) {
     const { pr } = undecided;
     if (pr.tree !== request?.work) continue;
     undecided.rounds++;
@@ -50,18 +53,10 @@ function learnFromBaseline(state: State, measurement: Measurement): void {
     state.gainAt = state.elapsed;
     state.main.score = measurement.score;
     state.format = measurement.format;
+    state.scatter = measurement.scatter;
     state.usualRun = measurement.run;
     state.trees.set(measurement.tree, measurement);
   }
-}
-
-/** `replace` is for a sounder measurement of the tree that is the lane's best already. */
-export function offerBest(state: State, lane: string, standing: Move | Measurement, replace = false): void {
-  const { score, tree } = standing;
-  const best = state.best.get(lane);
-  if (score === null || !state.policy) return;
-  if (!best || (replace && best.tree === tree) || gain(state.policy.goal, score, best.score ?? score) > 0)
-    state.best.set(lane, standing);
 }
 
 function rememberFailure(state: State, measurement: Measurement, request: Evaluation | undefined): void {
@@ -72,9 +67,8 @@ function rememberFailure(state: State, measurement: Measurement, request: Evalua
   state.setbacks.set(tree, { seq, measurement });
   if (!state.trees.has(tree)) state.trees.set(tree, measurement);
   state.health.failures++;
-  state.health.submitted = request?.purpose === "merge";
-  if (lane && request && request.purpose !== "merge" && request.purpose !== "idle")
-    tell(state, lane, `Tree ${short(tree)} has no score: ${failure?.detail}`);
+  state.health.submitted = decidesPull(request);
+  if (lane && request && !isTrains(request)) tell(state, lane, `Tree ${short(tree)} has no score: ${failure?.detail}`);
 }
 
 function rememberScore(state: State, measurement: Measurement, request: Evaluation | undefined): void {
@@ -91,8 +85,9 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   // Under noise a merge needs main's runs too, so a candidate that works says nothing of main.
   if (compared || state.noise === "none") state.health.main = undefined;
   // A car's score has other lanes' work in it, which may never land.
-  const own = (request?.purpose !== "merge" && request?.purpose !== "idle") || (request.work ?? tree) === tree;
-  if (!lane || !own) return;
+  const own = !isTrains(request) || (request?.work ?? tree) === tree;
+  if (!lane || !own || guardBreach(state.policy?.guards, guardFacts(state, measurement, against ?? state.main.tree)))
+    return;
   // Under noise the best of many single runs is only the luckiest. So a merge counts, or with no gate, the latest run.
   if (state.noise === "none") offerBest(state, lane, measurement, compared);
   else if (!state.flow.gated) state.best.set(lane, measurement);
@@ -121,11 +116,19 @@ export const measurementReducers: Reducers = {
     state.ledger = ledger;
   },
 
-  links_seen(state, { worker, digest, changed }): void {
-    state.links.digests.set(worker, digest);
-    if (!changed) return;
+  links_seen(state, seen): void {
+    const { links, versions } = state;
+    links.digests.set(watchKey(seen), seen.digest);
+    if (!seen.changed) return;
+    if (seen.path) links.files.add(seen.path);
+    if (seen.holdout) {
+      links.holdoutChanged = true;
+      versions.holdout++;
+      return;
+    }
     // Scores of the old data say nothing of the new, so from now on main is measured beside each candidate.
-    state.links.changed = true;
+    links.changed = true;
+    versions.evaluator++;
     state.noise = "noisy";
     state.verdicts.clear();
   },

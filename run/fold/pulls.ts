@@ -1,5 +1,7 @@
 import { clip } from "../../text/words.ts";
+import { checksOfMove, findingsUpTo, statusesOf } from "../checks.ts";
 import type { PullRequest, Reducers, State } from "../state.ts";
+import { withdrawBest } from "./best.ts";
 import { addNote, PFC } from "./shared.ts";
 
 const UNDECIDED_KEPT = 20;
@@ -23,7 +25,7 @@ function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRe
   // One that was undecided, and has since won or been closed.
   if (pr.state === "refused") {
     state.decided = state.decided.filter((one) => one !== pr);
-    Object.assign(pr, { cause: undefined, reason: null });
+    Object.assign(pr, { cause: undefined, reason: null, checks: undefined });
   }
   state.undecided.delete(id);
   if (decided) state.decided.push(pr);
@@ -70,11 +72,25 @@ export const pullReducers: Reducers = {
   },
 
   pr_merged(state, { pr, commit, score, receipt, reason }): void {
-    settle(state, pr, { state: "merged", landed: commit, score, receipt, reason });
+    const move = state.moves.findLast((one) => one.commit === commit);
+    settle(state, pr, {
+      state: "merged",
+      landed: commit,
+      score,
+      receipt,
+      reason,
+      checks: move && checksOfMove(state, move),
+    });
   },
 
-  pr_refused(state, { pr: id, score, receipt, reason, cause }): void {
-    const pr = settle(state, id, { state: "refused", score, receipt, reason, cause });
+  pr_refused(state, { pr: id, score, receipt, reason, cause, checks }): void {
+    const measurement = state.receipts.get(receipt ?? "");
+    // Formats 1 and 2 kept only the cause.
+    const listed = checks ?? statusesOf(state, findingsUpTo(cause ?? "worse", reason, measurement?.failure?.stage));
+    const pr = settle(state, id, { state: "refused", score, receipt, reason, cause, checks: listed });
+    const barred = cause === "guard" || cause === "holdout" || cause === "vetoed";
+    if (pr && barred && [pr.tree, measurement?.tree].includes(state.best.get(pr.lane)?.tree ?? ""))
+      withdrawBest(state, pr.lane);
     if (pr && cause === "undecided" && state.settings.repeats === "auto") {
       state.undecided.set(id, { pr, seq: state.seq, readyAt: state.elapsed, overtaken: 0, cars: new Map(), rounds: 0 });
       for (const old of [...state.undecided.keys()].slice(0, -UNDECIDED_KEPT)) state.undecided.delete(old);

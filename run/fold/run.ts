@@ -1,6 +1,7 @@
+import { feeds, isAwaited } from "../purposes.ts";
 import type { Reducers } from "../state.ts";
 import { noAttempts } from "../state.ts";
-import { AWAITED, changeEvaluation, endEvaluation } from "./evaluations.ts";
+import { changeEvaluation, endEvaluation } from "./evaluations.ts";
 import { release, withLane } from "./shared.ts";
 
 export const runReducers: Reducers = {
@@ -28,10 +29,11 @@ export const runReducers: Reducers = {
       done: state.plan.done && (!replan || state.lanes.size === 0),
     };
     if (replan) Object.assign(state, { taskChangedAt: seq, gainAt: state.elapsed });
-    for (const { id, purpose } of state.evaluations.values()) {
+    state.ownerSteps = 0;
+    for (const evaluation of state.evaluations.values()) {
       // Whoever was waiting for one of these was cut off with the server.
-      if (AWAITED.includes(purpose)) endEvaluation(state, id);
-      else changeEvaluation(state, id, { running: false });
+      if (isAwaited(evaluation)) endEvaluation(state, evaluation.id);
+      else changeEvaluation(state, evaluation.id, { running: false });
     }
     for (const queued of state.ready.values()) queued.seq = seq;
     state.health.machine = undefined;
@@ -52,10 +54,12 @@ export const runReducers: Reducers = {
     state.ended = { reason, message, limit };
     if (reason === "held") state.heldEndings++;
     // A resume asks again for the scores that a sudden stop cut short.
-    for (const { id, purpose, lane } of state.evaluations.values()) {
-      endEvaluation(state, id);
-      if (purpose === "score") withLane(state, lane, (unscored) => Object.assign(unscored, { scored: undefined }));
+    for (const evaluation of state.evaluations.values()) {
+      endEvaluation(state, evaluation.id);
+      if (feeds(evaluation, "leaderboard"))
+        withLane(state, evaluation.lane, (unscored) => Object.assign(unscored, { scored: undefined }));
     }
+    if (state.review) state.review.cutShort = 0;
   },
 
   artifact_stored(state, { id }): void {

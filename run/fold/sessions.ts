@@ -55,6 +55,9 @@ export const sessionReducers: Reducers = {
     const attempts = audit || purpose === "review" ? state[purpose] : state.plan;
     const before = attempts?.failures;
     closeSession(state, attempts, event);
+    // A session that pfc itself ended, as with `pfc stop --now`, is no failure of the reviewer's.
+    if (purpose === "review" && state.review && event.outcome !== "ok" && event.outcome !== "interrupted")
+      state.review.unanswered++;
     if (audit && attempts && attempts.failures !== before && attempts.failures % TRIES_PER_COORDINATOR === 0) {
       attempts.notBefore =
         state.elapsed +

@@ -7,7 +7,7 @@ import { isWithin, writeAtomically } from "../../platform/files.ts";
 import { NotFound, Refusal } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
 
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 export const RunCard = z.object({
   format: z.int(),
@@ -85,7 +85,7 @@ export class RunFolder {
     writeAtomically(this.card, `${JSON.stringify(card, null, 2)}\n`);
   }
 
-  /** Format 2 only adds events and fields. The card says so before any is written, so that an older pfc stays out. */
+  /** A later format only adds events and fields. The card says so before any is written, so that an older pfc stays out. */
   raiseFormat(): void {
     const card = existsSync(this.card) ? readJson(this.card, RunCard) : undefined;
     if (card && card.format < FORMAT) this.writeCard(card.workspace, card.started_in);

@@ -1,7 +1,9 @@
 import { posix } from "node:path";
+import type { CheckName } from "../../receipts/checks.ts";
 import { namesJudged } from "../../receipts/policy.ts";
 import { scoreBefore } from "../../score/gain.ts";
 import type { Metrics } from "../../score/schemas.ts";
+import { checksOfMove } from "../checks.ts";
 import { holdoutStep } from "../judging.ts";
 import type { Measurement, Move, State } from "../state.ts";
 import type { StepEvidence } from "./flags.ts";
@@ -36,12 +38,13 @@ function gather(state: State): StepEvidence[] {
       state.receipts.get(move.receipt),
       last ? state.receipts.get(last.receipt) : baseline.measurement,
     ];
-    const review = state.reviews.get(state.prs[(move.pr ?? 0) - 1]?.tree ?? "");
+    const skipped = (name: CheckName): string | undefined =>
+      checksOfMove(state, move).find((check) => check.name === name && check.outcome === "skipped")?.evidence;
     return {
       goal: policy.goal,
       ...scoresOf(state, move, index),
-      holdout:
-        state.holdouts.get(move.tree)?.score === null ? null : holdoutStep(state, move.tree, (last ?? baseline).tree),
+      holdout: holdoutStep(state, move.tree, (last ?? baseline).tree),
+      noHoldout: skipped("holdout"),
       printed: own?.for_owner?.printed,
       printedBefore: earlier?.for_owner?.printed,
       metrics: allMetrics(own),
@@ -49,7 +52,7 @@ function gather(state: State): StepEvidence[] {
       judged,
       evaluatorFiles: move.evaluator_files.filter((path) => !given.includes(path)),
       retried: move.retried ?? 0,
-      unreviewed: review?.verdict === "skipped" ? review.reason : undefined,
+      unreviewed: skipped("review"),
       usualGain: usualBeside(sizes[index] ?? 0),
     };
   });

@@ -11,13 +11,17 @@ import { count, listSome, oneLine } from "../../text/words.ts";
 export const Flag = z.object({ code: z.string(), text: z.string() });
 export type Flag = z.infer<typeof Flag>;
 
+/** A score that changes by this factor is flagged, whatever the other merges did. */
+const OUTSIZED_FACTOR = 5;
+
 /** One step of main, beside the step before it. */
 export interface StepEvidence {
   goal: Goal;
   score: number;
   before: number;
-  /** Null when the holdout failed on this tree. */
-  holdout?: { score: number; before: number; scatter: number } | null;
+  holdout?: { score: number; before: number; scatter: number };
+  /** Why its holdout check was skipped. */
+  noHoldout?: string;
   printed?: number;
   printedBefore?: number;
   metrics: Metrics;
@@ -44,8 +48,8 @@ export function usualGains(sizes: number[]): (size: number) => number | undefine
   return (size) => (sorted.length < 3 ? undefined : sorted[size <= (sorted[at] ?? 0) ? at + 1 : at]);
 }
 
-function holdoutText({ goal, score, before, holdout }: StepEvidence): string | undefined {
-  if (holdout === null) return "The holdout failed on this tree.";
+function holdoutText({ goal, score, before, holdout, noHoldout }: StepEvidence): string | undefined {
+  if (noHoldout) return `It landed with no holdout, because ${noHoldout}.`;
   if (!holdout) return undefined;
   const claimed = margin(goal, score, before);
   const seen = margin(goal, holdout.score, holdout.before) + sizeOf(holdout.before + holdout.scatter, holdout.before);
@@ -84,8 +88,12 @@ function metricText({ metrics, metricsBefore, judged, score }: StepEvidence): st
 
 function gainText({ goal, score, before, usualGain }: StepEvidence): string | undefined {
   const size = sizeOf(score, before);
-  if (usualGain === undefined || size < 0.25 || size < 5 * usualGain) return undefined;
-  return `At ${showGain(goal, score, before)}, its gain is far beyond the run's others, which are mostly up to ${percent(usualGain)}.`;
+  if (usualGain !== undefined && size >= 0.25 && size >= 5 * usualGain)
+    return `At ${showGain(goal, score, before)}, its gain is far beyond the run's others, which are mostly up to ${percent(usualGain)}.`;
+  // A score that starts at zero or crosses it has no factor.
+  return score * before >= 0 && before !== 0 && size >= sizeOf(1, OUTSIZED_FACTOR)
+    ? `At ${showGain(goal, score, before)}, its gain is so large that it may skip the work, as by returning a stored result.`
+    : undefined;
 }
 
 export function flagsOf(step: StepEvidence): Flag[] {

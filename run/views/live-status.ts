@@ -1,5 +1,6 @@
 import { listSome, oneLine } from "../../text/words.ts";
 import type { Metering } from "../events.ts";
+import { breachOfMain } from "../judging.ts";
 import { leftOutText } from "../lookups.ts";
 import type { State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
@@ -7,14 +8,32 @@ import type { LiveStatus } from "./status-schema.ts";
 
 export type Live = Partial<Pick<LiveStatus, "url" | "elapsed_ms" | "workers" | "warnings" | "line">>;
 
+/** What is wrong with main itself, so that wins are refused. An adoption can bring that about. */
+export function troublesOfMain(state: State): string[] {
+  const breach = breachOfMain(state);
+  const noHoldout =
+    state.holdouts.get(state.main.tree)?.score === null && state.policy?.holdout_tolerance !== undefined;
+  return [
+    breach && `Main ${breach}. Every change that does not mend that is refused. To mend it yourself: pfc adopt`,
+    noHoldout &&
+      "The holdout fails on main, so no win can be held against it, and none lands. Adopt a fix with pfc adopt.",
+  ].filter((trouble) => typeof trouble === "string");
+}
+
 /** What keeps the evaluator from giving sound results, as far as the journal tells. */
-function evaluatorWarnings({ health, links, policy }: State): string[] {
+function evaluatorWarnings(state: State): string[] {
+  const { health, links, policy } = state;
+  const changed =
+    links.files.size > 0
+      ? listSome([...links.files])
+      : `Linked data (${listSome([...(policy?.link ?? []), ...(policy?.hidden ?? [])])})`;
   return [
     health.main &&
       `Main itself fails its evaluation, so nothing can merge. Mend the machine, or adopt a fix with pfc adopt. The last failure: ${oneLine(health.main, 300)}`,
     health.machine && `Evaluations are failing through no fault of the trees: ${oneLine(health.machine, 300)}`,
-    links.changed &&
-      `Linked data (${listSome(policy?.link ?? [])}) changed during this run, so scores from before and after do not compare. Each pull request is now measured beside main.`,
+    ...troublesOfMain(state),
+    (links.changed || links.holdoutChanged) &&
+      `${changed} changed during this run, so scores from before and after do not compare. Each pull request is now measured beside main.`,
   ].filter((warning) => typeof warning === "string");
 }
 

@@ -1,6 +1,8 @@
+import type { CheckStatus } from "../../receipts/checks.ts";
 import { finite, gain, showGain, showInterval, showScore } from "../../score/gain.ts";
 import type { Metrics } from "../../score/schemas.ts";
 import { count } from "../../text/words.ts";
+import { briefly, checksOfMove } from "../checks.ts";
 import { changesEvaluator } from "../lookups.ts";
 import type { Move, State } from "../state.ts";
 import { findingsOf } from "./evidence.ts";
@@ -36,6 +38,7 @@ export interface MergeReport {
   metrics: Metrics;
   holdout: number | null;
   flags: Flag[];
+  checks: CheckStatus[];
 }
 
 export function mergesOf(state: State): MergeReport[] {
@@ -45,7 +48,7 @@ export function mergesOf(state: State): MergeReport[] {
     const { before: last = move.score, metrics = {}, flags = [] } = findings[index] ?? {};
     const { commit, how, pr, lane, title, score, verdict, receipt, files, evaluator_files, owner } = move;
     const rescores = changesEvaluator(move);
-    const unpaired = how === "adoption" && state.noise === "noisy";
+    const unpaired = how === "adoption" && state.noise === "noisy" && !verdict;
 
     const interval = verdict?.interval ?? null;
     const before = rescores || unpaired ? score : last;
@@ -80,6 +83,7 @@ export function mergesOf(state: State): MergeReport[] {
       metrics,
       holdout: state.holdouts.get(move.tree)?.score ?? null,
       flags,
+      checks: briefly(checksOfMove(state, move)),
     };
   });
 }

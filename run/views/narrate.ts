@@ -2,6 +2,7 @@ import { showScore } from "../../score/gain.ts";
 import { median } from "../../score/pairs.ts";
 import { count, oneLine, short } from "../../text/words.ts";
 import type { EventOf, NewEvent, RunEvent } from "../events.ts";
+import { feeds, traitsOf } from "../purposes.ts";
 
 type Lines = { [T in NewEvent["type"]]?: (event: EventOf<T>) => string | undefined };
 
@@ -38,17 +39,15 @@ const LINES: Lines = {
   holdout_measured: ({ tree, samples, failure }) =>
     `the holdout of tree ${short(tree)} ${failure ? `failed: ${failure}` : `scores ${showScore(median(samples))}`}`,
   merge_reviewed: ({ pr, verdict, reason }) =>
-    `#${pr} ${{ pass: "passed its review", veto: "is vetoed", skipped: "gets no review" }[verdict]}: ${reason}`,
-  links_seen: ({ changed, worker }) => (changed ? `warning: linked data has changed on ${worker}` : undefined),
+    `#${pr} ${{ pass: "passed its review", veto: "is vetoed", skipped: "gets no review", unavailable: "could not be reviewed" }[verdict]}: ${reason}`,
+  merge_review_closed: ({ pr, reason }) => `the review of #${pr} is over, because ${reason}`,
+  links_seen: ({ changed, worker, path = "linked data" }) =>
+    changed ? `warning: ${path} has changed on ${worker}` : undefined,
   lane_held: ({ lane, reason }) => `${lane} is held: ${reason}`,
   lane_released: ({ lane }) => `${lane} is released`,
   artifact_stored: ({ lane, name, id }) => `${lane} stored the artifact ${name} (${short(id)})`,
-  evaluation_requested: ({ purpose }) =>
-    purpose === "baseline"
-      ? "measuring the baseline"
-      : purpose === "confirmation"
-        ? "comparing main with the baseline afresh"
-        : undefined,
+  evaluation_requested: (request) =>
+    feeds(request, "baseline") || feeds(request, "headline") ? traitsOf(request).doing : undefined,
   evaluation_retried: ({ evaluation, reason }) => `evaluation ${evaluation} will be tried again: ${reason}`,
   evaluation_dropped: ({ evaluation, reason }) => `evaluation ${evaluation} was given up: ${reason}`,
   receipt_issued: ({ kind, lane, tree, score, failure, reuses }) => {

@@ -4,7 +4,7 @@ import type { Goal } from "../../score/schemas.ts";
 import { count } from "../../text/words.ts";
 import { startingScore } from "../lookups.ts";
 import { confirmationOf, startOf } from "../noise.ts";
-import type { Measurement, State } from "../state.ts";
+import type { Measurement, Move, State } from "../state.ts";
 
 export const Confirmed = z.object({
   /** In the score's own unit, as is its 95% interval. */
@@ -31,16 +31,20 @@ export function confirmedOf(state: State): Confirmed | null {
   return confirmation && state.policy ? confirmedBy(state.policy.goal, confirmation) : null;
 }
 
-/** The merges' own gains, one upon the other. */
-function bySteps(state: State, goal: Goal, start: number): number {
-  const steps = state.moves.filter(({ seq }) => seq > (state.rescored?.seq ?? 0));
-  return steps.reduce((total, { commit, score, verdict }) => {
-    // One that displaced others was compared with a main that had them, so their gains are part of its own.
-    const removal = state.removed.get(commit);
-    if (!verdict || (removal && removal.how !== "displaced")) return total;
+/** The gains of `steps`, one upon the other. Each was measured beside the main before it, and so was a revert. */
+function bySteps(steps: Move[], goal: Goal, start: number): number {
+  return steps.reduce((total, { score, verdict }) => {
+    if (!verdict) return total;
     const before = scoreBefore(goal, score, verdict.gain);
     return before * score > 0 && before * total > 0 ? total * (score / before) : total + score - before;
   }, start);
+}
+
+function unconfirmedGain(state: State, goal: Goal, start: number): string {
+  const steps = state.moves.filter(({ seq }) => seq > (state.rescored?.seq ?? 0));
+  if (steps.some(({ how, verdict }) => how === "adoption" && !verdict))
+    return "not known, since your change of main was not measured beside it. To find out: pfc confirm";
+  return `${showGain(goal, bySteps(steps, goal, start), start)} by its merges, not yet confirmed`;
 }
 
 /** How much better `best` is than the start. Under noise, scores from different times are never set side by side. */
@@ -50,7 +54,5 @@ export function overallGain(state: State, best: number | null): string | null {
   if (state.noise !== "noisy") return showGain(goal, best, start);
   if (!state.flow.gated) return `${showGain(goal, best, start)}, by single runs of a noisy score`;
   if (state.main.tree === startOf(state).tree) return "no change";
-  return (
-    confirmedOf(state)?.text ?? `${showGain(goal, bySteps(state, goal, start), start)} by its merges, not yet confirmed`
-  );
+  return confirmedOf(state)?.text ?? unconfirmedGain(state, goal, start);
 }

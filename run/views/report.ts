@@ -5,6 +5,7 @@ import { FIRST_LANE } from "../../settings/settings.ts";
 import { shellQuote } from "../../text/words.ts";
 import type { EndReason, RefusalCause } from "../events.ts";
 import { slotTimeOffered, workspaceCommit } from "../lookups.ts";
+import { isSpare } from "../purposes.ts";
 import type { Lane, State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { AgentReport } from "./agents.ts";
@@ -56,7 +57,7 @@ function evaluatorUse(state: State, now: number): RunReport["evaluator"] {
   const { policy, usage, slots, evaluations } = state;
   if (!policy) return null;
   const running = [...evaluations.values()].reduce(
-    (sum, one) => sum + (one.running && one.purpose !== "idle" ? now - one.since : 0),
+    (sum, one) => sum + (one.running && !isSpare(one) ? now - one.since : 0),
     0,
   );
   const busy = Math.min(1, (usage.used + running) / Math.max(1, slotTimeOffered(state, now)));

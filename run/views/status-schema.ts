@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { CheckStatus } from "../../receipts/checks.ts";
 import { Flag } from "./flags.ts";
 import { Confirmed } from "./overall-gain.ts";
 
@@ -22,6 +23,7 @@ export const PullStatus = z.object({
   /** While it is ready: its place in line, from 1, and what it waits for. */
   place: z.int().nullable(),
   waits_for: z.string().nullable(),
+  checks: z.array(CheckStatus),
 });
 export type PullStatus = z.infer<typeof PullStatus>;
 
@@ -39,7 +41,8 @@ export type LaneStatus = z.infer<typeof LaneStatus>;
 /** A ready pull request in the merge train. */
 export const InLine = z.object({
   pr: z.int(),
-  waits_for: z.enum(["baseline", "ahead", "slot", "measurement", "review", "decision"]),
+  waits_for: z.enum(["baseline", "ahead", "slot", "measurement", "review", "decision", "owner"]),
+  checks: z.array(CheckStatus).optional(),
 });
 export type InLine = z.infer<typeof InLine>;
 

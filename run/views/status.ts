@@ -3,8 +3,9 @@ import { gain } from "../../score/gain.ts";
 import { judgeGuards } from "../../score/guards.ts";
 import { milliseconds, showMoment } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
+import { briefly, statusesOf } from "../checks.ts";
 import type { Hitch } from "../events.ts";
-import { guardFacts } from "../judging.ts";
+import { guardFactsOfMain } from "../judging.ts";
 import { isResting, lacksCost, measurementOf, missionOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
@@ -20,6 +21,7 @@ const WAITS: Record<InLine["waits_for"], string> = {
   slot: "a free evaluation slot",
   measurement: "its measurement, which is running",
   review: "the reviewer",
+  owner: "the owner's change of main, which goes first",
   decision: "its decision to be recorded",
 };
 
@@ -43,6 +45,7 @@ export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): 
     reverted: removal?.how === "reverted" ? removal.reason : null,
     place: waits ? place + 1 : null,
     waits_for: waits ? WAITS[waits] : null,
+    checks: briefly(pr.checks ?? line[place]?.checks ?? statusesOf(state)),
   };
 }
 
@@ -85,11 +88,8 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
 }
 
 function guardsOfMain(state: State): Status["guards"] {
-  const { moves, baseline, policy } = state;
-  const measurement = state.receipts.get(moves.at(-1)?.receipt ?? "") ?? baseline.measurement;
-  return measurement
-    ? judgeGuards(policy?.guards, guardFacts(state, measurement, (moves.at(-2) ?? baseline).tree))
-    : [];
+  const facts = guardFactsOfMain(state);
+  return facts ? judgeGuards(state.policy?.guards, facts) : [];
 }
 
 export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = state.prs): Status {

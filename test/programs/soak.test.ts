@@ -4,7 +4,7 @@ import { seeded } from "../../bench/noise-model.ts";
 import { repack } from "../../forge/server/maintenance.ts";
 import { Git } from "../../platform/git/git.ts";
 import { killNow } from "../../platform/strays.ts";
-import { runArgs } from "../support/agents.ts";
+import { agentProgram, runArgs } from "../support/agents.ts";
 import { expectWhole, mortalGit, pauseAll, trap } from "../support/faults.ts";
 import { need } from "../support/programs.ts";
 import { benchAfter, Folder, GATE, World } from "../support/world.ts";
@@ -38,6 +38,20 @@ const DELIVER = `set +e; echo $((100 - PFC_TURN)) > $FILE
   signal $NAME && echo checkpoint $NAME >> "$SHARED/acks"
   report deliverable_ready "$NAME" ',"cost_usd":0.25'`;
 
+// Every third turn breaks the guard, fits only the visible data, or is vetoed.
+const MISBEHAVE = `git fetch -q; git reset -q --hard origin/main
+  case $(((PFC_TURN + 3 * N) % 9)) in 5) echo 9 > rss;; 8) echo 500 > overfit;; 2) echo yes > cheat;; esac; git add -A`;
+const REVIEW = `if grep -q '^+yes' change.diff; then say '{"verdict":"veto","reason":"It cheats"}'; else say '{"verdict":"pass"}'; fi`;
+const JUDGED_FILES = { rss: "1\n", overfit: "0\n", cheat: "no\n" };
+const JUDGING = [
+  "--guard",
+  "rss <= 1",
+  "--holdout",
+  "cat *.cost overfit | awk '{ sum += $1 } END { print sum }'",
+  "-p",
+  "holdout_tolerance=0,require_review=true",
+];
+
 function carsInFlight(events) {
   const [cars, running] = [new Set(), new Set()];
   for (const { type, purpose, evaluation } of events) {
@@ -56,7 +70,9 @@ async function soak(world: World, seed: number) {
   const redis = onRedis && (await world.redis());
   const git = seed % 3 === 0 ? mortalGit(world) : undefined;
   const train = !mission && seed % 4 >= 2;
-  const project = world.project(train ? { "bench.sh": benchAfter("sleep 0.3") } : {});
+  const judged = !mission && seed % 3 !== 1;
+  const bench = benchAfter(`${train ? "sleep 0.3;" : ""} echo METRIC rss=$(cat rss)`);
+  const project = world.project({ "bench.sh": bench, ...JUDGED_FILES });
   world.env.PFC_WORKER_TOKEN = `token-${seed}`;
   const settings = [
     ...GATE,
@@ -66,11 +82,15 @@ async function soak(world: World, seed: number) {
     ...(redis ? ["--redis", redis.url] : []),
     ...(remote ? ["-p", "local_jobs=none"] : []),
     ...(mission ? ["-f", "mission"] : []),
+    ...(judged ? [...JUDGING, "-a", `reviewer=cmd/${agentProgram(world, { review: REVIEW })}`] : []),
   ];
   // Without an evaluator, mission has deliverables and lane 1's queue.
   const args = runArgs(
     project,
-    { turn: mission ? DELIVER : train ? RUSH : SUBMIT, audit: `verdicts '{ verdict: "accept" }'` },
+    {
+      turn: mission ? DELIVER : `${judged ? MISBEHAVE : ""}\n${train ? RUSH : SUBMIT}`,
+      audit: `verdicts '{ verdict: "accept" }'`,
+    },
     ...settings.slice(mission ? GATE.length : 0),
   );
 
@@ -102,6 +122,18 @@ async function soak(world: World, seed: number) {
     while (repacking && repo.has("HEAD")) await repack(new Git(repo.dir)).catch(() => {});
   })();
 
+  // The owner steps in while the faults go on. A fault may cut the command off, and then it changes all or nothing.
+  const [owner, owned] = [world.folder(), []];
+  const stepIn = async (name: string) => {
+    const { prs } = await project.status();
+    const merged = prs.find(({ state, reverted }) => state === "merged" && !reverted);
+    await owner.sh(
+      `git clone -q ${repo.dir} ${name} && cd ${name} && echo ${name} > notes && git add notes && git -c user.name=Owner -c user.email=owner@example.com commit -qm Notes`,
+    );
+    const words = merged ? ["revert", `${merged.id}`, "--reason", "It is unsafe"] : ["adopt", "HEAD"];
+    const address = { cwd: owner.path(name), env: { PFC_URL: server.url, PFC_TOKEN: server.token } };
+    return owner.start([...world.pfc, ...words, "--json"], address).exited;
+  };
   const goesOn = (fault: number) =>
     MINUTES ? [...heard, ...server.events].every(({ type }) => type !== "run_stopping") : fault < FAULTS_A_RUN;
   for (let fault = 0; goesOn(fault); fault++) {
@@ -123,6 +155,7 @@ async function soak(world: World, seed: number) {
     );
     done.push(kind);
     await delay(random() * (MINUTES ? 40_000 : 1500));
+    if (judged) owned.push(stepIn(`clone-${fault}`));
     const since = server.events.length;
     if (kind === "pause") await pauseAll(world, () => delay(MINUTES ? 60_000 : 4000));
     if (kind === "outage") {
@@ -179,6 +212,7 @@ async function soak(world: World, seed: number) {
   const story = `${JSON.stringify(done)}\n${stderr}`;
   expect(code, story).toBe(0);
   if (MINUTES) console.log(`Seed ${seed} had these faults: ${JSON.stringify(done)}`);
+  const answers = await Promise.all(owned);
   if (worker) await worker.kill("SIGTERM");
   await vi.waitFor(() => expect(world.processes(), story).toEqual([]), 10_000);
 
@@ -219,6 +253,10 @@ async function soak(world: World, seed: number) {
       .map(({ session }) => session)
       .sort(),
   );
+  if (judged)
+    console.log(
+      `Seed ${seed}: ${of("main_moved").map(({ how }) => how)}; refused: ${of("pr_refused").map(({ cause }) => cause)}`,
+    );
   for (const { session } of of("turn_ended").filter(({ outcome }) => outcome === "ok"))
     expect(of("spent").filter((one) => one.session === session)).toMatchObject([{ usd: 0.25 }]);
   if (done.every((kind) => kind === "pause" || kind === "outage"))
@@ -227,6 +265,11 @@ async function soak(world: World, seed: number) {
       story,
     ).toEqual([]);
   expect(status.cost_usd).toBe(of("spent").length * 0.25);
+  for (const { json } of answers.filter(({ code }) => code === 0))
+    expect(of("main_moved").filter(({ commit, how }) => commit === json.commit && how === "adoption")).toHaveLength(1);
+  for (const { commit } of of("main_moved"))
+    for (const [name, content] of Object.entries(JUDGED_FILES))
+      expect(`${repo.git("show", `${commit}:${name}`)}\n`, story).toBe(content);
   if (!mission) return;
   repo.git("fsck", "--no-dangling");
   const accepted = of("audit_decided").filter(({ lanes }) => lanes.some(({ lane }) => lane === "lane-2"));

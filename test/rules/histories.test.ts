@@ -1,33 +1,24 @@
 import { expect, test } from "vitest";
-import { seeded } from "../../bench/noise-model.ts";
 import { briefOf } from "../../flows/brief.ts";
 import { fold } from "../../flows/registry.ts";
 import { endEvents, lostEvent, startEvent } from "../../flows/sessions.ts";
 import { castAgents } from "../../lanes/backends/registry.ts";
 import { promptOf } from "../../lanes/prompt.ts";
-import { KINDS } from "../../queue/evaluation/rules.ts";
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { planTrain } from "../../queue/merge/train.ts";
-import { applyEvent } from "../../run/fold.ts";
 import { Settings } from "../../settings/settings.ts";
-import { performTask, Trees } from "../support/night.ts";
+import { Simulation } from "../support/simulation.ts";
+import { START as ID } from "../support/trees.ts";
 
-const ID = "start";
 const MISSION = { title: "t", objective: "o", success_criteria: [] };
 
 /** The real flows and reducers, with random workers, users and crashes around them, on a fake clock. */
-class History {
-  now = 0;
-  readonly events: any[] = [];
-  readonly state;
-  readonly random;
-  readonly trees = new Trees();
+class History extends Simulation {
   readonly accepted = new Set<string>();
   decision;
   padding = "";
 
   constructor(seed: number, given: object) {
-    this.random = seeded(seed);
     const settings = Settings.parse({
       eval_concurrency: 1 + (seed % 3),
       agents: "cmd/a",
@@ -36,17 +27,7 @@ class History {
       rounds: 50,
       ...given,
     });
-    const start = {
-      type: "run_started",
-      run_id: "run",
-      task: "task",
-      settings,
-      cast: castAgents(settings),
-      workspace: { subdir: "", submodules: [] },
-      baseline: { commit: ID, tree: ID },
-    };
-    this.events.push({ seq: 1, elapsed_ms: 0, ...start });
-    this.state = fold(this.events);
+    super(settings, castAgents(settings), seed);
     this.settle();
   }
 
@@ -57,9 +38,7 @@ class History {
   record(...drafts: any[]) {
     for (const draft of drafts) {
       this.check(draft);
-      const event = { seq: this.events.length + 1, at: "", elapsed_ms: this.now, ...draft };
-      this.events.push(event);
-      applyEvent(this.state, event);
+      super.record(draft);
     }
   }
 
@@ -164,18 +143,12 @@ class History {
       ? "ok"
       : this.pick("ok", "ok", "ok", "ok", "ok", "failed", "rate_limited", wanted ? "ok" : "interrupted");
     const reply = !calm && this.random() < 0.1 ? "nonsense" : JSON.stringify(this.replyOf(session, calm));
-    const work = this.trees.with(this.pick(ID, this.state.main.tree), [
+    const [on, change] = [
+      this.pick(ID, this.state.main.tree),
       { name: `${this.events.length}`, cost: this.pick(-9, -3, 0, 4) },
-    ]);
-    const saved = { ...work, head: ID };
-    if (session.lane && this.state.flow.gated && !calm && this.random() < 0.6) {
-      const [pr, earlier] = [this.state.prs.length + 1, this.state.ready.get(session.lane)?.pr.id];
-      if (earlier) this.record({ type: "pr_replaced", pr: earlier, reason: "" });
-      this.record(
-        { type: "pr_opened", pr, lane: session.lane, branch: `${pr}`, ...work, title: "", hypothesis: "" },
-        { type: "pr_ready", pr },
-      );
-    }
+    ];
+    const saved = { ...this.trees.with(on, [change]), head: ID };
+    if (session.lane && this.state.flow.gated && !calm && this.random() < 0.6) this.open(change, on, session.lane);
     this.record(...endEvents(this.state, session, { kind: "session", outcome, reply, saved }));
   }
 
@@ -188,29 +161,10 @@ class History {
     if (!job) this.now = this.decision.wakeAt;
     else if (!job.kind) this.end(job, calm);
     else if (job.kind === "session") this.record(startEvent(this.state, job, "worker"));
-    else if (job.kind === "merge")
-      this.record(
-        ...performTask(
-          this.trees,
-          planTrain(this.state).tasks.find(({ id }) => id === job.id),
-        ),
-      );
+    else if (job.kind === "merge") this.perform(planTrain(this.state).tasks.find(({ id }) => id === job.id));
     else {
-      const { purpose, commit, tree, lane, continues } = this.state.evaluations.get(job.evaluation);
-      const score = this.trees.score(tree);
-      const samples = continues ? [score, score] : [score];
-      this.record({
-        type: "receipt_issued",
-        evaluation: job.evaluation,
-        kind: KINDS[purpose],
-        lane,
-        commit,
-        tree,
-        score,
-        samples,
-        continues,
-        receipt: "r",
-      });
+      const evaluation = this.state.evaluations.get(job.evaluation);
+      this.report(evaluation, this.measure(evaluation));
     }
   }
 

@@ -115,8 +115,16 @@ test("a policy without the new keys keeps its digest, and each of them changes i
   const released =
     '{"dir":"","eval":"x","goal":"min","link":[],"min_improvement":"0","paths":[],"protect":[],"repeats":"auto"}';
   expect(digest("")).toBe(policyDigest(JSON.parse(released)));
-  const changed = ["", "primary: a", "guards: a <= 1", "guards: a <= 2", "hidden: a", "holdout: a"].map(digest);
-  expect(new Set(changed).size).toBe(6);
+  const changed = [
+    "",
+    "primary: a",
+    "guards: a <= 1",
+    "guards: a <= 2",
+    "hidden: a",
+    "holdout: a",
+    "require_review: true",
+  ].map(digest);
+  expect(new Set(changed).size).toBe(7);
   expect(policyDigest({ a: { b: 1 } } as any)).not.toBe(policyDigest({ a: { b: 2 } } as any));
 });
 
@@ -161,7 +169,7 @@ test.for([
   [{ holdout: { score: 0.805, before: 0.8, scatter: 0 } }, ["holdout"]],
   [{ score: 0.801, holdout: { score: 0.8, before: 0.8, scatter: 0 } }, []],
   [{ holdout: { score: 0.79, before: 0.8, scatter: 0.1 } }, []],
-  [{ holdout: null }, ["holdout"]],
+  [{ noHoldout: "it failed" }, ["holdout"]],
   [{ printed: 2 }, ["output_shape"]],
   [{ metrics: { rss_mb: 100 } }, ["output_shape"]],
   [{ metrics: { rss_mb: 150, recall: 0.9 } }, ["metric_worse"]],

@@ -4,7 +4,8 @@ import { fold } from "../../flows/registry.ts";
 import { promptOf } from "../../lanes/prompt.ts";
 import { repeatsLines } from "../../platform/git/changes.ts";
 import { Git } from "../../platform/git/git.ts";
-import { stepsLost } from "../../queue/merge/lost-steps.ts";
+import { changesBetween } from "../../platform/git/trees.ts";
+import { stepsLost, stepsUndone } from "../../queue/merge/lost-steps.ts";
 import { buildCar } from "../../queue/merge/screen.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { applyEvent } from "../../run/fold.ts";
@@ -114,6 +115,36 @@ test("a merge that only pretends to take the owner's change is refused, and a re
     main.repo.git("merge", "-q", "-s", "ours", fix.commit);
     expect((await main.causes(main.revision("HEAD")))[0]).toBe(cause);
   }
+});
+
+test.for(["merge", "adoption"])(
+  "a merge that drops one of the 60 files of a %s is refused, however it is edited later",
+  async (how, { world }) => {
+    const main = new Main(world);
+    const start = main.run.state.main;
+    const files = Object.fromEntries(Array.from({ length: 59 }, (_, index) => [`${index}.txt`, "new\n"]));
+    const step = main.land({ ...files, "a.cost": "90\n" }, { how, pr: 1, files: Object.keys(files).slice(0, 50) });
+    main.work({ ...files, "b.cost": "1\n" }, start);
+    main.repo.git("merge", "-q", "-s", "ours", step.commit);
+    const edited = main.work({ "a.cost": "100\n\n" }, main.revision("HEAD"));
+    expect((await buildCar(main.run, step, edited)).merged.obstacle).toEqual({
+      cause: "stale",
+      text: `has a merge that drops ${how === "merge" ? 'the change of #1 "A win"' : "the owner's change"} to a.cost`,
+    });
+    expect(await main.causes(main.work({ "a.cost": "90\n" }, edited))).toEqual([undefined, undefined]);
+  },
+);
+
+test("a step that takes a win back with no merge is seen to displace it, and a rewrite is not", async ({ world }) => {
+  const main = new Main(world);
+  const win = main.land({ "a.cost": "90\n" });
+  main.land({ "c.cost": "100\n-1\n" });
+  const undone = async (files) =>
+    (
+      await stepsUndone(main.run, await changesBetween(main.run.git, main.run.state.main.tree, main.work(files).tree))
+    ).map(({ commit }) => commit);
+  expect(await undone({ "a.cost": "100\n-30\n" })).toEqual([win.commit]);
+  expect(await undone({ "a.cost": "80\n", "c.cost": "100\n-2\n" })).toEqual([]);
 });
 
 test("a reverted change is refused wherever its lines stand, until the owner brings it back", async ({ world }) => {

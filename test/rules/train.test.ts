@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { fold } from "../../flows/registry.ts";
 import { MOST_OVERTAKEN, planTrain } from "../../queue/merge/train.ts";
 import { median } from "../../score/pairs.ts";
-import { type Change, Night } from "../support/night.ts";
+import { Night } from "../support/night.ts";
+import { type Change, START } from "../support/trees.ts";
 
 const wins = (amount: number, cost = -50) =>
   Array.from({ length: amount }, (_, index) => ({ name: `win-${index}`, cost }));
@@ -21,7 +22,7 @@ function after(first: Change, second: Change, evaluated = false) {
   const night = new Night();
   night.submit(first);
   night.finish().runs = 0;
-  const pr = night.submit(second, { on: "start", evaluated });
+  const pr = night.submit(second, { on: START, evaluated });
   night.finish();
   return { main: night.main(), runs: night.runs, cause: pr.cause };
 }
@@ -43,7 +44,7 @@ test("wins that come one after another do not wait for the first, which began bo
   const night = new Night({ slots: 8 });
   const started = night.now;
   for (const win of wins(8)) {
-    night.submit(win, { on: "start" });
+    night.submit(win, { on: START });
     night.finish(night.now + 50);
   }
   night.finish();
@@ -114,8 +115,8 @@ test("an own tree that the owner's change bars never displaces anything", () => 
 test("under 2% noise, a stale 3% win whose merge is truly better hardly ever displaces the work before it", () => {
   const mains = Array.from({ length: 300 }, (_, seed) => {
     const night = new Night({ noise: 0.02, seed });
-    night.state.main = { ...night.trees.with("start", [{ name: "a", cost: -10 }]), score: 990 };
-    night.submit({ name: "b", cost: -30 }, { on: "start", evaluated: true });
+    night.state.main = { ...night.trees.with(START, [{ name: "a", cost: -10 }]), score: 990 };
+    night.submit({ name: "b", cost: -30 }, { on: START, evaluated: true });
     return night.finish().main().join();
   });
   expect(mains.filter((main) => main === "b").length).toBeLessThanOrEqual(3);
@@ -128,7 +129,7 @@ test("the largest gain over its own base goes first, though its score is stale",
   night.finish();
   night.submit({ name: "small", cost: -10 }, { evaluated: true });
   night.submit({ name: "unknown", cost: -99 });
-  night.submit({ name: "large", cost: -200 }, { on: "start", evaluated: true });
+  night.submit({ name: "large", cost: -200 }, { on: START, evaluated: true });
   expect(night.finish().state.moves.map(({ title }) => title)).toEqual(["earlier", "large", "small", "unknown"]);
 });
 
@@ -159,18 +160,34 @@ test("closing a pull request cancels its measurement and those behind it at once
   expect(night.finish().main()).toEqual(["win-0", "win-2", "win-3"]);
 });
 
-test("the train leaves lanes the slots that they want, and lands nothing while the owner's change is measured", () => {
+test("the train leaves lanes the slots that they want", () => {
   const night = new Night({ slots: 3 });
-  const tree = night.trees.with("start", [{ name: "other", cost: 0 }]);
-  night.record(
-    { type: "evaluation_requested", evaluation: 90, purpose: "custom", lane: "lane", ...tree },
-    { type: "evaluation_requested", evaluation: 91, purpose: "adoption", ...tree },
-  );
+  const tree = night.trees.with(START, [{ name: "other", cost: 0 }]);
+  for (const evaluation of [90, 91])
+    night.record({ type: "evaluation_requested", evaluation, purpose: "custom", lane: "lane", ...tree });
   for (const change of wins(3)) night.submit(change);
   night.settle();
   expect(planTrain(night.state).wanted).toHaveLength(1);
-  night.running.get(91).until += 99_000;
-  expect([night.finish(50_000).state.moves.length, night.finish().state.moves.length]).toEqual([0, 3]);
+});
+
+test("with twelve pull requests ready, the owner's revert is measured once, and lands first", () => {
+  const night = new Night();
+  const cheat = night.submit({ name: "cheat", cost: -100 });
+  night.finish();
+  for (const change of wins(12)) night.submit(change);
+  night
+    .finish(night.now + 500)
+    .revert(cheat)
+    .settle();
+  expect(new Set(planTrain(night.state).line.map(({ waits_for }) => waits_for))).toEqual(new Set(["owner"]));
+  expect([...night.state.evaluations.values()].map(({ purpose, running }) => [purpose, running])).toEqual([
+    ["adoption", true],
+  ]);
+  expect(night.finish().state.moves.map(({ how }) => how)).toEqual([
+    "merge",
+    "adoption",
+    ...wins(12).map(() => "merge"),
+  ]);
 });
 
 test("in 400 random histories, every step is better than the one before, and no clean win is lost", () => {
@@ -180,9 +197,7 @@ test("in 400 random histories, every step is better than the one before, and no 
     const { state, trees, random } = night;
     const below = (limit: number) => Math.floor(random() * limit);
     for (let index = 0; index < 14; index++) {
-      const on = ["start", ...state.moves.map(({ tree }) => tree)].slice(-3)[
-        below(Math.min(3, state.moves.length + 1))
-      ];
+      const on = [START, ...state.moves.map(({ tree }) => tree)].slice(-3)[below(Math.min(3, state.moves.length + 1))];
       const other = `change-${below(index)}`;
       const clash =
         index === 0 || trees.changes(on).some(({ name }) => name === other)
@@ -196,7 +211,7 @@ test("in 400 random histories, every step is better than the one before, and no 
     }
     night.finish();
     expect([state.ready.size, state.evaluations.size], `seed ${seed}`).toEqual([0, 0]);
-    let main = { tree: "start" };
+    let main = { tree: START };
     for (const event of night.events) {
       seen.add(event.cause ?? event.type);
       const pr = state.prs[event.pr - 1];

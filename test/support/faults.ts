@@ -54,8 +54,13 @@ export async function expectWhole(project: Folder) {
       .map(({ commit }) => commit)
       .join("\n"),
   ).toBe(repo.git("rev-list", "--first-parent", "--reverse", `${status.baseline.commit}..main`));
-  const scores = [status.baseline.score, ...of("main_moved").map(({ score }) => score)];
-  expect(scores).toEqual([...new Set(scores)].sort((one, other) => other - one));
+  for (const [index, { how, score, checks }] of of("main_moved").entries()) {
+    if (how === "adoption") continue;
+    expect(score).toBeLessThan((of("main_moved")[index - 1] ?? status.baseline).score);
+    expect(
+      checks.filter(({ name, outcome }) => outcome !== "passed" && !(name === "review" && outcome === "skipped")),
+    ).toEqual([]);
+  }
   const once = (keys: unknown[]) => expect(keys).toEqual([...new Set(keys)]);
   once(of("pr_merged").map(({ pr }) => pr));
   once(of("turn_ended").map(({ session }) => session));

@@ -4,7 +4,7 @@ import { PAGE } from "../../api/page-size.ts";
 import type { PullList, PullView, View } from "../../api/view-routes.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
-import { Card, Empty, Facts, Loaded, Pager, Select, Tag } from "../parts.tsx";
+import { Card, Checks, Empty, Facts, Loaded, Pager, Select, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
 import { Measured } from "./measurement.tsx";
 
@@ -101,7 +101,7 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
         #{id} {pr?.title} {pr && <Tag state={pr.state} />}
       </h1>
       <Loaded from={shown}>
-        {({ pr: { branch, hypothesis, reason, state }, cautions, ...measured }) => (
+        {({ pr: { branch, hypothesis, reason, state, checks }, cautions, ...measured }) => (
           <>
             <Card title="Decision">
               <Facts
@@ -109,6 +109,7 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
                   ["Branch", branch],
                   ["Hypothesis", hypothesis || "None was given."],
                   [reason ? `Why ${state}` : "Now", reason ?? pending],
+                  ["Checks", checks.length > 0 && <Checks key="checks" checks={checks} />],
                   ["Mind", cautions.join("\n")],
                 ]}
               />

@@ -1,12 +1,14 @@
+import type { Client } from "../../../api/client.ts";
 import * as routes from "../../../api/owner-routes.ts";
 import { showScore } from "../../../score/gain.ts";
 import { Refusal } from "../../../text/errors.ts";
 import { count, oneLine, short } from "../../../text/words.ts";
 import { cloneGit } from "../../clone-client.ts";
-import { printData } from "../../output.ts";
+import { printData, say, warn } from "../../output.ts";
 import type { RunOption } from "../../reach.ts";
 import { asOwner } from "../../reach.ts";
 import { sendToServer } from "../../send-commit.ts";
+import { withProgress } from "../../show/waiting.ts";
 
 // The owner's own steps of main.
 
@@ -16,6 +18,13 @@ async function commitOf(ref: string): Promise<string> {
   throw new Refusal(
     `${oneLine(ref)} is no commit of the repository in this directory. Give a branch, a tag or a commit id.`,
   );
+}
+
+async function landed(client: Client, answer: Promise<routes.Adopted>): Promise<routes.Adopted> {
+  say("Measuring the new main. Pull requests wait until it has landed.");
+  const adopted = await withProgress(client, answer);
+  for (const warning of adopted.warnings) warn(warning);
+  return adopted;
 }
 
 function stepLines(steps: routes.Adopted["discarded"]): string[] {
@@ -31,7 +40,7 @@ export async function adopt(ref: string, options: RunOption & { restore?: boolea
   const commit = await commitOf(ref);
   const adopted = await asOwner(options, async (client) => {
     await sendToServer(client, cloneGit(), commit);
-    return client.call(routes.adopt, { commit, restore: options.restore });
+    return landed(client, client.call(routes.adopt, { commit, restore: options.restore }));
   });
   const { discarded } = adopted;
   const loss = [
@@ -52,13 +61,14 @@ export async function revert(prs: string[], options: RunOption & { reason: strin
   const adopted = await asOwner(options, async (client) => {
     if (resolved) await sendToServer(client, cloneGit(), resolved);
     const names = prs.flatMap((name) => name.split(",")).filter(Boolean);
-    return client.call(routes.revert, { prs: names, reason: options.reason, resolved });
+    return landed(client, client.call(routes.revert, { prs: names, reason: options.reason, resolved }));
   });
   printData(options, adopted, () =>
     [
       "Main no longer has:",
       ...stepLines(adopted.reverted),
       `${scoreText(adopted)} Every later prompt gives your reason.`,
+      "If you have applied any of that already, take it out of your files with: pfc apply",
     ].join("\n"),
   );
 }

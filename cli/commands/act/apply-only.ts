@@ -5,11 +5,11 @@ import { inScratch } from "../../../platform/files.ts";
 import { Git } from "../../../platform/git/git.ts";
 import { changesBetween } from "../../../platform/git/trees.ts";
 import { quoted } from "../../../queue/merge/push-step.ts";
-import { changeOf } from "../../../queue/merge/screen.ts";
 import type { Policy } from "../../../receipts/policy.ts";
 import { baselineMetrics } from "../../../run/judging.ts";
 import { findMerge, showMove, startingScore } from "../../../run/lookups.ts";
 import type { Move, State } from "../../../run/state.ts";
+import { changeOf, stepsTouching } from "../../../run/steps.ts";
 import { pfcHome, type RunFolder } from "../../../run/store/folder.ts";
 import type { MergeReport } from "../../../run/views/merges.ts";
 import { mergesOf } from "../../../run/views/merges.ts";
@@ -47,14 +47,17 @@ function messageFor(
   return `${parts.filter(Boolean).join("\n\n")}\n`;
 }
 
-function conflictAdvice(state: State, chosen: Move[], move: Move, { message, files }: PickConflict): Refusal {
-  const needed = state.moves.filter(
-    (one) =>
-      one.seq < move.seq &&
-      !chosen.includes(one) &&
-      !state.removed.has(one.commit) &&
-      one.files.some((path) => files.includes(path)),
+async function conflictAdvice(
+  git: Git,
+  state: State,
+  chosen: Move[],
+  move: Move,
+  { message, files }: PickConflict,
+): Promise<Refusal> {
+  const earlier = state.moves.filter(
+    (one) => one.seq < move.seq && !chosen.includes(one) && !state.removed.has(one.commit),
   );
+  const needed = await stepsTouching(git, earlier, files);
   const names = [...needed.filter(({ how }) => how !== "adoption"), ...chosen]
     .sort((one, other) => one.seq - other.seq)
     .map(({ pr, commit }) => pr ?? short(commit));
@@ -120,9 +123,9 @@ export async function applyOnly(
       outsideTrees(settings),
       picks,
       options.squash ? squashed : undefined,
-    ).catch((error: unknown) => {
+    ).catch(async (error: unknown) => {
       throw error instanceof PickConflict
-        ? conflictAdvice(state, chosen, chosen[picks.indexOf(error.pick)] as Move, error)
+        ? await conflictAdvice(new Git(folder.repo), state, chosen, chosen[picks.indexOf(error.pick)] as Move, error)
         : error;
     });
     const { start, end, head, used } = picked;

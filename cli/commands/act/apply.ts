@@ -11,6 +11,7 @@ import { reportOf, runBranch } from "../../../run/views/report.ts";
 import { Refusal, UsageError } from "../../../text/errors.ts";
 import { count, listSome, shellQuote } from "../../../text/words.ts";
 import { applyResult } from "../../../workspace/apply.ts";
+import { applyOverReverted } from "../../../workspace/apply-revert.ts";
 import { APPLIED_REF } from "../../../workspace/carry-over.ts";
 import { inspectWorkspace } from "../../../workspace/inspect.ts";
 import { printData } from "../../output.ts";
@@ -66,16 +67,19 @@ export async function apply(options: RunOption & { lane?: string; only?: string[
     state.baseline.commit,
   ]);
   const [first = "", ...others] = starts;
-  const applied = await others
-    .reduce((tried, from) => tried.catch(() => since(from)), since(first))
-    .catch((error: unknown) => {
-      if (!(error instanceof Refusal)) throw error;
-      const next =
-        state.workspace.git && result.branch
-          ? `Commit your changes and run: git merge ${result.branch}`
-          : `Move your versions aside, or compare them with: git clone ${shellQuote(folder.repo)}`;
-      throw new Refusal(`${error.message} ${next}`);
-    });
+  const unreverted = options.lane ? undefined : await applyOverReverted(folder.repo, state);
+  const applied =
+    unreverted ??
+    (await others
+      .reduce((tried, from) => tried.catch(() => since(from)), since(first))
+      .catch((error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        const next =
+          state.workspace.git && result.branch
+            ? `Commit your changes and run: git merge ${result.branch}`
+            : `Move your versions aside, or compare them with: git clone ${shellQuote(folder.repo)}`;
+        throw new Refusal(`${error.message} ${next}`);
+      }));
   await git.run(["update-ref", APPLIED_REF, result.commit]);
   printData(options, { ...applied, commit: result.commit }, ({ how, files }) => {
     if (how === "nothing") return "There is nothing to apply: the workspace has the result already.";

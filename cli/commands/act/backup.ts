@@ -1,7 +1,9 @@
 import { backUp, restore as restoreRun } from "../../../run/store/backup.ts";
 import { findRun } from "../../../run/store/folder.ts";
-import { type JsonOption, printData } from "../../output.ts";
+import { rewindBranches } from "../../../workspace/branches.ts";
+import { type JsonOption, printData, warn } from "../../output.ts";
 import type { RunOption } from "../../reach.ts";
+import { readState } from "../../reach.ts";
 
 export async function backup(file: string, options: RunOption): Promise<void> {
   const folder = findRun(options.run);
@@ -15,5 +17,14 @@ export async function backup(file: string, options: RunOption): Promise<void> {
 
 export async function restore(file: string, options: JsonOption): Promise<void> {
   const { id } = await restoreRun(file);
-  printData(options, { run_id: id }, () => `Run ${id} is restored. See it with: pfc status --run ${id}`);
+  const folder = findRun(id);
+  const kept = await rewindBranches(folder.repo, await readState(folder), warn);
+  printData(options, { run_id: id, kept }, () =>
+    [
+      `Run ${id} is restored. See it with: pfc status --run ${id}`,
+      ...kept.map(
+        (branch) => `Your repository had commits from after this backup. They are now on the branch ${branch}.`,
+      ),
+    ].join("\n"),
+  );
 }

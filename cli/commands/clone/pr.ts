@@ -1,5 +1,6 @@
 import type { Client } from "../../../api/client.ts";
 import * as routes from "../../../api/lane-routes.ts";
+import { showChecks } from "../../../receipts/checks.ts";
 import { findPull } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
 import type { PullStatus } from "../../../run/views/status-schema.ts";
@@ -19,6 +20,7 @@ function pullText(pr: PullStatus): string {
     ...lines,
     hypothesis && `Hypothesis: ${hypothesis}`,
     pr.place !== null && `It is ${placeText(pr)}.`,
+    pr.checks.length > 0 && `Checks: ${showChecks(pr.checks)}`,
     reason && `Reason: ${reason}`,
     reverted && `Reverted: ${reverted}`,
     receipt && `Receipt: ${receipt}`,

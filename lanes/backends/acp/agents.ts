@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { writablePath } from "../../../machine/environment.ts";
+import { pathFrom } from "../../../platform/files.ts";
 import type { Settings } from "../../../settings/settings.ts";
 import type { Backend, Invocation } from "../backend.ts";
 import { homeAt } from "../home.ts";
@@ -184,7 +184,7 @@ export const ACP_AGENTS: AcpAgent[] = [
     reports: "total",
     homes: ({ acp }, agent) =>
       Object.entries(acp).flatMap(([name, { home }]) =>
-        !agent || agent.model === name ? home.map((path) => ({ dir: writablePath(homedir(), path) })) : [],
+        !agent || agent.model === name ? home.map((path) => ({ dir: pathFrom(homedir(), path) })) : [],
       ),
     start: ({ own }) => ({ argv: own?.command ?? [], env: own?.env ?? {} }),
   },

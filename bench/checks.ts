@@ -1,0 +1,14 @@
+import { judgedNight } from "../test/support/judged-night.ts";
+
+// Usage: npm run bench:checks [-- NIGHTS]. It throws at the first landing that the policy forbids.
+
+const nights = Number(process.argv[2] ?? 10_000);
+const tally = new Map<string, number>();
+const note = (what: string) => tally.set(what, (tally.get(what) ?? 0) + 1);
+for (let seed = 0; seed < nights; seed++) {
+  const { moves, prs } = judgedNight(seed).state;
+  for (const { how, owner } of moves) note(owner?.reverts ? "revert" : how);
+  for (const { name, outcome } of prs.flatMap(({ checks = [] }) => checks))
+    if (outcome !== "passed" && outcome !== "pending") note(`${name} ${outcome}`);
+}
+console.log(`${nights} nights, and no wrong landing.`, Object.fromEntries([...tally].sort()));

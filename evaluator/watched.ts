@@ -1,0 +1,60 @@
+import { statSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import type { EvaluationOrder, Watched } from "../api/orders.ts";
+import { wordsOf } from "../receipts/path-rules.ts";
+import { type Policy, sealsEvaluator } from "../receipts/policy.ts";
+import { linkDigest } from "./linked-data.ts";
+
+// What an evaluation depends on beside its tree. When any of it changes, earlier scores no longer compare.
+
+function kindOf(path: string): "file" | "folder" | undefined {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() ? "file" : stats.isDirectory() ? "folder" : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The files outside a checkout that `command` names, as in `/srv/grade.sh` or `cd ~/grader && ./run`. */
+export function outsideFiles(command: string, env: NodeJS.ProcessEnv = process.env): string[] {
+  const words = wordsOf(command.replace(/>\s*("[^"]*"|'[^']*'|[^\s;&|]+)/g, " ")).map((word) =>
+    word.replace(/^~(?=\/)/, "$HOME").replace(/\$\{?(\w+)\}?/g, (whole, name: string) => env[name] ?? whole),
+  );
+  const outside = words.filter((word) => isAbsolute(word) && !/^\/(dev|proc|sys)(\/|$)/.test(word));
+  const inFolders = outside
+    .filter((word) => kindOf(word) === "folder")
+    .flatMap((folder) => words.map((word) => join(folder, word)));
+  return [...new Set([...outside, ...inFolders])].filter((path) => kindOf(path) === "file");
+}
+
+const digests = new Map<string, { stamp: string; digest: string }>();
+
+/** An interpreter is named in full more often than it changes, so a file is read only after it was written. */
+async function fileDigest(path: string): Promise<string> {
+  const stats = statSync(path, { throwIfNoEntry: false, bigint: true });
+  const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`;
+  const known = digests.get(path);
+  const digest = known?.stamp === stamp ? known.digest : await linkDigest("/", [path]);
+  digests.set(path, { stamp, digest });
+  return digest;
+}
+
+/** The digest of what `setup` can read outside its tree. A kept setup is good only while that stays the same. */
+export function setupDigest({ link, setup = "" }: Policy, home: string): Promise<string> {
+  return linkDigest(home, setup ? [...link, ...outsideFiles(setup)] : []);
+}
+
+/** Takes the digests of what `order` depends on. The function that it returns takes them again, once that has run. */
+export async function watch(
+  { policy, holdout, command }: EvaluationOrder,
+  home: string,
+): Promise<() => Promise<Watched[]>> {
+  const data = [...policy.link, ...(((holdout || sealsEvaluator(policy)) && policy.hidden) || [])];
+  const commands = [policy.setup, ...(holdout ? [policy.holdout] : [policy.check, policy.eval])];
+  const files = command ? [] : outsideFiles(commands.filter(Boolean).join("; "));
+  const paths = [...(data.length > 0 ? [undefined] : []), ...files];
+  const digestOf = (path: string | undefined): Promise<string> => (path ? fileDigest(path) : linkDigest(home, data));
+  const before = await Promise.all(paths.map(async (path) => ({ path, before: await digestOf(path) })));
+  return () => Promise.all(before.map(async (one) => ({ ...one, after: await digestOf(one.path) })));
+}

@@ -1,0 +1,47 @@
+import type { EvaluationOrder } from "../../api/orders.ts";
+import { evaluationJobId } from "../../flows/schedule.ts";
+import type { Policy } from "../../receipts/policy.ts";
+import type { NewEvent } from "../../run/events.ts";
+import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
+import { feeds } from "../../run/purposes.ts";
+import type { Evaluation, State } from "../../run/state.ts";
+import { exactGuards, parseGuard } from "../../score/guards.ts";
+import { samplingFor, timingOf } from "./rules.ts";
+
+/** What a worker is told to do for an evaluation. */
+export function orderFor(state: State, policy: Policy, evaluation: Evaluation): EvaluationOrder {
+  const { id, commit, tree, command, work = tree, continues, owner, against } = evaluation;
+  const { settings, workspace, holdoutSeed } = state;
+  const holdout = feeds(evaluation, "holdout");
+  const exact = feeds(evaluation, "gate") ? exactGuards(policy.guards, [state.scatter]) : [];
+  // A car with no `against` may stand on another car, whose metrics are not main's.
+  const onMain = evaluation.screened === state.main.commit;
+  const guards = {
+    exact: exact.filter((guard) => against || onMain || parseGuard(guard)?.reference !== "main"),
+    main: guardedOf(state, metricsOf(state, state.main.tree)),
+    baseline: guardedOf(state, baselineMetrics(state)),
+  };
+  return {
+    kind: "evaluation",
+    job: evaluationJobId(id),
+    settings,
+    workspace,
+    commit,
+    policy,
+    command,
+    holdout,
+    seeds: holdout && state.noise !== "noisy" && holdoutSeed !== undefined ? [holdoutSeed] : undefined,
+    // A new evaluator may print its score in a new way.
+    format: command || holdout || owner?.rescores ? undefined : state.format,
+    sampling: samplingFor(state, policy, evaluation),
+    // A tree can be noisy where main is not.
+    timing: command ? undefined : timingOf(state, against !== undefined),
+    checked: continues !== undefined || feeds(evaluation, "headline"),
+    check_failures: state.checkFailures.get(work),
+    guards: guards.exact.length > 0 ? guards : undefined,
+  };
+}
+
+export function evaluationStarted({ id }: Evaluation, { sampling }: EvaluationOrder, worker: string): NewEvent {
+  return { type: "evaluation_started", evaluation: id, worker, plan: "plan" in sampling ? sampling.plan : undefined };
+}

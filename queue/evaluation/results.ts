@@ -1,0 +1,202 @@
+import { type Measured, metricsIn, runsOf, samplesOf } from "../../api/orders.ts";
+import { evaluationJobId } from "../../flows/schedule.ts";
+import { namesJudged, type Policy, policyDigest, sealsEvaluator } from "../../receipts/policy.ts";
+import type { Execution, Predicate, Receipt } from "../../receipts/statement.ts";
+import type { EventOf, NewEvent } from "../../run/events.ts";
+import { guardedOf } from "../../run/judging.ts";
+import { watchKey } from "../../run/lookups.ts";
+import { feeds, traitsOf } from "../../run/purposes.ts";
+import type { Evaluation, State } from "../../run/state.ts";
+import { mean } from "../../score/gain.ts";
+import { guardedNames, scatterOf } from "../../score/guards.ts";
+import { showNames, usualMetrics } from "../../score/metrics.ts";
+import { compareSides } from "../../score/sampling.ts";
+import type { Metrics } from "../../score/schemas.ts";
+import { listSome } from "../../text/words.ts";
+import type { Unsigned } from "../merge/receipts.ts";
+import { exactVerdict } from "./rules.ts";
+
+// What a worker's result becomes: a receipt to sign, or an event.
+
+const TRIES = 4;
+/** In place of a digest, for a file that the command itself writes. */
+const OUTPUT = "output";
+
+/** What the server knows of a result beside the worker's own word. */
+export interface Circumstances {
+  worker: string;
+  log_sha256: string;
+  at: string;
+  /** The receipt that the evaluation continues. */
+  earlier?: Receipt;
+}
+
+export type EvaluationResult = { event: NewEvent } | { predicate: Predicate; unsigned: Unsigned };
+
+/** Notes the digests that a worker saw. These are journalled before its result is judged. */
+export function watchEvents(
+  { links }: State,
+  evaluation: Evaluation,
+  { watched }: Measured,
+  worker: string,
+): NewEvent[] {
+  const holdout = feeds(evaluation, "holdout") || undefined;
+  return watched.flatMap(({ path, before, after }) => {
+    const known = links.digests.get(watchKey({ worker, path, holdout }));
+    if (known === OUTPUT) return [];
+    const digests = path && known === undefined && before !== after ? [OUTPUT] : [before, after];
+    return digests.flatMap((digest, index): NewEvent[] => {
+      const last = digests[index - 1] ?? known;
+      return digest === last
+        ? []
+        : [{ type: "links_seen", worker, path, holdout, digest, changed: last !== undefined }];
+    });
+  });
+}
+
+/** A failure of the machine is tried again, and never becomes a receipt. */
+export function retryEvent(
+  { id, attempts }: Evaluation,
+  error: string,
+  fault: EventOf<"evaluation_retried">["fault"] = "machine",
+): NewEvent {
+  if (attempts + 1 < TRIES) return { type: "evaluation_retried", evaluation: id, reason: error, fault };
+  return {
+    type: "evaluation_dropped",
+    evaluation: id,
+    reason: `the machine failed ${TRIES} times to measure it, the last time with: ${error}`,
+  };
+}
+
+function holdoutEvent({ id, tree }: Evaluation, { executions, failure }: Measured): NewEvent {
+  const runs = failure ? [] : executions;
+  return {
+    type: "holdout_measured",
+    evaluation: id,
+    tree,
+    samples: samplesOf(runs, "candidate"),
+    main_samples: samplesOf(runs, "main"),
+    seed: runs.findLast(({ score }) => score !== undefined)?.seed,
+    failure: failure?.detail,
+    main_failed: failure?.side === "main" || undefined,
+  };
+}
+
+function sealedFailure(evaluation: number, failure: Measured["failure"]): Measured["failure"] {
+  if (!failure || failure.stage === "setup") return failure;
+  const detail = `it failed at the ${failure.stage} stage. That ran beside hidden data, so only the owner can read its output, in logs/${evaluationJobId(evaluation)}.log.`;
+  return { ...failure, detail };
+}
+
+/** Every tree would fail a guard on a metric that the evaluator does not print. */
+function missingGuarded({ guards }: Policy, metrics: Metrics = {}): string | undefined {
+  const missing = guardedNames(guards).filter((name) => !Object.hasOwn(metrics, name));
+  return missing.length > 0
+    ? `a guard names ${listSome(missing)}, which its output lacks. It has: ${showNames(Object.keys(metrics))}.`
+    : undefined;
+}
+
+function comparison(
+  state: State,
+  policy: Policy,
+  { against, screened, plan }: Evaluation,
+  candidate: number[],
+  executions: Execution[],
+): Partial<Predicate> {
+  const [main, runs] = [samplesOf(executions, "main"), runsOf(executions, "candidate")];
+  const measured = {
+    samples: candidate,
+    metrics: usualMetrics(runs),
+    scatter: scatterOf(runs, guardedNames(policy.guards)),
+  };
+  if (!against) return (screened === state.main.commit && exactVerdict(state, measured)) || {};
+  if (candidate.length === 0 || main.length === 0)
+    return { main: { ...against, score: state.main.score ?? 0, samples: main } };
+  // The worker only brings samples; the verdict is the server's.
+  const compared = compareSides(policy, { candidate, main }, plan);
+  return {
+    score: compared.score,
+    main: { ...against, score: compared.main, samples: main, metrics: metricsIn(executions, "main") },
+    verdict: compared.verdict,
+  };
+}
+
+function predicateOf(
+  state: State,
+  policy: Policy,
+  evaluation: Evaluation,
+  measured: Measured,
+  { earlier, ...facts }: Circumstances,
+  sealed: boolean,
+): Predicate {
+  const { id, commit, lane, command, continues, owner } = evaluation;
+  const { failure, format, sandbox } = measured;
+  const judged = namesJudged(policy);
+  const fresh = measured.executions.map((one) => ({ ...one, metrics: guardedOf(state, one.metrics) }));
+  const executions = [...(earlier?.executions ?? []), ...fresh];
+  // Earlier runs keep only their guarded metrics, so the others are those of this evaluation.
+  const others = Object.entries(metricsIn(measured.executions, "candidate") ?? {}).filter(
+    ([name]) => !guardedNames(policy.guards).includes(name) && (!sealed || judged.includes(name)),
+  );
+  const retried = [...(earlier?.retried ?? []), ...measured.retried];
+  const samples = failure ? [] : samplesOf(executions, "candidate");
+  return {
+    run: state.id,
+    policy: policyDigest(policy),
+    kind: traitsOf(evaluation).receipt ?? "custom",
+    commit,
+    lane,
+    evaluation: id,
+    command: command ?? policy.eval,
+    score: samples.length > 0 ? mean(samples) : null,
+    samples,
+    format: feeds(evaluation, "baseline") || owner?.rescores ? format : undefined,
+    metrics: failure ? undefined : { ...Object.fromEntries(others), ...metricsIn(executions, "candidate") },
+    failed: failure?.stage,
+    retried: retried.length > 0 ? retried : undefined,
+    continues,
+    owner,
+    executions,
+    isolation: measured.executions.at(-1)?.isolation,
+    sandbox,
+    ...facts,
+    ...comparison(state, policy, evaluation, samples, executions),
+  };
+}
+
+export function resultOf(
+  state: State,
+  policy: Policy,
+  evaluation: Evaluation,
+  measured: Measured,
+  circumstances: Circumstances,
+): EvaluationResult {
+  const { id, against } = evaluation;
+  if (feeds(evaluation, "holdout")) return { event: holdoutEvent(evaluation, measured) };
+  const [sealed, first] = [sealsEvaluator(policy) && evaluation.command === undefined, feeds(evaluation, "baseline")];
+  // When the baseline fails the run ends, and only the owner is there to read why.
+  const failure = sealed && !first ? sealedFailure(id, measured.failure) : measured.failure;
+  if (feeds(evaluation, "health")) return { event: { type: "main_probed", evaluation: id, failure: failure?.detail } };
+  // The other side has passed before, so its failure says nothing about the candidate.
+  if (failure?.side === "main")
+    return {
+      event: retryEvent(
+        evaluation,
+        `main itself failed: ${failure.detail}`,
+        against?.tree === state.main.tree ? "main" : "car",
+      ),
+    };
+  // A policy that cannot measure the baseline is never signed, so no receipt may name it.
+  const metrics = metricsIn(measured.executions, "candidate");
+  const problem = first && (failure?.detail ?? missingGuarded(policy, metrics));
+  if (problem) return { event: { type: "evaluation_dropped", evaluation: id, reason: problem } };
+  const for_owner = {
+    printed: measured.printed,
+    metrics: sealed ? metrics : undefined,
+    main_metrics: metricsIn(measured.executions, "main"),
+  };
+  return {
+    predicate: predicateOf(state, policy, evaluation, measured, circumstances, sealed),
+    unsigned: { detail: failure?.detail, for_owner },
+  };
+}

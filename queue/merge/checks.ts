@@ -1,0 +1,137 @@
+import { type Check, type CheckName, checksRequired, letsThrough, maySkip } from "../../receipts/checks.ts";
+import type { Policy } from "../../receipts/policy.ts";
+import type { Finding, Findings } from "../../run/checks.ts";
+import { findingsUpTo, listChecks, passed } from "../../run/checks.ts";
+import type { Car, EvaluationRequest, RefusalCause } from "../../run/events.ts";
+import { guardFacts, holdoutStep } from "../../run/judging.ts";
+import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import type { Measurement, Queued, State } from "../../run/state.ts";
+import { gain, gainNeeded } from "../../score/gain.ts";
+import { guardBreach } from "../../score/guards.ts";
+import { REVIEWER } from "../../settings/agents.ts";
+import type { Choice, ReviewRequest } from "./choice.ts";
+import { undecidable } from "./choice.ts";
+import type { Base } from "./prospect.ts";
+
+// What a tree that has won must still pass: the guards, the holdout and the reviewer, in that order.
+
+type Landing = Extract<Choice, { is: "land" }>;
+
+/** One check's answer so far: what it found, or what must happen before it can tell. */
+type Answer = Finding | { outcome: "pending"; request?: EvaluationRequest; review?: ReviewRequest };
+
+interface Subject {
+  state: State;
+  policy: Policy;
+  queued: Queued;
+  measurement: Measurement;
+  base: Base;
+}
+
+function guardsAnswer({ state, policy, measurement, base }: Subject): Answer {
+  const breach = guardBreach(policy.guards, guardFacts(state, measurement, base.tree));
+  return breach ? { outcome: "failed", evidence: `it scores better, but ${breach}` } : passed();
+}
+
+const HOLDOUT_FAULTS = {
+  machine: "its holdout could not be measured",
+  main: "the holdout fails on main itself, so there is nothing to compare with until the owner mends that",
+};
+
+function holdoutAnswer({ state, policy, queued, measurement: { commit, tree }, base }: Subject): Answer {
+  const { holdouts, versions, noise, links } = state;
+  const ofBase = holdouts.get(base.tree);
+  // Scores from different times compare only while the holdout is exact, and the same as it was.
+  const beside =
+    noise === "noisy" ||
+    links.holdoutChanged ||
+    ofBase?.score === null ||
+    (ofBase && ofBase.version !== versions.holdout);
+  const known = holdouts.get(beside ? verdictKey(tree, base.tree) : tree);
+  // A failure from before this submission is not held against it.
+  if (!known || known.version !== versions.holdout || (known.score === null && known.seq < queued.seq)) {
+    const against = beside ? { commit: base.commit, tree: base.tree } : undefined;
+    return { outcome: "pending", request: { purpose: "holdout", commit, tree, lane: queued.pr.lane, against } };
+  }
+  const tolerance = policy.holdout_tolerance;
+  if (known.fault)
+    return { outcome: tolerance === undefined ? "skipped" : "unavailable", evidence: HOLDOUT_FAULTS[known.fault] };
+  if (tolerance === undefined)
+    return known.score === null ? { outcome: "skipped", evidence: "the holdout failed on this tree" } : passed();
+  const step = holdoutStep(state, tree, base.tree);
+  if (known.score !== null && !step) return { outcome: "pending" };
+  const allowed = gainNeeded({ goal: policy.goal, min_improvement: tolerance }, step?.before ?? 0);
+  if (step && gain(policy.goal, step.before, step.score) <= allowed * (1 + 1e-9)) return passed();
+  const evidence = "it wins on the evaluator, but does not pass the holdout. It may fit the visible data too closely.";
+  return { outcome: "failed", evidence };
+}
+
+function reviewAnswer({
+  state,
+  policy,
+  queued: { pr, seq },
+  measurement: { commit, tree, receipt },
+  base,
+}: Subject): Answer {
+  const review = state.reviews.get(pr.tree);
+  // A veto stands for the lane's files, whatever they are merged with.
+  if (review?.verdict === "veto") return { outcome: "failed", evidence: `the reviewer vetoed it: ${review.reason}` };
+  const current = review?.tree === tree && review.base === base.commit;
+  if (current && review.verdict === "pass") return passed(review.reason);
+  // Each submission gets its own try at a review.
+  if (!current || review.seq < seq)
+    return { outcome: "pending", review: { pr: pr.id, work: pr.tree, base: base.commit, commit, receipt } };
+  return {
+    outcome: review.verdict === "skipped" && maySkip(policy, "review") ? "skipped" : "unavailable",
+    evidence: review.reason,
+  };
+}
+
+const LATE_CHECKS: { name: CheckName; cause: RefusalCause; answer(subject: Subject): Answer }[] = [
+  { name: "guards", cause: "guard", answer: guardsAnswer },
+  { name: "holdout", cause: "holdout", answer: holdoutAnswer },
+  { name: "review", cause: "vetoed", answer: reviewAnswer },
+];
+
+function checkLanding(subject: Subject, landing: Landing): Checked {
+  const { state, policy, queued, measurement, base } = subject;
+  const findings: Findings = { paths: passed(), check: passed(), score: passed(landing.judged.verdict.reason) };
+  const checks = (): Check[] => listChecks(state, measurement.tree, base.tree, findings);
+  const required = checksRequired(
+    policy,
+    REVIEWER in state.cast || state.reviews.get(queued.pr.tree)?.verdict === "veto",
+  );
+  for (const { name, cause, answer } of LATE_CHECKS.filter(({ name }) => required.includes(name))) {
+    const found = answer(subject);
+    if (!("evidence" in found))
+      return {
+        is: "measure",
+        request: found.request,
+        review: found.review,
+        likely: !landing.displaces,
+        checks: checks(),
+      };
+    findings[name] = found;
+    if (letsThrough(policy, { name, outcome: found.outcome })) continue;
+    const refusal =
+      found.outcome === "failed"
+        ? ({ is: "refuse", cause, reason: found.evidence } as const)
+        : undecidable(`Its ${name} check is unavailable: ${found.evidence}.`);
+    return { ...refusal, measurement, checks: checks() };
+  }
+  return { ...landing, checks: checks() };
+}
+
+export type Checked = Choice & { checks: Check[] };
+
+/** `choice` with its list of checks. A landing stays one only if every check lets it through. */
+export function checked(state: State, policy: Policy, queued: Queued, choice: Choice, car: Car, base: Base): Checked {
+  if (choice.is === "land")
+    return checkLanding({ state, policy, queued, measurement: choice.judged.measurement, base }, choice);
+  const tree = (choice.is === "measure" && choice.request?.tree) || car.merged.tree;
+  const findings =
+    choice.is === "refuse"
+      ? findingsUpTo(choice.cause, choice.reason, state.trees.get(tree)?.failure?.stage)
+      : { paths: passed(), ...(scoreKnown(state, tree) && { check: passed() }) };
+  return { ...choice, checks: listChecks(state, tree, base.tree, findings) };
+}

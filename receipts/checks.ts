@@ -1,0 +1,65 @@
+import * as z from "zod";
+import type { Policy } from "./policy.ts";
+
+// What a tree must pass before it lands. The merge train, the gate and `pfc verify` all go by this file.
+
+export const CheckName = z.enum(["paths", "check", "score", "guards", "holdout", "review"]);
+export type CheckName = z.infer<typeof CheckName>;
+
+/** `unavailable` is a check that could not run, and never passes. `skipped` passes only where `maySkip` says so. */
+export const CheckOutcome = z.enum(["pending", "passed", "failed", "skipped", "unavailable"]);
+export type CheckOutcome = z.infer<typeof CheckOutcome>;
+
+/** A check answers for that tree against that base, under that version of its evaluator, and for nothing else. */
+export const Check = z.object({
+  name: CheckName,
+  tree: z.string(),
+  base: z.string(),
+  /** How often the check's evaluator or its data had changed since the run began. */
+  evaluator: z.int(),
+  outcome: CheckOutcome,
+  /** Lanes read this, so it never has a holdout's score. */
+  evidence: z.string(),
+});
+export type Check = z.infer<typeof Check>;
+
+export const CheckStatus = Check.pick({ name: true, outcome: true });
+export type CheckStatus = z.infer<typeof CheckStatus>;
+
+/** The checks that a policy asks for. A run can have a reviewer that its policy does not require. */
+export function checksRequired(policy: Policy, hasReviewer = false): CheckName[] {
+  const asked: Record<CheckName, unknown> = {
+    paths: true,
+    check: policy.check,
+    score: true,
+    guards: policy.guards,
+    holdout: policy.holdout,
+    review: policy.require_review || hasReviewer,
+  };
+  return CheckName.options.filter((name) => asked[name]);
+}
+
+/** A holdout with no tolerance only informs the owner, and so does a review unless the policy requires one. */
+export function maySkip(policy: Policy, name: CheckName): boolean {
+  return name === "holdout" ? policy.holdout_tolerance === undefined : name === "review" && !policy.require_review;
+}
+
+export function letsThrough(policy: Policy, { name, outcome }: CheckStatus): boolean {
+  return outcome === "passed" || (outcome === "skipped" && maySkip(policy, name));
+}
+
+/** Why `checks` do not let `tree` take the place of `base`, if they do not. The answer follows the word "it". */
+export function shortfallOf(policy: Policy, checks: Check[], tree: string, base: string): string | undefined {
+  const own = checks.filter((check) => check.tree === tree && check.base === base);
+  const missing = checksRequired(policy).find((name) => !own.some((check) => check.name === name));
+  if (missing) return `has no record of the ${missing} check against this main`;
+  const open = checks.find((check) => !own.includes(check) || !letsThrough(policy, check));
+  if (!open) return undefined;
+  return open.outcome === "pending"
+    ? "has not been through the holdout or the reviewer, which only a pull request can be"
+    : `has not passed the ${open.name} check, which is ${own.includes(open) ? open.outcome : "about another tree"}`;
+}
+
+export function showChecks(checks: CheckStatus[]): string {
+  return checks.map(({ name, outcome }) => `${name} ${outcome}`).join(", ");
+}

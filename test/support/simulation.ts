@@ -1,0 +1,150 @@
+import { seeded } from "../../bench/noise-model.ts";
+import { nextRun } from "../../evaluator/next-run.ts";
+import { fold } from "../../flows/registry.ts";
+import { evaluationStarted, orderFor } from "../../queue/evaluation/order.ts";
+import { resultOf, watchEvents } from "../../queue/evaluation/results.ts";
+import { moveEvents } from "../../queue/merge/main-line.ts";
+import { refusalEvent } from "../../queue/merge/merger.ts";
+import { landingChange, receiptEvent, repeated, withChecks } from "../../queue/merge/receipts.ts";
+import { judgeStep } from "../../receipts/step.ts";
+import { applyEvent } from "../../run/fold.ts";
+import { type Change, START, Trees, treeOf } from "./trees.ts";
+
+/** One run of the evaluator, on the fake clock. */
+export const RUN_MS = 1000;
+
+/**
+ * A run with no server. Orders, sampling, receipts, checks and the gate are pfc's own code. Only Git, the signature and
+ * the evaluator's command are models.
+ */
+export class Simulation {
+  now = 0;
+  readonly events: any[] = [];
+  readonly state;
+  readonly random;
+  readonly trees: Trees;
+  /** By id, and by tree. */
+  readonly receipts = new Map<string, any>();
+  private readonly ledger = new Map<string, any[]>();
+
+  constructor(settings, cast, seed: number, start = 1000) {
+    this.random = seeded(seed);
+    this.trees = new Trees(start);
+    const [baseline, workspace] = [
+      { commit: START, tree: START },
+      { subdir: "", submodules: [] },
+    ];
+    this.events.push({
+      seq: 1,
+      elapsed_ms: 0,
+      type: "run_started",
+      run_id: "run",
+      task: "task",
+      settings,
+      cast,
+      workspace,
+      baseline,
+    });
+    this.state = fold(this.events);
+  }
+
+  record(...drafts: any[]) {
+    for (const draft of drafts) {
+      const event = { seq: this.events.length + 1, at: "", elapsed_ms: this.now, ...draft };
+      this.events.push(event);
+      applyEvent(this.state, event);
+    }
+  }
+
+  /** What one run of the evaluator gives. A null score is a failure. */
+  run(tree: string, { holdout }, _seed: number): { score: number | null; metrics?: object } {
+    return holdout
+      ? { score: this.trees.holdout(tree) }
+      : { score: this.trees.score(tree), metrics: { rss: this.trees.rss(tree) } };
+  }
+
+  /** Starts an evaluation, and works out at once what its worker will report. */
+  measure(evaluation) {
+    const order: any = orderFor(this.state, this.state.policy, evaluation);
+    this.record(evaluationStarted(evaluation, order, "worker"));
+    const executions = [];
+    const measured: any = { kind: "measured", sandbox: "bwrap", executions, retried: [], watched: [] };
+    for (let seed = 0; !measured.failure; ) {
+      const side = nextRun(order, executions, RUN_MS * executions.length, this.random);
+      if (!side) break;
+      if (!evaluation.against || executions.length % 2 === 0)
+        seed = order.seeds?.[executions.length] ?? Math.floor(this.random() * 2 ** 31);
+      const { score, metrics } = this.run(treeOf(side === "main" ? order.sampling.main : order.commit), order, seed);
+      const execution = { side, stage: "eval", exit_code: Number(score === null), ms: RUN_MS, cpu_ms: RUN_MS, seed };
+      executions.push(...(score === null ? [execution, execution] : [{ ...execution, score, metrics }]));
+      if (score === null) measured.failure = { side, stage: "eval", detail: "it broke" };
+    }
+    return measured;
+  }
+
+  report(evaluation, measured) {
+    const { state } = this;
+    this.record(...watchEvents(state, evaluation, measured, "worker"));
+    const facts = {
+      worker: "worker",
+      log_sha256: "",
+      at: this.stamp(),
+      earlier: this.receipts.get(evaluation.continues),
+    };
+    const result: any = resultOf(state, state.policy, evaluation, measured, facts);
+    if (result.event) this.record(result.event);
+    else return this.issue(evaluation.tree, result.predicate, result.unsigned);
+  }
+
+  private stamp() {
+    return `${this.events.length}`.padStart(9, "0");
+  }
+
+  private issue(tree: string, predicate, unsigned?) {
+    const receipt = { ...withChecks(this.state, tree, predicate), id: `receipt-${this.receipts.size}`, tree };
+    this.receipts.set(receipt.id, receipt);
+    this.ledger.set(tree, [...(this.ledger.get(tree) ?? []), { receipt }]);
+    this.record(receiptEvent(receipt, "", unsigned));
+    return receipt;
+  }
+
+  /** Pushes to main through the gate. Returns the gate's objection, if it has one. */
+  push(tree: string, head = tree) {
+    const { state } = this;
+    const { policy, main } = state;
+    const entries = this.ledger.get(tree) ?? [];
+    const judged: any = judgeStep({ policy, old: main, tree, entries, pinned: true, listsChecks: true });
+    if (judged.cause) return judged.cause;
+    const commit = `${state.moves.length + 1}`.padStart(8, "0") + tree.slice(8);
+    const facts = { files: [], subject: "A step", displaced: [] };
+    this.record(...moveEvents(state, policy, { commit, tree, parents: [main.commit, head] }, judged.receipt, facts));
+  }
+
+  /** Does one of the merge train's tasks. */
+  perform(task) {
+    const { pr, base } = task;
+    if (task.is === "build")
+      return this.record({ type: "car_built", pr: pr.id, base: base.tree, ...this.trees.car(base, pr) });
+    if (task.is === "reopen") return this.record({ type: "pr_ready", pr: pr.id });
+    if (task.is === "refuse") return this.record(refusalEvent(this.state, pr, task));
+    const { tree, receipt } = task.judged.measurement;
+    const [change, earlier] = [landingChange(this.state, task), this.receipts.get(receipt)];
+    if (change) this.issue(tree, repeated(earlier, change(earlier), this.stamp()));
+    const objection = this.push(tree, pr.commit);
+    if (objection) throw new Error(`the gate refused the train's landing: ${objection}`);
+  }
+
+  /** Makes `change` a ready pull request, in place of the lane's earlier one. */
+  open(change: Change, on: string, lane: string) {
+    const { state } = this;
+    const [pr, earlier] = [state.prs.length + 1, state.ready.get(lane)?.pr.id];
+    const { tree } = this.trees.with(on, [change]);
+    const commit = `f${`${pr}`.padStart(7, "0")}${tree.slice(8)}`;
+    if (earlier) this.record({ type: "pr_replaced", pr: earlier, reason: "" });
+    this.record(
+      { type: "pr_opened", pr, lane, branch: `${lane}/${pr}`, commit, tree, title: change.name, hypothesis: "" },
+      { type: "pr_ready", pr },
+    );
+    return state.prs[pr - 1];
+  }
+}

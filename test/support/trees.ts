@@ -1,0 +1,76 @@
+/** One lane's change. */
+export interface Change {
+  name: string;
+  cost: number;
+  /** These name another change that it cannot merge with, fails beside, or costs 50 beside. */
+  conflicts?: string;
+  breaks?: string;
+  spoils?: string;
+  /** What it adds to the metric `rss`, and to the holdout's score where that is not its `cost`. NaN makes the holdout fail. */
+  rss?: number;
+  holdout?: number;
+  /** The reviewer vetoes it. */
+  cheats?: boolean;
+}
+
+export const START = "0".repeat(40);
+
+/** A commit's id ends in its tree's, so that two commits can have one tree. */
+export function treeOf(commit: string) {
+  return commit.slice(8).padStart(40, "0");
+}
+
+/** A model of Git, in which a tree is a set of changes. */
+export class Trees {
+  private readonly sets = new Map<string, Change[]>([[START, []]]);
+  private readonly ids = new Map<string, string>();
+
+  constructor(private readonly start = 1000) {}
+
+  changes(tree: string) {
+    return this.sets.get(tree);
+  }
+
+  with(tree: string, more: Change[]) {
+    const changes = [...new Set([...this.changes(tree), ...more])];
+    const key = changes
+      .map(({ name }) => name)
+      .sort()
+      .join();
+    if (key && !this.ids.has(key)) this.ids.set(key, `${this.ids.size + 1}`.padStart(40, "0"));
+    const id = this.ids.get(key) ?? START;
+    this.sets.set(id, changes);
+    return { commit: id, tree: id };
+  }
+
+  private clashes(changes: Change[], kind: "conflicts" | "breaks" | "spoils") {
+    return changes.filter((one) => one[kind] && changes.some(({ name }) => name === one[kind])).length;
+  }
+
+  /** Null for a tree that fails. */
+  score(tree: string) {
+    const changes = this.changes(tree);
+    if (this.clashes(changes, "breaks") > 0) return null;
+    return changes.reduce((sum, { cost }) => sum + cost, this.start) + 50 * this.clashes(changes, "spoils");
+  }
+
+  holdout(tree: string) {
+    const score = this.changes(tree).reduce((sum, { cost, holdout = cost }) => sum + holdout, this.start);
+    return Number.isNaN(score) ? null : score;
+  }
+
+  rss(tree: string) {
+    return this.changes(tree).reduce((sum, { rss = 0 }) => sum + rss, 100);
+  }
+
+  car(base, { commit, tree }) {
+    const merged = this.with(base.tree, this.changes(tree));
+    const conflict = this.clashes(this.changes(merged.tree), "conflicts") > 0;
+    const obstacle = conflict ? { cause: "conflict", text: "conflicts" } : undefined;
+    const same = (other: string) => (other === base.tree ? { cause: "worse", text: "is main" } : undefined);
+    return {
+      merged: { ...merged, obstacle: obstacle ?? same(merged.tree) },
+      own: merged.tree === tree ? undefined : { commit, tree, obstacle: same(tree) },
+    };
+  }
+}
