@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
-import { PullStatus } from "../run/views/status-schema.ts";
+import { PullDetails, PullStatus } from "../run/views/status-schema.ts";
+import { Workloads } from "../run/views/workloads.ts";
 import { Comparison, Metrics } from "../score/schemas.ts";
 import { route } from "./route.ts";
 
@@ -36,6 +37,7 @@ export const Evaluated = z.object({
   /** The files in which it conflicts with main. */
   conflicts: z.array(z.string()),
   metrics: Metrics,
+  workloads: Workloads.optional(),
   failure: z.string().nullable(),
   /** What the result means for the lane, and what to do next. */
   advice: z.string(),
@@ -69,8 +71,8 @@ export const Proposal = z.object({
 export type Proposal = z.infer<typeof Proposal>;
 
 export const listPulls = route("get", "/prs", "share", Nothing, z.array(PullStatus));
-export const showPull = route("get", "/prs/:id", "share", Nothing, PullStatus);
-export const awaitPull = route("get", "/prs/:id/decision", "share", Nothing, PullStatus);
+export const showPull = route("get", "/prs/:id", "share", Nothing, PullDetails);
+export const awaitPull = route("get", "/prs/:id/decision", "share", Nothing, PullDetails);
 export const openPull = route("post", "/prs", "write", Proposal, PullStatus);
 export const readyPull = route(
   "post",

@@ -5,7 +5,7 @@ import { Brief } from "../run/brief.ts";
 import { Hitch, Metering, Outcome, Saved, Workspace } from "../run/events.ts";
 import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
-import { Metrics, ScoreFormat, Side } from "../score/schemas.ts";
+import { Columns, Metrics, ScoreFormat, Side, SuiteTool, Table } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 
@@ -58,6 +58,13 @@ export const EvaluationOrder = z.object({
   timing: z.object({ ms: z.number(), cores: z.int() }).optional(),
   /** The guards that one run settles, and the metrics that they refer to. A tree that breaks one is measured no further. */
   guards: z.object({ exact: z.array(z.string()), main: Metrics.optional(), baseline: Metrics.optional() }).optional(),
+  /** The metrics that the baseline fixed. With `discover`, this tree fixes them. */
+  columns: Columns.optional(),
+  discover: z.boolean().optional(),
+  /** The table of the evaluation that this one continues. */
+  earlier_table: Table.optional(),
+  /** The commit of main from whose build `setup` may start. */
+  build_from: ObjectId.optional(),
   /** Seeds to use again, in place of fresh ones. */
   seeds: z.array(z.int()).optional(),
 });
@@ -92,6 +99,11 @@ export const Measured = z.object({
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),
   watched: z.array(Watched),
+  /** Over all runs, those of the evaluation that this one continues included. */
+  table: Table.optional(),
+  /** For an order with `discover`: the tool, and the metrics of `table`. */
+  found: z.object({ suite: SuiteTool.optional(), names: z.array(z.string()) }).optional(),
+  incremental: z.boolean().optional(),
 });
 export type Measured = z.infer<typeof Measured>;
 

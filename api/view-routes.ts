@@ -5,6 +5,7 @@ import { AuditVerdict, Mission, Report } from "../run/replies.ts";
 import { ChartPoint } from "../run/views/chart-points.ts";
 import type { OwnersReview, Pairs } from "../run/views/review.ts";
 import { PullStatus, Status } from "../run/views/status-schema.ts";
+import { Workloads } from "../run/views/workloads.ts";
 import { route } from "./route.ts";
 
 // What the dashboard reads.
@@ -75,6 +76,7 @@ export type LaneView = z.infer<typeof LaneView>;
 const Measured = z.object({
   receipt: Predicate.extend({ id: z.string(), tree: z.string() }).nullable(),
   pairs: z.custom<Pairs>().nullable(),
+  workloads: Workloads,
   /** For the route `changes`. */
   range: z.string(),
 });

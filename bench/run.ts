@@ -117,6 +117,25 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     }
   },
 
+  async suite(world) {
+    const lanes = [];
+    for (const amount of [5000, 1]) {
+      const rows = Array.from(
+        { length: amount },
+        (_, index) => `BenchmarkParse/case=${index}-2\t1000\t${500 + index} ns/op\t24 B/op\n`,
+      );
+      lanes.push(
+        await (await Forge.serve(world, { "out.txt": `${rows.join("")}PASS\n` }, "--eval", "cat out.txt")).lane(),
+      );
+    }
+    const evaluate = (lane) => async (round: number) => {
+      change(lane, 200 + round);
+      return timed(() => lane.pfc("evaluate"));
+    };
+    const [many, one] = await interleaved(15, ...lanes.map(evaluate));
+    row("`pfc evaluate` of 5,000 workloads, against one", many, one, 1.5);
+  },
+
   async merge(world) {
     const lane = await (await Forge.serve(world)).lane();
     const [own] = await interleaved(9, (round) => mergeTime(lane, 90 - round));

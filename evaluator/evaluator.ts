@@ -4,12 +4,16 @@ import type { EvaluationOrder, Measured } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
 import { awakeMs } from "../platform/clock.ts";
 import { sealsEvaluator } from "../receipts/policy.ts";
+import { rivalOf } from "../score/sampling.ts";
 import type { Side } from "../score/schemas.ts";
 import { Checkout } from "./checkout.ts";
+import type { TrialContext } from "./command.ts";
+import { TreeFailure } from "./command.ts";
 import { Isolator } from "./isolation.ts";
-import { nextRun } from "./next-run.ts";
-import { TreeFailure, Trial, type TrialContext } from "./trial.ts";
-import { setupDigest, watch } from "./watched.ts";
+import { linkDigest } from "./linked-data.ts";
+import { nextRun, tableFrom } from "./next-run.ts";
+import { Trial } from "./trial.ts";
+import { outsideFiles, setupDigests, watch } from "./watched.ts";
 
 interface Slot extends Record<Side, Checkout> {
   number: number;
@@ -26,11 +30,8 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   const { order, environment, executions, retried } = context;
   const { sampling, policy, command } = order;
   const candidate = new Trial(context, slot.candidate, "candidate", order.commit);
-  const main =
-    sampling.kind === "compare" || sampling.kind === "pairs"
-      ? new Trial(context, slot.main, "main", sampling.main)
-      : undefined;
-
+  const rival = rivalOf(sampling);
+  const main = rival ? new Trial(context, slot.main, "main", rival) : undefined;
   const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, watched: [] };
   try {
     if (policy.check && !command && !order.holdout && !order.checked)
@@ -38,13 +39,20 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
     const [started, checked] = [awakeMs(), executions.length];
     for (let runs = 0; ; runs++) {
       const setups = executions.slice(checked).reduce((sum, { stage, ms }) => sum + (stage === "setup" ? ms : 0), 0);
-      const side = nextRun(order, executions, awakeMs() - started - setups, Math.random);
+      const side = nextRun(order, context, awakeMs() - started - setups, Math.random);
       if (!side) break;
       if (!main || runs % 2 === 0) context.seed = order.seeds?.[runs] ?? newSeed();
       context.isolator.plan(executions);
       await (main && side === "main" ? main : candidate).sample();
     }
-    return { ...result, format: candidate.format, printed: candidate.printed };
+    return {
+      ...result,
+      format: candidate.format,
+      printed: candidate.printed,
+      found: order.discover ? candidate.found : undefined,
+      table: tableFrom(order, context),
+      incremental: candidate.incremental || main?.incremental,
+    };
   } catch (error) {
     if (!(error instanceof TreeFailure)) throw error;
     return { ...result, failure: { side: error.side, stage: error.stage, detail: error.message } };
@@ -69,14 +77,26 @@ export class Evaluator {
       if (sealsEvaluator(policy)) channel.log(`[pfc: salt ${randomUUID()}]\n`);
       const [watched, linked] = await Promise.all([
         watch(order, environment.home),
-        setupDigest(policy, environment.home),
+        setupDigests(policy, environment.home),
       ]);
-      if (slot.linked !== linked) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
-      slot.linked = linked;
+      if (slot.linked !== linked.join()) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
+      slot.linked = linked.join();
       const measured = await measure(
-        { order, environment, channel, slot: slot.number, executions: [], retried: [], isolator, seed: newSeed() },
+        {
+          order,
+          environment,
+          channel,
+          slot: slot.number,
+          executions: [],
+          rows: { candidate: [], main: [] },
+          retried: [],
+          isolator,
+          seed: newSeed(),
+        },
         slot,
       );
+      // Setup may write to a file that it names, which is no reason to run it again.
+      slot.linked = [linked[0], await linkDigest(environment.home, outsideFiles(policy.setup ?? ""))].join();
       return { ...measured, watched: await watched() };
     } finally {
       isolator.release();

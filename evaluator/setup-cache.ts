@@ -20,11 +20,19 @@ interface Inputs {
 interface Entry extends Inputs {
   commit: string;
   archive: string;
+  /** It started from another tree's build, and so may hold a stale object. */
+  incremental: boolean;
+  /** What setup wrote, and for an incremental setup, when each source had last been written. */
+  outputs: Set<string>;
+  times: Map<string, number>;
+}
+
+function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
 function affectsSetup({ path, mode, oldMode }: Change, { read, watched, folders }: Inputs): boolean {
-  const above = path.split("/").map((_, depth, parts) => `${parts.slice(0, depth + 1).join("/")}/`);
-  if ([path, ...above].some((one) => read.has(one))) return true;
+  if ([path, `${path}/`, ...foldersAbove(path)].some((one) => read.has(one))) return true;
   if ([mode, oldMode].some((one) => one === SYMLINK || one === GITLINK)) return true;
   if (mode === oldMode) return false;
   let parent = posix.dirname(path);
@@ -65,25 +73,78 @@ export class SetupCache {
     this.entries = [];
   }
 
-  /** Unpacks an earlier setup's output into the clean checkout, if one fits. `isInput` says what it depends on. */
-  async restore(commit: string, isInput: (path: string) => boolean): Promise<boolean> {
-    for (const entry of this.entries) {
+  private async find(
+    commit: string,
+    isInput: (path: string) => boolean,
+    incremental: boolean,
+  ): Promise<Entry | undefined> {
+    for (const entry of this.entries.filter((one) => incremental || !one.incremental)) {
       const changes = await changesBetween(this.git, entry.commit, commit);
       if (changes.some((change) => isInput(change.path) || affectsSetup(change, entry))) continue;
-      await tar(["-xpf", entry.archive, "-C", this.root]);
       this.entries = [entry, ...this.entries.filter((other) => other !== entry)];
-      return true;
+      return entry;
     }
-    return false;
+    return undefined;
   }
 
-  /** Runs `setup` in the clean checkout, and keeps its output unless it throws. `shared` is for use with other trees. */
-  async record(commit: string, shared: boolean, setup: () => Promise<void>): Promise<void> {
+  /** A build tool goes by times, so each source gets back the one that it had in that build, unless it has `changed`. */
+  private async unpack({ archive, times }: Entry, changed: string[] = []): Promise<void> {
+    await tar(["-xpf", archive, "-C", this.root]);
+    const now = Date.now();
+    let touched = false;
+    for (const [path, ms] of new Map([...times, ...changed.map((path) => [path, now] as const)])) {
+      const stats = lstatSync(join(this.root, path), { throwIfNoEntry: false });
+      if (!stats || Math.abs(stats.mtimeMs - ms) < 0.01) continue;
+      lutimesSync(join(this.root, path), stats.atime, ms / 1000);
+      touched = true;
+    }
+    // Git would otherwise take those files for edited, and write them again before every run.
+    if (touched) await this.git.attempt(["update-index", "-q", "--refresh"]);
+  }
+
+  /** Whether there is a clean build that fits `commit`. `isInput` says what setup depends on. */
+  async has(commit: string, isInput: (path: string) => boolean): Promise<boolean> {
+    return (await this.find(commit, isInput, false)) !== undefined;
+  }
+
+  /** Unpacks an earlier setup's output into the clean checkout, if one fits, and says what kind that was. */
+  async restore(
+    commit: string,
+    isInput: (path: string) => boolean,
+    incremental: boolean,
+  ): Promise<"clean" | "incremental" | undefined> {
+    const entry = await this.find(commit, isInput, incremental);
+    if (entry) await this.unpack(entry);
+    return entry && (entry.incremental ? "incremental" : "clean");
+  }
+
+  /** Unpacks the clean build of `main` into the clean checkout of `commit`, for setup to bring up to date. */
+  async startFrom(main: string, commit: string, isInput: (path: string) => boolean): Promise<boolean> {
+    const entry = await this.find(main, isInput, false);
+    if (!entry) return false;
+    const changes = await changesBetween(this.git, entry.commit, commit);
+    // The archive would overwrite such a file, or be unpacked through such a link.
+    const clashes = ({ path, mode }: Change): boolean =>
+      mode === SYMLINK || [path, `${path}/`, ...foldersAbove(path)].some((one) => entry.outputs.has(one));
+    if (changes.some(clashes)) return false;
+    await this.unpack(
+      entry,
+      changes.map(({ path }) => path),
+    );
+    return true;
+  }
+
+  /** Runs `setup` in the checkout, and keeps its output unless it throws. `shared` is for use with other trees. */
+  async record(
+    commit: string,
+    { shared, incremental, timed }: { shared: boolean; incremental: boolean; timed?: boolean },
+    setup: () => Promise<void>,
+  ): Promise<void> {
     mkdirSync(this.dir, { recursive: true });
     const entries = await listTree(this.git, commit, "-t");
     const folders = [".", ...entries.filter(({ mode }) => mode === TREE).map(({ path }) => path)];
     const files = entries.filter(({ mode }) => mode !== TREE).map(({ path }) => path);
-    const tracing = shared && this.tracksReads();
+    const tracing = shared && !incremental && this.tracksReads();
     if (tracing) for (const path of [...folders, ...files]) markUnread(join(this.root, path));
     await setup();
     const used = (path: string): boolean => tracing && wasRead(join(this.root, path));
@@ -101,6 +162,9 @@ export class SetupCache {
     this.entries.unshift({
       commit,
       archive,
+      incremental,
+      outputs: new Set(outputs),
+      times: new Map(timed ? files.map((path) => [path, lstatSync(join(this.root, path)).mtimeMs]) : []),
       read: new Set([...read, ...outputs]),
       watched: new Set(watched),
       folders: new Set(folders),

@@ -1,74 +1,29 @@
-import { statfsSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { EvaluationOrder } from "../api/orders.ts";
-import { isAgentKey, loginPaths } from "../lanes/backends/registry.ts";
-import { slotEnv } from "../machine/devices.ts";
-import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
-import { commonMounts, sealedMounts, userEnv } from "../machine/environment.ts";
-import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
+import type { Measured } from "../api/orders.ts";
 import { pathFrom } from "../platform/files.ts";
-import type { Env } from "../platform/git/git.ts";
 import { placeLinks } from "../platform/git/work-tree.ts";
-import { KILLED, runShell } from "../platform/process.ts";
-import { privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import { globMatcher } from "../receipts/path-rules.ts";
 import { namesJudged, sealsEvaluator } from "../receipts/policy.ts";
-import type { Execution, Retry, Stage } from "../receipts/statement.ts";
 import { keptMetrics } from "../score/metrics.ts";
-import { readScore } from "../score/read.ts";
 import { failureStands, passesOwed } from "../score/retries.ts";
-import type { Isolation, ScoreFormat, Side } from "../score/schemas.ts";
-import type { Settings } from "../settings/settings.ts";
-import { milliseconds } from "../text/units.ts";
-import { short, tail } from "../text/words.ts";
+import type { Sample } from "../score/sample.ts";
+import { readSample, suiteIn, withSuite } from "../score/sample.ts";
+import type { Metrics, ScoreFormat, Side } from "../score/schemas.ts";
+import { tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
-import type { Isolator } from "./isolation.ts";
+import type { Command, Ran, TrialContext } from "./command.ts";
+import { runCommand, TreeFailure } from "./command.ts";
 import { requireLinks } from "./linked-data.ts";
-
-const NAMES = { setup: "setup", check: "the check", eval: "the evaluator" };
-const LOW_DISK_BYTES = 32 * 1024 * 1024;
-
-/** The tree itself is at fault. Any other error is the machine's. */
-export class TreeFailure extends Error {
-  constructor(
-    readonly stage: Stage,
-    readonly side: Side,
-    detail: string,
-  ) {
-    super(detail);
-  }
-}
-
-function evaluatorEnv(settings: Settings): Env {
-  return Object.fromEntries(
-    Object.entries(userEnv()).filter(([name]) => !isAgentKey(settings, name) || settings.eval_env.includes(name)),
-  );
-}
-
-interface Ran {
-  stdout: { text: string; cut: boolean };
-  execution: Execution;
-  wallMs: number;
-}
-
-export interface TrialContext {
-  order: EvaluationOrder;
-  environment: WorkerEnvironment;
-  channel: Pick<Channel, "signal" | "log">;
-  /** Which of this worker's evaluation slots it runs in, from 0. */
-  slot: number;
-  executions: Execution[];
-  retried: Retry[];
-  isolator: Isolator;
-  /** For `PFC_SEED`. It changes with each sample, or with each pair. */
-  seed: number;
-}
+import { readResultFile, removeResultFile } from "./result-file.ts";
 
 /** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
 export class Trial {
   format: ScoreFormat | undefined;
   printed: number | undefined;
+  /** What the first run printed, for an order that brings no columns. */
+  found: Measured["found"];
+  /** Whether any run was on an incremental build. */
+  incremental = false;
   /** For each run so far, whether it failed. */
   private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
 
@@ -97,7 +52,7 @@ export class Trial {
     return this.withRetries(
       this.failed.sample,
       () => this.prepare(),
-      () => this.readSample(),
+      () => this.takeSample(),
     );
   }
 
@@ -121,31 +76,47 @@ export class Trial {
     this.context.channel.log(`[pfc: that failed at the ${stage} stage, and is tried again]\n`);
   }
 
-  private async readSample(): Promise<void> {
-    const { policy, command, format, holdout } = this.context.order;
-    const { stdout, execution, wallMs } = await this.execute(
+  private read(text: string, timings: Metrics): Sample {
+    const { policy: given, command, format, holdout, columns, discover } = this.context.order;
+    const own = command !== undefined || holdout;
+    const suite = this.found ? this.found.suite : discover && !given.suite ? suiteIn(text, given) : undefined;
+    const policy = withSuite(given, suite);
+    const expected = { format: format ?? this.format, names: columns?.names ?? this.found?.names };
+    const ruled = readSample(text, own ? { ...policy, guards: undefined } : policy, expected, timings);
+    if ("score" in ruled) this.found ??= { suite, names: ruled.names };
+    // A holdout or a lane's own command need not print its score as the evaluator does.
+    const plain =
+      "error" in ruled && own && (holdout || policy.primary)
+        ? readSample(text, { comma: policy.comma }, {}, timings)
+        : ruled;
+    return "score" in plain ? plain : ruled;
+  }
+
+  private async takeSample(): Promise<void> {
+    const { policy, command, holdout } = this.context.order;
+    const { stdout, execution, wallMs, written } = await this.execute(
       "eval",
       command ?? ((holdout && policy.holdout) || policy.eval),
     );
-    const text = stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text;
+    const printed = stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text;
     const timings = {
       "pfc.wall_ms": Number(wallMs.toFixed(3)),
       ...(execution.cpu_ms !== undefined && { "pfc.cpu_ms": execution.cpu_ms }),
     };
-    const ruled = readScore(text, policy, format ?? this.format, timings);
-    // A holdout or a lane's own command need not print its score as the evaluator does.
-    const plain =
-      "error" in ruled && (holdout || (command && policy.primary))
-        ? readScore(text, { comma: policy.comma }, undefined, timings)
-        : ruled;
-    const reading = "score" in plain ? plain : ruled;
+    const unwritten = written && "error" in written && !command && !holdout;
+    const reading = unwritten ? written : this.read(written && "text" in written ? written.text : printed, timings);
     if ("score" in reading) {
       execution.metrics = keptMetrics(reading.metrics, namesJudged(policy));
-      this.printed = reading.printed;
       execution.score = reading.score;
+      this.printed = reading.printed;
       this.format ??= reading.format;
+      if (!command && !holdout)
+        this.context.rows[this.side].push(reading.names.map((name) => reading.metrics.get(name) ?? 0));
     } else if (!command) {
-      const hint = stdout.cut ? " Only the last 8 MiB of its output are read." : "";
+      const hint =
+        stdout.cut && !written
+          ? " Only the last 8 MiB of its output are read. For more, have it write a result_file."
+          : "";
       throw new TreeFailure("score", this.side, `${reading.error}${hint}\n${tail(stdout.text, 5)}`.trim());
     }
   }
@@ -160,107 +131,77 @@ export class Trial {
 
   private async setUp(): Promise<void> {
     const { checkout, commit, context } = this;
-    const { setup, dir } = context.order.policy;
-    const inputs = context.order.settings.setup_inputs;
+    const { policy, settings, build_from } = context.order;
+    const { setup, dir } = policy;
     if (!setup) return;
-    if (await checkout.setups.restore(commit, inputs.length > 0 ? globMatcher(inputs, dir, true) : () => true)) return;
-    await checkout.setups.record(commit, inputs.length > 0, async () => void (await this.execute("setup", setup)));
+    const { setups } = checkout;
+    const shared = settings.setup_inputs.length > 0;
+    const isInput = shared ? globMatcher(settings.setup_inputs, dir, true) : (): boolean => true;
+    const run = async (): Promise<void> => void (await this.execute("setup", setup));
+    // A stale object can fail a sound tree, so the try after any failure is from clean.
+    const from = context.retried.some(({ side }) => side === this.side) ? undefined : build_from;
+    const restored = await setups.restore(commit, isInput, from !== undefined);
+    this.incremental ||= restored === "incremental";
+    if (restored) return;
+    const incremental = from !== undefined && (await this.startFrom(from, isInput, run));
+    // This is main's own tree, which has just been built.
+    if (incremental && (await setups.has(commit, isInput))) return;
+    this.incremental ||= incremental;
+    await setups.record(commit, { shared, incremental, timed: policy.setup_incremental }, run);
     await checkout.emptyTemp();
   }
 
-  private async execute(stage: keyof typeof NAMES, command: string): Promise<Ran> {
-    const { order, environment } = this.context;
-    const { policy } = order;
-    if (stage === "setup" || order.command || !(order.holdout || sealsEvaluator(policy)))
-      return this.runCommand(stage, command);
-    const { hidden = [] } = policy;
-    requireLinks(environment.home, hidden, "hidden");
-    try {
-      await placeLinks(hidden, environment.home, join(this.checkout.root, policy.dir));
-      return await this.runCommand(
-        stage,
-        command,
-        hidden.map((path) => pathFrom(environment.home, path)),
-      );
-    } finally {
-      await this.checkout.discard();
+  /** Puts what setup made for `main` into the checkout of this commit. False if that cannot be done. */
+  private async startFrom(
+    main: string,
+    isInput: (path: string) => boolean,
+    setup: () => Promise<void>,
+  ): Promise<boolean> {
+    const { checkout, commit, context } = this;
+    const { setups } = checkout;
+    if (!(await setups.has(main, isInput))) {
+      await checkout.reset(main, context.order);
+      // If main does not build, that is not this tree's failure.
+      await setups
+        .record(
+          main,
+          { shared: context.order.settings.setup_inputs.length > 0, incremental: false, timed: true },
+          setup,
+        )
+        .catch((error: unknown) => {
+          if (!(error instanceof TreeFailure)) throw error;
+        });
+      await checkout.reset(commit, context.order);
     }
+    return setups.startFrom(main, commit, isInput);
   }
 
-  /** With `sealed`, the command sees those hidden paths, and has no way to pass them on. */
-  private async runCommand(stage: keyof typeof NAMES, command: string, sealed?: string[]): Promise<Ran> {
-    const {
-      checkout,
-      side,
-      context: { order, environment, channel, slot, executions, isolator, seed },
-    } = this;
-    const { settings, workspace, policy } = order;
-    const usual = commonMounts(environment, settings, workspace, checkout.temp);
-    const mounts = sealed ? sealedMounts(usual, sealed) : usual;
-    const cwd = join(checkout.root, policy.dir);
-    await mkdir(cwd, { recursive: true });
-    requireLinks(environment.home, policy.link);
-    const wrapper = sandboxArgs(environment.sandbox, {
-      ...mounts,
-      hidden: [...mounts.hidden, ...loginPaths(settings)],
-      own: [checkout.root],
-      readOnly: [...mounts.readOnly, checkout.gitDir],
-      mentions: [...mounts.mentions, command],
-    });
-    const [stdout, output] = [tailLog(2 * LOG_END_BYTES), tailLog(4096)];
-    channel.log(`[pfc: ${stage} of ${side} ${short(this.commit)}: ${command}]\n`);
-    const env = {
-      ...evaluatorEnv(settings),
-      ...slotEnv(settings.devices, slot),
-      ...privateTempEnv(environment.sandbox, checkout.temp),
-    };
-    const run = async (
-      pin: string[],
-    ): Promise<Awaited<ReturnType<typeof runShell>> & { ms: number; isolation?: Isolation }> => {
-      const started = performance.now();
-      const ended = await runShell(command, {
-        cwd,
-        // Setup's output is shared between runs, so it gets no seed.
-        env: stage === "setup" ? env : { ...env, PFC_SEED: String(seed) },
-        wrapper: [...pin, ...wrapper],
-        signal: channel.signal,
-        timeoutMs: milliseconds(settings.eval_timeout),
-        onOutput: (chunk, stream) => {
-          if (stream === "stdout") stdout.write(chunk);
-          output.write(chunk);
-          channel.log(chunk);
-        },
+  private async execute(
+    stage: Command["stage"],
+    text: string,
+  ): Promise<Ran & { written?: Awaited<ReturnType<typeof readResultFile>> }> {
+    const { checkout, side, commit, context } = this;
+    const { policy, command, holdout } = context.order;
+    const { home } = context.environment;
+    const hidden =
+      stage !== "setup" && !command && (holdout || sealsEvaluator(policy)) ? (policy.hidden ?? []) : undefined;
+    const name = stage === "eval" ? policy.result_file : undefined;
+    const file = join(checkout.root, policy.dir, name ?? "");
+    requireLinks(home, hidden ?? [], "hidden");
+    try {
+      await placeLinks(hidden ?? [], home, join(checkout.root, policy.dir));
+      if (name) await removeResultFile(checkout.root, file);
+      const ran = await runCommand(context, {
+        stage,
+        text,
+        side,
+        commit,
+        checkout,
+        sealed: hidden?.map((path) => pathFrom(home, path)),
       });
-      return { ...ended, ms: performance.now() - started };
-    };
-    const { code, timedOut, ms, cpuMs, isolation } = await (stage === "eval" ? isolator.around(run) : run([]));
-    channel.signal.throwIfAborted();
-    requireLinks(environment.home, policy.link);
-    const execution: Execution = {
-      side,
-      stage,
-      exit_code: sealed ? Math.min(1, code) : code,
-      ms: Math.round(ms),
-      cpu_ms: cpuMs,
-      isolation,
-      seed: stage === "setup" ? undefined : seed,
-    };
-    executions.push(execution);
-    if (code === 0) return { stdout: stdout.tail(), execution, wallMs: ms };
-
-    const end = tail(output.tail().text);
-    const { bavail, bsize } = statfsSync(checkout.gitDir);
-    if (bavail * bsize < LOW_DISK_BYTES) throw new Error("the disk is full");
-    if (code === KILLED && !timedOut) throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
-    if (environment.sandbox === "bwrap" && end.startsWith("bwrap: "))
-      throw new Error(sealed ? "the sandbox did not start. The evaluation's log says why" : end);
-    const what = timedOut
-      ? `ran past eval_timeout (${settings.eval_timeout}) and was killed`
-      : `exited with status ${code}`;
-    throw new TreeFailure(
-      stage,
-      side,
-      `${NAMES[stage]} ${what}. ${end ? `Its output ends:\n${end}` : "It printed nothing."}`,
-    );
+      return { ...ran, written: name ? await readResultFile(checkout.root, file, name) : undefined };
+    } finally {
+      if (hidden) await checkout.discard();
+    }
   }
 }

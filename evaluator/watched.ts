@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { stat } from "node:fs/promises";
+import { dirname, isAbsolute, join } from "node:path";
 import type { EvaluationOrder, Watched } from "../api/orders.ts";
 import { wordsOf } from "../receipts/path-rules.ts";
 import { type Policy, sealsEvaluator } from "../receipts/policy.ts";
@@ -16,23 +17,28 @@ function kindOf(path: string): "file" | "folder" | undefined {
   }
 }
 
-/** The files outside a checkout that `command` names, as in `/srv/grade.sh` or `cd ~/grader && ./run`. */
+/** The files outside a checkout that `command` names, as in `/srv/grade.sh` or `cd ~/grader && ./run`. They need not exist yet. */
 export function outsideFiles(command: string, env: NodeJS.ProcessEnv = process.env): string[] {
-  const words = wordsOf(command.replace(/>\s*("[^"]*"|'[^']*'|[^\s;&|]+)/g, " ")).map((word) =>
+  const words = wordsOf(command.replace(/>+\s*("[^"]*"|'[^']*'|[^\s;&|]+)/g, " ")).map((word) =>
     word.replace(/^~(?=\/)/, "$HOME").replace(/\$\{?(\w+)\}?/g, (whole, name: string) => env[name] ?? whole),
   );
   const outside = words.filter((word) => isAbsolute(word) && !/^\/(dev|proc|sys)(\/|$)/.test(word));
   const inFolders = outside
     .filter((word) => kindOf(word) === "folder")
     .flatMap((folder) => words.map((word) => join(folder, word)));
-  return [...new Set([...outside, ...inFolders])].filter((path) => kindOf(path) === "file");
+  return [
+    ...new Set([
+      ...outside.filter((path) => kindOf(path) !== "folder" && kindOf(dirname(path))),
+      ...inFolders.filter((path) => kindOf(path) === "file"),
+    ]),
+  ];
 }
 
 const digests = new Map<string, { stamp: string; digest: string }>();
 
 /** An interpreter is named in full more often than it changes, so a file is read only after it was written. */
 async function fileDigest(path: string): Promise<string> {
-  const stats = statSync(path, { throwIfNoEntry: false, bigint: true });
+  const stats = await stat(path, { bigint: true }).catch(() => undefined);
   const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`;
   const known = digests.get(path);
   const digest = known?.stamp === stamp ? known.digest : await linkDigest("/", [path]);
@@ -40,9 +46,9 @@ async function fileDigest(path: string): Promise<string> {
   return digest;
 }
 
-/** The digest of what `setup` can read outside its tree. A kept setup is good only while that stays the same. */
-export function setupDigest({ link, setup = "" }: Policy, home: string): Promise<string> {
-  return linkDigest(home, setup ? [...link, ...outsideFiles(setup)] : []);
+/** The digests of the linked data, and of the outside files that `setup` names. A kept setup is good only for those. */
+export function setupDigests({ link, setup }: Policy, home: string): Promise<[string, string]> {
+  return Promise.all([linkDigest(home, setup ? link : []), linkDigest(home, outsideFiles(setup ?? ""))]);
 }
 
 /** Takes the digests of what `order` depends on. The function that it returns takes them again, once that has run. */

@@ -7,6 +7,8 @@ import type { Lane, Note, Session, State } from "../run/state.ts";
 import { lostIdeas } from "../run/views/losers.ts";
 import { overallGain } from "../run/views/overall-gain.ts";
 import { leaderboard } from "../run/views/status.ts";
+import { forLanes, workloadsOfMain } from "../run/views/workloads.ts";
+import { MOST_WORKLOADS } from "../score/patterns.ts";
 import { REVIEWER } from "../settings/agents.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 import { clip } from "../text/words.ts";
@@ -22,6 +24,7 @@ const REPORTS = 24;
 const REPORT_LENGTH = 1200;
 const TRIED = 20;
 const GAINS = 10;
+const WORKLOADS = 6;
 
 const REVERTS = 100;
 
@@ -104,6 +107,18 @@ function triedOf(state: State, notes: Note[], gains: Brief["gains"]): Pick<Brief
   return { tried, losers };
 }
 
+function workloadsBrief(state: State): Brief["workloads"] {
+  const { rows = [], total = 0 } = forLanes(state, () => workloadsOfMain(state), MOST_WORKLOADS) ?? {};
+  const moved = rows.filter(({ change }) => Math.abs(change ?? 0) >= 0.02);
+  return total > 0
+    ? {
+        slowest: rows.toSorted((one, other) => other.after - one.after).slice(0, WORKLOADS),
+        moved: moved.slice(0, WORKLOADS),
+        total,
+      }
+    : undefined;
+}
+
 function exhaustionOf({ exhausted, report }: Lane): Brief["exhausted"] {
   if (!exhausted) return undefined;
   return report?.status === "no_result" || report?.status === "done" ? "now" : "earlier";
@@ -163,6 +178,7 @@ export function briefOf(state: State, session: Session): Brief {
     reverts: revertsOf(state),
     main: { commit: state.main.commit, score: state.main.score },
     metrics: metricsOf(state, state.main.tree),
+    workloads: workloadsBrief(state),
     reviewed: state.cast[REVIEWER] !== undefined,
     review: purpose === "review" ? underReview(state) : undefined,
     submodules: state.workspace.submodules,

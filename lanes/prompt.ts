@@ -3,6 +3,8 @@ import type { Deliverable } from "../run/events.ts";
 import type { Mission, Report } from "../run/replies.ts";
 import { percent, showScore } from "../score/gain.ts";
 import { showMetrics } from "../score/metrics.ts";
+import { aggregateOf } from "../score/patterns.ts";
+import { showChange, showValue } from "../score/show-workloads.ts";
 import { clip, count, oneLine, short } from "../text/words.ts";
 
 const DIFF_SHOWN = 60_000;
@@ -103,6 +105,7 @@ function scoreSection({
   leaderboard,
   submodules,
   metrics,
+  workloads,
   reviewed,
 }: Brief): string {
   if (!policy || main.score === null || baseline.score === null) return "";
@@ -114,13 +117,23 @@ function scoreSection({
     `**${showScore(best)}** (${holder}). ${policy.goal === "min" ? "Lower" : "Higher"} is better. ${start} ${showScore(rescored ?? baseline.score)}; so far: ${gain_text}.\n`,
     labelled("Evaluator", policy.eval),
     item(
-      policy.primary
-        ? `The score is its metric ${policy.primary}.`
-        : policy.metric
-          ? `The score is the last match of /${policy.metric}/ on its stdout.`
-          : "The score is the number on the last line of its stdout. Keep that line's wording and unit.",
+      workloads && aggregateOf(policy.primary)
+        ? `The score is ${policy.primary}, over ${count(workloads.total, "workload")}. If one of them fails or goes missing, the tree has no score. One that you add does not count.`
+        : policy.primary
+          ? `The score is its metric ${policy.primary}.`
+          : policy.metric
+            ? `The score is the last match of /${policy.metric}/ on its stdout.`
+            : "The score is the number on the last line of its stdout. Keep that line's wording and unit.",
     ),
-    labelled("Main's metrics", showMetrics(metrics)),
+    !workloads && labelled("Main's metrics", showMetrics(metrics)),
+    labelled(
+      policy.suite ? "The slowest workloads, in ns" : "The largest workloads",
+      workloads?.slowest.map(({ name, after }) => `${oneLine(name, 80)} ${showValue(after)}`),
+    ),
+    labelled(
+      "Moved most since the baseline",
+      workloads?.moved.map(({ name, change }) => `${oneLine(name, 80)} ${showChange(change)}`),
+    ),
     labelled("Guards, which every merge must keep", policy.guards),
     policy.holdout &&
       item(

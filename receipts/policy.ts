@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { sha256 } from "../platform/sha256.ts";
 import { guardedNames } from "../score/guards.ts";
-import { Goal } from "../score/schemas.ts";
+import { Goal, SuiteTool } from "../score/schemas.ts";
 
 /** Everything that decides what a score means and what may land. It never changes within a run. */
 export const Policy = z.object({
@@ -25,6 +25,10 @@ export const Policy = z.object({
   holdout: z.string().optional(),
   holdout_tolerance: z.string().optional(),
   require_review: z.literal(true).optional(),
+  result_file: z.string().optional(),
+  setup_incremental: z.literal(true).optional(),
+  /** The benchmark tool whose output the baseline printed. */
+  suite: SuiteTool.optional(),
 });
 export type Policy = z.infer<typeof Policy>;
 

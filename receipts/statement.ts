@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Comparison, Isolation, Metrics, ScoreFormat, Side } from "../score/schemas.ts";
+import { Comparison, GuardTest, Isolation, Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { Check } from "./checks.ts";
 import { Policy } from "./policy.ts";
 
@@ -67,6 +67,10 @@ export const Predicate = z.object({
   metrics: Metrics.optional(),
   /** What guards against the baseline refer to. */
   baseline_metrics: Metrics.optional(),
+  /** The guards on patterns, as the comparison with `main` found them. */
+  guard_tests: z.array(GuardTest).optional(),
+  /** A build started from what setup had made for another tree, so this receipt never opens the gate. */
+  incremental: z.literal(true).optional(),
   /** On every verdict that the gate may act on, since format 3. */
   checks: z.array(Check).optional(),
   /** What format 2 had in place of `checks`. It is `given` once the holdout and the reviewer have let the tree through. */

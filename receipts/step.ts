@@ -1,5 +1,5 @@
 import { beats } from "../score/gain.ts";
-import { guardBreach } from "../score/guards.ts";
+import { landingBreach } from "../score/guards.ts";
 import { short } from "../text/words.ts";
 import { shortfallOf } from "./checks.ts";
 import { type Entry, entriesFor, type Ledger, validReceipts } from "./ledger.ts";
@@ -28,7 +28,13 @@ export type StepResult = { receipt: Receipt } | { cause: string };
 /** Why a receipt that shows a win still does not open the gate. */
 function objectionTo({ policy, old, tree, listsChecks }: StepFacts, receipt: Receipt): string | undefined {
   const { metrics, main, baseline_metrics, checks, clearance } = receipt;
-  const breach = guardBreach(policy.guards, { own: metrics, main: main?.metrics, baseline: baseline_metrics });
+  if (receipt.incremental) return "was not built from clean, which only a pull request is";
+  const breach = landingBreach(policy.guards, {
+    own: metrics,
+    main: main?.metrics,
+    baseline: baseline_metrics,
+    tests: receipt.guard_tests,
+  });
   if (breach) return breach;
   if (checks || listsChecks || policy.require_review) return shortfallOf(policy, checks ?? [], tree, old.tree);
   const uncleared = policy.holdout ? clearance !== "given" : clearance === "pending";

@@ -4,6 +4,7 @@ import { Metrics } from "../score/schemas.ts";
 import { Deliverable, Inheritance, Trigger } from "./events.ts";
 import { Mission, Purpose, Report } from "./replies.ts";
 import { Loser } from "./views/losers.ts";
+import { Workload } from "./views/workloads.ts";
 
 const score = z.number().nullable();
 
@@ -43,6 +44,8 @@ export const Brief = z.object({
   main: z.object({ commit: z.string(), score }),
   /** Main's named metrics. */
   metrics: Metrics.optional(),
+  /** Of a suite: main's largest workloads, and those that have changed most since the baseline. */
+  workloads: z.object({ slowest: z.array(Workload), moved: z.array(Workload), total: z.int() }).optional(),
   /** Whether a reviewer reads each win. */
   reviewed: z.boolean(),
   review: z.object({ pr: z.int(), lane: z.string(), title: z.string(), hypothesis: z.string() }).optional(),

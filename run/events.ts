@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Check } from "../receipts/checks.ts";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
-import { Comparison, Metrics, PairPlan } from "../score/schemas.ts";
+import { Columns, Comparison, Metrics, PairPlan, SuiteTool, Table } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { EvaluationPurpose } from "./purposes.ts";
@@ -78,6 +78,8 @@ export const EvaluationRequest = Revision.extend({
   /** The receipt whose samples it adds to. */
   continues: z.string().optional(),
   owner: OwnerChange.optional(),
+  /** It has won on an incremental build, and must do so again on a clean one. */
+  clean: z.boolean().optional(),
 });
 export type EvaluationRequest = z.infer<typeof EvaluationRequest>;
 
@@ -127,6 +129,8 @@ export const Journalled = Predicate.pick({
   metrics: true,
   clearance: true,
   checks: true,
+  guard_tests: true,
+  incremental: true,
 });
 
 /** What an evaluation showed beyond its receipt. Where a run has secrets, lanes do not see it. */
@@ -136,6 +140,9 @@ export const OwnersNotes = z.object({
   /** All the metrics of a run beside hidden data, and of main's runs. */
   metrics: Metrics.optional(),
   main_metrics: Metrics.optional(),
+  table: Table.optional(),
+  /** The metrics of `table`, where a new evaluator has fixed them anew. */
+  names: z.array(z.string()).optional(),
 });
 export type OwnersNotes = z.infer<typeof OwnersNotes>;
 
@@ -285,6 +292,8 @@ export const NewEvent = z.discriminatedUnion("type", [
     run: Execution.pick({ ms: true, cpu_ms: true }).optional(),
     ledger: ObjectId,
   }),
+  // What the baseline printed, just before its receipt: a benchmark tool's suite, and the metrics that every tree must have.
+  event("workloads_fixed", { suite: SuiteTool.optional(), ...Columns.shape }),
   // The ledger has a commit with no receipt that can be read.
   event("receipt_skipped", { ledger: ObjectId }),
   event("holdout_measured", {

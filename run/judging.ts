@@ -1,5 +1,5 @@
 import type { GuardFacts } from "../score/guards.ts";
-import { exactGuards, guardBreach, guardedNames, isCloseCall, parseGuard } from "../score/guards.ts";
+import { exactGuards, guardBreach, guardedNames, isCloseCall, parseGuard, patternGuards } from "../score/guards.ts";
 import { onlyNamed } from "../score/metrics.ts";
 import type { Metrics } from "../score/schemas.ts";
 import { scoreKnown, verdictKey } from "./lookups.ts";
@@ -19,22 +19,29 @@ export function baselineMetrics({ rescored, baseline }: State): Metrics | undefi
 /** `base` is the tree that the measured one would replace. */
 export function guardFacts(
   state: State,
-  { metrics, main_metrics, against }: Pick<Measurement, "metrics" | "main_metrics" | "against">,
+  {
+    metrics,
+    main_metrics,
+    against,
+    guard_tests,
+  }: Pick<Measurement, "metrics" | "main_metrics" | "against" | "guard_tests">,
   base: string,
 ): GuardFacts {
   return {
     own: metrics,
     main: (against === base && main_metrics) || metricsOf(state, base),
     baseline: baselineMetrics(state),
+    tests: against === base ? guard_tests : undefined,
   };
 }
 
-/** Whether an exact score's guards are noisy and near their limits, so that they need runs beside main's. */
+/** Whether an exact score's guards need runs beside main's: they are on a pattern, or noisy and near their limits. */
 export function guardsNeedComparing(
   state: State,
   measurement: Pick<Measurement, "metrics" | "scatter">,
   base: string,
 ): boolean {
+  if (patternGuards(state.policy?.guards).length > 0) return true;
   return isCloseCall(state.policy?.guards, guardFacts(state, { metrics: measurement.metrics }, base), [
     state.scatter,
     measurement.scatter,
@@ -42,7 +49,11 @@ export function guardsNeedComparing(
 }
 
 /** How a measured tree breaks a guard that has no noise, if it does. That settles it, whatever it scores. */
-export function exactBreach(state: State, measurement: Measurement, base: string): string | undefined {
+export function exactBreach(
+  state: State,
+  measurement: Parameters<typeof guardFacts>[1] & Pick<Measurement, "scatter">,
+  base: string,
+): string | undefined {
   const facts = guardFacts(state, measurement, base);
   const guards = exactGuards(state.policy?.guards, [state.scatter, measurement.scatter]);
   // The car ahead may have no metrics yet.

@@ -1,7 +1,7 @@
 import type { CheckStatus } from "../receipts/checks.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { Revision } from "../receipts/statement.ts";
-import type { Isolation, Metrics, PairPlan, ScoreFormat } from "../score/schemas.ts";
+import type { Columns, Isolation, Metrics, PairPlan, ScoreFormat } from "../score/schemas.ts";
 import type { Agent } from "../settings/agents.ts";
 import { ORCHESTRATOR } from "../settings/agents.ts";
 import { laneNames, policyOf, type Settings, slotCount } from "../settings/settings.ts";
@@ -270,6 +270,8 @@ export interface State {
   /** By commit. */
   removed: Map<string, Removal>;
   format?: ScoreFormat;
+  /** The metrics that tables have from the event `seq` on. A new evaluator fixes them anew. */
+  columns: (Columns & { seq: number })[];
   /** How far apart the guarded metrics lay in the baseline's runs. */
   scatter?: Metrics;
   /** The owner's adoptions and reverts that have been asked for, and have neither landed nor failed. */
@@ -414,6 +416,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     moves: [],
     adoptions: [],
     removed: new Map(after?.reverts.map(({ commit, reason }) => [commit, { how: "reverted", reason }])),
+    columns: [],
     ownerSteps: 0,
     versions: { evaluator: 0, holdout: 0 },
     holdouts: new Map(),

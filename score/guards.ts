@@ -2,11 +2,13 @@
 
 import { agree, finite, showScore } from "./gain.ts";
 import { isTimedByPfc, metricNamed } from "./metrics.ts";
-import type { Metrics } from "./schemas.ts";
+import { isPattern } from "./patterns.ts";
+import type { GuardTest, Metrics } from "./schemas.ts";
 
 const NUMBER = String.raw`(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?`;
 const FORM = new RegExp(
-  String.raw`^([^<>=]*[^\s<>=])\s*(<=|>=|==|<|>)\s*(?:([-+]?${NUMBER})|(baseline|main)(?:\s*([-+])\s*(${NUMBER})\s*(%?))?)$`,
+  // A workload's name can hold any of these signs, as in `Encode/size=16` or `Sort<int>`.
+  String.raw`^(.*[^\s<>=])\s*(<=|>=|==|<|>)\s*(?:([-+]?${NUMBER})|(baseline|main)(?:\s*([-+])\s*(${NUMBER})\s*(%?))?)$`,
   "i",
 );
 
@@ -22,7 +24,7 @@ export interface Guard {
 }
 
 /** A tree's metrics, and those that its guards may refer to. */
-export type GuardFacts = Record<"own" | "main" | "baseline", Metrics | undefined>;
+export type GuardFacts = Record<"own" | "main" | "baseline", Metrics | undefined> & { tests?: GuardTest[] };
 
 export interface GuardResult {
   guard: string;
@@ -37,31 +39,53 @@ export function parseGuard(written: string): Guard | undefined {
   const plain = written.trim().replace(/≤|=</, "<=").replace(/≥|=>/, ">=").replaceAll("−", "-");
   const [, metric, relation = "", constant, word, sign = "+", size = "0", unit = ""] = FORM.exec(plain) ?? [];
   const amount = Number(constant ?? sign + size);
-  if (!metric || !Number.isFinite(amount)) return undefined;
+  // A second relation would be two guards in one entry.
+  if (!metric || /[<>=]=|\s[<>]\s|[<>]\s*[\d.]+\s*(,|and\b)/.test(metric) || !Number.isFinite(amount)) return undefined;
   const reference = word?.toLowerCase() as Guard["reference"];
   const limit = reference ? reference + (amount === 0 ? "" : `${sign}${Math.abs(amount)}${unit}`) : amount;
   return { text: `${metric} ${relation} ${limit}`, metric, relation, reference, amount, percent: unit === "%" };
 }
 
-export function guardedNames(guards: string[] = []): string[] {
+/** The names and patterns that guards hold. */
+export function guardedMetrics(guards: string[] = []): string[] {
   return [...new Set(guards.flatMap((text) => parseGuard(text)?.metric ?? []))];
 }
 
-function isKept(value: number, relation: string, limit: number): boolean {
+export function guardedNames(guards?: string[]): string[] {
+  return guardedMetrics(guards).filter((name) => !isPattern(name));
+}
+
+export function patternGuards(guards: string[] = []): string[] {
+  return guards.filter((text) => isPattern(parseGuard(text)?.metric ?? ""));
+}
+
+/** `from` is the value that the guard refers to, if it refers to one. */
+export function limitOf({ reference, amount, percent }: Guard, from: number): number {
+  if (!reference) return amount;
+  const offset = percent ? (Math.abs(from) * amount) / 100 : amount;
+  // Rounded, so that 0.3 - 0.1 is 0.2.
+  return offset === 0 ? from : finite(Number((from + offset).toPrecision(15)));
+}
+
+export function isKept(value: number, relation: string, limit: number): boolean {
   return value === limit ? relation.endsWith("=") : relation.startsWith(value < limit ? "<" : ">");
 }
 
 function judgeGuard(guard: string, facts: GuardFacts): GuardResult {
-  const { metric = guard, relation = "", reference, amount = 0, percent } = parseGuard(guard) ?? {};
+  const parsed = parseGuard(guard) ?? { text: guard, metric: guard, relation: "", amount: 0, percent: false };
+  const { metric, relation, reference } = parsed;
+  if (isPattern(metric)) {
+    const { outcome, text = "it is tested when a tree is compared with main" } =
+      facts.tests?.find((test) => test.guard === guard) ?? {};
+    return { guard, metric, value: null, limit: null, holds: outcome !== "broken", text };
+  }
   const value = metricNamed(facts.own, metric) ?? null;
   const from = reference ? metricNamed(facts[reference], metric) : 0;
   if (value === null || from === undefined) {
     const text = `${metric} is missing from ${value === null ? "its" : `${reference}'s`} output`;
     return { guard, metric, value, limit: null, holds: false, text };
   }
-  // Rounded, so that 0.3 - 0.1 is 0.2.
-  const offset = percent ? (Math.abs(from) * amount) / 100 : amount;
-  const limit = reference && offset !== 0 ? finite(Number((from + offset).toPrecision(15))) : from + offset;
+  const limit = limitOf(parsed, from);
   const source = reference ? `, from ${reference === "main" ? "main's" : "the baseline's"} ${showScore(from)}` : "";
   const text = `${metric} is ${showScore(value)}, and the limit is ${showScore(limit)}${source}`;
   return { guard, metric, value, limit, holds: isKept(value, relation, limit), text };
@@ -75,6 +99,14 @@ export function judgeGuards(guards: string[] | undefined, facts: GuardFacts): Gu
 export function guardBreach(guards: string[] | undefined, facts: GuardFacts): string | undefined {
   const broken = judgeGuards(guards, facts).filter(({ holds }) => !holds);
   return broken.map(({ guard, text }) => `breaks the guard ${guard}: ${text}`).join("; and ") || undefined;
+}
+
+/** As `guardBreach`, for a tree that is about to land. There a pattern that was not tested has not passed. */
+export function landingBreach(guards: string[] | undefined, facts: GuardFacts): string | undefined {
+  const isSettled = (guard: string): boolean =>
+    facts.tests?.some((test) => test.guard === guard && test.outcome !== "in_doubt") ?? false;
+  const open = patternGuards(guards).find((guard) => !isSettled(guard));
+  return guardBreach(guards, facts) ?? (open && `has not been tested against the guard ${open}`);
 }
 
 /** The guards whose metric has shown no `scatter`, so that one run settles them. */

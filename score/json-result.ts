@@ -4,13 +4,23 @@ import * as z from "zod";
 const Fields = z.record(z.string(), z.unknown());
 type Fields = z.infer<typeof Fields>;
 
-function fieldsOf(text: string): Fields {
+function parsed(text: string): unknown {
   try {
     // Python writes NaN and Infinity, which JSON does not have.
-    return Fields.parse(JSON.parse(text.replace(/([:,[]\s*)(NaN|-?Infinity)\b/g, "$1null")));
+    return JSON.parse(/NaN|Infinity/.test(text) ? text.replace(/([:,[]\s*)(NaN|-?Infinity)\b/g, "$1null") : text);
   } catch {
-    return {};
+    return undefined;
   }
+}
+
+function fieldsOf(text: string): Fields {
+  return Fields.safeParse(parsed(text)).data ?? {};
+}
+
+/** The value of a text that is nothing but a JSON object or array. */
+export function wholeJson(text: string): unknown {
+  const bare = text.trim();
+  return /^[[{]/.test(bare) && /[\]}]/.test(bare.slice(-1)) ? parsed(bare) : undefined;
 }
 
 /** The JSON object that line `at` is part of: that line alone, or a block whose braces start their lines. */
@@ -23,12 +33,12 @@ function objectAround(lines: string[], at: number): Fields {
   return { ...alone, ...block };
 }
 
-/** The JSON object that ends the output, or that is all of it. */
-export function lastObject(lines: string[]): Fields {
+/** The JSON object that ends the output, or an array whose brackets start their lines. */
+export function lastJson(lines: string[]): unknown {
   const last = lines.findLastIndex((line) => line.trim() !== "");
-  if (!lines[last]?.trimEnd().endsWith("}")) return {};
-  const whole = fieldsOf(lines.join("\n"));
-  return Object.keys(whole).length > 0 ? whole : objectAround(lines, last);
+  const end = lines[last]?.trimEnd() ?? "";
+  if (end.endsWith("]")) return parsed(lines.slice(lines.findLastIndex((line) => line.startsWith("["))).join("\n"));
+  return end.endsWith("}") ? (wholeJson(lines.join("\n")) ?? objectAround(lines, last)) : undefined;
 }
 
 /** A number under this name is a measurement, such as an error rate, and no complaint. */
@@ -39,7 +49,11 @@ function isComplaint(value: unknown): boolean {
 
 /** The non-empty `error` of a JSON result that holds one of the lines numbered in `places`. */
 export function reportedError(lines: string[], places: number[]): string | undefined {
-  const fields = [...new Set(places)].flatMap((at) => Object.entries(objectAround(lines, at)));
+  return errorIn([...new Set(places)].map((at) => objectAround(lines, at)));
+}
+
+export function errorIn(results: unknown[]): string | undefined {
+  const fields = results.flatMap((result) => Object.entries(Fields.safeParse(result).data ?? {}));
   const found = fields.find(([key, value]) => key.toLowerCase() === "error" && isComplaint(value));
   return found && JSON.stringify(found[1]);
 }

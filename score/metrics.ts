@@ -1,13 +1,15 @@
 // Named metrics: every number that one run of the evaluator gives a name to.
 import { listSome } from "../text/words.ts";
-import { lastObject } from "./json-result.ts";
 import { median } from "./pairs.ts";
 import type { Metrics } from "./schemas.ts";
 
+/** A receipt has no more than these. All of a suite's workloads are in its table. */
 export const MOST_METRICS = 64;
+const LONGEST_LINE = 16_384;
 const DEEPEST = 12;
 const LONGEST_NAME = 200;
-const METRIC_LINE = /^\s*METRIC\s+([^\s=]+)\s*=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*$/i;
+const METRIC_LINE = /^\s*METRIC\s+(.*)/i;
+const ASSIGNMENT = /(\S+?)\s*=\s*([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?))[,;]?(?:\s+|$)/giy;
 
 /** Whether pfc takes this metric itself, from outside the evaluator. */
 export function isTimedByPfc(name: string | undefined): boolean {
@@ -20,21 +22,25 @@ function* numbersIn(value: unknown, path: string[]): Generator<[string, number]>
     for (const [key, inner] of Object.entries(value)) yield* numbersIn(inner, [...path, key]);
 }
 
-/** Each METRIC line, in order. */
-export function metricLines(lines: string[]): [string, number][] {
-  return lines.flatMap((line): [string, number][] => {
-    const [, name, value] = METRIC_LINE.exec(line) ?? [];
-    return name ? [[name, Number(value)]] : [];
-  });
+/** The `name=value` pairs of a METRIC line. A line with anything else on it has none. */
+export function assignmentsOf(line: string): [string, number][] {
+  const text = (line.length < LONGEST_LINE && METRIC_LINE.exec(line)?.[1]) || "";
+  const found = [...text.matchAll(ASSIGNMENT)];
+  if (found.reduce((length, [whole]) => length + whole.length, 0) < text.length) return [];
+  return found.map(([, name = "", value = ""]) => [name, Number(value.replace(/inf(inity)?/i, "Infinity"))]);
 }
 
-/** The metrics that the evaluator printed. It cannot print those that pfc takes. */
-export function printedMetrics(lines: string[]): Map<string, number> {
-  return new Map(
-    [...metricLines(lines), ...numbersIn(lastObject(lines), [])].filter(
-      ([name, value]) => Number.isFinite(value) && name.length <= LONGEST_NAME && !isTimedByPfc(name),
-    ),
-  );
+/** What the METRIC lines say, in order. */
+export function metricLines(lines: string[]): [string, number][] {
+  return lines.flatMap(assignmentsOf);
+}
+
+/** The metrics that the evaluator printed, each at its last value. It cannot print those that pfc takes. */
+export function printedMetrics(lines: string[], json: unknown): Map<string, number> {
+  const all = new Map([...metricLines(lines), ...numbersIn(Array.isArray(json) ? undefined : json, [])]);
+  for (const [name, value] of all)
+    if (!Number.isFinite(value) || name.length > LONGEST_NAME || isTimedByPfc(name)) all.delete(name);
+  return all;
 }
 
 /** Those worth keeping: the `wanted` ones, then their neighbours, then the rest but for lists of raw samples. */
@@ -42,8 +48,10 @@ export function keptMetrics(all: Map<string, number>, wanted: string[]): Metrics
   const groups = wanted.map((name) => name.slice(0, name.lastIndexOf(".") + 1)).filter(Boolean);
   const rank = (name: string): number =>
     wanted.includes(name) ? 0 : isTimedByPfc(name) ? 1 : groups.some((group) => name.startsWith(group)) ? 2 : 3;
-  const named = [...all].filter(([name]) => wanted.includes(name) || !/\.\d+$/.test(name) || all.size <= 12);
-  return Object.fromEntries(named.sort(([one], [other]) => rank(one) - rank(other)).slice(0, MOST_METRICS));
+  const ranks: [string, number][][] = [[], [], [], []];
+  for (const entry of all)
+    if (wanted.includes(entry[0]) || !/\.\d+$/.test(entry[0]) || all.size <= 12) ranks[rank(entry[0])]?.push(entry);
+  return Object.fromEntries(ranks.flat().slice(0, Math.max(MOST_METRICS, wanted.length)));
 }
 
 export function metricNamed(metrics: Metrics | undefined, name: string): number | undefined {

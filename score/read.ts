@@ -1,7 +1,7 @@
 import { count, oneLine, printable } from "../text/words.ts";
 import { reportedError } from "./json-result.ts";
-import { isTimedByPfc, metricLines, printedMetrics, showNames } from "./metrics.ts";
-import type { Metrics, ScoreFormat } from "./schemas.ts";
+import { showNames } from "./metrics.ts";
+import type { ScoreFormat } from "./schemas.ts";
 
 export interface ScoreRules {
   metric?: string;
@@ -117,37 +117,8 @@ function timesPrinted(lines: string[], rules: ScoreRules, { label, unit }: Score
   }).length;
 }
 
-function byName(lines: string[], primary: string, metrics: Map<string, number>): Reading {
-  const score = metrics.get(primary);
-  const format = { label: "", unit: "", line: `${primary} ${score}` };
-  if (score !== undefined && isTimedByPfc(primary)) return { score, format, printed: 0 };
-  const complaint = reportedError(lines, [lines.findLastIndex((line) => line.trim() !== "")]);
-  if (complaint) return { error: `the evaluator's JSON result has an error: ${oneLine(complaint, 500)}.` };
-  if (score === undefined)
-    return {
-      error: `the output has no metric ${oneLine(primary)}, which primary names. It has: ${showNames(metrics.keys())}.`,
-    };
-  const key = `${JSON.stringify(primary.split(".")[0])}:`;
-  const printed =
-    metricLines(lines).filter(([name]) => name === primary).length + lines.filter((line) => line.includes(key)).length;
-  return { score, format, printed };
-}
-
-/** Reads the score from an evaluator's stdout, or says why that would be a guess. `timings` are pfc's own. */
-export function readScore(
-  stdout: string,
-  rules: ScoreRules,
-  baseline?: ScoreFormat,
-  timings: Metrics = {},
-): Reading & { metrics: Map<string, number> } {
-  const lines = linesOf(stdout);
-  const printed = printedMetrics(lines);
-  const metrics = new Map([...printed, ...Object.entries(timings)]);
-  const reading = rules.primary ? byName(lines, rules.primary, metrics) : byPlace(lines, rules, baseline, printed);
-  return { ...reading, metrics };
-}
-
-function byPlace(
+/** The score on the last line, or the one that `metric` finds. `named` are the output's named metrics, for a hint. */
+export function byPlace(
   lines: string[],
   rules: ScoreRules,
   baseline: ScoreFormat | undefined,

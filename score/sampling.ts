@@ -39,6 +39,17 @@ export function joinSamples(earlier: Samples, later: Samples): Samples {
   return { candidate: [...earlier.candidate, ...later.candidate], main: [...earlier.main, ...later.main] };
 }
 
+/** The commit that is run beside the candidate, if one is. */
+export function rivalOf(sampling: Sampling): string | undefined {
+  return sampling.kind === "compare" || sampling.kind === "pairs" ? sampling.main : undefined;
+}
+
+/** Whether a comparison's runs so far make the candidate's score a win. */
+export function isAhead(sampling: Sampling, bar: Bar, samples: Samples): boolean {
+  if (sampling.kind !== "pairs") return compareSamples(bar, samples).improves;
+  return judgePairs(bar, joinSamples(sampling.earlier, samples), sampling.plan) === "better";
+}
+
 function needsPair(sampling: Extract<Sampling, { kind: "pairs" }>, bar: Bar, { samples, runs, ms }: Taken): boolean {
   const pairs = runs / 2;
   if (pairs < sampling.least) return true;

@@ -38,7 +38,13 @@ export const Comparison = z.object({
 export type Comparison = z.infer<typeof Comparison>;
 
 /** How a score was printed. Later scores must match the baseline's, or they may mean something else. */
-export const ScoreFormat = z.object({ label: z.string(), unit: z.string(), line: z.string() });
+export const ScoreFormat = z.object({
+  label: z.string(),
+  unit: z.string(),
+  line: z.string(),
+  /** What stood at each position that the policy names, such as `benchmarks.0`. */
+  entries: z.record(z.string(), z.string()).optional(),
+});
 export type ScoreFormat = z.infer<typeof ScoreFormat>;
 
 export const Samples = z.object({ candidate: z.array(z.number()), main: z.array(z.number()) });
@@ -50,3 +56,35 @@ export type Isolation = z.infer<typeof Isolation>;
 
 export const Metrics = z.record(z.string(), z.number());
 export type Metrics = z.infer<typeof Metrics>;
+
+export const SuiteTool = z.enum([
+  "go",
+  "google-benchmark",
+  "pytest-benchmark",
+  "hyperfine",
+  "criterion",
+  "jmh",
+  "vitest",
+]);
+export type SuiteTool = z.infer<typeof SuiteTool>;
+
+/** The metrics that every tree must have, with their values at the baseline. */
+export const Columns = z.object({ names: z.array(z.string()), values: z.array(z.number()) });
+export type Columns = z.infer<typeof Columns>;
+
+/** A tree's value for each of the columns. In a comparison, `before` has main's, and `errors` are those of the difference. */
+export const Table = z.object({
+  runs: z.int(),
+  values: z.array(z.number()),
+  before: z.array(z.number()).optional(),
+  errors: z.array(z.number()).optional(),
+});
+export type Table = z.infer<typeof Table>;
+
+/** A guard on a pattern, as a comparison found it. `unproven` looked broken to the end, within the noise, and passes with a flag. */
+export const GuardTest = z.object({
+  guard: z.string(),
+  outcome: z.enum(["holds", "unproven", "in_doubt", "broken"]),
+  text: z.string(),
+});
+export type GuardTest = z.infer<typeof GuardTest>;

@@ -3,6 +3,7 @@ const MIB = 1024 * 1024;
 export const LIMITS = {
   push: 2048 * MIB,
   artifact: 64 * MIB,
+  resultFile: 256 * MIB,
   reply: MIB,
   eventLine: 64 * 1024,
   webhook: 25 * MIB,

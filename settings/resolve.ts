@@ -1,6 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod";
 import { hasSecrets } from "../receipts/policy.ts";
+import { aggregateOf, isPattern } from "../score/patterns.ts";
 import { UsageError } from "../text/errors.ts";
 import { count, oneLine } from "../text/words.ts";
 import type { Catalogue, FlowEntry } from "./catalogue.ts";
@@ -91,6 +92,13 @@ function requireSoundJudging(settings: Settings, { gated, workspaceLane }: Retur
   const both = hidden.find((path) => link.some((shown) => `${shown}/`.startsWith(`${path}/`)));
   const problem = [
     primary && metric && "primary and metric each pick the score. Keep one.",
+    settings.setup_incremental &&
+      !settings.setup &&
+      "setup_incremental has no effect without setup. Add --setup COMMAND.",
+    primary &&
+      isPattern(primary) &&
+      !aggregateOf(primary) &&
+      `primary is a pattern, so say how to combine its metrics, as in geomean(${oneLine(primary)}). There are geomean, mean and sum.`,
     holdout_tolerance && !holdout && "holdout_tolerance has no effect without holdout. Add --holdout COMMAND.",
     hasSecrets(settings) &&
       settings.eval === undefined &&

@@ -1,6 +1,6 @@
 import { parseArgsStringToArgv } from "string-argv";
 import * as z from "zod";
-import { innerPaths } from "../platform/files.ts";
+import { innerPaths, leadsOutside } from "../platform/files.ts";
 import { Policy } from "../receipts/policy.ts";
 import { milliseconds } from "../text/units.ts";
 import {
@@ -89,6 +89,9 @@ export const COMMON = {
   setup_inputs: list(glob)
     .default([])
     .describe("Globs of all that setup reads. Trees that agree in these share its output."),
+  setup_incremental: flag
+    .default(false)
+    .describe("setup starts from what it made for main. What lands is also built from clean."),
   paths: list(glob).default([]).describe("Globs: the only paths that lanes may change."),
   protect: list(glob).default([]).describe("Globs: paths that lanes may not change."),
   link: list(dataPath)
@@ -99,7 +102,15 @@ export const COMMON = {
     .default("auto")
     .describe("Measurements per side."),
   min_improvement: amount.default("0").describe("The least gain that counts: absolute, or such as 0.5%."),
-  primary: text.optional().describe("The named metric that is the score, such as results.0.mean or pfc.wall_ms."),
+  primary: text
+    .optional()
+    .describe(
+      "The named metric that is the score, such as pfc.wall_ms, or geomean(PATTERN), mean(PATTERN) or sum(PATTERN).",
+    ),
+  result_file: dataPath
+    .refine((path) => !leadsOutside(path), "must be a path inside the checkout, such as out/bench.json")
+    .optional()
+    .describe("A file that the evaluator writes in its checkout, read in place of stdout."),
   guards: list(guard).default([]).describe("What other metrics must keep to, such as rss_mb <= baseline+10%."),
   hidden: list(dataPath)
     .default([])

@@ -3,6 +3,7 @@ import type { ReviewPage } from "../api/view-routes.ts";
 import type { ReviewedMerge } from "../run/views/review.ts";
 import { showScore } from "../score/gain.ts";
 import { PairsPicture } from "./charts/pairs.tsx";
+import { WorkloadsCard } from "./charts/workloads.tsx";
 import { Card, Checks, Empty, Facts, Fold } from "./parts.tsx";
 
 // The review, as the dashboard and the one-file report both show it.
@@ -82,15 +83,21 @@ function Merge({
   );
 }
 
-export function ReviewSummary({ review: { gain, holdout, guards } }: { review: ReviewPage }): JSX.Element {
+export function ReviewSummary({ review: { gain, holdout, guards, workloads } }: { review: ReviewPage }): JSX.Element {
   return (
-    <Card title="The result">
-      <p class="lead">{gain ?? "Nothing has been measured."}</p>
-      {holdout && <p>{holdout}</p>}
-      {guards.map(({ guard, holds, text }) => (
-        <p key={guard} class={holds ? "good" : "bad"}>{`Guard ${guard} ${holds ? "holds" : "is broken"}: ${text}.`}</p>
-      ))}
-    </Card>
+    <>
+      <Card title="The result">
+        <p class="lead">{gain ?? "Nothing has been measured."}</p>
+        {holdout && <p>{holdout}</p>}
+        {guards.map(({ guard, holds, text }) => (
+          <p
+            key={guard}
+            class={holds ? "good" : "bad"}
+          >{`Guard ${guard} ${holds ? "holds" : "is broken"}: ${text}.`}</p>
+        ))}
+      </Card>
+      <WorkloadsCard workloads={workloads} headings={["Baseline", "Main"]} />
+    </>
   );
 }
 

@@ -37,13 +37,10 @@ function plainFiles(root: string, excludes: string): Promise<string[]> {
   });
 }
 
-/** How many files a checkout of the workspace holds, and their bytes. */
-export async function measureWorkspace(
-  workspace: Workspace,
-  links: string[],
-): Promise<{ files: number; bytes: number }> {
+/** The files that a checkout of the workspace holds. */
+export async function workspaceFiles(workspace: Workspace, links: string[]): Promise<string[]> {
   const { root, git } = workspace;
-  const paths = git
+  return git
     ? await userGit(root).list([
         "ls-files",
         "-z",
@@ -53,6 +50,14 @@ export async function measureWorkspace(
         ...links.map((link) => `--exclude=${excludeLine(posix.join(workspace.subdir, link))}`),
       ])
     : await plainFiles(root, excludesFor(workspace, links));
+}
+
+/** How many those are, and their bytes. */
+export async function measureWorkspace(
+  workspace: Workspace,
+  links: string[],
+): Promise<{ files: number; bytes: number }> {
+  const [{ root }, paths] = [workspace, await workspaceFiles(workspace, links)];
   const sizes = (await Promise.all(paths.map((path) => lstat(join(root, path)).catch(() => undefined)))).filter(
     (stats) => stats !== undefined,
   );

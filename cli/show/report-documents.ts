@@ -3,9 +3,11 @@ import { showChecks } from "../../receipts/checks.ts";
 import type { Measurement, State } from "../../run/state.ts";
 import { cautions, headlines } from "../../run/views/headlines.ts";
 import type { RunReport } from "../../run/views/report.ts";
+import { topWorkloads } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { MOST_METRICS, metricNamed, showMetrics } from "../../score/metrics.ts";
 import type { Metrics } from "../../score/schemas.ts";
+import { workloadCells } from "../../score/show-workloads.ts";
 import { dollars } from "../../text/units.ts";
 import { oneLine, short } from "../../text/words.ts";
 import { agentTable, laneTable } from "./report-text.ts";
@@ -22,6 +24,7 @@ export interface ReportTable {
 export function tablesOf(report: RunReport): ReportTable[] {
   const { merges, did_not_work, costs } = report;
   const tables = {
+    Workloads: workloadCells(topWorkloads(report, 100).rows, "Baseline", "Main"),
     Merges: [
       [
         "Commit",

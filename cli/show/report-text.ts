@@ -3,10 +3,12 @@ import { cautions, headlines } from "../../run/views/headlines.ts";
 import { isUnsettled } from "../../run/views/losers.ts";
 import type { MergeReport } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
+import { topWorkloads } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTimedByPfc, showMetrics } from "../../score/metrics.ts";
 import { dollars, showCost } from "../../text/units.ts";
 import { oneLine, short, table } from "../../text/words.ts";
+import { workloadsText } from "./workloads-text.ts";
 
 const LOSERS_SHOWN = 5;
 
@@ -64,6 +66,7 @@ export function reportText(report: RunReport): string {
   const unsettled = refused.filter(({ cause }) => isUnsettled(cause));
   const blocks = [
     headlines(report),
+    report.workloads.length > 0 ? [workloadsText(topWorkloads(report, 20), "Baseline", "Main")] : [],
     merges.length > 0 ? ["Merges", ...merges.flatMap(mergeLines)] : [],
     report.did_not_work.length > 0 ? ["What did not work", ...report.did_not_work.flatMap(loserLines)] : [],
     unsettled.length > 0

@@ -10,10 +10,14 @@ import { judgeGuards } from "../../score/guards.ts";
 import { showNames } from "../../score/metrics.ts";
 import { leastGain, usualNoise } from "../../score/noise.ts";
 import { margin, median } from "../../score/pairs.ts";
+import { matcherOf } from "../../score/patterns.ts";
+import { withSuite } from "../../score/sample.ts";
+import type { SuiteTool } from "../../score/schemas.ts";
+import { READERS, SUITE_SCORE, TIME } from "../../score/suites/suite.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { outsideTrees } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
-import { count } from "../../text/words.ts";
+import { count, listSome } from "../../text/words.ts";
 import { importWorkspace } from "../../workspace/import.ts";
 import { measureOnce } from "../measure-once.ts";
 import { likelySetupInputs } from "./setup-inputs.ts";
@@ -33,33 +37,40 @@ export interface Finding {
 }
 
 /** Measures the workspace twice, and if the scores differ, for a little longer. */
-export function tryEvaluator(
-  workspace: Workspace,
-  settings: Settings,
-  policy: Policy,
-): Promise<{ executions: Execution[]; holdout?: Measured }> {
+export interface Tried {
+  executions: Execution[];
+  found: Measured["found"];
+  holdout?: Measured;
+}
+
+export function tryEvaluator(workspace: Workspace, settings: Settings, policy: Policy): Promise<Tried> {
   return inScratch(async (repo) => {
     await new Git(repo).run(["init", "--quiet", "--bare"]);
     const { commit, submodules } = await importWorkspace(repo, workspace, outsideTrees(settings));
     const order = { settings, workspace: { ...workspace, submodules }, commit, policy };
-    const measure = async (times: number, checked: boolean): Promise<Execution[]> => {
-      const { failure, executions } = await measureOnce(repo, workspace.dir, {
+    const measure = async (times: number, checked: boolean): Promise<Measured> => {
+      const measured = await measureOnce(repo, workspace.dir, {
         ...order,
         checked,
+        discover: true,
         sampling: { kind: "repeat", times },
       });
-      if (failure) throw new Refusal(`In a clean checkout, ${failure.detail}`);
-      return executions;
+      if (measured.failure) throw new Refusal(`In a clean checkout, ${measured.failure.detail}`);
+      return measured;
     };
-    const first = await measure(2, false);
+    const { executions: first, found } = await measure(2, false);
     const more = Math.min(NOISE_RUNS, Math.floor(NOISE_MS / (first.at(-1)?.ms ?? NOISE_MS)));
     const executions =
-      agree(samplesOf(first, "candidate")) || more === 0 ? first : [...first, ...(await measure(more, true))];
-    if (!policy.holdout) return { executions };
+      agree(samplesOf(first, "candidate")) || more === 0
+        ? first
+        : [...first, ...(await measure(more, true)).executions];
+    if (!policy.holdout) return { executions, found };
     return {
       executions,
+      found,
       holdout: await measureOnce(repo, workspace.dir, {
         ...order,
+        policy: withSuite(policy, found?.suite),
         holdout: true,
         sampling: { kind: "repeat", times: 1 },
       }),
@@ -80,7 +91,16 @@ function noiseFinding(samples: number[], ms: number, { decide_time, repeats }: S
   return { check: "noise", state: poor ? "warning" : "ok", detail: seen + slowStart + (poor ? help : "") };
 }
 
-export function findingsOn(executions: Execution[], settings: Settings, dir: string): Finding[] {
+function suiteFinding(tool: SuiteTool, names: string[], { primary = SUITE_SCORE }: Settings): Finding {
+  const workloads = names.filter((name) => name.endsWith(TIME)).map((name) => name.slice(0, -TIME.length));
+  return {
+    check: "suite",
+    state: "ok",
+    detail: `${READERS[tool].title}, with ${count(workloads.length, "workload")}: ${listSome(workloads, 5)}. The score is ${primary}.`,
+  };
+}
+
+export function findingsOn({ executions, found }: Tried, settings: Settings, dir: string): Finding[] {
   const samples = samplesOf(executions, "candidate");
   const ms = median(executions.filter(({ score }) => score !== undefined).map((run) => run.ms));
   const setupMs = executions.find(({ stage }) => stage === "setup")?.ms ?? 0;
@@ -97,25 +117,34 @@ export function findingsOn(executions: Execution[], settings: Settings, dir: str
   ]
     .filter(Boolean)
     .join(" ");
-  const slow = `It takes ${(setupMs / 1000).toFixed(1)} s, and runs for every new tree. If it reads only a few files, name all of them, as in setup_inputs: [${likelySetupInputs(dir).join(", ")}]`;
+  const slow = `It takes ${(setupMs / 1000).toFixed(1)} s, and runs for every new tree. If it is a build that redoes only what changed, as make, go and cargo do, set setup_incremental: true. If it reads only a few files, name all of them, as in setup_inputs: [${likelySetupInputs(dir).join(", ")}]`;
   return [
     { check: "evaluator", state: failed.length > 0 ? "warning" : (noise[0]?.state ?? "ok"), detail },
+    ...(found?.suite ? [suiteFinding(found.suite, found.names, settings)] : []),
     ...noise,
-    ...(setupMs >= SLOW_SETUP_MS && settings.setup_inputs.length === 0
+    ...(setupMs >= SLOW_SETUP_MS && settings.setup_inputs.length === 0 && !settings.setup_incremental
       ? [{ check: "setup", state: "warning", detail: slow } as const]
       : []),
   ];
 }
 
 /** Whether the workspace keeps its own guards, and whether its holdout works. */
-export function judgingFindings({ guards }: Policy, executions: Execution[], holdout: Measured | undefined): Finding[] {
+export function judgingFindings({ guards }: Policy, { executions, found, holdout }: Tried): Finding[] {
   const own = metricsIn(executions, "candidate");
   const findings = judgeGuards(guards, { own, main: own, baseline: own }).map(
-    ({ guard, value, holds, text }): Finding => ({
-      check: "guard",
-      state: holds ? "ok" : value === null ? "failed" : "warning",
-      detail: `${guard}: ${text}.${value === null ? ` It has: ${showNames(Object.keys(own ?? {}))}.` : holds ? "" : " Nothing merges until a tree keeps it."}`,
-    }),
+    ({ guard, metric, holds, text }): Finding => {
+      if (!found?.names.some(matcherOf(metric)))
+        return {
+          check: "guard",
+          state: "failed",
+          detail: `${guard}: ${metric} is missing from its output. It has: ${showNames(Object.keys(own ?? {}))}.`,
+        };
+      return {
+        check: "guard",
+        state: holds ? "ok" : "warning",
+        detail: `${guard}: ${text}.${holds ? "" : " Nothing merges until a tree keeps it."}`,
+      };
+    },
   );
   if (!holdout) return findings;
   const detail = holdout.failure?.detail ?? `It scores ${showScore(samplesOf(holdout.executions, "candidate")[0])}.`;

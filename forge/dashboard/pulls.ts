@@ -1,6 +1,5 @@
 import { PAGE } from "../../api/page-size.ts";
 import type { MeasurementView, PullList, PullQuery, PullView } from "../../api/view-routes.ts";
-import type { Git } from "../../platform/git/git.ts";
 import { LEDGER_REF } from "../../platform/git/ref-names.ts";
 import { boundedDiff } from "../../platform/git/trees.ts";
 import { findReceipt, openLedger } from "../../receipts/ledger.ts";
@@ -11,6 +10,7 @@ import { mergesOf } from "../../run/views/merges.ts";
 import { pairsOf } from "../../run/views/review.ts";
 import { pullStatus } from "../../run/views/status.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
+import { workloadsOf } from "../../run/views/workloads.ts";
 import { gain, scoreBefore, showGain } from "../../score/gain.ts";
 import { NotFound } from "../../text/errors.ts";
 import { oneLine, printable } from "../../text/words.ts";
@@ -45,12 +45,21 @@ export function pullList(state: State, { state: wanted, lane, sort, from }: Pull
   };
 }
 
-async function signedAs(git: Git, measured: Measurement | undefined): Promise<Pick<PullView, "receipt" | "pairs">> {
+async function signedAs(
+  { state, git }: Runtime,
+  measured: Measurement | undefined,
+): Promise<Pick<PullView, "receipt" | "pairs" | "workloads">> {
   const receipt = measured && (await findReceipt(await openLedger(git, LEDGER_REF), measured.tree, measured.receipt));
-  return { receipt: receipt ?? null, pairs: pairsOf(measured) };
+  const rows = workloadsOf(state, measured);
+  return {
+    receipt: receipt ?? null,
+    pairs: pairsOf(measured),
+    workloads: { rows: rows.slice(0, PAGE), total: rows.length },
+  };
 }
 
-export async function pullView({ state, git }: Runtime, pr: PullRequest, line: InLine[]): Promise<PullView> {
+export async function pullView(run: Runtime, pr: PullRequest, line: InLine[]): Promise<PullView> {
+  const { state, git } = run;
   const status = pullStatus(state, pr, line);
   // What a merge changed is its step of main.
   const range = pr.landed ? `${pr.landed}^...${pr.landed}` : `${pr.base}...${pr.commit}`;
@@ -61,11 +70,12 @@ export async function pullView({ state, git }: Runtime, pr: PullRequest, line: I
     diff,
     range,
     cautions: merge ? cautions(merge) : [],
-    ...(await signedAs(git, state.receipts.get(status.receipt ?? ""))),
+    ...(await signedAs(run, state.receipts.get(status.receipt ?? ""))),
   };
 }
 
-export async function measurementView({ state, git }: Runtime, seq: number): Promise<MeasurementView> {
+export async function measurementView(run: Runtime, seq: number): Promise<MeasurementView> {
+  const { state, git } = run;
   const measured = state.measurements.find((one) => one.seq === seq);
   if (!measured) throw new NotFound("There is no such measurement.");
   const { commit, receipt, failure, against_commit } = measured;
@@ -80,6 +90,6 @@ export async function measurementView({ state, git }: Runtime, seq: number): Pro
     pr: pr?.id,
     failure: failure && printable(failure.detail),
     range: `${base}...${commit}`,
-    ...(await signedAs(git, measured)),
+    ...(await signedAs(run, measured)),
   };
 }

@@ -12,9 +12,10 @@ import { parseReply, Report } from "../../run/replies.ts";
 import type { Measurement, PullRequest } from "../../run/state.ts";
 import { putArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { pullStatus } from "../../run/views/status.ts";
+import { pullDetails, pullStatus } from "../../run/views/status.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
 import { waitingLines } from "../../run/views/waiting.ts";
+import { forLanes, WORKLOADS_SHOWN, workloadsOf } from "../../run/views/workloads.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import { Refusal, TooLarge } from "../../text/errors.ts";
 import { oneLine, short } from "../../text/words.ts";
@@ -58,17 +59,14 @@ export function laneRoutes(api: Api, engine: Engine): void {
   ): Promise<routes.Evaluated> => {
     const revision = await requireCommit(run, commit);
     const { policy } = evaluations;
-    const answer = ({
-      receipt,
-      tree,
-      score,
-      verdict,
-      failure,
-      metrics = {},
-    }: Measurement): Omit<routes.Evaluated, "improves" | "advice"> => ({
-      ...{ receipt, tree, score, metrics, verdict: verdict ?? null, failure: failure?.detail ?? null },
-      ...{ main_score: state.main.score, judged: "main", base_score: state.main.score, conflicts: [] },
-    });
+    const answer = (measurement: Measurement): Omit<routes.Evaluated, "improves" | "advice"> => {
+      const { receipt, tree, score, verdict, failure, metrics = {} } = measurement;
+      return {
+        ...{ receipt, tree, score, metrics, verdict: verdict ?? null, failure: failure?.detail ?? null },
+        ...{ main_score: state.main.score, judged: "main", base_score: state.main.score, conflicts: [] },
+        workloads: forLanes(state, () => workloadsOf(state, measurement), WORKLOADS_SHOWN),
+      };
+    };
     if (command !== undefined && command !== policy.eval) {
       await run.until(() => state.baseline.measurement !== undefined, left);
       const measurement = await evaluations.request(
@@ -105,7 +103,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
   api.on(routes.awaitPull, async (_input, call) => {
     const pr = findPull(state, call.id);
     await attending(call, () => run.until(() => pr.state !== "ready" || state.ended !== undefined, call.left));
-    return pullStatus(state, pr);
+    return pullDetails(state, pr);
   });
 
   api.on(routes.checkpoint, ({ text }, call) =>

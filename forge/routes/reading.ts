@@ -6,7 +6,7 @@ import { findPull } from "../../run/lookups.ts";
 import { checkedArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { reportOf } from "../../run/views/report.ts";
-import { pullStatus, statusOf } from "../../run/views/status.ts";
+import { pullDetails, statusOf } from "../../run/views/status.ts";
 import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { NotFound } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
@@ -31,7 +31,7 @@ export function readingRoutes(api: Api, run: Runtime, liveStatus: () => LiveStat
   });
   api.on(live, liveStatus);
   api.on(lane.listPulls, () => statusOf(state, liveStatus()).prs);
-  api.on(lane.showPull, (_input, { id }) => pullStatus(state, findPull(state, id), liveStatus().line));
+  api.on(lane.showPull, (_input, { id }) => pullDetails(state, findPull(state, id), liveStatus().line));
 
   router.get("/report", (request, response) => {
     auth.admit(request, "read");

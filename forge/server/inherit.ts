@@ -17,6 +17,7 @@ import { revertedChanges } from "../../run/steps.ts";
 import type { RunFolder } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
 import { lessonsOf } from "../../run/views/lessons.ts";
+import { withSuite } from "../../score/sample.ts";
 import { policyOf, type Settings } from "../../settings/settings.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { listSome, shellQuote } from "../../text/words.ts";
@@ -92,7 +93,10 @@ export async function inherit(
   const policy = policyOf(settings, workspace.subdir);
   const changed = (await changesBetween(git, state.main.tree, baseline.tree)).map(({ path }) => path);
   const same =
-    policy && state.policy && policyDigest(policy) === policyDigest(state.policy) && !touchesEvaluator(policy, changed);
+    policy &&
+    state.policy &&
+    policyDigest(withSuite(policy, state.policy.suite)) === policyDigest(state.policy) &&
+    !touchesEvaluator(policy, changed);
   const other_policy = state.policy !== undefined && !same;
   await copyHistory(folder, earlier, other_policy);
   // A pull request's number would name another in the new run.

@@ -5,6 +5,7 @@ import { pairsAllowed } from "../../run/noise.ts";
 import { decidesPull, feeds, isSpare } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { agree } from "../../score/gain.ts";
+import { guardedNames } from "../../score/guards.ts";
 import { calmNoise, RESIDUALS_NEEDED } from "../../score/noise.ts";
 import type { Sampling } from "../../score/sampling.ts";
 import type { PairPlan } from "../../score/schemas.ts";
@@ -49,7 +50,11 @@ export function comparisonSampling(
   // The score is exact, so only a noisy guard can have asked for this.
   const known = scoreKnown(state, tree);
   if (state.noise === "none" && decidesPull(evaluation) && known && agree(known.samples))
-    return { kind: "compare", main: against.commit, times: GUARD_RUNS };
+    return {
+      kind: "compare",
+      main: against.commit,
+      times: guardedNames(state.policy?.guards).length > 0 ? GUARD_RUNS : 2,
+    };
   const before = continues ? state.verdicts.get(verdictKey(tree, against.tree)) : undefined;
   const earlier = { candidate: before?.samples ?? [], main: before?.main_samples ?? [] };
   const [done, kept] = [earlier.main.length, before?.verdict?.plan];

@@ -66,7 +66,11 @@ export async function forecast(
 
   const known = state.noise === "none" ? scoreKnown(state, tree) : undefined;
   const unconfirmed =
-    known && state.flow.gated && tree !== main.tree && needsSecondRun(policy, known.samples, main.score ?? 0);
+    known &&
+    !known.incremental &&
+    state.flow.gated &&
+    tree !== main.tree &&
+    needsSecondRun(policy, known.samples, main.score ?? 0);
   if (!known || unconfirmed) {
     const facts = {
       lane,

@@ -9,7 +9,7 @@ import { violationOf } from "../merge/screen.ts";
 import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
 import { evaluationStarted, orderFor } from "./order.ts";
-import { resultOf, watchEvents } from "./results.ts";
+import { discoveryEvents, resultOf, watchEvents } from "./results.ts";
 
 /** The server's side of evaluations: it orders them, and has their results signed. */
 export class EvaluationHandler {
@@ -41,7 +41,7 @@ export class EvaluationHandler {
     const { state, folder } = this.run;
     const log = await readFile(folder.log(evaluationJobId(id))).catch(() => "");
     const earlier = continues ? await this.signer.read(tree, continues) : undefined;
-    this.run.recordAll(watchEvents(state, evaluation, measured, worker));
+    this.run.recordAll([...watchEvents(state, evaluation, measured, worker), ...discoveryEvents(evaluation, measured)]);
     const circumstances = { worker, earlier, log_sha256: sha256(log), at: new Date().toISOString() };
     const result = resultOf(state, this.evaluations.policy, evaluation, measured, circumstances);
     if ("event" in result) this.run.record(result.event);

@@ -21,8 +21,17 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     main: guardedOf(state, metricsOf(state, state.main.tree)),
     baseline: guardedOf(state, baselineMetrics(state)),
   };
+  const earlier = state.receipts.get(continues ?? "");
+  const discover = feeds(evaluation, "baseline") || owner?.rescores;
+  const mayBuildOnMain = feeds(evaluation, "gate") || feeds(evaluation, "advice");
+  const incremental =
+    policy.setup_incremental && mayBuildOnMain && !evaluation.clean && (!earlier || earlier.incremental);
   return {
     kind: "evaluation",
+    discover,
+    columns: discover || command || holdout ? undefined : state.columns.at(-1),
+    earlier_table: earlier?.for_owner?.table,
+    build_from: incremental ? state.main.commit : undefined,
     job: evaluationJobId(id),
     settings,
     workspace,
@@ -38,7 +47,7 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     timing: command ? undefined : timingOf(state, against !== undefined),
     checked: continues !== undefined || feeds(evaluation, "headline"),
     check_failures: state.checkFailures.get(work),
-    guards: guards.exact.length > 0 ? guards : undefined,
+    guards: policy.guards && feeds(evaluation, "gate") ? guards : undefined,
   };
 }
 

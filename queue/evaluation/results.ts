@@ -8,10 +8,12 @@ import { watchKey } from "../../run/lookups.ts";
 import { feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { mean } from "../../score/gain.ts";
-import { guardedNames, scatterOf } from "../../score/guards.ts";
+import { testGuards } from "../../score/guard-tests.ts";
+import { guardedMetrics, guardedNames, scatterOf } from "../../score/guards.ts";
 import { showNames, usualMetrics } from "../../score/metrics.ts";
+import { matcherOf } from "../../score/patterns.ts";
 import { compareSides } from "../../score/sampling.ts";
-import type { Metrics } from "../../score/schemas.ts";
+import type { Comparison, GuardTest, Metrics } from "../../score/schemas.ts";
 import { listSome } from "../../text/words.ts";
 import type { Unsigned } from "../merge/receipts.ts";
 import { exactVerdict } from "./rules.ts";
@@ -54,6 +56,12 @@ export function watchEvents(
   });
 }
 
+/** The baseline's output settles how every tree is read, so this is journalled before the policy is signed. */
+export function discoveryEvents(evaluation: Evaluation, { found, table, failure }: Measured): NewEvent[] {
+  const fixes = found && table && !failure && feeds(evaluation, "baseline");
+  return fixes ? [{ type: "workloads_fixed", ...found, values: table.values }] : [];
+}
+
 /** A failure of the machine is tried again, and never becomes a receipt. */
 export function retryEvent(
   { id, attempts }: Evaluation,
@@ -89,11 +97,25 @@ function sealedFailure(evaluation: number, failure: Measured["failure"]): Measur
 }
 
 /** Every tree would fail a guard on a metric that the evaluator does not print. */
-function missingGuarded({ guards }: Policy, metrics: Metrics = {}): string | undefined {
-  const missing = guardedNames(guards).filter((name) => !Object.hasOwn(metrics, name));
+function missingGuarded({ guards }: Policy, metrics: Metrics = {}, names: string[] = []): string | undefined {
+  const missing = guardedMetrics(guards).filter(
+    (name) => !Object.hasOwn(metrics, name) && !names.some(matcherOf(name)),
+  );
   return missing.length > 0
     ? `a guard names ${listSome(missing)}, which its output lacks. It has: ${showNames(Object.keys(metrics))}.`
     : undefined;
+}
+
+/** A win is none yet while a guard is in doubt. More pairs can settle that, as they can the score. */
+function heldBack(verdict: Comparison, tests: GuardTest[] = []): Comparison {
+  const open = verdict.improves && tests.find(({ outcome }) => outcome === "in_doubt");
+  if (!open) return verdict;
+  return {
+    ...verdict,
+    improves: false,
+    outcome: "undecided",
+    reason: `${verdict.reason}, but as to the guard ${open.guard}, ${open.text}`,
+  };
 }
 
 function comparison(
@@ -102,10 +124,12 @@ function comparison(
   { against, screened, plan }: Evaluation,
   candidate: number[],
   executions: Execution[],
+  { table, incremental }: Measured,
 ): Partial<Predicate> {
   const [main, runs] = [samplesOf(executions, "main"), runsOf(executions, "candidate")];
   const measured = {
     samples: candidate,
+    incremental: incremental || undefined,
     metrics: usualMetrics(runs),
     scatter: scatterOf(runs, guardedNames(policy.guards)),
   };
@@ -114,10 +138,12 @@ function comparison(
     return { main: { ...against, score: state.main.score ?? 0, samples: main } };
   // The worker only brings samples; the verdict is the server's.
   const compared = compareSides(policy, { candidate, main }, plan);
+  const guard_tests = testGuards(policy.guards, state.columns.at(-1), table);
   return {
     score: compared.score,
     main: { ...against, score: compared.main, samples: main, metrics: metricsIn(executions, "main") },
-    verdict: compared.verdict,
+    verdict: heldBack(compared.verdict, guard_tests),
+    guard_tests,
   };
 }
 
@@ -154,13 +180,14 @@ function predicateOf(
     metrics: failure ? undefined : { ...Object.fromEntries(others), ...metricsIn(executions, "candidate") },
     failed: failure?.stage,
     retried: retried.length > 0 ? retried : undefined,
+    incremental: measured.incremental || earlier?.incremental,
     continues,
     owner,
     executions,
     isolation: measured.executions.at(-1)?.isolation,
     sandbox,
     ...facts,
-    ...comparison(state, policy, evaluation, samples, executions),
+    ...comparison(state, policy, evaluation, samples, executions, measured),
   };
 }
 
@@ -188,10 +215,12 @@ export function resultOf(
     };
   // A policy that cannot measure the baseline is never signed, so no receipt may name it.
   const metrics = metricsIn(measured.executions, "candidate");
-  const problem = first && (failure?.detail ?? missingGuarded(policy, metrics));
+  const problem = first && (failure?.detail ?? missingGuarded(policy, metrics, measured.found?.names));
   if (problem) return { event: { type: "evaluation_dropped", evaluation: id, reason: problem } };
   const for_owner = {
     printed: measured.printed,
+    table: failure ? undefined : measured.table,
+    names: evaluation.owner?.rescores ? measured.found?.names : undefined,
     metrics: sealed ? metrics : undefined,
     main_metrics: metricsIn(measured.executions, "main"),
   };

@@ -3,7 +3,7 @@ import { coresUsed } from "../../machine/cpus.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Predicate } from "../../receipts/statement.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
-import { guardedOf, guardsNeedComparing, metricsOf } from "../../run/judging.ts";
+import { exactBreach, guardedOf, guardsNeedComparing, metricsOf } from "../../run/judging.ts";
 import { isPending } from "../../run/lookups.ts";
 import { feeds, isAwaited, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, Measurement, State } from "../../run/state.ts";
@@ -54,15 +54,20 @@ export function needsSecondRun(policy: Policy, samples: number[], rival: number)
 /** The verdict against the current main that `samples` carry alone, if they are free of noise. */
 export function exactVerdict(
   state: State,
-  measured: Pick<Measurement, "samples" | "metrics" | "scatter">,
+  measured: Pick<Measurement, "samples" | "metrics" | "scatter" | "incremental">,
 ): Pick<Predicate, "main" | "verdict"> | undefined {
   const { policy, main, noise, flow } = state;
   const { samples } = measured;
   if (!policy || main.score === null || !flow.gated || noise !== "none") return undefined;
   // A verdict would let a lane push to main ahead of the owner.
   if (state.ownerSteps > 0) return undefined;
-  if (samples.length === 0 || !agree(samples) || needsSecondRun(policy, samples, main.score)) return undefined;
-  if (beats(policy, mean(samples), main.score) && guardsNeedComparing(state, measured, main.tree)) return undefined;
+  if (samples.length === 0 || !agree(samples)) return undefined;
+  if (needsSecondRun(policy, samples, main.score) && !exactBreach(state, measured, main.tree)) return undefined;
+  if (
+    beats(policy, mean(samples), main.score) &&
+    (measured.incremental || guardsNeedComparing(state, measured, main.tree))
+  )
+    return undefined;
   return {
     main: { ...main, score: main.score, samples: [], metrics: guardedOf(state, metricsOf(state, main.tree)) },
     verdict: compareExactly(policy, mean(samples), main.score),
@@ -87,6 +92,7 @@ export function pendingLike(state: State, request: EvaluationRequest): Evaluatio
       one.tree === tree &&
       feeds(one, traitsOf(request).feeds) &&
       one.command === command &&
+      one.clean === request.clean &&
       one.against?.tree === against?.tree,
   );
 }

@@ -7,7 +7,7 @@ import { guardFacts, holdoutStep } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { gain, gainNeeded } from "../../score/gain.ts";
-import { guardBreach } from "../../score/guards.ts";
+import { landingBreach } from "../../score/guards.ts";
 import { REVIEWER } from "../../settings/agents.ts";
 import type { Choice, ReviewRequest } from "./choice.ts";
 import { undecidable } from "./choice.ts";
@@ -29,7 +29,7 @@ interface Subject {
 }
 
 function guardsAnswer({ state, policy, measurement, base }: Subject): Answer {
-  const breach = guardBreach(policy.guards, guardFacts(state, measurement, base.tree));
+  const breach = landingBreach(policy.guards, guardFacts(state, measurement, base.tree));
   return breach ? { outcome: "failed", evidence: `it scores better, but ${breach}` } : passed();
 }
 

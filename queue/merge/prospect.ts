@@ -5,7 +5,7 @@ import { exactBreach, guardsNeedComparing } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
-import { agree, mean } from "../../score/gain.ts";
+import { agree, beats, mean } from "../../score/gain.ts";
 import type { Comparison } from "../../score/schemas.ts";
 import { needsSecondRun } from "../evaluation/rules.ts";
 
@@ -52,8 +52,10 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   // An undecided verdict from before this submission is where the comparison goes on from.
   const open =
     decided?.verdict?.outcome === "undecided" && (decided.seq < queued.seq || decided.verdict.plan?.learning);
-  if (decided?.verdict && !open) return { is: "judged", measurement: decided, verdict: decided.verdict };
   const failed = setbackOf(state, tree, queued);
+  // An incremental build may hold a stale object, so a win on one only earns a clean build.
+  if (decided?.incremental && decided.verdict?.improves) return failed ?? want({ against, clean: true });
+  if (decided?.verdict && !open) return { is: "judged", measurement: decided, verdict: decided.verdict };
   if (failed) return failed;
   if (open) return want({ against, continues: decided.receipt });
 
@@ -61,10 +63,12 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   if (!known) return want({});
   // While the car ahead has no score, main's stands in, so that the two are measured side by side.
   const rival = base.score ?? state.main.score;
+  if (rival !== null && known.incremental && beats(policy, mean(known.samples), rival)) return want({ clean: true });
   if (rival !== null && needsSecondRun(policy, known.samples, rival)) return want({ continues: known.receipt });
   if (base.score === null) return { is: "wanted" };
   const verdict = compareExactly(policy, mean(known.samples), base.score);
-  if (verdict.improves && guardsNeedComparing(state, known, base.tree)) return want({ against });
+  if (verdict.improves && guardsNeedComparing(state, known, base.tree))
+    return want({ against, clean: policy.setup_incremental });
   return { is: "judged", measurement: known, verdict };
 }
 

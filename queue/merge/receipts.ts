@@ -42,7 +42,12 @@ export function withChecks(state: State, tree: string, predicate: Predicate): Pr
   const { policy } = state;
   if (kind !== "measurement" || !verdict || !main || !policy) return predicate;
   const baseline_metrics = guardedOf(state, baselineMetrics(state));
-  const breach = guardBreach(policy.guards, { own: metrics, main: main.metrics, baseline: baseline_metrics });
+  const breach = guardBreach(policy.guards, {
+    own: metrics,
+    main: main.metrics,
+    baseline: baseline_metrics,
+    tests: predicate.guard_tests,
+  });
   const checks = predicate.checks ?? listChecks(state, tree, main.tree, measuredFindings(verdict, breach));
   const late = checks.filter(({ name }) => name === "holdout" || name === "review");
   const clearance = late.every((check) => letsThrough(policy, check)) ? "given" : "pending";

@@ -58,6 +58,8 @@ function takeAdoption(state: State, move: Move): void {
   const rescores = changesEvaluator(move);
   if (!rescores) return;
   state.rescored = move;
+  const { names, table } = measurement?.for_owner ?? {};
+  if (measurement && names) state.columns.push({ seq: measurement.seq, names, values: table?.values ?? [] });
   state.versions.evaluator++;
   state.versions.holdout++;
   state.residuals = [];

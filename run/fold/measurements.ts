@@ -3,6 +3,7 @@ import { guardBreach, guardedNames, scatterOf } from "../../score/guards.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
 import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
 import { margin, marginsOf } from "../../score/pairs.ts";
+import { withSuite } from "../../score/sample.ts";
 import { short } from "../../text/words.ts";
 import { guardFacts } from "../judging.ts";
 import { scoreKnown, verdictKey, watchKey } from "../lookups.ts";
@@ -76,9 +77,12 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   const compared = verdict !== undefined && verdict.method !== "exact";
   // The first verdict and the first measurement stand: measuring again must not buy a luckier one.
   const key = verdictKey(tree, against);
-  if (verdict && (reuses || continues || !state.verdicts.has(key))) state.verdicts.set(key, measurement);
+  // A clean build's result does take the place of an incremental one's.
+  const outranks = (earlier: Measurement | undefined): boolean =>
+    !earlier || (earlier.incremental === true && !measurement.incremental);
+  if (verdict && (reuses || continues || outranks(state.verdicts.get(key)))) state.verdicts.set(key, measurement);
   if (reuses) return;
-  if (!scoreKnown(state, tree) || compared || continues) state.trees.set(tree, measurement);
+  if (outranks(scoreKnown(state, tree)) || compared || continues) state.trees.set(tree, measurement);
   state.setbacks.delete(tree);
   state.checkFailures.delete(request?.work ?? tree);
   Object.assign(state.health, { failures: 0, probed: 0 });
@@ -89,7 +93,7 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   if (!lane || !own || guardBreach(state.policy?.guards, guardFacts(state, measurement, against ?? state.main.tree)))
     return;
   // Under noise the best of many single runs is only the luckiest. So a merge counts, or with no gate, the latest run.
-  if (state.noise === "none") offerBest(state, lane, measurement, compared);
+  if (state.noise === "none") offerBest(state, lane, measurement, compared || request?.clean);
   else if (!state.flow.gated) state.best.set(lane, measurement);
 }
 
@@ -110,6 +114,11 @@ export const measurementReducers: Reducers = {
     (failure ? rememberFailure : rememberScore)(state, measurement, request);
     if (request?.work && request.base_score !== undefined)
       state.tried.set(request.work, { measurement, base: request.base_score });
+  },
+
+  workloads_fixed(state, { suite, names, values, seq }): void {
+    state.policy &&= withSuite(state.policy, suite);
+    state.columns.push({ seq, names, values });
   },
 
   receipt_skipped(state, { ledger }): void {

@@ -1,11 +1,13 @@
 import { directionOf } from "../../score/direction.ts";
 import { parseGuard } from "../../score/guards.ts";
+import { matcherOf } from "../../score/patterns.ts";
 import { clip, oneLine } from "../../text/words.ts";
 import type { Stamp } from "../events.ts";
 import { OWNER } from "../fold/shared.ts";
 import { measurementOf, scoreOf } from "../lookups.ts";
 import type { Report } from "../replies.ts";
 import type { Idea, Measurement, Move, PullRequest, State } from "../state.ts";
+import { tableMetrics } from "../views/workloads.ts";
 import type { Dated } from "./index-file.ts";
 import type { HistoryEntry, Indexed } from "./schema.ts";
 
@@ -43,6 +45,7 @@ function pullEntry(state: State, pr: PullRequest): Dated {
     score: scoreOf(state, pr),
     verdict: clip(reason ?? "", 1500),
     metrics: measurement?.metrics ?? {},
+    table: tableMetrics(state, measurement),
     files: [],
     details: present({ State: pr.state, Hypothesis: hypothesis, Reverted }),
     commit,
@@ -50,7 +53,10 @@ function pullEntry(state: State, pr: PullRequest): Dated {
   };
 }
 
-function ideaEntry({ lane, commit, title = "", base, outcome, verdict, score, measurement }: Idea): Dated {
+function ideaEntry(
+  state: State,
+  { lane, commit, title = "", base, outcome, verdict, score, measurement }: Idea,
+): Dated {
   const { seq, at, metrics = {} } = measurement;
   return {
     seq,
@@ -63,6 +69,7 @@ function ideaEntry({ lane, commit, title = "", base, outcome, verdict, score, me
     score,
     verdict,
     metrics,
+    table: tableMetrics(state, measurement),
     files: [],
     details: {},
     commit,
@@ -71,7 +78,10 @@ function ideaEntry({ lane, commit, title = "", base, outcome, verdict, score, me
 }
 
 /** A step of main that no pull request made: a direct push, an adoption or a revert. */
-function stepEntry(state: State, { seq, at, commit, lane, how, title, score, verdict, metrics = {} }: Move): Dated {
+function stepEntry(
+  state: State,
+  { seq, at, commit, lane, how, title, score, verdict, receipt, metrics = {} }: Move,
+): Dated {
   const { outcome = how === "adoption" ? "adopted" : "merged", Reverted } = fateOf(state, commit);
   return {
     seq,
@@ -83,6 +93,7 @@ function stepEntry(state: State, { seq, at, commit, lane, how, title, score, ver
     title,
     score,
     verdict: verdict?.reason ?? "",
+    table: tableMetrics(state, state.receipts.get(receipt)),
     metrics,
     files: [],
     details: present({ Reverted }),
@@ -152,8 +163,10 @@ export function entriesSince(state: State, after: number): Dated[] {
   const fresh = [...ideas.values()].filter((idea) => idea.measurement.seq > after);
   const measured = new Set(fresh.map(({ commit }) => commit));
   return [
-    ...(measurement && measurement.seq > after ? [baselineEntry(measurement)] : []),
-    ...fresh.map(ideaEntry),
+    ...(measurement && measurement.seq > after
+      ? [{ ...baselineEntry(measurement), table: tableMetrics(state, measurement) }]
+      : []),
+    ...fresh.map((idea) => ideaEntry(state, idea)),
     ...prs
       .filter(({ seq, landed, commit }) => seq > after || (removals && landed) || measured.has(commit))
       .map((pr) => pullEntry(state, pr)),
@@ -165,11 +178,11 @@ export function entriesSince(state: State, after: number): Dated[] {
 export function metricGoals({ policy }: State, entries: Dated[]): Indexed["metrics"] {
   if (!policy) return [];
   const guards = (policy.guards ?? []).flatMap((text) => parseGuard(text) ?? []);
-  const names = new Set(entries.flatMap(({ metrics }) => Object.keys(metrics)));
+  const names = new Set(entries.flatMap(({ metrics, table }) => Object.keys({ ...metrics, ...table })));
   const others = [...names]
     .filter((name) => name !== policy.primary && name !== "score")
     .map((name): Indexed["metrics"][number] => {
-      const relation = guards.find(({ metric }) => metric === name)?.relation[0];
+      const relation = guards.find(({ metric }) => matcherOf(metric)(name))?.relation[0];
       return [name, relation === "<" ? "min" : relation === ">" ? "max" : (directionOf(name)?.goal ?? null)];
     });
   return [["score", policy.goal], ...others];

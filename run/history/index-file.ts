@@ -1,6 +1,8 @@
 import type Database from "libsql";
 import * as z from "zod";
 import { openDatabase } from "../../platform/sqlite.ts";
+import { MOST_WORKLOADS } from "../../score/patterns.ts";
+import type { Metrics } from "../../score/schemas.ts";
 import { HistoryEntry, Indexed, LOST } from "./schema.ts";
 import { indexable, tag } from "./words.ts";
 
@@ -15,12 +17,12 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
   tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 )`;
 
-const MOST_METRIC_NAMES = 100;
+const MOST_METRIC_NAMES = 100 + MOST_WORKLOADS;
 const Texts = z.array(z.tuple([z.string()]));
 const Stored = z.array(z.tuple([z.number(), z.string()]));
 
-/** An entry, and the event from which its score dates. */
-export type Dated = Omit<HistoryEntry, "other_policy"> & { seq: number };
+/** An entry, the event from which its score dates, and the values of all its workloads, which are only ranked. */
+export type Dated = Omit<HistoryEntry, "other_policy"> & { seq: number; table?: Metrics };
 
 /** The history's SQLite file. A run's own entries can be made again from its journal; those that it inherited cannot. */
 export class IndexFile {
@@ -38,9 +40,19 @@ export class IndexFile {
 
   /** The entries that `rest`, which follows `FROM entries`, selects. */
   select(rest: string, ...values: (string | number)[]): HistoryEntry[] {
-    const { since } = this.progress();
+    const [since] = z
+      .tuple([z.number()])
+      .parse(this.db.prepare("SELECT coalesce(max(json ->> 'since'), 0) FROM progress").raw().get([]));
     const rows = Stored.parse(this.db.prepare(`SELECT measured_at, json FROM entries ${rest}`).raw().all(values));
     return rows.map(([seq, json]) => HistoryEntry.parse({ ...JSON.parse(json), other_policy: seq < since }));
+  }
+
+  metricOf(id: string, metric: string): number {
+    const row = this.db
+      .prepare("SELECT value FROM metrics JOIN entries ON entry = number WHERE id = ? AND name = ?")
+      .raw()
+      .get([id, metric]);
+    return z.tuple([z.number()]).parse(row)[0];
   }
 
   /** Adds or replaces entries, unless another process has got further meanwhile. */
@@ -58,7 +70,7 @@ export class IndexFile {
       .transaction(() => {
         const earlier = this.progress();
         if (earlier.seq > progress.seq) return;
-        for (const { seq, ...entry } of entries) {
+        for (const { seq, table, ...entry } of entries) {
           const { id, kind, commit, title, verdict, details, files, lane, outcome, score, metrics } = entry;
           const groups = [
             outcome,
@@ -70,7 +82,7 @@ export class IndexFile {
           store.run([id, kind === "report" ? "" : (commit ?? ""), seq, JSON.stringify(entry)]);
           index.run([id, indexable(title), indexable(body), indexable(files.join(" ")), tags]);
           forget.run([id]);
-          if (score !== null) rank.run([id, JSON.stringify({ ...metrics, score })]);
+          if (score !== null) rank.run([id, JSON.stringify({ ...metrics, ...table, score })]);
         }
         this.setProgress({
           ...progress,

@@ -1,5 +1,7 @@
 import type { Git } from "../../platform/git/git.ts";
 import { boundedDiff } from "../../platform/git/trees.ts";
+import { matcherOf } from "../../score/patterns.ts";
+import { TIME } from "../../score/suites/suite.ts";
 import { NotFound, UsageError } from "../../text/errors.ts";
 import { listSome, oneLine, printable } from "../../text/words.ts";
 import type { IndexFile } from "./index-file.ts";
@@ -12,6 +14,7 @@ const USUAL_LIMIT = 10;
 /** Only so many of the latest matches are ranked, since ranking costs time for each. */
 const RANKED = 1000;
 const BEST_SHOWN = 3;
+const METRICS_SHOWN = 100;
 const DIFF_SHOWN = 12_000;
 
 function filtersOf({ lane, outcome, file }: Question): string[] {
@@ -93,10 +96,14 @@ export async function show(index: IndexFile, git: Git, name: string): Promise<Sh
   return { entry, diff: base && commit ? printable(await boundedDiff(git, `${base}...${commit}`, DIFF_SHOWN)) : "" };
 }
 
-/** The best trees for each metric, or for the one named. Scores from another policy are left out. */
+/** The best trees for each metric, or for those that `name` matches. Scores from another policy are left out. */
 export function best(index: IndexFile, name?: string): Best {
   const { metrics, since } = index.progress();
-  const chosen = metrics.filter(([metric]) => !name || metric.toLowerCase() === name.toLowerCase());
+  const chosen = metrics
+    .filter(
+      ([metric]) => !name || [name, name + TIME].some((one) => matcherOf(one.toLowerCase())(metric.toLowerCase())),
+    )
+    .slice(0, METRICS_SHOWN);
   if (name && chosen.length === 0)
     throw new NotFound(
       `No tree has the metric ${oneLine(name, 80)}. There are: ${
@@ -106,7 +113,7 @@ export function best(index: IndexFile, name?: string): Best {
         ) || "none"
       }.`,
     );
-  const limit = name ? USUAL_LIMIT : BEST_SHOWN;
+  const limit = chosen.length === 1 && name ? USUAL_LIMIT : BEST_SHOWN;
   return chosen.flatMap(([metric, known]) =>
     (known ? [known] : (["min", "max"] as const)).map((goal) => {
       const order = `ORDER BY value ${goal === "min" ? "ASC" : "DESC"} LIMIT ${2 * limit}`;
@@ -117,7 +124,7 @@ export function best(index: IndexFile, name?: string): Best {
       );
       const entries = distinct(found)
         .slice(0, limit)
-        .map((entry) => ({ ...entry, value: (metric === "score" ? entry.score : entry.metrics[metric]) ?? 0 }));
+        .map((entry) => ({ ...entry, value: index.metricOf(entry.id, metric) }));
       return { metric, goal, entries };
     }),
   );

@@ -8,6 +8,7 @@ import { holdoutStep } from "../judging.ts";
 import type { Measurement, Move, State } from "../state.ts";
 import type { StepEvidence } from "./flags.ts";
 import { type Flag, flagsOf, sizeOf, usualGains } from "./flags.ts";
+import { workloadsOf } from "./workloads.ts";
 
 // Gathers, for each step of main, what its flags are raised from.
 
@@ -50,6 +51,8 @@ function gather(state: State): StepEvidence[] {
       metrics: allMetrics(own),
       metricsBefore: own?.for_owner?.main_metrics ?? allMetrics(earlier),
       judged,
+      workloads: workloadsOf(state, own),
+      unproven: own?.guard_tests?.find(({ outcome }) => outcome === "unproven"),
       evaluatorFiles: move.evaluator_files.filter((path) => !given.includes(path)),
       retried: move.retried ?? 0,
       unreviewed: skipped("review"),

@@ -5,7 +5,8 @@ import { directionOf } from "../../score/direction.ts";
 import { gain, percent, showGain, showScore } from "../../score/gain.ts";
 import { isTimedByPfc, metricNamed } from "../../score/metrics.ts";
 import { margin } from "../../score/pairs.ts";
-import type { Goal, Metrics } from "../../score/schemas.ts";
+import type { Goal, GuardTest, Metrics } from "../../score/schemas.ts";
+import { showValue } from "../../score/show-workloads.ts";
 import { count, listSome, oneLine } from "../../text/words.ts";
 
 export const Flag = z.object({ code: z.string(), text: z.string() });
@@ -28,6 +29,8 @@ export interface StepEvidence {
   metricsBefore: Metrics;
   /** The score's metric and the guarded ones. */
   judged: string[];
+  workloads?: { name: string; before: number; after: number }[];
+  unproven?: GuardTest;
   evaluatorFiles: string[];
   retried: number;
   /** Why the reviewer did not read it. */
@@ -96,9 +99,24 @@ function gainText({ goal, score, before, usualGain }: StepEvidence): string | un
     : undefined;
 }
 
+/** One workload that is driven to nothing takes a geometric mean with it. */
+function workloadText({ goal, workloads = [] }: StepEvidence): string | undefined {
+  const outsized = workloads.filter(
+    ({ before, after }) => before > 0 && (goal === "min" ? 10 * after <= before : after >= 10 * before),
+  );
+  const shown = outsized.map(
+    ({ name, before, after }) => `${name} went from ${showValue(before)} to ${showValue(after)}`,
+  );
+  return shown.length > 0
+    ? `A workload got ten times better or more, so check that it still does its work: ${listSome(shown, 3)}.`
+    : undefined;
+}
+
 export function flagsOf(step: StepEvidence): Flag[] {
-  const { evaluatorFiles, retried, unreviewed } = step;
+  const { evaluatorFiles, retried, unreviewed, unproven } = step;
   const texts = {
+    outsized_workload: workloadText(step),
+    guard_unproven: unproven && `It may break the guard ${unproven.guard}: ${unproven.text}.`,
     holdout: holdoutText(step),
     output_shape: shapeText(step),
     outsized_gain: gainText(step),

@@ -15,6 +15,7 @@ import type { MergeReport } from "./merges.ts";
 import { earnsCredit, mergesOf, mostGained } from "./merges.ts";
 import { leaderboard, statusOf } from "./status.ts";
 import type { LiveStatus, Status } from "./status-schema.ts";
+import { type Workload, type Workloads, workloadsOfMain } from "./workloads.ts";
 
 export interface LaneReport {
   name: string;
@@ -32,6 +33,8 @@ export interface LaneReport {
 
 export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   merges: MergeReport[];
+  /** A suite's workloads, the largest changes first. `change` and its 95% interval are shares of `baseline`. */
+  workloads: (Omit<Workload, "before" | "after"> & { baseline: number; main: number })[];
   refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
   did_not_work: { lane: string; ideas: Loser[] }[];
   /** The run that this one was started after. */
@@ -119,6 +122,13 @@ function commandsOf(state: State, folder: RunFolder, winner: string | undefined)
   ];
 }
 
+export function topWorkloads({ workloads }: RunReport, most: number): Workloads {
+  return {
+    rows: workloads.slice(0, most).map(({ baseline, main, ...row }) => ({ ...row, before: baseline, after: main })),
+    total: workloads.length,
+  };
+}
+
 export function reportOf(state: State, live: LiveStatus, folder: RunFolder): RunReport {
   const { lanes: _lanes, prs: _prs, ...status } = statusOf(state, live, []);
   const merges = mergesOf(state);
@@ -131,6 +141,13 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
 
     evaluator: evaluatorUse(state, live.elapsed_ms),
     merges,
+    workloads: workloadsOfMain(state).map(({ name, before, after, change, interval }) => ({
+      name,
+      baseline: before,
+      main: after,
+      change,
+      interval,
+    })),
     refused: state.decided
       .filter((pr) => pr.state === "refused")
       .map(({ id, lane, title, reason, cause }) => ({

@@ -6,7 +6,9 @@ import { cautions, holdoutLine, scoreHeadline } from "./headlines.ts";
 import type { MergeReport } from "./merges.ts";
 import { needsALook } from "./merges.ts";
 import type { RunReport } from "./report.ts";
+import { topWorkloads } from "./report.ts";
 import type { Status } from "./status-schema.ts";
+import type { Workloads } from "./workloads.ts";
 
 // What the owner reads in the morning, to decide which merges to trust.
 
@@ -35,6 +37,7 @@ export interface OwnersReview {
   gain: string | null;
   holdout: string | null;
   guards: Status["guards"];
+  workloads: Workloads;
   /** The flagged ones that main still has come first. The others follow in the order of landing. */
   merges: ReviewedMerge[];
 }
@@ -66,6 +69,7 @@ export function reviewOf(state: State, report: RunReport): OwnersReview {
     gain: report.gain_text && scoreHeadline(report),
     holdout: holdoutLine(report) ?? null,
     guards: report.guards,
+    workloads: topWorkloads(report, 50),
     merges: merges.sort((one, other) => Number(other.needs_a_look) - Number(one.needs_a_look)),
   };
 }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { CheckStatus } from "../../receipts/checks.ts";
 import { Flag } from "./flags.ts";
 import { Confirmed } from "./overall-gain.ts";
+import { Workloads } from "./workloads.ts";
 
 const score = z.number().nullable();
 
@@ -26,6 +27,10 @@ export const PullStatus = z.object({
   checks: z.array(CheckStatus),
 });
 export type PullStatus = z.infer<typeof PullStatus>;
+
+/** One pull request by itself. A list of them leaves these parts out. */
+export const PullDetails = PullStatus.extend({ workloads: Workloads.optional() });
+export type PullDetails = z.infer<typeof PullDetails>;
 
 export const LaneStatus = z.object({
   name: z.string(),

@@ -11,7 +11,8 @@ import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
 import { standingFlags } from "./evidence.ts";
 import { confirmedOf, overallGain } from "./overall-gain.ts";
-import type { InLine, LaneStatus, LiveStatus, PullStatus, Status } from "./status-schema.ts";
+import type { InLine, LaneStatus, LiveStatus, PullDetails, PullStatus, Status } from "./status-schema.ts";
+import { forLanes, WORKLOADS_SHOWN, workloadsOf } from "./workloads.ts";
 
 const FLAGS_SHOWN = 100;
 
@@ -47,6 +48,12 @@ export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): 
     waits_for: waits ? WAITS[waits] : null,
     checks: briefly(pr.checks ?? line[place]?.checks ?? statusesOf(state)),
   };
+}
+
+export function pullDetails(state: State, pr: PullRequest, line: InLine[] = []): PullDetails {
+  const status = pullStatus(state, pr, line);
+  const measurement = state.receipts.get(status.receipt ?? "");
+  return { ...status, workloads: forLanes(state, () => workloadsOf(state, measurement), WORKLOADS_SHOWN) };
 }
 
 /** Each lane's best measurement, best first. */

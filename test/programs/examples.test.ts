@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { agentProgram, promptOf } from "../support/agents.ts";
 import { need, ROOT } from "../support/programs.ts";
@@ -19,6 +19,34 @@ test.for([
     `${command} -a cmd/${agentProgram(world, { turn: `${edit}; submit` })} --lanes 1 -p budget.turns=1 ${world.flags.join(" ")}`,
   );
   expect(stdout, stderr).toContain("1 merge, 0 refused");
+});
+
+test("the example textkit lands a win on one workload, and compiles a losing change's file alone", async ({
+  world,
+  skip,
+}) => {
+  for (const program of ["make", "cc", "hyperfine"]) need({ skip }, program);
+  const project = world.folder();
+  cpSync(`${ROOT}/examples/textkit`, project.dir, { recursive: true });
+  const turn = `git fetch -q; git reset -q --hard origin/main
+    case $PFC_TURN in
+    1) sed -i 's/same += \\(.*\\);/if (\\1) { same = 1; break; }/; s/repeats += same > 0/repeats += same/' src/repeats.c;;
+    2) sed -i 's/char letter = text.at.;/& for (volatile int idle = 0; idle < 40000; idle++);/' src/sort.c;; esac
+    submit; decided > "$SHARED/decision-$PFC_TURN"`;
+  const { stdout, stderr } = await project.sh(
+    `pfc run -a cmd/${agentProgram(world, { turn })} --lanes 1 -p budget.turns=2,decide_time=40s ${world.flags.join(" ")}`,
+  );
+  expect(stdout, stderr).toMatch(/1 merge, 1 refused[\s\S]*Workload +Baseline +Main.*\n\.\/run repeats +\d+ +\d+ +-\d/);
+  expect(world.shared.read("decision-2")).toMatch(/Workload.*\n\.\/run sort .* \+\d/);
+  expect(promptOf(world, "lane-1-2")).toMatch(
+    /slowest workloads, in ns: \.\/run .*\n- Moved most since the baseline: \.\/run repeats -/,
+  );
+  expect((await project.pfc("history", "--best", "./run repeats")).stdout).toMatch(/lowest first\n +[\d.]+ +pr-\d/);
+  const { dir } = await project.status();
+  const { evaluation } = (await project.events("receipt_issued")).findLast(({ incremental }) => incremental);
+  const log = readFileSync(`${dir}/logs/evaluation.${evaluation}.log`, "utf8").split("[pfc: ");
+  expect(log.find((part) => part.startsWith("setup of candidate")).match(/-c -o \S+/g)).toEqual(["-c -o src/sort.o"]);
+  expect((await project.pfc("verify")).code).toBe(0);
 });
 
 const RINGS = "ring = lambda x, y: min(2, max(0, round((x * x + y * y) ** 0.5) - 1))\n";

@@ -6,8 +6,8 @@ import { schedule } from "../../flows/schedule.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
 import { liveStatusOf } from "../../run/views/live-status.ts";
 import { compareExactly, compareSamples } from "../../score/compare.ts";
-import { readScore } from "../../score/read.ts";
 import { failureStands, passesOwed } from "../../score/retries.ts";
+import { readSample } from "../../score/sample.ts";
 import { Comparison } from "../../score/schemas.ts";
 import { Night } from "../support/night.ts";
 import { PREDICATE } from "../support/samples.ts";
@@ -38,7 +38,7 @@ test.for<[string, object?]>([
   ['log {\n{\n  "loss": 0.0,\n  "spread": NaN,\n  "error": {\n    "why": "no solution"\n  }\n}\n', LOSS],
   ['{"loss": 0.0}\n{"error": ["no solution"]}', LOSS],
 ])("%j is a failure, with its error", ([stdout, rules = {}]) => {
-  expect(readScore(stdout, rules)).toMatchObject({
+  expect(readSample(stdout, rules)).toMatchObject({
     error: expect.stringMatching(/JSON result has an error: .*no solution/),
   });
 });
@@ -48,7 +48,7 @@ test.for<[string, object?]>([
   ['{"error": 0.5}'],
   ['{"loss": 9.0, "error": "first try"}\n{"loss": 0.5}', LOSS],
 ])("%j is a score", ([stdout, rules = {}]) => {
-  expect(readScore(stdout, rules)).toMatchObject({ score: 0.5 });
+  expect(readSample(stdout, rules)).toMatchObject({ score: 0.5 });
 });
 
 test("any finite samples give a verdict that survives JSON", () => {

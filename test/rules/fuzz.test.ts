@@ -12,7 +12,7 @@ import { BoundedLog } from "../../platform/bounded-log.ts";
 import { openEnvelope } from "../../receipts/envelope.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
 import { NewEvent } from "../../run/events.ts";
-import { readScore } from "../../score/read.ts";
+import { readSample } from "../../score/sample.ts";
 import { parseAgent, showAgent } from "../../settings/agents.ts";
 import { readSettingsText } from "../../settings/input.ts";
 import { UsageError } from "../../text/errors.ts";
@@ -74,7 +74,7 @@ test("scores: a printed number reads back, and anything else gives a finite scor
   fc.assert(
     fc.property(
       fc.double({ noNaN: true, noDefaultInfinity: true }),
-      (score) => void expect(readScore(`noise 1 2\nloss: ${score} ms\r\n`, {})).toMatchObject({ score: score + 0 }),
+      (score) => void expect(readSample(`noise 1 2\nloss: ${score} ms\r\n`, {})).toMatchObject({ score: score + 0 }),
     ),
   );
   fc.assert(
@@ -82,7 +82,7 @@ test("scores: a printed number reads back, and anything else gives a finite scor
       soup("1", "000", ".", ",", "e", "-", " ", "\n", "\r", "\u001b[", "m", "nan"),
       fc.constantFrom({}, { comma: "decimal" }, { comma: "thousands" }, { metric: "(\\S+)" }),
       (stdout, rules) => {
-        const reading = readScore(stdout, rules as any);
+        const reading = readSample(stdout, rules as any);
         expect("error" in reading || Number.isFinite(reading.score)).toBe(true);
       },
     ),

@@ -7,7 +7,7 @@ import { judgeStep } from "../../receipts/step.ts";
 import { flagsOf, usualGains } from "../../run/views/flags.ts";
 import { guardBreach, isCloseCall, parseGuard } from "../../score/guards.ts";
 import { keptMetrics, MOST_METRICS, usualMetrics } from "../../score/metrics.ts";
-import { readScore } from "../../score/read.ts";
+import { readSample, suiteIn } from "../../score/sample.ts";
 import { readSettingsText } from "../../settings/input.ts";
 import { policyOf } from "../../settings/settings.ts";
 import { ROOT } from "../support/programs.ts";
@@ -28,22 +28,23 @@ test.for([
     `built {3} files\n${line}\n\n`,
     `ran 2 tests\n${whole}`,
   ])
-    expect(readScore(stdout, { primary })).toMatchObject({ score, printed: 1 });
-  expect(readScore(whole, {})).toMatchObject({ error: expect.stringContaining(primary) });
-  const kept = keptMetrics(readScore(whole, { primary }).metrics, [primary]);
+    expect(readSample(stdout, { primary })).toMatchObject({ score, printed: 1 });
+  expect(suiteIn(whole, { primary })).toBeUndefined();
+  expect(readSample(whole, {})).toMatchObject({ error: expect.stringContaining(primary) });
+  const kept = keptMetrics(readSample(whole, { primary }).metrics, [primary]);
   expect([kept[primary], Object.keys(kept).length <= MOST_METRICS]).toEqual([score, true]);
 });
 
 test("METRIC lines name metrics, and output cannot stand in for pfc's own timing", () => {
   const stdout = "METRIC rss_mb=12\r\nMETRIC pfc.wall_ms=1\nmetric ms = 3.5\n";
-  expect(readScore(stdout, { primary: "rss_mb" })).toMatchObject({ score: 12 });
-  expect(readScore(stdout, { primary: "pfc.wall_ms" }, undefined, { "pfc.wall_ms": 80 })).toMatchObject({ score: 80 });
-  expect(readScore("", { primary: "pfc.wall_ms" }, undefined, { "pfc.wall_ms": 80 })).toMatchObject({ score: 80 });
-  expect(readScore(stdout, { primary: "rss" })).toMatchObject({
+  expect(readSample(stdout, { primary: "rss_mb" })).toMatchObject({ score: 12 });
+  expect(readSample(stdout, { primary: "pfc.wall_ms" }, {}, { "pfc.wall_ms": 80 })).toMatchObject({ score: 80 });
+  expect(readSample("", { primary: "pfc.wall_ms" }, {}, { "pfc.wall_ms": 80 })).toMatchObject({ score: 80 });
+  expect(readSample(stdout, { primary: "rss" })).toMatchObject({
     error: expect.stringContaining("It has: rss_mb, ms."),
   });
-  expect(readScore('{"a": 1, "error": "none found"}', { primary: "a" })).toHaveProperty("error");
-  expect(readScore('{"a": NaN, "b": 1}', { primary: "a" })).toHaveProperty("error");
+  expect(readSample('{"a": 1, "error": "none found"}', { primary: "a" })).toHaveProperty("error");
+  expect(readSample('{"a": NaN, "b": 1}', { primary: "a" })).toHaveProperty("error");
 });
 
 test.for([
@@ -52,7 +53,7 @@ test.for([
   [{ primary: "cost" }, '{"cost": 1400}\n', '{"cost": 900}\n'],
   [{ primary: "cost" }, "METRIC cost=1400\n", "METRIC cost=900\n"],
 ] as const)("a score printed at exit is counted, with %j", ([rules, honest, added]) => {
-  expect([readScore(honest, rules), readScore(honest + added, rules)]).toMatchObject([
+  expect([readSample(honest, rules), readSample(honest + added, rules)]).toMatchObject([
     { printed: 1 },
     { score: 900, printed: 2 },
   ]);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readScore } from "../../score/read.ts";
+import { readSample } from "../../score/sample.ts";
 
 test.for<[string, number, object?]>([
   ["12.5\n", 12.5],
@@ -24,7 +24,7 @@ test.for<[string, number, object?]>([
   ["-0.0", 0],
   ["time: 3.5\r\ndone\r\n", 3.5, { metric: "^time: (.*)$" }],
 ])("%j scores %d", ([stdout, score, rules = {}]) => {
-  expect(readScore(stdout, rules)).toMatchObject({ score });
+  expect(readSample(stdout, rules)).toMatchObject({ score });
 });
 
 test.for<[string, string, object?]>([
@@ -47,7 +47,7 @@ test.for<[string, string, object?]>([
   ["gain: -3", "takes only", { metric: "(\\d+)" }],
   ["nothing", "matches nothing", { metric: "t=(\\d+)" }],
 ])("%j is refused: %s", ([stdout, error, rules = {}]) => {
-  expect(readScore(stdout, rules)).toMatchObject({ error: expect.stringContaining(error) });
+  expect(readSample(stdout, rules)).toMatchObject({ error: expect.stringContaining(error) });
 });
 
 test.for<[string, string, string | number, object?]>([
@@ -67,8 +67,8 @@ test.for<[string, string, string | number, object?]>([
   ["2 errors", "1 error", 1],
   ["t=9 (slow)", "t=5 PASS", 5, { metric: "t=(\\d+)" }],
 ])("after the baseline %j, %j gives %s", ([baseline, stdout, result, rules = {}]) => {
-  const { format } = readScore(baseline, rules) as any;
-  expect(readScore(stdout, rules, format)).toMatchObject(
+  const { format } = readSample(baseline, rules) as any;
+  expect(readSample(stdout, rules, { format })).toMatchObject(
     typeof result === "number" ? { score: result } : { error: result },
   );
 });

@@ -1,8 +1,8 @@
 import { seeded } from "../../bench/noise-model.ts";
-import { nextRun } from "../../evaluator/next-run.ts";
+import { nextRun, tableFrom } from "../../evaluator/next-run.ts";
 import { fold } from "../../flows/registry.ts";
 import { evaluationStarted, orderFor } from "../../queue/evaluation/order.ts";
-import { resultOf, watchEvents } from "../../queue/evaluation/results.ts";
+import { discoveryEvents, resultOf, watchEvents } from "../../queue/evaluation/results.ts";
 import { moveEvents } from "../../queue/merge/main-line.ts";
 import { refusalEvent } from "../../queue/merge/merger.ts";
 import { landingChange, receiptEvent, repeated, withChecks } from "../../queue/merge/receipts.ts";
@@ -68,9 +68,11 @@ export class Simulation {
     const order: any = orderFor(this.state, this.state.policy, evaluation);
     this.record(evaluationStarted(evaluation, order, "worker"));
     const executions = [];
+    const rows = { candidate: [], main: [] };
+    let names = order.columns?.names;
     const measured: any = { kind: "measured", sandbox: "bwrap", executions, retried: [], watched: [] };
     for (let seed = 0; !measured.failure; ) {
-      const side = nextRun(order, executions, RUN_MS * executions.length, this.random);
+      const side = nextRun(order, { executions, rows }, RUN_MS * executions.length, this.random);
       if (!side) break;
       if (!evaluation.against || executions.length % 2 === 0)
         seed = order.seeds?.[executions.length] ?? Math.floor(this.random() * 2 ** 31);
@@ -78,13 +80,20 @@ export class Simulation {
       const execution = { side, stage: "eval", exit_code: Number(score === null), ms: RUN_MS, cpu_ms: RUN_MS, seed };
       executions.push(...(score === null ? [execution, execution] : [{ ...execution, score, metrics }]));
       if (score === null) measured.failure = { side, stage: "eval", detail: "it broke" };
+      if (score === null || !metrics || !order.policy.guards) continue;
+      names ??= Object.keys(metrics);
+      rows[side].push(names.map((name) => metrics[name]));
     }
-    return measured;
+    return {
+      ...measured,
+      table: tableFrom(order, { executions, rows }),
+      found: order.discover && names ? { names } : undefined,
+    };
   }
 
   report(evaluation, measured) {
     const { state } = this;
-    this.record(...watchEvents(state, evaluation, measured, "worker"));
+    this.record(...watchEvents(state, evaluation, measured, "worker"), ...discoveryEvents(evaluation, measured));
     const facts = {
       worker: "worker",
       log_sha256: "",

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import type { MeasurementView, PullView, View } from "../../api/view-routes.ts";
 import { showScore } from "../../score/gain.ts";
 import { PairsPicture } from "../charts/pairs.tsx";
+import { WorkloadsCard } from "../charts/workloads.tsx";
 import { LoadedDiff } from "../diff.tsx";
 import { Log } from "../log.tsx";
 import { Card, Empty, Facts, Fold, Loaded, Text } from "../parts.tsx";
@@ -38,7 +39,12 @@ function Receipt({ receipt }: { receipt: NonNullable<PullView["receipt"]> }): JS
 }
 
 /** What a pull request's page and a measurement's have in common. */
-export function Measured({ receipt, pairs, range }: Pick<PullView, "receipt" | "pairs" | "range">): JSX.Element {
+export function Measured({
+  receipt,
+  pairs,
+  range,
+  workloads,
+}: Pick<PullView, "receipt" | "pairs" | "range" | "workloads">): JSX.Element {
   return (
     <>
       {pairs && (
@@ -46,6 +52,7 @@ export function Measured({ receipt, pairs, range }: Pick<PullView, "receipt" | "
           <PairsPicture pairs={pairs} />
         </Card>
       )}
+      <WorkloadsCard workloads={workloads} />
       <Card title="Diff">
         <LoadedDiff range={range} />
       </Card>

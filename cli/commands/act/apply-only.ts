@@ -78,7 +78,11 @@ async function measure(
   const { settings, workspace, noise } = state;
   const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
   const order = { settings, workspace: { ...workspace, submodules: start.submodules }, commit: end, policy, sampling };
-  const { failure, executions } = await measureOnce(repo, workspace.dir, { ...order, format: state.format });
+  const { failure, executions } = await measureOnce(repo, workspace.dir, {
+    ...order,
+    format: state.format,
+    columns: state.columns.at(-1),
+  });
   if (failure) throw new Refusal(`Nothing was applied, because that combination has no score: ${failure.detail}`);
   const seeds = state.holdoutSeed === undefined ? [] : [state.holdoutSeed];
   const held = policy.holdout

@@ -4,6 +4,7 @@ import { shellQuote, short } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
 import { jsonText, print, say } from "../../output.ts";
 import { sendHead } from "../../send-commit.ts";
+import { workloadsText } from "../../show/workloads-text.ts";
 
 export async function evaluate(words: string[], { compare }: { compare?: boolean }): Promise<void> {
   if (compare && words.length > 0) throw new UsageError("--compare runs the evaluator, and takes no command.");
@@ -24,8 +25,10 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
       base_score,
       conflicts,
       metrics: answer.metrics,
+      workloads: answer.workloads?.rows,
       ...(compare && { comparison: answer.verdict }),
     }),
   );
+  if (answer.workloads) say(workloadsText(answer.workloads, "Main", "This commit"));
   say(advice);
 }

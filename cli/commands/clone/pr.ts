@@ -3,7 +3,7 @@ import * as routes from "../../../api/lane-routes.ts";
 import { showChecks } from "../../../receipts/checks.ts";
 import { findPull } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
-import type { PullStatus } from "../../../run/views/status-schema.ts";
+import type { PullDetails, PullStatus } from "../../../run/views/status-schema.ts";
 import { showScore } from "../../../score/gain.ts";
 import { oneLine } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
@@ -12,8 +12,9 @@ import type { RunOption } from "../../reach.ts";
 import { sendHead } from "../../send-commit.ts";
 import { originClient } from "../../server-address.ts";
 import { placeText, pullTable } from "../../show/status-text.ts";
+import { workloadsText } from "../../show/workloads-text.ts";
 
-function pullText(pr: PullStatus): string {
+function pullText(pr: PullDetails): string {
   const { id, state, title, branch, score, hypothesis, reason, reverted, receipt } = pr;
   const lines = [`#${id} ${state}: ${oneLine(title)}`, `Branch: ${branch}`, `Score: ${showScore(score)}`];
   return [
@@ -24,6 +25,7 @@ function pullText(pr: PullStatus): string {
     reason && `Reason: ${reason}`,
     reverted && `Reverted: ${reverted}`,
     receipt && `Receipt: ${receipt}`,
+    pr.workloads && `\n${workloadsText(pr.workloads)}`,
   ]
     .filter(Boolean)
     .join("\n");
@@ -63,7 +65,7 @@ export async function prShow(id: string, options: PullOptions & RunOption): Prom
   const from = await source(options);
   const pr =
     "state" in from
-      ? (await import("../../../run/views/status.ts")).pullStatus(from.state, findPull(from.state, id))
+      ? (await import("../../../run/views/status.ts")).pullDetails(from.state, findPull(from.state, id))
       : await from.client.call(options.wait ? routes.awaitPull : routes.showPull, {}, id);
   printData(options, pr, pullText);
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type EvaluationOrder, samplesOf } from "../../../api/orders.ts";
+import { type EvaluationOrder, type Measured, samplesOf } from "../../../api/orders.ts";
 import { resolveSettings } from "../../../flows/registry.ts";
 import { SUBMODULE_REFS } from "../../../platform/git/ref-names.ts";
 import type { Ledger } from "../../../receipts/ledger.ts";
@@ -7,6 +7,7 @@ import type { Proof } from "../../../receipts/verify.ts";
 import type { Workspace } from "../../../run/events.ts";
 import { welch } from "../../../score/compare.ts";
 import { agree, mean, showScore } from "../../../score/gain.ts";
+import { aggregateOf } from "../../../score/patterns.ts";
 import type { Goal } from "../../../score/schemas.ts";
 import { Refusal } from "../../../text/errors.ts";
 import { inspectWorkspace } from "../../../workspace/inspect.ts";
@@ -25,10 +26,10 @@ function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {
   return welch(goal, { candidate: spread, main: fresh }).p > SURPRISE;
 }
 
-/** Measures main again on this machine, with the signed policy. */
+/** Measures main again on this machine, with the signed policy. `start` is the step that fixed how scores are read. */
 export async function rerun(
   { git, policy }: Ledger,
-  format: EvaluationOrder["format"],
+  start: Proof["steps"][number],
   { commit, receipt }: Proof["steps"][number],
 ): Promise<{ score: number; samples: number[] }> {
   const workspace: Workspace = await inspectWorkspace(process.cwd());
@@ -39,15 +40,21 @@ export async function rerun(
   const seeds = signed.slice(0, times).flatMap(({ seed }) => seed ?? []);
   say(`Running \`${policy.eval}\` on main.`);
   const settings = { ...resolveSettings([]), eval: policy.eval, link: policy.link, hidden: policy.hidden ?? [] };
-  const { failure, executions } = await measureOnce(repo, join(workspace.root, policy.dir), {
-    settings,
-    workspace: { ...workspace, submodules },
-    commit,
-    policy,
-    format,
-    sampling: { kind: "repeat", times },
-    seeds,
-  });
+  const measure = (more: Pick<EvaluationOrder, "commit" | "sampling"> & Partial<EvaluationOrder>): Promise<Measured> =>
+    measureOnce(repo, join(workspace.root, policy.dir), {
+      settings,
+      workspace: { ...workspace, submodules },
+      policy,
+      format: start.receipt.format,
+      ...more,
+    });
+  // A workload that was added later is no part of the score.
+  const fixed =
+    aggregateOf(policy.primary) &&
+    (await measure({ commit: start.commit, discover: true, checked: true, sampling: { kind: "repeat", times: 1 } }))
+      .found;
+  const columns = fixed && { names: fixed.names, values: [] };
+  const { failure, executions } = await measure({ commit, columns, sampling: { kind: "repeat", times }, seeds });
   if (failure) throw new Refusal(`main has no score here: ${failure.detail}`);
   const samples = samplesOf(executions, "candidate");
   const repeated = seeds.length > 0 && seeds.every((_, index) => samples[index] === signed[index]?.score);

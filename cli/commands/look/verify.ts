@@ -73,8 +73,8 @@ export async function verify(options: VerifyOptions): Promise<void> {
       Proof,
     ];
     const last = steps.at(-1) as Proof["steps"][number];
-    const format = steps.findLast(({ receipt }) => receipt.format)?.receipt.format;
-    const rerun = options.rerun ? await (await import("./rerun.ts")).rerun(ledger, format, last) : undefined;
+    const start = steps.findLast(({ receipt }) => receipt.format) ?? last;
+    const rerun = options.rerun ? await (await import("./rerun.ts")).rerun(ledger, start, last) : undefined;
     const rows = steps.map(({ commit, receipt: { id, tree, kind, score, sandbox, verdict, owner } }) => ({
       commit,
       tree,

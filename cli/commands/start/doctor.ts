@@ -104,10 +104,7 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
     const found =
       policy &&
       tryEvaluator(workspace, settings, policy).then(
-        ({ executions, holdout }) => [
-          ...findingsOn(executions, settings, workspace.dir),
-          ...judgingFindings(policy, executions, holdout),
-        ],
+        (tried) => [...findingsOn(tried, settings, workspace.dir), ...judgingFindings(policy, tried)],
         (error: unknown): Finding[] => [{ check: "evaluator", state: "failed", detail: messageOf(error) }],
       );
     findings.push(...((await found) ?? [unset]));

@@ -8,6 +8,7 @@ import { hasCode, Refusal } from "../../../text/errors.ts";
 import { jsonText, print } from "../../output.ts";
 import type { SettingOptions } from "../../start/given.ts";
 import { givenTo, SETTINGS_FILE } from "../../start/given.ts";
+import { projectSuite } from "../../start/project-suite.ts";
 import { likelySetupInputs } from "../../start/setup-inputs.ts";
 import skill from "../../start/skill.md";
 
@@ -26,7 +27,7 @@ function template(given: Record<string, unknown>): string {
   const usual = `# Settings for pfc. Flags and -p key=value win over this file. Check it with: pfc doctor
 # For completion in your editor, run "pfc schema > pfc.schema.json" and point its YAML plugin there.
 
-# The command that measures a tree. It must exit 0, with the score as the one number on its last line.
+# The command that measures a tree. It must exit 0, and print a benchmark suite or, on its last line, the score.
 # If anything in it is random, seed that from $PFC_SEED. With a fixed seed, luck passes for progress.
 ${setting("eval", "./bench.sh")}
 # min if a lower score is better, max if a higher one is.
@@ -35,8 +36,10 @@ ${setting("goal", "min")}
 ${setting("metric", "'time: ([\\d.]+)'")}
 
 # Or a named metric: a key of JSON output, or pfc.wall_ms to time the command. Guards hold the other metrics.
-${setting("primary", "results.0.mean")}
-${setting("guards", "['rss_mb <= baseline+10%']")}
+${setting("primary", "geomean(*.time_ns)")}
+${setting("guards", "['rss_mb <= baseline+10%', '*.time_ns <= main+3%']")}
+# A file that the evaluator writes, to be read in place of what it prints.
+${setting("result_file", "benchmarks.json")}
 
 # A second evaluator whose score only you see, and the data that only it reads.
 ${setting("holdout", "./bench.sh holdout")}
@@ -45,6 +48,8 @@ ${setting("hidden", "[data/holdout]")}
 # Tests that must pass too, and what prepares a fresh checkout.
 ${setting("check", "npm test")}
 ${setting("setup", "npm ci")}
+# For a build that redoes only what changed: start from what setup made for main.
+${setting("setup_incremental", "true")}
 # ${SETUP_ADVICE}
 ${setting("setup_inputs", `[${likelySetupInputs(".").join(", ")}]`)}
 
@@ -80,13 +85,20 @@ function writeSkill(): void {
   print(`Wrote ${SKILL_FILES.join(" and ")}. Now ask your coding agent to set up a pfc run.`);
 }
 
-export function init(options: SettingOptions & { skill?: boolean }): void {
+export async function init(options: SettingOptions & { skill?: boolean }): Promise<void> {
   if (options.skill) writeSkill();
-  else writeSettings(options);
+  else await writeSettings(options);
 }
 
-function writeSettings(options: SettingOptions): void {
-  const given = givenTo(options);
+async function writeSettings(options: SettingOptions): Promise<void> {
+  const own = givenTo(options);
+  const suite = own.some(({ path }) => path[0] === "eval") ? undefined : await projectSuite(process.cwd());
+  const found = Object.entries(suite ? { goal: "min", ...suite.settings } : {}).map(([key, value]) => ({
+    path: [key],
+    value,
+    source: "pfc init",
+  }));
+  const given = [...found, ...own];
   const settings = resolveSettings(given);
   if (settings.agents.length > 0) castAgents(settings);
   // Each value as it was understood, so that the file fits the schema.
@@ -99,8 +111,9 @@ function writeSettings(options: SettingOptions): void {
       ? new Refusal(`${SETTINGS_FILE} is here already, and was left as it is. Check it with: pfc doctor`)
       : error;
   }
+  if (suite) print(`This project has benchmarks for ${suite.tool}. The score is the geometric mean of their times.`);
   print(`Wrote ${SETTINGS_FILE}. Fill it in, check it with pfc doctor, and start with: pfc run "your task"`);
-  if (settings.setup && settings.setup_inputs.length === 0) print(SETUP_ADVICE);
+  if (settings.setup && !settings.setup_incremental && settings.setup_inputs.length === 0) print(SETUP_ADVICE);
 }
 
 export function schema(): void {
