@@ -3,6 +3,7 @@ import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, Retry, Stage } from "../receipts/statement.ts";
 import { Brief } from "../run/brief.ts";
 import { Hitch, Metering, Outcome, Saved, Workspace } from "../run/events.ts";
+import type { CalibrationRun } from "../score/calibration.ts";
 import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
 import { Columns, Metrics, ScoreFormat, Side, SuiteTool, Table } from "../score/schemas.ts";
@@ -63,6 +64,10 @@ export const EvaluationOrder = z.object({
   discover: z.boolean().optional(),
   /** The table of the evaluation that this one continues. */
   earlier_table: Table.optional(),
+  /** Builds of one tree differ, so every run gets one of its own. */
+  rebuild: z.boolean().optional(),
+  /** A command that times out is not run again now, since pull requests wait behind it. */
+  one_timeout: z.boolean().optional(),
   /** The commit of main from whose build `setup` may start. */
   build_from: ObjectId.optional(),
   /** Seeds to use again, in place of fresh ones. */
@@ -94,7 +99,7 @@ export const Measured = z.object({
   sandbox: z.enum(["bwrap", "none"]),
   executions: z.array(Execution),
   format: ScoreFormat.optional(),
-  failure: z.object({ side: Side, stage: Stage, detail: z.string() }).optional(),
+  failure: z.object({ side: Side, stage: Stage, detail: z.string(), timed_out: z.boolean().optional() }).optional(),
   retried: z.array(Retry),
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),
@@ -117,6 +122,12 @@ export type Result = z.infer<typeof Result>;
 
 export function samplesOf(executions: Execution[], side: Execution["side"]): number[] {
   return executions.flatMap((one) => (one.side === side && one.score !== undefined ? [one.score] : []));
+}
+
+export function calibrationRuns(executions: Execution[]): CalibrationRun[] {
+  return executions.flatMap(({ score, seed = 0, build, ms }) =>
+    score === undefined ? [] : [{ score, seed, build, ms }],
+  );
 }
 
 export function runsOf(executions: Execution[], side: Execution["side"]): (Metrics | undefined)[] {

@@ -1,6 +1,9 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod";
-import { bellCurve, type Conditions, drifting, recorded, simulate } from "./noise-model.ts";
+import type { Rates } from "./nights.ts";
+import { playAlone, playNights, TIMINGS, TRAININGS } from "./nights.ts";
+import { bellCurve, drifting, recorded } from "./noise-model.ts";
+import { suiteNight } from "./suite-model.ts";
 
 // Usage: npm run bench:noise [-- TIMINGS.json]
 
@@ -9,41 +12,50 @@ const timings = Timings.parse(
   JSON.parse(readFileSync(process.argv[2] ?? new URL("data/timings.json", import.meta.url), "utf8")),
 );
 
-/** Short comparisons are cheap, so they get more trials. */
-const trialsFor = ({ runs }: Conditions): number => (runs < 30 ? 30_000 : 3_000);
-const ROWS: [string, number, Conditions][] = [
-  ["Recorded, `own_core`", 0.05, { machine: recorded(timings.own_core), runs: 300 }],
-  ["Recorded, `shared_cores`", 0.1, { machine: recorded(timings.shared_cores), runs: 300 }],
-  ["Normal, 2%, once the noise is learnt", 0.05, { machine: bellCurve(0.02), runs: 300 }],
-  ["The same, drifting 0.5% a run", 0.05, { machine: drifting(0.02, 0.005), runs: 300 }],
-  ["Seeds, 1.4%, with time for 6 runs", 0.05, { machine: bellCurve(0.014), runs: 6 }],
-  ["Normal, 2%, in a run's first comparison", 0.05, { machine: bellCurve(0.02), learnt: "nothing", runs: 300 }],
-  ["The same, as one of 8 cars that share it", 0.05, { machine: bellCurve(0.02), cars: 8, runs: 300 }],
-  [
-    "A candidate twice as noisy as main's 2%",
-    0.05,
-    { machine: bellCurve(0.02, 0.04), learnt: bellCurve(0.02), runs: 300 },
-  ],
-];
+const scale = Number(process.env.SCALE ?? 1);
+const percent = (rate: number): string => (Number.isNaN(rate) ? "" : `${(100 * rate).toFixed(1)}%`);
+const row = (name: string, { runs, landed, merged }: Rates) =>
+  console.log(`| ${name} | ${runs.toFixed(1)} | ${percent(landed)} | ${percent(merged)} |`);
+const timing = (night: object) => ({ ...TIMINGS, night: { ...TIMINGS.night, ...night } });
 
-const percent = (rate: number): string => `${(100 * rate).toFixed(1)}%`;
+console.log("| Whole nights | Runs a proposal | True wins landed | No-ops merged |\n|---|---|---|---|");
+for (const [name, mix] of Object.entries({
+  "The timing mix": TIMINGS,
+  "The same, drifting 0.5% a run": timing({ machine: drifting(0.02, 0.005) }),
+  "The training mix": TRAININGS,
+  "The same on four slots": { ...TRAININGS, night: { ...TRAININGS.night, slots: 4 } },
+  "Timings, with quick builds that vary by 2%": timing({ builds: { noise: 0.02, ms: 500 } }),
+  "Timings, with slow builds that vary by 2%": timing({ builds: { noise: 0.02, ms: 3000 } }),
+  "Timings, where no-ops are twice as noisy as main": { ...TIMINGS, noisier: 2 },
+  "Trainings, likewise": { ...TRAININGS, noisier: 2 },
+}))
+  row(name, playNights(mix, 150 * scale));
 
-console.log("| Noise | No-ops merged | If submitted five times | Wins merged | Mean runs for a win | For a no-op |");
-console.log("|---|---|---|---|---|---|");
-for (const [name, gain, conditions] of ROWS) {
-  const [none, win] = [
-    simulate(conditions, 0, trialsFor(conditions), 5),
-    simulate(conditions, gain, trialsFor(conditions)),
-  ];
+console.log(
+  "\n| One proposal, and idle slots | Runs to its first answer | True wins landed | No-ops merged |\n|---|---|---|---|",
+);
+row("A no-op at 2% noise, while main moves ten times", playAlone({ noise: 0.02 }, 0, 1000 * scale, 10));
+for (const [name, gain] of [
+  ["own_core", 0.05],
+  ["shared_cores", 0.1],
+] as const) {
+  const [win, none] = [gain, 0].map((size) => playAlone({ machine: recorded(timings[name]) }, size, 1000 * scale));
+  row(`Recorded \`${name}\`, with wins of ${100 * gain}%`, { ...win, merged: none.merged });
+}
 
-  const wins = `${percent(win.merged)} of ${100 * gain}% wins`;
-  const cells = [
-    name,
-    percent(none.merged),
-    percent(none.mergedInTheEnd),
-    wins,
-    win.runs.toFixed(1),
-    none.runs.toFixed(1),
-  ];
-  console.log(`| ${cells.join(" | ")} |`);
+console.log(
+  "\n| 50 workloads, `*.time_ns <= main+3%` | 5% wins landed | Their mean runs | Landed, with one workload 10% slower |\n|---|---|---|---|",
+);
+for (const [name, machine] of Object.entries({
+  "3% noise": bellCurve(0.03),
+  "Recorded `own_core`": recorded(timings.own_core),
+  "Recorded `shared_cores`": recorded(timings.shared_cores),
+})) {
+  const [wins = [], slowed = []] = [0, 0.1].map((slowdown) =>
+    Array.from({ length: 200 * scale }, (_, seed) => suiteNight(seed, slowdown, machine)),
+  );
+  const landed = (prs: typeof wins) => percent(prs.filter(({ state }) => state === "merged").length / prs.length);
+  console.log(
+    `| ${name} | ${landed(wins)} | ${(wins.reduce((sum, { runs }) => sum + runs, 0) / wins.length).toFixed(0)} | ${landed(slowed)} |`,
+  );
 }

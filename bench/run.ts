@@ -1,4 +1,5 @@
 // Each row beside its baseline, in the same run. `npm run bench -- push` runs only that benchmark.
+
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
@@ -21,8 +22,9 @@ import {
   row,
   timed,
 } from "./measure.ts";
-
-import { train } from "./train.ts";
+import { mixes } from "./mixes.ts";
+import { buildRelease } from "./release.ts";
+import { simulate, train } from "./train.ts";
 
 const files = (amount: number) =>
   Object.fromEntries(
@@ -115,6 +117,26 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
       else row("The same, 50,000 files, against a fresh clone", own, baseline, 0.25);
       await forge.server.stop();
     }
+  },
+
+  async release(world) {
+    const lanes = [];
+    for (const program of [world.pfc[1], buildRelease(world.folder().dir)]) {
+      world.pfc = [process.execPath, program];
+      const project = world.project(files(100));
+      const server = await project.host("serve", ...GATE);
+      await server.event("receipt_issued", { kind: "calibration" });
+      const forge = new Forge(world, project, server, await server.status());
+      lanes.push([await forge.lane(), world.pfc]);
+    }
+    const evaluate =
+      ([lane, pfc]) =>
+      async (round: number) => {
+        change(lane, 200 + round);
+        return timed(() => lane.start([...pfc, "evaluate"]).exited);
+      };
+    const [own, released] = await interleaved(41, ...lanes.map(evaluate));
+    row("`pfc evaluate`, against the build of format 1", own, released, 1);
   },
 
   async suite(world) {
@@ -272,7 +294,9 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
 
   history,
   crowd,
+  mixes,
   train,
+  simulated: async () => console.log(`The train: ${simulate(false)}. One at a time: ${simulate(true)}.`),
   merges,
 };
 

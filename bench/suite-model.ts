@@ -15,7 +15,7 @@ export function suiteNight(seed: number, slowdown: number, machine: Machine = be
     override run(tree: string) {
       streams ??= Array.from({ length: WORKLOADS }, () => machine(this.random));
       const changed = this.trees.changes(tree).length > 0;
-      const times: number[] = streams.map((next, index) => 1000 * next("main") * (changed ? factorOf(index) : 1));
+      const times: number[] = streams.map((next, index) => 1000 * next() * (changed ? factorOf(index) : 1));
       const score = Math.exp(times.reduce((sum, time) => sum + Math.log(time), 0) / WORKLOADS);
       return { score, metrics: Object.fromEntries(times.map((time, index) => [`w${index}.time_ns`, time])) };
     }

@@ -52,7 +52,7 @@ async function race(program: string, slots: number, { changes = WINS, noise = 0,
 }
 
 /** Twelve hours of 64 lanes. Each works for ten runs' time, submits, and waits. A third of the changes are regressions. */
-function simulate(serial: boolean) {
+export function simulate(serial: boolean) {
   const [hours, runsAnHour] = [12, 60];
   const night = new Night({ slots: 32, serial, start: 1e6 });
   const end = night.now + hours * runsAnHour * 1000;
@@ -66,7 +66,7 @@ function simulate(serial: boolean) {
     }
   }
   const { moves, decided } = night.state;
-  // A win needs two runs and a regression one. The rest went to cars that were built again, and to own trees.
+  // A win needs two runs and a regression one. The rest went to first tries, and to cars that were built again.
   const wasted = night.runs - moves.length - decided.length;
   return `${(moves.length / hours).toFixed(1)} wins an hour, ${wasted.toFixed(0)} of ${night.runs.toFixed(0)} runs wasted`;
 }
@@ -101,5 +101,4 @@ export async function train(world: World) {
       `| ${[name, show(one), show(eight), `${(one.seconds / eight.seconds).toFixed(1)}×`, `≥ ${target}×`, ...before.map(show)].join(" | ")} |`,
     );
   }
-  console.log(`\nSimulated, 64 lanes and 32 slots. The train: ${simulate(false)}. One at a time: ${simulate(true)}.`);
 }

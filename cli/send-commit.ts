@@ -1,5 +1,7 @@
+import { json } from "node:stream/consumers";
+import type * as z from "zod";
 import type { Client } from "../api/client.ts";
-import * as routes from "../api/lane-routes.ts";
+import type { me } from "../api/lane-routes.ts";
 import type { Git } from "../platform/git/git.ts";
 import { sendCommit } from "../platform/git/origin.ts";
 import { Refusal } from "../text/errors.ts";
@@ -7,7 +9,8 @@ import { listSome } from "../text/words.ts";
 import { cloneGit } from "./clone-client.ts";
 
 export async function sendToServer(client: Client, git: Git, commit: string): Promise<void> {
-  const { known, lfs } = await client.call(routes.me, {});
+  // Read without its schema, since zod takes as long to load as Node does to start, and nothing is measured until this is sent.
+  const { known, lfs } = (await json(await client.send("get", "/me"))) as z.infer<typeof me.output>;
   await sendCommit(git, client.origin(), commit, known, lfs);
 }
 

@@ -32,6 +32,7 @@ export class TreeFailure extends Error {
     readonly stage: Stage,
     readonly side: Side,
     detail: string,
+    readonly timedOut = false,
   ) {
     super(detail);
   }
@@ -144,5 +145,6 @@ export async function runCommand(
     stage,
     side,
     `${NAMES[stage]} ${what}${workloads ? `, and ${workloads}` : "."} ${end ? `Its output ends:\n${end}` : "It printed nothing."}`,
+    timedOut,
   );
 }

@@ -33,17 +33,16 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   const rival = rivalOf(sampling);
   const main = rival ? new Trial(context, slot.main, "main", rival) : undefined;
   const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, watched: [] };
+  const started = awakeMs();
   try {
     if (policy.check && !command && !order.holdout && !order.checked)
       await candidate.check(policy.check, order.check_failures ?? 0);
-    const [started, checked] = [awakeMs(), executions.length];
-    for (let runs = 0; ; runs++) {
-      const setups = executions.slice(checked).reduce((sum, { stage, ms }) => sum + (stage === "setup" ? ms : 0), 0);
-      const side = nextRun(order, context, awakeMs() - started - setups, Math.random);
-      if (!side) break;
-      if (!main || runs % 2 === 0) context.seed = order.seeds?.[runs] ?? newSeed();
+    for (;;) {
+      const run = nextRun(order, context, awakeMs() - started, Math.random);
+      if (!run) break;
+      context.seed = run.seed ?? newSeed();
       context.isolator.plan(executions);
-      await (main && side === "main" ? main : candidate).sample();
+      await (main && run.side === "main" ? main : candidate).sample(run.rebuild);
     }
     return {
       ...result,
@@ -55,7 +54,10 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
     };
   } catch (error) {
     if (!(error instanceof TreeFailure)) throw error;
-    return { ...result, failure: { side: error.side, stage: error.stage, detail: error.message } };
+    return {
+      ...result,
+      failure: { side: error.side, stage: error.stage, detail: error.message, timed_out: error.timedOut || undefined },
+    };
   }
 }
 

@@ -1,5 +1,6 @@
-import { type EvaluationOrder, runsOf, samplesOf } from "../api/orders.ts";
+import { calibrationRuns, type EvaluationOrder, runsOf, samplesOf } from "../api/orders.ts";
 import type { Execution } from "../receipts/statement.ts";
+import { nextCalibrationRun } from "../score/calibration.ts";
 import { isNearLimit, testGuards } from "../score/guard-tests.ts";
 import { exactGuards, guardBreach, guardedNames, scatterOf } from "../score/guards.ts";
 import { usualMetrics } from "../score/metrics.ts";
@@ -35,14 +36,37 @@ function guardsStand(order: EvaluationOrder, gathered: Gathered): "broken" | "in
   return outcomes.includes("in_doubt") || isNearLimit(policy.guards, columns, table) ? "in_doubt" : "settled";
 }
 
-/** The side that an evaluation runs next, after runs that took `ms`. Undefined when it is over. */
-export function nextRun(
+export interface Run {
+  side: Side;
+  /** Left out for a fresh one. */
+  seed?: number;
+  rebuild: boolean;
+}
+
+/** An evaluation's next run, once it has been going for `ms`. Undefined when it is over. */
+export function nextRun(order: EvaluationOrder, gathered: Gathered, ms: number, random: () => number): Run | undefined {
+  const { sampling, seeds, rebuild = false } = order;
+  const { executions } = gathered;
+  const [runs, setups] = [calibrationRuns(executions), executions.filter(({ stage }) => stage === "setup")];
+  if (sampling.kind === "calibrate") {
+    const next = nextCalibrationRun(sampling, runs, ms, setups.at(-1)?.ms ?? 0);
+    return next && { side: "candidate", ...next };
+  }
+  // The check is no part of decide_time, and nor is a build that every run shares.
+  const aside = executions.filter(({ stage }) => stage === "check" || (stage === "setup" && !rebuild));
+  const side = nextSideOf(order, sampling, gathered, ms - aside.reduce((sum, one) => sum + one.ms, 0), random);
+  const endsPair = rivalOf(sampling) !== undefined && runs.length % 2 === 1;
+  return side && { side, rebuild, seed: endsPair ? runs.at(-1)?.seed : seeds?.[runs.length] };
+}
+
+function nextSideOf(
   order: EvaluationOrder,
+  sampling: Parameters<typeof sideToRun>[0],
   gathered: Gathered,
   ms: number,
   random: () => number,
 ): Side | undefined {
-  const { sampling, policy, settings } = order;
+  const { policy, settings } = order;
   const { executions } = gathered;
   const samples = { candidate: samplesOf(executions, "candidate"), main: samplesOf(executions, "main") };
   const [own, main] = [samples.candidate.length, samples.main.length];

@@ -1,9 +1,20 @@
 import { execFile } from "node:child_process";
-import { constants, copyFileSync, lstatSync, lutimesSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import {
+  constants,
+  copyFileSync,
+  lstatSync,
+  lutimesSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join, posix } from "node:path";
 import { promisify } from "node:util";
 import type { Git } from "../platform/git/git.ts";
 import { ABSENT, type Change, changesBetween, GITLINK, listTree, SYMLINK } from "../platform/git/trees.ts";
+import { sha256OfFile } from "../platform/sha256.ts";
 
 const KEPT = 3;
 const TREE = "040000";
@@ -25,6 +36,7 @@ interface Entry extends Inputs {
   /** What setup wrote, and for an incremental setup, when each source had last been written. */
   outputs: Set<string>;
   times: Map<string, number>;
+  digest?: string;
 }
 
 function foldersAbove(path: string): string[] {
@@ -47,6 +59,21 @@ function markUnread(path: string): void {
 function wasRead(path: string): boolean {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   return !stats || stats.atimeMs !== LONG_AGO_S * 1000 || stats.isSymbolicLink() || (stats.isFile() && stats.nlink > 1);
+}
+
+async function contentDigest(root: string, tops: string[]): Promise<string> {
+  const [hash, paths] = [createHash("sha256"), tops.toSorted()];
+  for (const path of paths) {
+    const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
+    if (stats?.isDirectory())
+      paths.push(
+        ...readdirSync(join(root, path))
+          .sort()
+          .map((name) => join(path, name)),
+      );
+    hash.update(`${path}\0${stats?.isFile() ? await sha256OfFile(join(root, path)) : ""}`);
+  }
+  return hash.digest("hex").slice(0, 16);
 }
 
 async function tar(args: string[], input = ""): Promise<void> {
@@ -100,6 +127,20 @@ export class SetupCache {
     }
     // Git would otherwise take those files for edited, and write them again before every run.
     if (touched) await this.git.attempt(["update-index", "-q", "--refresh"]);
+  }
+
+  /** Forgets the builds that fit `commit`, so that the next is a new one. */
+  async drop(commit: string, isInput: (path: string) => boolean): Promise<void> {
+    while (await this.find(commit, isInput, true)) rmSync(this.entries.shift()?.archive ?? "");
+  }
+
+  /** A digest of the bytes that setup made, for the build that is in the checkout now. */
+  async digest(): Promise<string> {
+    const [entry] = this.entries;
+    // A build that is not kept is made again for every run.
+    if (!entry) return "none";
+    entry.digest ??= await contentDigest(this.root, [...entry.outputs]);
+    return entry.digest;
   }
 
   /** Whether there is a clean build that fits `commit`. `isInput` says what setup depends on. */

@@ -24,6 +24,9 @@ export class Trial {
   found: Measured["found"];
   /** Whether any run was on an incremental build. */
   incremental = false;
+  private inputs: ((path: string) => boolean) | undefined;
+  /** Whether its build is new, and has had no run of the evaluator. */
+  private unusedBuild = false;
   /** For each run so far, whether it failed. */
   private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
 
@@ -41,14 +44,22 @@ export class Trial {
       try {
         await this.execute("check", command);
       } catch (error) {
-        if (!(error instanceof TreeFailure) || failures > 0) throw error;
+        if (!this.mayRetry(error) || failures > 0) throw error;
         this.noteRetry(error);
         return this.check(command, 1);
       }
     }
   }
 
-  sample(): Promise<void> {
+  private mayRetry(error: unknown): error is TreeFailure {
+    const { command, one_timeout } = this.context.order;
+    // A lane's own command may be meant to fail.
+    return error instanceof TreeFailure && !command && !(error.timedOut && one_timeout);
+  }
+
+  /** With `rebuild`, it gets a build that no other run has had. */
+  async sample(rebuild: boolean): Promise<void> {
+    if (rebuild && !this.unusedBuild) await this.checkout.setups.drop(this.commit, this.isInput);
     return this.withRetries(
       this.failed.sample,
       () => this.prepare(),
@@ -64,8 +75,7 @@ export class Trial {
         return void failed.push(false);
       } catch (error) {
         failed.push(true);
-        // A lane's own command may be meant to fail.
-        if (!(error instanceof TreeFailure) || this.context.order.command || failureStands(failed)) throw error;
+        if (!this.mayRetry(error) || failureStands(failed)) throw error;
         this.noteRetry(error);
       }
     }
@@ -93,7 +103,9 @@ export class Trial {
   }
 
   private async takeSample(): Promise<void> {
-    const { policy, command, holdout } = this.context.order;
+    const { policy, command, holdout, sampling } = this.context.order;
+    const build = sampling.kind === "calibrate" && policy.setup ? await this.checkout.setups.digest() : undefined;
+    this.unusedBuild = false;
     const { stdout, execution, wallMs, written } = await this.execute(
       "eval",
       command ?? ((holdout && policy.holdout) || policy.eval),
@@ -108,6 +120,7 @@ export class Trial {
     if ("score" in reading) {
       execution.metrics = keptMetrics(reading.metrics, namesJudged(policy));
       execution.score = reading.score;
+      execution.build = build;
       this.printed = reading.printed;
       this.format ??= reading.format;
       if (!command && !holdout)
@@ -129,14 +142,22 @@ export class Trial {
     );
   }
 
+  /** Whether setup depends on a file. Only the owner can say that it does not. */
+  private readonly isInput = (path: string): boolean => {
+    const { settings, policy } = this.context.order;
+    this.inputs ??=
+      settings.setup_inputs.length > 0 ? globMatcher(settings.setup_inputs, policy.dir, true) : () => true;
+    return this.inputs(path);
+  };
+
   private async setUp(): Promise<void> {
-    const { checkout, commit, context } = this;
+    const { checkout, commit, context, isInput } = this;
     const { policy, settings, build_from } = context.order;
-    const { setup, dir } = policy;
+    const { setup } = policy;
     if (!setup) return;
     const { setups } = checkout;
     const shared = settings.setup_inputs.length > 0;
-    const isInput = shared ? globMatcher(settings.setup_inputs, dir, true) : (): boolean => true;
+
     const run = async (): Promise<void> => void (await this.execute("setup", setup));
     // A stale object can fail a sound tree, so the try after any failure is from clean.
     const from = context.retried.some(({ side }) => side === this.side) ? undefined : build_from;
@@ -148,6 +169,7 @@ export class Trial {
     if (incremental && (await setups.has(commit, isInput))) return;
     this.incremental ||= incremental;
     await setups.record(commit, { shared, incremental, timed: policy.setup_incremental }, run);
+    this.unusedBuild = true;
     await checkout.emptyTemp();
   }
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Comparison, GuardTest, Isolation, Metrics, ScoreFormat, Side } from "../score/schemas.ts";
+import { Calibration, Comparison, GuardTest, Isolation, Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { Check } from "./checks.ts";
 import { Policy } from "./policy.ts";
 
@@ -39,6 +39,8 @@ export const Execution = z.object({
   /** The `PFC_SEED` that it got. */
   seed: z.int().optional(),
   cpu_ms: z.number().optional(),
+  /** In a calibration, a digest of what setup had made for it. */
+  build: z.string().optional(),
   /** In a receipt, only the guarded ones. */
   metrics: Metrics.optional(),
   isolation: Isolation.optional(),
@@ -59,6 +61,9 @@ export const Predicate = z.object({
   reuses: z.string().optional(),
   /** The receipt whose samples this one starts with, and adds to. */
   continues: z.string().optional(),
+  /** The receipts of the single runs, this tree's and main's, that its verdict rests on. */
+  pooled: z.array(z.string()).optional(),
+  calibration: Calibration.optional(),
   command: z.string(),
   score: z.number().nullable(),
   samples: z.array(z.number()),

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Check } from "../receipts/checks.ts";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
-import { Columns, Comparison, Metrics, PairPlan, SuiteTool, Table } from "../score/schemas.ts";
+import { Columns, Comparison, Metrics, PairPlan, Side, SuiteTool, Table } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { EvaluationPurpose } from "./purposes.ts";
@@ -80,6 +80,8 @@ export const EvaluationRequest = Revision.extend({
   owner: OwnerChange.optional(),
   /** It has won on an incremental build, and must do so again on a clean one. */
   clean: z.boolean().optional(),
+  /** Under random noise, a single run: which of the tree's it is, from 0, as a candidate or as the base of others. */
+  run: z.object({ as: Side, number: z.int() }).optional(),
 });
 export type EvaluationRequest = z.infer<typeof EvaluationRequest>;
 
@@ -131,6 +133,7 @@ export const Journalled = Predicate.pick({
   checks: true,
   guard_tests: true,
   incremental: true,
+  calibration: true,
 });
 
 /** What an evaluation showed beyond its receipt. Where a run has secrets, lanes do not see it. */
@@ -275,12 +278,15 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("evaluation_handed_over", { evaluation }),
   event("evaluation_cancelled", { evaluation }),
   event("evaluation_retried", { evaluation, reason, fault: z.enum(["machine", "main", "car"]).optional() }),
+  // It ran into eval_timeout. Its pull request goes to the back, and is tried once more there.
+  event("evaluation_timed_out", { evaluation, reason }),
   event("evaluation_dropped", { evaluation, reason }),
   event("receipt_issued", {
     receipt: z.string(),
     tree: ObjectId,
     ...Journalled.shape,
-    failure: z.object({ stage: Stage, detail: z.string() }).optional(),
+    failure: z.object({ stage: Stage, detail: z.string(), timed_out: z.boolean().optional() }).optional(),
+    worker: z.string().optional(),
     against: ObjectId.optional(),
     against_commit: ObjectId.optional(),
     main_samples: z.array(z.number()).optional(),

@@ -1,7 +1,7 @@
 import type { CheckStatus } from "../receipts/checks.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { Revision } from "../receipts/statement.ts";
-import type { Columns, Isolation, Metrics, PairPlan, ScoreFormat } from "../score/schemas.ts";
+import type { Calibration, Columns, Isolation, Metrics, PairPlan, ScoreFormat, Side } from "../score/schemas.ts";
 import type { Agent } from "../settings/agents.ts";
 import { ORCHESTRATOR } from "../settings/agents.ts";
 import { laneNames, policyOf, type Settings, slotCount } from "../settings/settings.ts";
@@ -127,6 +127,7 @@ export interface Evaluation extends EvaluationRequest {
   notBefore: number;
   /** Set when a comparison in pairs starts. */
   plan?: PairPlan;
+  worker?: string;
 }
 
 /** A commit that a lane has had measured, whether or not it was submitted. */
@@ -178,6 +179,9 @@ export interface Queued {
   overtaken: number;
   /** By the tree that each is built on. */
   cars: Map<string, Car & { seq: number }>;
+  /** The main that it was first tried against. That try goes on when main moves, and says whether it gains at all. */
+  firstBase?: State["main"];
+  timedOut?: boolean;
 }
 
 /** A pull request that was refused as undecided, and that idle slots go on measuring. */
@@ -185,6 +189,8 @@ export interface Undecided extends Queued {
   /** The evaluations that it has had since. */
   rounds: number;
 }
+
+export type PooledRun = Pick<Measurement, "seq" | "receipt" | "metrics"> & { score: number };
 
 export interface Audit extends Attempts {
   id: string;
@@ -287,9 +293,14 @@ export interface State {
   /** By the tree that the lane wrote, so that sending it again buys no second opinion. */
   reviews: Map<string, Reviewed>;
   noise: "unknown" | "none" | "noisy";
-  /** The latest pairs' errors, from which the noise is learnt. */
-  residuals: number[];
-  /** A run of the baseline, or of main when the evaluator last changed. */
+  calibration?: Calibration;
+  /** The latest pairs' errors on each worker, from which its noise is learnt. The worker that ran last comes last. */
+  residuals: Map<string, number[]>;
+  /** Under random noise: each tree's single runs as a candidate, and its fresh ones as a base. */
+  pools: Record<Side, Map<string, PooledRun[]>>;
+  /** The comparisons that each tree that a lane wrote has had since it last won one. */
+  attempts: Map<string, string[]>;
+  /** The latest run of main. */
   usualRun?: Measurement["run"];
   /** How lanes were kept from the last comparison. */
   isolation?: Isolation;
@@ -455,7 +466,9 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     ready: new Map(),
     decided: [],
     undecided: new Map(),
-    residuals: [],
+    residuals: new Map(),
+    pools: { candidate: new Map(), main: new Map() },
+    attempts: new Map(),
     branches: new Map(),
     audits: 0,
     portfolioAt: 0,

@@ -1,5 +1,3 @@
-import { mean } from "./gain.ts";
-
 // A test by betting. A gambler starts with 1 and bets on the sign of each margin, knowing only its size. If the change
 // does nothing, each bet is fair, so by Ville's inequality the wealth ever reaches W with a chance of at most 1/W.
 // That holds whenever the test stops, however often it goes on, and whatever the shape of the noise.
@@ -15,10 +13,10 @@ const GAMBLERS = [
   { stake: 0.95, peak: 1 },
 ];
 
-/** The evidence that `margins` lean above zero: the gamblers' mean wealth after the last of them. */
+/** The evidence that `margins` lean above zero: the most that the gamblers' mean wealth has ever been. */
 export function evidence(margins: readonly number[]): number {
   const gamblers = GAMBLERS.map(({ stake, peak }) => ({ stake, peak, wealth: 1 }));
-  let [logs, bets] = [0, 0];
+  let [logs, bets, most] = [0, 0, 1];
   for (const value of margins) {
     if (value === 0) continue;
     logs += Math.log(Math.abs(value));
@@ -26,6 +24,7 @@ export function evidence(margins: readonly number[]): number {
     const relative = value / Math.exp(logs / ++bets);
     for (const one of gamblers)
       one.wealth = Math.min(1e100, one.wealth * (1 + (2 * one.stake) / (relative / one.peak + one.peak / relative)));
+    most = Math.max(most, gamblers.reduce((sum, { wealth }) => sum + wealth, 0) / gamblers.length);
   }
-  return mean(gamblers.map(({ wealth }) => wealth));
+  return most;
 }

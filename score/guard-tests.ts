@@ -1,8 +1,8 @@
-import tQuantile from "@stdlib/stats-base-dists-t-quantile";
 import { count, listSome } from "../text/words.ts";
 import { showScore } from "./gain.ts";
 import type { Guard } from "./guards.ts";
 import { isKept, limitOf, parseGuard } from "./guards.ts";
+import { criticalT } from "./noise.ts";
 import { isPattern, matcherOf } from "./patterns.ts";
 import type { Columns, GuardTest, Table } from "./schemas.ts";
 import { degreesOf, reachOf } from "./table.ts";
@@ -45,7 +45,7 @@ function testPattern(guard: Guard, columns: Columns, table: Table): GuardTest {
   const noisy = standings.some(({ excess }) => Number.isFinite(excess));
   const early = runs < (noisy ? LEAST_PAIRS : 2);
   const beyond = (errors: number): Standing[] => standings.filter(({ excess }) => excess > errors);
-  const over = early ? [] : beyond(tQuantile(1 - ERROR_RATE / standings.length, degreesOf(runs)));
+  const over = early ? [] : beyond(criticalT(ERROR_RATE / standings.length, degreesOf(runs)));
   const suspect = beyond(SUSPECT);
   const show = (some: Standing[]): string =>
     listSome(

@@ -1,3 +1,4 @@
+import tQuantile from "@stdlib/stats-base-dists-t-quantile";
 import { mean } from "./gain.ts";
 import { median } from "./pairs.ts";
 import type { Noise } from "./schemas.ts";
@@ -17,6 +18,16 @@ export function residualsOf(margins: readonly number[]): number[] {
 
 export function rootMeanSquare(values: readonly number[]): number {
   return Math.hypot(...values) / Math.sqrt(values.length);
+}
+
+const criticals = new Map<string, number>();
+
+/** The t that chance exceeds with the probability `p`. It is slow to work out, and asked for after every run. */
+export function criticalT(p: number, df: number): number {
+  const key = `${p} ${df}`;
+  const value = criticals.get(key) ?? tQuantile(1 - p, df);
+  criticals.set(key, value);
+  return value;
 }
 
 /** A pair's usual error, as a share of the score. */

@@ -1,24 +1,17 @@
-import tCdf from "@stdlib/stats-base-dists-t-cdf";
-import tQuantile from "@stdlib/stats-base-dists-t-quantile";
 import { count } from "../text/words.ts";
 import { evidence } from "./betting.ts";
-import { compareExactly } from "./compare.ts";
 import type { Bar } from "./gain.ts";
-import { finite, gain, gainNeeded, mean, showInterval } from "./gain.ts";
-import { leastGain, residualsOf, rootMeanSquare } from "./noise.ts";
-import { centre, margin, marginsOf, median, scoreAt, spread } from "./pairs.ts";
+import { finite, gain, mean } from "./gain.ts";
+import { criticalT, residualsOf, rootMeanSquare } from "./noise.ts";
+import { centre, marginsOf, median, scoreAt, spread } from "./pairs.ts";
 import type { Comparison, Goal, Noise, PairPlan, Samples } from "./schemas.ts";
+import type { Estimate, Evidence, Judgement, Standard } from "./verdict.ts";
+import { barOf, isGross, judge, verdictOf } from "./verdict.ts";
 
-// When a comparison in pairs is over. A change that does nothing is called better about once in a hundred.
+// A comparison in pairs, for a score that the machine's speed can move.
 
-/** The evidence that wins: alone, and beside the t-test, which then takes most of that one in a hundred. */
-const WINS = { alone: 90, beside: 400 };
-const LOSES = 20;
-const HOPELESS = 10;
-
-/** The t-test's level after 1, 2, 3… pairs. It looks no further. With time for only a few, it looks sooner. */
-const LEVELS = { usual: [0, 0, 0.011, 0.005, 0.002, 0.001, 0.001, 0.001], hurried: [0, 0.003, 0.0165, 0.001, 0.001] };
-const MOST_PAIRS_COUNTED = 150;
+/** The t-test is for a quick answer. After this many pairs the test by betting can give one, and assumes less. */
+const MOST_LOOKS = 16;
 
 /** The standard error of the mean margin. A candidate that scatters more than the run has is held to its own scatter. */
 function standardError(margins: readonly number[], sd: number): number {
@@ -26,23 +19,22 @@ function standardError(margins: readonly number[], sd: number): number {
   return Math.max(sd, own) / Math.sqrt(margins.length);
 }
 
-/** The chance of so large a mean margin if the change does nothing. */
-function tTest(margins: readonly number[], { sd, df }: Noise): { p: number } {
-  return { p: tCdf(-mean(margins) / standardError(margins, sd), df) };
+/** Whether the t-test has shown a mean above zero, after any of the pairs from the `first` on. */
+function passesTTest(margins: readonly number[], { sd, df }: Noise, { p }: Standard, first: number): boolean {
+  const needed = criticalT(p, df);
+  for (let pairs = first; pairs <= Math.min(MOST_LOOKS, margins.length); pairs++) {
+    const seen = margins.slice(0, pairs);
+    if (mean(seen) > (needed * sd) / Math.sqrt(pairs) && mean(seen) > needed * standardError(seen, sd)) return true;
+  }
+  return false;
 }
 
 /** The true margin as far as it can be told, with its 95% interval. Ranks need about eight pairs to give one. */
 function estimate(margins: readonly number[], noise: Noise | undefined): ReturnType<typeof centre> {
   if (margins.length >= 8) return centre(margins);
   const at = mean(margins);
-  const reach = tQuantile(0.975, noise?.df ?? Math.max(1, margins.length - 1)) * standardError(margins, noise?.sd ?? 0);
+  const reach = criticalT(0.025, noise?.df ?? Math.max(1, margins.length - 1)) * standardError(margins, noise?.sd ?? 0);
   return { at, interval: [at - reach, at + reach] };
-}
-
-/** A t-test that could not look while the noise was being learnt has spent nothing, so its first look gets the widest level. */
-function levelAt(pairs: number, plan: PairPlan): number {
-  const levels = plan.pairs <= 3 ? LEVELS.hurried : LEVELS.usual;
-  return pairs === plan.first_look ? Math.max(...levels.slice(0, pairs)) : (levels[pairs - 1] ?? 0);
 }
 
 /** Whether the candidate is ahead on average too, once the widest margins either way are left out. */
@@ -51,42 +43,35 @@ function aheadOnAverage(margins: readonly number[]): boolean {
   return mean(margins.toSorted((one, other) => one - other).slice(cut, margins.length - cut)) > 0;
 }
 
-/**
- * What the margins so far show, or undefined if more pairs may tell. `bar` is `min_improvement` as a margin.
- * `hopeless` is no answer either, but says that the time allowed would hardly bring one.
- */
-function judgeMargins(
-  margins: readonly number[],
-  bar: number,
-  plan: PairPlan,
-): "better" | "not_better" | "hopeless" | undefined {
-  const pairs = margins.length;
-  const short = (level: number): number[] => margins.map((value) => level - value);
-  const { noise } = plan;
-  const shown = noise
-    ? evidence(margins) >= WINS.beside || (levelAt(pairs, plan) > 0 && tTest(margins, noise).p < levelAt(pairs, plan))
-    : evidence(margins) >= WINS.alone;
-  if (shown && aheadOnAverage(margins) && estimate(margins, noise).at >= bar) return "better";
-  if (pairs >= 8 && margins.every((value) => value === 0)) return "not_better";
-  if (evidence(short(bar)) >= LOSES || (noise && pairs >= 2 && pairs <= 20 && tTest(short(bar), noise).p < 0.005))
-    return "not_better";
-  if (pairs < 12 || pairs % 4 !== 0) return undefined;
-  const visible = 0.8 * leastGain(spread(margins) || rootMeanSquare(margins), Math.min(plan.pairs, MOST_PAIRS_COUNTED));
-  return evidence(short(Math.min(visible, 0.08))) >= HOPELESS ? "hopeless" : undefined;
-}
-
-export function judgePairs(bar: Bar, samples: Samples, plan: PairPlan): ReturnType<typeof judgeMargins> {
-  const main = bar.min_improvement === "0" ? 0 : median(samples.main);
-  const least = margin(bar.goal, main + (bar.goal === "min" ? -1 : 1) * gainNeeded(bar, main), main);
-  return judgeMargins(marginsOf(bar.goal, samples), least, plan);
+export function judgePairs(bar: Bar, samples: Samples, plan: PairPlan): Judgement {
+  const margins = marginsOf(bar.goal, samples);
+  const [first = 0] = margins;
+  const { noise, usual = 0 } = plan;
+  if (margins.length === 1 && isGross(first, usual)) return "not_better";
+  if (margins.length >= 8 && margins.every((value) => value === 0)) return "not_better";
+  const shows = (beyond: number[], proof: Standard, from: number): boolean =>
+    aheadOnAverage(beyond) &&
+    (evidence(beyond) >= proof.wealth || (noise !== undefined && passesTTest(beyond, noise, proof, from)));
+  const pairs: Evidence = {
+    showsAbove: (level, proof) =>
+      shows(
+        margins.map((value) => value - level),
+        proof,
+        2,
+      ),
+    showsBelow: (level, proof) =>
+      shows(
+        margins.map((value) => level - value),
+        proof,
+        1,
+      ),
+    noise: noise?.sd ?? (spread(margins) || rootMeanSquare(margins)),
+  };
+  return judge(pairs, bar.min_improvement === "0" ? 0 : barOf(bar, median(samples.main)), plan);
 }
 
 /** Main's median, and the candidate's score beside that as the pairs put it. Means would follow the outliers. */
-export function pairedScores(
-  goal: Goal,
-  samples: Samples,
-  noise?: Noise,
-): { score: number; main: number; interval: [number, number] } {
+export function pairedScores(goal: Goal, samples: Samples, noise?: Noise): Estimate {
   const main = median(samples.main);
   // A share of the score means nothing when scores cross zero, so there plain differences serve.
   const relative = [...samples.candidate, ...samples.main].every(
@@ -107,20 +92,10 @@ export function pairedScores(
 
 /** The verdict on all the pairs so far. */
 export function comparePairs(bar: Bar, samples: Samples, plan: PairPlan): Comparison {
-  const judged = judgePairs(bar, samples, plan);
-  const { score, main, interval } = pairedScores(bar.goal, samples, plan.noise);
-  const plain = compareExactly(bar, score, main);
-  const improves = judged === "better" && plain.improves;
-  const outcome = improves ? "better" : judged === "not_better" ? judged : "undecided";
-  const doubt = interval[0] > 0 ? "too few pairs to be sure: " : "within noise: ";
+  const scores = pairedScores(bar.goal, samples, plan.noise);
   return {
     method: "paired",
-    outcome,
-    hopeless: judged === "hopeless" || undefined,
     plan,
-    improves,
-    gain: plain.gain,
-    interval,
-    reason: `${outcome === "undecided" ? doubt : ""}${plain.reason} (${showInterval(interval, main)}, ${count(samples.main.length, "pair")})`,
+    ...verdictOf(bar, judgePairs(bar, samples, plan), scores, count(samples.main.length, "pair")),
   };
 }

@@ -7,6 +7,13 @@ import { PairPlan, Samples } from "./schemas.ts";
 
 export const Sampling = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("repeat"), times: z.int() }),
+  z.object({
+    kind: z.literal("calibrate"),
+    score: z.number().optional(),
+    seeds: z.boolean(),
+    rebuild: z.enum(["always", "if_noisy", "never"]),
+    time_ms: z.number(),
+  }),
   /** Once, and once more if that beats `main`. */
   z.object({ kind: z.literal("confirm"), main: z.number() }),
   /** So many runs a side, against the commit `main`. */
@@ -21,6 +28,8 @@ export const Sampling = z.discriminatedUnion("kind", [
     most: z.int(),
     time_ms: z.number(),
     fixed: z.boolean(),
+    /** Whether to give up as soon as a gain that is worth waiting for is unlikely. */
+    hurry: z.boolean().optional(),
   }),
 ]);
 export type Sampling = z.infer<typeof Sampling>;
@@ -32,7 +41,7 @@ export interface Taken {
   ms: number;
 }
 
-/** A comparison that looked hopeless gets this many pairs more each time it is asked for. */
+/** A comparison that was given up gets this many pairs more each time it is asked for. */
 const SECOND_CHANCE = 12;
 
 export function joinSamples(earlier: Samples, later: Samples): Samples {
@@ -53,14 +62,21 @@ export function isAhead(sampling: Sampling, bar: Bar, samples: Samples): boolean
 function needsPair(sampling: Extract<Sampling, { kind: "pairs" }>, bar: Bar, { samples, runs, ms }: Taken): boolean {
   const pairs = runs / 2;
   if (pairs < sampling.least) return true;
-  // One more pair is begun if at least half of it fits in the time.
-  if (pairs >= sampling.most || ms * (1 + 0.5 / pairs) >= sampling.time_ms) return false;
+  // One more pair is begun if at least half of it fits in the time. No win can be shown in fewer than two.
+  const outOfTime = ms * (1 + 0.5 / pairs) >= sampling.time_ms && pairs + sampling.earlier.main.length >= 2;
+  if (pairs >= sampling.most || outOfTime) return false;
   const judged = sampling.fixed ? undefined : judgePairs(bar, joinSamples(sampling.earlier, samples), sampling.plan);
-  return judged === undefined || (judged === "hopeless" && pairs < SECOND_CHANCE);
+  if (judged !== "hopeless" && judged !== "unlikely") return judged === undefined;
+  return (judged === "unlikely" && !sampling.hurry) || (sampling.earlier.main.length > 0 && pairs < SECOND_CHANCE);
 }
 
 /** The side to run next, or undefined when an evaluation has all that it needs. `random` picks who starts a pair. */
-export function sideToRun(sampling: Sampling, bar: Bar, taken: Taken, random: () => number): Side | undefined {
+export function sideToRun(
+  sampling: Exclude<Sampling, { kind: "calibrate" }>,
+  bar: Bar,
+  taken: Taken,
+  random: () => number,
+): Side | undefined {
   const { samples, runs } = taken;
   if (sampling.kind === "compare") return runs < 2 * sampling.times ? nextSide(samples) : undefined;
   if (sampling.kind === "pairs") {

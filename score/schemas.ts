@@ -10,20 +10,25 @@ export type Side = z.infer<typeof Side>;
 export const Noise = z.object({ sd: z.number(), df: z.int() });
 export type Noise = z.infer<typeof Noise>;
 
-/** What is fixed before a comparison in pairs, and stays fixed when it goes on: the pairs that `decide_time` allows, and the noise. */
+/** What a noisy comparison goes by, beside its runs. */
 export const PairPlan = z.object({
+  /** The pairs that `decide_time` allows. */
   pairs: z.int(),
+  /** Given only where it is known well, and is close to a bell curve. */
   noise: Noise.optional(),
-  /** The noise is still being learnt from the cars beside this one. These first pairs decide nothing, and it is planned again. */
+  /** A pair's usual error, however little is known of it. */
+  usual: z.number().optional(),
+  /** Which of its submission's comparisons this is, from 1. */
+  attempt: z.int().optional(),
+  /** Only format 2 has these two. Its first comparisons learnt the noise together. */
   learning: z.boolean().optional(),
-  /** The first pair after that learning. */
   first_look: z.int().optional(),
 });
 export type PairPlan = z.infer<typeof PairPlan>;
 
 export const Comparison = z.object({
   method: z.enum(["exact", "welch", "paired"]),
-  /** Only for `paired`. An undecided comparison can go on. */
+  /** Only for a noisy score with `repeats: auto`. An undecided comparison can go on. */
   outcome: z.enum(["better", "not_better", "undecided"]).optional(),
   /** It is undecided, and ended early since the rest of its time was unlikely to change that. */
   hopeless: z.boolean().optional(),
@@ -88,3 +93,7 @@ export const GuardTest = z.object({
   text: z.string(),
 });
 export type GuardTest = z.infer<typeof GuardTest>;
+
+/** What the baseline's further runs showed: whether one seed always gives one score, and whether builds of one tree differ. */
+export const Calibration = z.object({ seeded: z.boolean(), builds_vary: z.boolean() });
+export type Calibration = z.infer<typeof Calibration>;

@@ -1,5 +1,5 @@
-import tQuantile from "@stdlib/stats-base-dists-t-quantile";
 import { agree, finite, mean } from "./gain.ts";
+import { criticalT } from "./noise.ts";
 import type { Table } from "./schemas.ts";
 
 // The runs of many metrics, boiled down to a few figures for each. The runs themselves would be too many to keep.
@@ -70,5 +70,5 @@ export function joinTables(earlier: Table | undefined, later: Table | undefined)
 
 /** How many standard errors a 95% interval reaches to each side. */
 export function reachOf({ runs }: Table): number {
-  return runs > 1 ? tQuantile(0.975, degreesOf(runs)) : 0;
+  return runs > 1 ? criticalT(0.025, degreesOf(runs)) : 0;
 }

@@ -121,6 +121,9 @@ export const COMMON = {
     .describe("Refuses a tree whose holdout score is worse than main's by more than this."),
   require_review: flag.default(false).describe("A win that the reviewer could not read does not land."),
   decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
+  noise: choice(["auto", "timing", "random"])
+    .default("auto")
+    .describe("random if the machine's speed does not move the score, so that main's runs can be used again."),
   eval_cpus: z
     .preprocess(
       (value) =>

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../../api/client.ts";
-import { waiting } from "../../api/lane-routes.ts";
+
 import { say } from "../output.ts";
 
 const ASK_EVERY_MS = 1000;
@@ -11,6 +11,7 @@ async function follow(client: Client, signal: AbortSignal): Promise<void> {
   let [shown, shownAt] = ["", 0];
   for (;;) {
     await delay(ASK_EVERY_MS, undefined, { signal });
+    const { waiting } = await import("../../api/lane-routes.ts");
     const lines = await client.call(waiting, {}, "", signal).catch(() => []);
     const stage = lines.map((line) => line.stage).join();
     if (stage === shown && performance.now() - shownAt < HEARTBEAT_MS) continue;

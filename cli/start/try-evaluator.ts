@@ -1,10 +1,12 @@
-import { type Measured, metricsIn, samplesOf } from "../../api/orders.ts";
+import { calibrationRuns, type Measured, metricsIn, samplesOf } from "../../api/orders.ts";
 import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
+import { calibrationSampling } from "../../queue/evaluation/rules.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Execution } from "../../receipts/statement.ts";
 import type { Workspace } from "../../run/events.ts";
-import { pairsIn } from "../../run/noise.ts";
+import { OVERHEAD_MS, pairsIn } from "../../run/noise.ts";
+import { calibrationOf } from "../../score/calibration.ts";
 import { agree, percent, showScore } from "../../score/gain.ts";
 import { judgeGuards } from "../../score/guards.ts";
 import { showNames } from "../../score/metrics.ts";
@@ -12,11 +14,13 @@ import { leastGain, usualNoise } from "../../score/noise.ts";
 import { margin, median } from "../../score/pairs.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { withSuite } from "../../score/sample.ts";
-import type { SuiteTool } from "../../score/schemas.ts";
+import type { Sampling } from "../../score/sampling.ts";
+import type { Calibration, SuiteTool } from "../../score/schemas.ts";
 import { READERS, SUITE_SCORE, TIME } from "../../score/suites/suite.ts";
 import type { Settings } from "../../settings/settings.ts";
-import { outsideTrees } from "../../settings/settings.ts";
+import { outsideTrees, slotCount } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
+import { milliseconds, showDuration } from "../../text/units.ts";
 import { count, listSome } from "../../text/words.ts";
 import { importWorkspace } from "../../workspace/import.ts";
 import { measureOnce } from "../measure-once.ts";
@@ -36,10 +40,12 @@ export interface Finding {
   detail: string;
 }
 
-/** Measures the workspace twice, and if the scores differ, for a little longer. */
+/** Measures the workspace as a run's start does, and if the scores differ, for a little longer. */
+
 export interface Tried {
   executions: Execution[];
   found: Measured["found"];
+  calibration: Calibration;
   holdout?: Measured;
 }
 
@@ -48,26 +54,28 @@ export function tryEvaluator(workspace: Workspace, settings: Settings, policy: P
     await new Git(repo).run(["init", "--quiet", "--bare"]);
     const { commit, submodules } = await importWorkspace(repo, workspace, outsideTrees(settings));
     const order = { settings, workspace: { ...workspace, submodules }, commit, policy };
-    const measure = async (times: number, checked: boolean): Promise<Measured> => {
+    const measure = async (sampling: Sampling, checked: boolean): Promise<Measured> => {
       const measured = await measureOnce(repo, workspace.dir, {
         ...order,
         checked,
         discover: true,
-        sampling: { kind: "repeat", times },
+        sampling,
       });
       if (measured.failure) throw new Refusal(`In a clean checkout, ${measured.failure.detail}`);
       return measured;
     };
-    const { executions: first, found } = await measure(2, false);
+    const { executions: first, found } = await measure({ ...calibrationSampling(settings), time_ms: NOISE_MS }, false);
+    const calibration = calibrationOf(calibrationRuns(first));
     const more = Math.min(NOISE_RUNS, Math.floor(NOISE_MS / (first.at(-1)?.ms ?? NOISE_MS)));
     const executions =
       agree(samplesOf(first, "candidate")) || more === 0
         ? first
-        : [...first, ...(await measure(more, true)).executions];
-    if (!policy.holdout) return { executions, found };
+        : [...first, ...(await measure({ kind: "repeat", times: more }, true)).executions];
+    if (!policy.holdout) return { executions, found, calibration };
     return {
       executions,
       found,
+      calibration,
       holdout: await measureOnce(repo, workspace.dir, {
         ...order,
         policy: withSuite(policy, found?.suite),
@@ -78,8 +86,12 @@ export function tryEvaluator(workspace: Workspace, settings: Settings, policy: P
   });
 }
 
+function noiseIn(samples: number[]): number {
+  return usualNoise(samples.slice(1).map((sample, index) => margin("max", sample, samples[index] ?? sample)));
+}
+
 function noiseFinding(samples: number[], ms: number, { decide_time, repeats }: Settings): Finding {
-  const noise = usualNoise(samples.slice(1).map((sample, index) => margin("max", sample, samples[index] ?? sample)));
+  const noise = noiseIn(samples);
   const pairs = repeats === "auto" ? pairsIn(decide_time, ms) : repeats;
   const least = leastGain(noise, pairs);
   const allowed = repeats === "auto" ? `decide_time ${decide_time}` : `repeats ${repeats}`;
@@ -91,6 +103,32 @@ function noiseFinding(samples: number[], ms: number, { decide_time, repeats }: S
   return { check: "noise", state: poor ? "warning" : "ok", detail: seen + slowStart + (poor ? help : "") };
 }
 
+/** About how many runs a proposal takes, as `npm run bench:noise` finds it. Timings take more as their noise grows. */
+function runsPerProposal(samples: number[], ms: number, random: boolean, { repeats, decide_time }: Settings): number {
+  if (repeats !== "auto") return repeats === 1 ? 1 : 2 * repeats;
+  if (agree(samples) || random) return 2;
+  return Math.min(2 * pairsIn(decide_time, ms), 20 * Math.max(0.5, (noiseIn(samples) / 0.028) ** 2));
+}
+
+function capacityFinding({ executions, calibration }: Tried, ms: number, settings: Settings): Finding {
+  const random = settings.noise === "random" || (settings.noise === "auto" && calibration.seeded);
+  const runs = runsPerProposal(samplesOf(executions, "candidate"), ms, random, settings);
+  const [setup = 0, check = 0] = ["setup", "check"].map((name) => executions.find(({ stage }) => stage === name)?.ms);
+  const each = runs * (ms + OVERHEAD_MS) + check + setup * (calibration.builds_vary ? runs : 1);
+  const { duration = "1h" } = settings.budget;
+  const proposals = Math.floor((slotCount(settings) * milliseconds(duration)) / each);
+  const kinds = [
+    random && "Only the seed moves the score, so main's runs are used again.",
+    calibration.builds_vary && "Two builds of one tree differ, so each run of a comparison gets its own.",
+  ];
+  const detail = `A proposal takes about ${count(Math.round(runs), "run")}, or ${showDuration(each)}. In ${duration}, ${count(slotCount(settings), "slot")} can decide about ${count(proposals, "proposal")}.`;
+  return {
+    check: "capacity",
+    state: proposals < 2 * settings.lanes ? "warning" : "ok",
+    detail: [...kinds, detail].filter(Boolean).join(" "),
+  };
+}
+
 function suiteFinding(tool: SuiteTool, names: string[], { primary = SUITE_SCORE }: Settings): Finding {
   const workloads = names.filter((name) => name.endsWith(TIME)).map((name) => name.slice(0, -TIME.length));
   return {
@@ -100,7 +138,8 @@ function suiteFinding(tool: SuiteTool, names: string[], { primary = SUITE_SCORE 
   };
 }
 
-export function findingsOn({ executions, found }: Tried, settings: Settings, dir: string): Finding[] {
+export function findingsOn(tried: Tried, settings: Settings, dir: string): Finding[] {
+  const { executions, found } = tried;
   const samples = samplesOf(executions, "candidate");
   const ms = median(executions.filter(({ score }) => score !== undefined).map((run) => run.ms));
   const setupMs = executions.find(({ stage }) => stage === "setup")?.ms ?? 0;
@@ -122,6 +161,7 @@ export function findingsOn({ executions, found }: Tried, settings: Settings, dir
     { check: "evaluator", state: failed.length > 0 ? "warning" : (noise[0]?.state ?? "ok"), detail },
     ...(found?.suite ? [suiteFinding(found.suite, found.names, settings)] : []),
     ...noise,
+    capacityFinding(tried, ms, settings),
     ...(setupMs >= SLOW_SETUP_MS && settings.setup_inputs.length === 0 && !settings.setup_incremental
       ? [{ check: "setup", state: "warning", detail: slow } as const]
       : []),

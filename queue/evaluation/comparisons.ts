@@ -1,12 +1,12 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
-import { pairsAllowed } from "../../run/noise.ts";
+import { pairsAllowed, residualsOn } from "../../run/noise.ts";
 import { decidesPull, feeds, isSpare } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { agree } from "../../score/gain.ts";
 import { guardedNames } from "../../score/guards.ts";
-import { calmNoise, RESIDUALS_NEEDED } from "../../score/noise.ts";
+import { calmNoise, rootMeanSquare } from "../../score/noise.ts";
 import type { Sampling } from "../../score/sampling.ts";
 import type { PairPlan } from "../../score/schemas.ts";
 import { milliseconds } from "../../text/units.ts";
@@ -17,11 +17,14 @@ const MOST_PAIRS = 500;
 const CONFIRMING_PAIRS = 60;
 const ADOPTION_PAIRS = 8;
 const GUARD_RUNS = 5;
-/** Up to here no test can have decided, so the plan may still change. */
-const LEARNING_PAIRS = { least: 3, most: 6 };
 
-/** An idle slot works in short spells, since one that is cancelled keeps nothing. */
-export const IDLE_SPELLS = 4;
+/** An idle slot works for this part of `decide_time` at once, since an evaluation that is cancelled keeps nothing. */
+export const IDLE_SHARE = 1 / 4;
+
+/** Whether idle slots will go on with a comparison that is given up. Where a timing pauses the lanes, no slot is idle. */
+export function hasIdleTime({ stopping, isolation, sessions }: State): boolean {
+  return !stopping && !(isolation === "paused" && sessions.size > 0);
+}
 
 export function comparisonSampling(
   state: State,
@@ -31,7 +34,12 @@ export function comparisonSampling(
 ): Sampling {
   const { continues, tree } = evaluation;
   const time = milliseconds(state.settings.decide_time);
-  const fresh: PairPlan = { pairs: pairsAllowed(state), noise: calmNoise(state.residuals) };
+  const residuals = residualsOn(state, evaluation.worker);
+  const fresh: PairPlan = {
+    pairs: pairsAllowed(state),
+    noise: calmNoise(residuals),
+    usual: rootMeanSquare(residuals) || undefined,
+  };
   const usual = {
     kind: "pairs",
     main: against.commit,
@@ -57,12 +65,17 @@ export function comparisonSampling(
     };
   const before = continues ? state.verdicts.get(verdictKey(tree, against.tree)) : undefined;
   const earlier = { candidate: before?.samples ?? [], main: before?.main_samples ?? [] };
-  const [done, kept] = [earlier.main.length, before?.verdict?.plan];
-  const more = { ...usual, earlier, least: done === 0 ? 2 : 1, fixed: false };
-  // Cars side by side would each have to learn the noise alone. So they stop early on, and share what they saw.
-  const sharing = decidesPull(evaluation) && state.slots > 1 && state.residuals.length < RESIDUALS_NEEDED;
-  if (sharing && done < Math.min(LEARNING_PAIRS.most, fresh.pairs) && (!kept || kept.learning))
-    return { ...more, plan: { pairs: fresh.pairs, learning: true }, most: Math.max(1, LEARNING_PAIRS.least - done) };
-  const plan = kept?.learning ? { ...fresh, first_look: done + 1 } : (kept ?? fresh);
-  return { ...more, plan, most: MOST_PAIRS, time_ms: isSpare(evaluation) ? time / IDLE_SPELLS : time };
+  const attempt = before ? before.verdict?.plan?.attempt : (state.attempts.get(evaluation.work ?? "")?.length ?? 0) + 1;
+  const spare = isSpare(evaluation);
+  const hurry = !spare && (hasIdleTime(state) || state.ready.size > 1);
+  return {
+    ...usual,
+    earlier,
+    plan: { ...fresh, attempt },
+    least: 1,
+    most: MOST_PAIRS,
+    fixed: false,
+    hurry,
+    time_ms: spare ? time * IDLE_SHARE : time,
+  };
 }

@@ -58,11 +58,12 @@ export class Evaluations {
       const ends =
         (one.type === "receipt_issued" && !one.reuses) ||
         one.type === "evaluation_dropped" ||
+        one.type === "evaluation_timed_out" ||
         one.type === "evaluation_cancelled";
       return (ends && one.evaluation === id) || one.type === "run_ended" ? one : undefined;
     }, signal);
     if (event.type === "receipt_issued") return event;
-    if (event.type === "evaluation_cancelled") return undefined;
+    if (event.type === "evaluation_cancelled" || event.type === "evaluation_timed_out") return undefined;
     throw new Unmeasured(
       event.type === "evaluation_dropped"
         ? `It has no score, because ${event.reason}`

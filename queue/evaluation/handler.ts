@@ -31,7 +31,7 @@ export class EvaluationHandler {
       );
       return undefined;
     }
-    const order = orderFor(state, this.evaluations.policy, evaluation);
+    const order = orderFor(state, this.evaluations.policy, { ...evaluation, worker });
     this.run.record(evaluationStarted(evaluation, order, worker));
     return order;
   }

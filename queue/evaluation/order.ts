@@ -3,14 +3,15 @@ import { evaluationJobId } from "../../flows/schedule.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
-import { feeds } from "../../run/purposes.ts";
+import { isRandom } from "../../run/noise.ts";
+import { decidesPull, feeds } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { exactGuards, parseGuard } from "../../score/guards.ts";
 import { samplingFor, timingOf } from "./rules.ts";
 
 /** What a worker is told to do for an evaluation. */
 export function orderFor(state: State, policy: Policy, evaluation: Evaluation): EvaluationOrder {
-  const { id, commit, tree, command, work = tree, continues, owner, against } = evaluation;
+  const { id, commit, tree, command, work = tree, continues, owner, against, run } = evaluation;
   const { settings, workspace, holdoutSeed } = state;
   const holdout = feeds(evaluation, "holdout");
   const exact = feeds(evaluation, "gate") ? exactGuards(policy.guards, [state.scatter]) : [];
@@ -44,8 +45,10 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     format: command || holdout || owner?.rescores ? undefined : state.format,
     sampling: samplingFor(state, policy, evaluation),
     // A tree can be noisy where main is not.
-    timing: command ? undefined : timingOf(state, against !== undefined),
-    checked: continues !== undefined || feeds(evaluation, "headline"),
+    timing: command || isRandom(state) ? undefined : timingOf(state, against !== undefined),
+    checked: continues !== undefined || feeds(evaluation, "headline") || (run && (run.as === "main" || run.number > 0)),
+    rebuild: state.calibration?.builds_vary && !holdout && (against !== undefined || run !== undefined),
+    one_timeout: decidesPull(evaluation),
     check_failures: state.checkFailures.get(work),
     guards: policy.guards && feeds(evaluation, "gate") ? guards : undefined,
   };

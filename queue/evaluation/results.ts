@@ -1,12 +1,13 @@
-import { type Measured, metricsIn, runsOf, samplesOf } from "../../api/orders.ts";
+import { calibrationRuns, type Measured, metricsIn, runsOf, samplesOf } from "../../api/orders.ts";
 import { evaluationJobId } from "../../flows/schedule.ts";
 import { namesJudged, type Policy, policyDigest, sealsEvaluator } from "../../receipts/policy.ts";
 import type { Execution, Predicate, Receipt } from "../../receipts/statement.ts";
 import type { EventOf, NewEvent } from "../../run/events.ts";
 import { guardedOf } from "../../run/judging.ts";
 import { watchKey } from "../../run/lookups.ts";
-import { feeds, traitsOf } from "../../run/purposes.ts";
+import { decidesPull, feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
+import { calibrationOf } from "../../score/calibration.ts";
 import { mean } from "../../score/gain.ts";
 import { testGuards } from "../../score/guard-tests.ts";
 import { guardedMetrics, guardedNames, scatterOf } from "../../score/guards.ts";
@@ -178,6 +179,7 @@ function predicateOf(
     samples,
     format: feeds(evaluation, "baseline") || owner?.rescores ? format : undefined,
     metrics: failure ? undefined : { ...Object.fromEntries(others), ...metricsIn(executions, "candidate") },
+    calibration: feeds(evaluation, "noise") && !failure ? calibrationOf(calibrationRuns(executions)) : undefined,
     failed: failure?.stage,
     retried: retried.length > 0 ? retried : undefined,
     incremental: measured.incremental || earlier?.incremental,
@@ -205,14 +207,17 @@ export function resultOf(
   const failure = sealed && !first ? sealedFailure(id, measured.failure) : measured.failure;
   if (feeds(evaluation, "health")) return { event: { type: "main_probed", evaluation: id, failure: failure?.detail } };
   // The other side has passed before, so its failure says nothing about the candidate.
-  if (failure?.side === "main")
+  if (failure && (failure.side === "main" || evaluation.run?.as === "main"))
     return {
       event: retryEvent(
         evaluation,
         `main itself failed: ${failure.detail}`,
-        against?.tree === state.main.tree ? "main" : "car",
+        (against ?? evaluation).tree === state.main.tree ? "main" : "car",
       ),
     };
+  const queued = state.ready.get(evaluation.lane ?? "");
+  if (failure?.timed_out && decidesPull(evaluation) && queued && queued.pr.tree === evaluation.work && !queued.timedOut)
+    return { event: { type: "evaluation_timed_out", evaluation: id, reason: failure.detail } };
   // A policy that cannot measure the baseline is never signed, so no receipt may name it.
   const metrics = metricsIn(measured.executions, "candidate");
   const problem = first && (failure?.detail ?? missingGuarded(policy, metrics, measured.found?.names));
@@ -226,6 +231,6 @@ export function resultOf(
   };
   return {
     predicate: predicateOf(state, policy, evaluation, measured, circumstances, sealed),
-    unsigned: { detail: failure?.detail, for_owner },
+    unsigned: { detail: failure?.detail, timed_out: failure?.timed_out, for_owner },
   };
 }

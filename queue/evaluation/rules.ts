@@ -10,9 +10,11 @@ import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
 import type { Sampling } from "../../score/sampling.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { milliseconds } from "../../text/units.ts";
 import { comparisonSampling } from "./comparisons.ts";
 
-const CALIBRATION_RUNS = 2;
+const ADOPTION_RUNS = 2;
 const HOLDOUT_RUNS = 3;
 /** A new evaluator's noise is learnt from as many runs as the first one's. */
 const RESCORING_RUNS = 3;
@@ -22,6 +24,14 @@ export function timingOf({ noise, usualRun }: State, comparing: boolean): Evalua
   return noise === "noisy" || comparing
     ? { ms: usualRun?.ms ?? 0, cores: usualRun ? coresUsed(usualRun) : 1 }
     : undefined;
+}
+
+export function calibrationSampling(
+  { noise, setup, setup_inputs, decide_time }: Settings,
+  score?: number,
+): Extract<Sampling, { kind: "calibrate" }> {
+  const rebuild = !setup ? "never" : setup_inputs.length > 0 ? "if_noisy" : "always";
+  return { kind: "calibrate", score, seeds: noise === "auto", rebuild, time_ms: milliseconds(decide_time) / 2 };
 }
 
 export function samplingFor(state: State, { repeats }: Policy, evaluation: Evaluation): Sampling {
@@ -34,9 +44,9 @@ export function samplingFor(state: State, { repeats }: Policy, evaluation: Evalu
   // Under noise, only runs beside main tell what the owner's step changed. But the step may be there to mend main.
   if (against && (!adopting || (noisy && !owner?.rescores && !state.health.main)))
     return comparisonSampling(state, repeats, evaluation, against);
-  if (continues || feeds(evaluation, "health")) return repeat(1);
-  if (feeds(evaluation, "noise") || (adopting && repeats === "auto"))
-    return repeat(owner?.rescores ? RESCORING_RUNS : CALIBRATION_RUNS);
+  if (continues || evaluation.run || feeds(evaluation, "health")) return repeat(1);
+  if (feeds(evaluation, "noise")) return calibrationSampling(state.settings, state.baseline.measurement?.samples[0]);
+  if (adopting && repeats === "auto") return repeat(owner?.rescores ? RESCORING_RUNS : ADOPTION_RUNS);
   const lanesOwn = isAwaited(evaluation) && !adopting;
   if (repeats !== "auto") return repeat(lanesOwn ? 1 : repeats);
   // In a train, each car's first score is wanted at once: it says whether those behind it are worth a second.
@@ -82,17 +92,21 @@ export function canJudge(state: State): boolean {
   return baseline.measurement !== undefined && !learning;
 }
 
+/** Whether one evaluation would answer both requests. */
+export function isAlike(one: EvaluationRequest, other: EvaluationRequest): boolean {
+  return (
+    one.tree === other.tree &&
+    feeds(one, traitsOf(other).feeds) &&
+    one.command === other.command &&
+    one.clean === other.clean &&
+    one.run?.as === other.run?.as &&
+    one.run?.number === other.run?.number &&
+    one.against?.tree === other.against?.tree
+  );
+}
+
 /** The evaluation, waiting or running, that would answer `request` too. */
 export function pendingLike(state: State, request: EvaluationRequest): Evaluation | undefined {
-  const { tree, command, against } = request;
   // Each adoption carries the owner's own words.
-  if (feeds(request, "adoption")) return undefined;
-  return [...state.evaluations.values()].find(
-    (one) =>
-      one.tree === tree &&
-      feeds(one, traitsOf(request).feeds) &&
-      one.command === command &&
-      one.clean === request.clean &&
-      one.against?.tree === against?.tree,
-  );
+  return feeds(request, "adoption") ? undefined : [...state.evaluations.values()].find((one) => isAlike(one, request));
 }

@@ -106,7 +106,7 @@ function checkLanding(subject: Subject, landing: Landing): Checked {
     if (!("evidence" in found))
       return {
         is: "measure",
-        request: found.request,
+        requests: found.request ? [found.request] : [],
         review: found.review,
         likely: !landing.displaces,
         checks: checks(),
@@ -128,7 +128,8 @@ export type Checked = Choice & { checks: Check[] };
 export function checked(state: State, policy: Policy, queued: Queued, choice: Choice, car: Car, base: Base): Checked {
   if (choice.is === "land")
     return checkLanding({ state, policy, queued, measurement: choice.judged.measurement, base }, choice);
-  const tree = (choice.is === "measure" && choice.request?.tree) || car.merged.tree;
+  const tree =
+    (choice.is === "measure" && choice.requests.find(({ run }) => run?.as !== "main")?.tree) || car.merged.tree;
   const findings =
     choice.is === "refuse"
       ? findingsUpTo(choice.cause, choice.reason, state.trees.get(tree)?.failure?.stage)

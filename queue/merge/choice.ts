@@ -1,5 +1,5 @@
 import type { Policy } from "../../receipts/policy.ts";
-import type { Candidate, Car, EvaluationRequest, RefusalCause } from "../../run/events.ts";
+import type { Candidate, Car, RefusalCause } from "../../run/events.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import { noiseOf } from "../../run/noise.ts";
 import type { Attempts, Measurement, MergeReview, Queued, State } from "../../run/state.ts";
@@ -11,7 +11,7 @@ import { prospectOf, winner } from "./prospect.ts";
 
 export type Choice =
   /** `likely` says whether the cars behind it should count on its merge. */
-  | { is: "measure"; request?: EvaluationRequest; review?: ReviewRequest; likely: boolean }
+  | (Omit<Wanted, "is"> & { is: "measure"; review?: ReviewRequest; likely: boolean })
   | { is: "land"; displaces: boolean; judged: Judged }
   | { is: "refuse"; cause: RefusalCause; reason: string; measurement?: Measurement };
 
@@ -69,21 +69,29 @@ function looksBetterAlone(state: State, policy: Policy, own: Candidate, { measur
  */
 export function chooseFor(state: State, policy: Policy, queued: Queued, car: Car, base: Base): Choice {
   const merged = prospectOf(state, policy, queued, car.merged, base);
-  if (merged.is === "wanted") return { is: "measure", request: merged.request, likely: true };
+  if (merged.is === "wanted") return { ...merged, is: "measure", likely: true };
   const won = winner(merged);
   const landing: Choice | undefined = won && { is: "land", displaces: false, judged: won };
-  if (!car.own || merged.is === "unmeasured" || (merged.is === "judged" && merged.verdict.outcome === "undecided"))
+  // A merge that hangs has cost two timeouts, and its own tree would most likely cost a third.
+  const hangs = merged.is === "failed" && merged.measurement.failure?.timed_out;
+  if (
+    !car.own ||
+    hangs ||
+    merged.is === "unmeasured" ||
+    (merged.is === "judged" && merged.verdict.outcome === "undecided")
+  )
     return landing ?? refuse(merged);
   if (landing && !looksBetterAlone(state, policy, car.own, landing.judged)) return landing;
 
   // Under noise a merge can miss by bad luck, so that alone does not show the pull request to be better without it.
   if (merged.is === "judged" && !car.own.obstacle && (landing || merged.verdict.method !== "exact")) {
     const duel = prospectOf(state, policy, queued, car.own, { ...car.merged, score: merged.measurement.score });
-    if (duel.is === "wanted") return { is: "measure", request: duel.request, likely: landing !== undefined };
+    if (duel.is === "wanted")
+      return { ...duel, is: "measure", likely: landing !== undefined, ahead: landing !== undefined };
     if (!winner(duel)) return landing ?? refuse(merged, duel, "was not shown to be better than that merge");
   }
   const own = prospectOf(state, policy, queued, car.own, base);
-  if (own.is === "wanted") return { is: "measure", request: own.request, likely: false };
+  if (own.is === "wanted") return { ...own, is: "measure", likely: false };
   const alone = winner(own);
   return alone ? { is: "land", displaces: true, judged: alone } : (landing ?? refuse(merged, own));
 }

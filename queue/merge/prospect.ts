@@ -3,21 +3,31 @@ import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
 import { exactBreach, guardsNeedComparing } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import { pooledNoise } from "../../run/noise.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
 import type { Comparison } from "../../score/schemas.ts";
 import { needsSecondRun } from "../evaluation/rules.ts";
+import type { RunWanted } from "./pooled.ts";
+import { pooledStanding } from "./pooled.ts";
 
 // What is known of one tree against the tree that it would replace.
 
 /** Main, or the car ahead in the merge train. Its score is null until it has been measured. */
 export type Base = Revision & { score: number | null };
 
-export type Judged = { is: "judged"; measurement: Measurement; verdict: Comparison };
+export type Judged = { is: "judged"; measurement: Measurement; verdict: Comparison; pooled?: string[] };
 
-/** `request` is left out while only the base's score is lacking. */
-export type Wanted = { is: "wanted"; request?: EvaluationRequest };
+/** What to measure next. There are no `requests` while only the base's score is lacking. */
+export type Wanted = {
+  is: "wanted";
+  requests: EvaluationRequest[];
+  /** Runs that may not be needed, for slots that are free. */
+  spare?: EvaluationRequest[];
+  /** It has beaten its base, and what is wanted only confirms that. */
+  ahead?: boolean;
+};
 
 export type Prospect =
   | Judged
@@ -34,13 +44,33 @@ function setbackOf(state: State, key: string, { seq }: Queued): Prospect | undef
     : { is: "failed", measurement: setback.measurement };
 }
 
-export function prospectOf(state: State, policy: Policy, queued: Queued, candidate: Candidate, base: Base): Prospect {
+/** A comparison that was left undecided before the event `since` goes on. */
+export function prospectOf(
+  state: State,
+  policy: Policy,
+  queued: Queued,
+  candidate: Candidate,
+  base: Base,
+  since = queued.seq,
+): Prospect {
   const { commit, tree, obstacle } = candidate;
-  const want = (more: Partial<EvaluationRequest>): Prospect => {
-    const { lane, tree: work } = queued.pr;
-    const request: EvaluationRequest = { purpose: "merge", commit, tree, lane, work, screened: base.commit, ...more };
-    return setbackOf(state, verdictKey(tree, more.against?.tree), queued) ?? { is: "wanted", request };
-  };
+  const { lane, tree: work } = queued.pr;
+  const asked = (more: Partial<EvaluationRequest>): EvaluationRequest => ({
+    purpose: "merge",
+    commit,
+    tree,
+    lane,
+    work,
+    screened: base.commit,
+    ...more,
+  });
+  const wanted = (requests: EvaluationRequest[], more: Partial<Wanted>): Prospect =>
+    requests.map((one) => setbackOf(state, verdictKey(one.tree, one.against?.tree), queued)).find(Boolean) ?? {
+      is: "wanted",
+      requests,
+      ...more,
+    };
+  const want = (more: Partial<EvaluationRequest>, ahead = false): Prospect => wanted([asked(more)], { ahead });
   if (obstacle) return { is: "barred", obstacle };
   const decided = state.verdicts.get(verdictKey(tree, base.tree));
   const against = { commit: base.commit, tree: base.tree };
@@ -49,26 +79,33 @@ export function prospectOf(state: State, policy: Policy, queued: Queued, candida
   const measurement = decided ?? (state.links.changed ? undefined : known);
   const breach = measurement && exactBreach(state, measurement, base.tree);
   if (breach) return { is: "barred", obstacle: { cause: "guard", text: breach }, measurement };
-  // An undecided verdict from before this submission is where the comparison goes on from.
-  const open =
-    decided?.verdict?.outcome === "undecided" && (decided.seq < queued.seq || decided.verdict.plan?.learning);
+
+  const open = decided?.verdict?.outcome === "undecided" && decided.seq < since;
   const failed = setbackOf(state, tree, queued);
   // An incremental build may hold a stale object, so a win on one only earns a clean build.
-  if (decided?.incremental && decided.verdict?.improves) return failed ?? want({ against, clean: true });
+  if (decided?.incremental && decided.verdict?.improves) return failed ?? want({ against, clean: true }, true);
   if (decided?.verdict && !open) return { is: "judged", measurement: decided, verdict: decided.verdict };
   if (failed) return failed;
   if (open) return want({ against, continues: decided.receipt });
 
+  const noise = pooledNoise(state);
+  if (noise) {
+    const { judged, needed, spare } = pooledStanding(state, policy, noise, { ...queued, seq: since }, tree, base);
+    const runOf = (run: RunWanted): EvaluationRequest =>
+      asked(run.as === "main" ? { ...against, run, screened: undefined } : { run });
+    return judged && needed.length === 0 ? judged : wanted(needed.map(runOf), { spare: spare.map(runOf) });
+  }
   if (state.noise !== "none" || (known && !agree(known.samples))) return want({ against });
   if (!known) return want({});
   // While the car ahead has no score, main's stands in, so that the two are measured side by side.
   const rival = base.score ?? state.main.score;
-  if (rival !== null && known.incremental && beats(policy, mean(known.samples), rival)) return want({ clean: true });
-  if (rival !== null && needsSecondRun(policy, known.samples, rival)) return want({ continues: known.receipt });
-  if (base.score === null) return { is: "wanted" };
+  if (rival !== null && known.incremental && beats(policy, mean(known.samples), rival))
+    return want({ clean: true }, true);
+  if (rival !== null && needsSecondRun(policy, known.samples, rival)) return want({ continues: known.receipt }, true);
+  if (base.score === null) return { is: "wanted", requests: [] };
   const verdict = compareExactly(policy, mean(known.samples), base.score);
   if (verdict.improves && guardsNeedComparing(state, known, base.tree))
-    return want({ against, clean: policy.setup_incremental });
+    return want({ against, clean: policy.setup_incremental }, true);
   return { is: "judged", measurement: known, verdict };
 }
 

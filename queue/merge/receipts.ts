@@ -5,6 +5,7 @@ import { listChecks, measuredFindings } from "../../run/checks.ts";
 import { Journalled, type NewEvent, type OwnersNotes } from "../../run/events.ts";
 import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
 import type { State } from "../../run/state.ts";
+import { mean } from "../../score/gain.ts";
 import { guardBreach, scatterOf } from "../../score/guards.ts";
 import type { Task } from "./plan.ts";
 
@@ -13,10 +14,15 @@ import type { Task } from "./plan.ts";
 /** What the journal keeps beside a receipt. `detail` says why it failed; it may quote the log, so it stays off the ledger. */
 export interface Unsigned {
   detail?: string;
+  timed_out?: boolean;
   for_owner?: OwnersNotes;
 }
 
-export function receiptEvent(receipt: Receipt, ledger: string, { detail, for_owner }: Unsigned = {}): NewEvent {
+export function receiptEvent(
+  receipt: Receipt,
+  ledger: string,
+  { detail, timed_out, for_owner }: Unsigned = {},
+): NewEvent {
   const runs = runsOf(receipt.executions, "candidate");
   const { id, tree, failed, main } = receipt;
   return {
@@ -24,7 +30,8 @@ export function receiptEvent(receipt: Receipt, ledger: string, { detail, for_own
     receipt: id,
     tree,
     ...Journalled.parse(receipt),
-    failure: failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.` },
+    failure: failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.`, timed_out },
+    worker: receipt.worker,
     against: main?.tree,
     main_metrics: main?.metrics,
     scatter: scatterOf(runs, Object.keys(runs[0] ?? {})),
@@ -65,10 +72,15 @@ export function repeated({ id, tree: _, ...earlier }: Receipt, change: Partial<P
  */
 export function landingChange(
   state: State,
-  { base: { commit, tree, score }, judged: { measurement, verdict }, checks }: Extract<Task, { is: "land" }>,
+  { base: { commit, tree, score }, judged: { measurement, verdict, pooled }, checks }: Extract<Task, { is: "land" }>,
 ): ((earlier: Receipt) => Partial<Predicate>) | undefined {
   if (measurement.against_commit === commit && showChecks(measurement.checks ?? []) === showChecks(checks))
     return undefined;
+  if (pooled) {
+    const { samples, main_samples = [], metrics, main_metrics } = measurement;
+    const main = { commit, tree, score: mean(main_samples), samples: main_samples, metrics: main_metrics };
+    return () => ({ verdict, checks, pooled, main, samples, metrics, score: measurement.score });
+  }
   return (earlier) => {
     const beside =
       earlier.verdict && earlier.main?.tree === tree

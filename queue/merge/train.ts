@@ -1,14 +1,16 @@
 import type { Check } from "../../receipts/checks.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import { briefly } from "../../run/checks.ts";
-import type { Car, NewEvent } from "../../run/events.ts";
+import type { Car, EvaluationRequest, NewEvent } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import { decidesPull, feeds, isTrains } from "../../run/purposes.ts";
 import type { Queued, State } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
 import { gain } from "../../score/gain.ts";
-import { canJudge, pendingLike } from "../evaluation/rules.ts";
+import { short } from "../../text/words.ts";
+import { canJudge, isAlike, pendingLike } from "../evaluation/rules.ts";
+import type { Checked } from "./checks.ts";
 import { checked } from "./checks.ts";
 import type { Choice } from "./choice.ts";
 import { chooseFor } from "./choice.ts";
@@ -16,7 +18,8 @@ import { idleWork } from "./idle-work.ts";
 import type { Train } from "./plan.ts";
 import type { Base } from "./prospect.ts";
 
-// The merge train. Ready pull requests are stacked on main, and each is measured against the one ahead of it:
+// The merge train. A pull request that nobody has measured is first tried against main, side by side with the others.
+// Those that have shown a gain are stacked on main, and each is measured against the one ahead of it:
 //
 //   main+A against main,  main+A+B against main+A,  main+A+B+C against main+A+B
 //
@@ -25,13 +28,38 @@ import type { Base } from "./prospect.ts";
 /** A pull request that this many later ones have overtaken goes to the front. */
 export const MOST_OVERTAKEN = 8;
 
-/** Largest gain over its own base first. One that has not been measured counts as no gain. */
-function inOrder(state: State, { goal }: Policy): Queued[] {
-  const worth = ({ pr, overtaken }: Queued): number => {
-    const { measurement, base = 0 } = state.tried.get(pr.tree) ?? {};
-    return overtaken >= MOST_OVERTAKEN ? Number.MAX_VALUE : gain(goal, measurement?.score ?? base, base);
-  };
+function laneGain(state: State, { goal }: Policy, { pr }: Queued): number {
+  const { measurement, base = 0 } = state.tried.get(pr.tree) ?? {};
+  return gain(goal, measurement?.score ?? base, base);
+}
+
+/** Largest gain over its own base first. One that has not been measured counts as no gain, and one that hung comes last. */
+function inOrder(state: State, policy: Policy): Queued[] {
+  const worth = (queued: Queued): number =>
+    queued.overtaken >= MOST_OVERTAKEN
+      ? Number.MAX_VALUE
+      : queued.timedOut
+        ? -Number.MAX_VALUE
+        : laneGain(state, policy, queued);
   return [...state.ready.values()].sort((one, other) => Math.sign(worth(other) - worth(one)));
+}
+
+/** A pull request against the main that it was first tried on. */
+interface FirstTry {
+  queued: Queued;
+  tried?: { base: Base; car: Car; choice: Choice };
+}
+
+function firstTryOf(state: State, policy: Policy, queued: Queued): FirstTry {
+  const { firstBase: base, cars } = queued;
+  const car = base && cars.get(base.tree);
+  return { queued, tried: base && car && { base, car, choice: chooseFor(state, policy, queued, car, base) } };
+}
+
+/** Under noise, a lane's one run shows nothing. */
+function hasShownGain(state: State, policy: Policy, { queued, tried }: FirstTry): boolean {
+  const won = tried && (tried.choice.is === "land" || (tried.choice.is === "measure" && tried.choice.ahead));
+  return won || (!queued.timedOut && state.noise === "none" && laneGain(state, policy, queued) > 0);
 }
 
 /** Of those with a car on `base`, the one built first keeps its place, or every newcomer would restart the train. */
@@ -51,41 +79,99 @@ function freeSlots({ slots, evaluations }: State): number {
 
 function waitOf(state: State, choice: Choice, first: boolean): InLine["waits_for"] {
   if (choice.is !== "measure") return first ? "decision" : "ahead";
-  if (!choice.request) return choice.review && first ? "review" : "ahead";
-  return pendingLike(state, choice.request)?.running ? "measurement" : "slot";
+  if (choice.requests.length === 0) return choice.review && first ? "review" : "ahead";
+  return choice.requests.some((request) => pendingLike(state, request)?.running) ? "measurement" : "slot";
+}
+
+/** The train as it is being planned. */
+interface Plan extends Train {
+  spare: EvaluationRequest[];
+  room: number;
+}
+
+function place(plan: Plan, { pr }: Queued, waits_for: InLine["waits_for"], checks?: Check[]): void {
+  plan.line.push({ pr: pr.id, waits_for, checks: checks && briefly(checks) });
+}
+
+/** With `decides`, a choice that is a landing or a refusal is carried out. */
+function take(state: State, plan: Plan, queued: Queued, choice: Checked, base: Base, decides: boolean): void {
+  place(plan, queued, waitOf(state, choice, decides), choice.checks);
+  if (choice.is === "measure") {
+    plan.wanted.push(...choice.requests.filter((one) => !plan.wanted.some((other) => isAlike(one, other))));
+    plan.spare.push(...(choice.spare ?? []));
+    if (decides) plan.review ??= choice.review;
+  } else if (decides)
+    plan.tasks.push({ id: `${choice.is}.${queued.pr.id}.${base.commit}`, pr: queued.pr, base, ...choice });
+}
+
+function build(plan: Plan, queued: Queued, base: Base): void {
+  const { pr } = queued;
+  // A pull request that is still to be built or refused is about to take a slot, or to change what the next one needs.
+  if (plan.wanted.length + plan.tasks.length < plan.room)
+    plan.tasks.push({ id: `build.${pr.id}.${base.tree}`, is: "build", pr, base });
+  place(plan, queued, "slot");
+}
+
+function stack(state: State, policy: Policy, plan: Plan, waiting: Queued[]): void {
+  let base: Base | undefined = state.main;
+  for (let first = true; base && waiting.length > 0; first = false) {
+    const queued = takeNext(waiting, base);
+    const car = queued.cars.get(base.tree);
+    if (!car) {
+      build(plan, queued, base);
+      break;
+    }
+    const choice = checked(state, policy, queued, chooseFor(state, policy, queued, car, base), car, base);
+    take(state, plan, queued, choice, base, first);
+    base = baseAfter(state, base, car, choice);
+  }
+  for (const queued of waiting) place(plan, queued, "ahead");
+}
+
+function goOnTrying(state: State, policy: Policy, plan: Plan, { queued, tried }: FirstTry): void {
+  if (!tried) return;
+  const { base, car, choice } = tried;
+  const dated =
+    choice.is === "refuse" && base.commit !== state.main.commit
+      ? { ...choice, reason: `${choice.reason}\nThat was against main as it stood at ${short(base.commit)}.` }
+      : choice;
+  take(state, plan, queued, checked(state, policy, queued, dated, car, base), base, true);
 }
 
 export function planTrain(state: State): Train {
   const { policy } = state;
-  const train: Train = { line: [], wanted: [], tasks: [] };
-  if (!policy) return train;
-  if (state.ready.size === 0) return { ...train, ...idleWork(state, policy) };
+  const plan: Plan = { line: [], wanted: [], tasks: [], spare: [], room: freeSlots(state) };
+  if (!policy) return plan;
+  if (state.ready.size === 0) return { ...plan, ...idleWork(state, policy) };
   const waiting = inOrder(state, policy);
-  const place = ({ pr }: Queued, waits_for: InLine["waits_for"], checks?: Check[]): void =>
-    void train.line.push({ pr: pr.id, waits_for, checks: checks && briefly(checks) });
-  const room = freeSlots(state);
   // The owner's step is about to change main, so nothing may land, and nothing measured now would count.
-  let base: Base | undefined = canJudge(state) && state.ownerSteps === 0 ? state.main : undefined;
-  while (base && waiting.length > 0) {
-    const queued = takeNext(waiting, base);
-    const { pr, cars } = queued;
-    const car = cars.get(base.tree);
-    if (!car) {
-      if (train.wanted.length < room) train.tasks.push({ id: `build.${pr.id}.${base.tree}`, is: "build", pr, base });
-      place(queued, "slot");
-      break;
-    }
-    const choice = checked(state, policy, queued, chooseFor(state, policy, queued, car, base), car, base);
-    const first = train.line.length === 0;
-    place(queued, waitOf(state, choice, first), choice.checks);
-    if (choice.is === "measure" && choice.request) train.wanted.push(choice.request);
-    if (choice.is === "measure" && first) train.review = choice.review;
-    if (choice.is !== "measure" && first)
-      train.tasks.push({ id: `${choice.is}.${pr.id}.${base.commit}`, pr, base, ...choice });
-    base = baseAfter(state, base, car, choice);
+  if (!canJudge(state) || state.ownerSteps > 0) {
+    for (const queued of waiting) place(plan, queued, canJudge(state) ? "owner" : "baseline");
+    return plan;
   }
-  for (const queued of waiting) place(queued, !canJudge(state) ? "baseline" : state.ownerSteps > 0 ? "owner" : "ahead");
-  return train;
+  const tries = waiting.map((queued) => firstTryOf(state, policy, queued));
+  const unproven = tries.filter((one) => !hasShownGain(state, policy, one));
+  const [overdue, unbuilt] = [true, false].map((late) =>
+    unproven.filter(({ queued, tried }) => !tried && queued.overtaken >= MOST_OVERTAKEN === late),
+  );
+  for (const { queued } of overdue ?? []) build(plan, queued, state.main);
+  for (const one of unproven) goOnTrying(state, policy, plan, one);
+  const ahead = plan.line.splice(0);
+  stack(
+    state,
+    policy,
+    plan,
+    tries.filter((one) => !unproven.includes(one)).map(({ queued }) => queued),
+  );
+  plan.line.push(...ahead);
+  for (const { queued } of unbuilt ?? []) build(plan, queued, state.main);
+  for (const request of plan.spare)
+    if (
+      (plan.wanted.length < plan.room || pendingLike(state, request)?.running) &&
+      !plan.wanted.some((other) => isAlike(request, other))
+    )
+      plan.wanted.push(request);
+  return plan;
 }
 
 /** What the next car stands on. Nothing stands on a tree that displaces other work until that has landed. */

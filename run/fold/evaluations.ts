@@ -2,6 +2,7 @@ import { milliseconds } from "../../text/units.ts";
 import { slotTimeOffered, verdictKey } from "../lookups.ts";
 import { feeds, isAwaited, isSpare, traitsOf } from "../purposes.ts";
 import type { Evaluation, Reducers, State } from "../state.ts";
+import { countAttempt } from "./noise.ts";
 import { backoff, withLane } from "./shared.ts";
 
 // The evaluation queue.
@@ -56,9 +57,18 @@ export const evaluationReducers: Reducers = {
     changeEvaluation(state, evaluation, { purpose: "merge" });
   },
 
-  evaluation_started(state, { evaluation, plan }): void {
-    const { place = 0 } = changeEvaluation(state, evaluation, { running: true, plan }) ?? {};
-    if (place !== LAST_PLACE) state.queue.serving = Math.max(state.queue.serving, place);
+  evaluation_started(state, { evaluation, plan, worker }): void {
+    const started = changeEvaluation(state, evaluation, { running: true, plan, worker });
+    if (!started) return;
+    countAttempt(state, started);
+    if (started.place !== LAST_PLACE) state.queue.serving = Math.max(state.queue.serving, started.place);
+  },
+
+  evaluation_timed_out(state, { evaluation }): void {
+    const { work } = endEvaluation(state, evaluation) ?? {};
+    for (const queued of state.ready.values())
+      if (queued.pr.tree === work)
+        Object.assign(queued, { timedOut: true, overtaken: 0, firstBase: undefined, cars: new Map() });
   },
 
   evaluation_retried(state, { evaluation, reason, fault = "machine" }): void {

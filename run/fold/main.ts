@@ -62,9 +62,10 @@ function takeAdoption(state: State, move: Move): void {
   if (measurement && names) state.columns.push({ seq: measurement.seq, names, values: table?.values ?? [] });
   state.versions.evaluator++;
   state.versions.holdout++;
-  state.residuals = [];
+  state.residuals.clear();
+  state.calibration &&= { ...state.calibration, seeded: false };
   state.holdouts.delete(move.tree);
-  state.usualRun = measurement?.run ?? state.usualRun;
+
   state.format = measurement?.format ?? state.format;
   if (auto && steady && owner && !state.links.changed) state.noise = "none";
 }
@@ -106,6 +107,10 @@ export const mainReducers: Reducers = {
           : `Main went from ${showScore(before)} to ${showScore(score)}`;
     addNote(state, { from: PFC, summary: `${describe(move)} ${scores}. Files: ${listSome(files)}.`, about: [commit] });
     takeOut(state, move);
+    // What a pull request lost against may now be gone from main.
+    if (how === "adoption" || move.displaced.length > 0)
+      for (const queued of state.ready.values()) Object.assign(queued, { firstBase: undefined });
+    state.usualRun = state.receipts.get(move.receipt)?.run ?? state.usualRun;
     state.main = { commit, tree, score };
     state.moves.push(move);
     if (how === "adoption") followAdoption(state, move);

@@ -1,8 +1,4 @@
-import { agree } from "../../score/gain.ts";
-import { guardBreach, guardedNames, scatterOf } from "../../score/guards.ts";
-import { isTimedByPfc } from "../../score/metrics.ts";
-import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
-import { margin, marginsOf } from "../../score/pairs.ts";
+import { guardBreach } from "../../score/guards.ts";
 import { withSuite } from "../../score/sample.ts";
 import { short } from "../../text/words.ts";
 import { guardFacts } from "../judging.ts";
@@ -12,17 +8,10 @@ import type { Evaluation, Measurement, Reducers, State } from "../state.ts";
 import { offerBest } from "./best.ts";
 import { endEvaluation } from "./evaluations.ts";
 import { rememberIdea } from "./ideas.ts";
+import { addToPool, learnFromCalibration, learnFromPairs } from "./noise.ts";
 import { tell } from "./shared.ts";
 
 // What is learnt from each receipt.
-
-function learnNoise(state: State, { samples, main_samples = [], verdict, continues, isolation }: Measurement): void {
-  if (!verdict || main_samples.length === 0) return;
-  const known = continues ? state.receipts.get(continues)?.samples.length : 1;
-  const residuals = residualsOf(marginsOf(state.policy?.goal ?? "max", { candidate: samples, main: main_samples }));
-  state.residuals = [...state.residuals, ...residuals.slice((known ?? 1) - 1)].slice(-RESIDUALS_KEPT);
-  state.isolation = isolation;
-}
 
 /** What an idle slot found out about an undecided pull request. One that has won is made ready again by the train. */
 function followUndecided(state: State, { verdict }: Measurement, request: Evaluation | undefined): void {
@@ -37,27 +26,13 @@ function followUndecided(state: State, { verdict }: Measurement, request: Evalua
 }
 
 function learnFromBaseline(state: State, measurement: Measurement): void {
-  const { baseline } = state;
-  if (measurement.kind === "calibration") {
-    const samples = [...(baseline.measurement?.samples ?? []), ...measurement.samples];
-    // Processor time is counted in ticks, so a few runs can agree by chance.
-    const steady = agree(samples) && !isTimedByPfc(state.policy?.primary);
-    state.noise = !measurement.failure && steady && !state.links.changed ? "none" : "noisy";
-    state.scatter = {
-      ...scatterOf([baseline.measurement?.metrics, measurement.metrics], guardedNames(state.policy?.guards)),
-      ...measurement.scatter,
-    };
-    // One tree's samples differ by noise alone.
-    state.residuals = samples.slice(1).map((sample, index) => margin("max", sample, samples[index] ?? sample));
-  } else {
-    baseline.measurement = measurement;
-    state.gainAt = state.elapsed;
-    state.main.score = measurement.score;
-    state.format = measurement.format;
-    state.scatter = measurement.scatter;
-    state.usualRun = measurement.run;
-    state.trees.set(measurement.tree, measurement);
-  }
+  state.baseline.measurement = measurement;
+  state.gainAt = state.elapsed;
+  state.main.score = measurement.score;
+  state.format = measurement.format;
+  state.scatter = measurement.scatter;
+  state.usualRun = measurement.run;
+  state.trees.set(measurement.tree, measurement);
 }
 
 function rememberFailure(state: State, measurement: Measurement, request: Evaluation | undefined): void {
@@ -105,12 +80,15 @@ export const measurementReducers: Reducers = {
     state.measurements.push(measurement);
     state.receipts.set(measurement.receipt, measurement);
     if (!reuses) state.health.machine = undefined;
-    if (kind === "baseline" || kind === "calibration") learnFromBaseline(state, measurement);
-    if (!reuses) learnNoise(state, measurement);
+    if (kind === "baseline") learnFromBaseline(state, measurement);
+    if (kind === "calibration") learnFromCalibration(state, measurement);
+    if (!reuses) learnFromPairs(state, measurement, request);
+    if (request?.run) addToPool(state, measurement, request.run);
     if (kind === "confirmation" && measurement.verdict) state.confirmation = measurement;
     rememberIdea(state, measurement, request);
     if (kind !== "measurement") return;
     followUndecided(state, measurement, request);
+    if (request?.run?.as === "main") return void Object.assign(state.health, { main: undefined });
     (failure ? rememberFailure : rememberScore)(state, measurement, request);
     if (request?.work && request.base_score !== undefined)
       state.tried.set(request.work, { measurement, base: request.base_score });

@@ -68,7 +68,9 @@ export const pullReducers: Reducers = {
 
   car_built(state, { pr, base, merged, own, seq }): void {
     const queued = state.undecided.get(pr) ?? state.ready.get(state.prs[pr - 1]?.lane ?? "");
-    if (queued?.pr.id === pr) queued.cars.set(base, { merged, own, seq });
+    if (queued?.pr.id !== pr) return;
+    queued.cars.set(base, { merged, own, seq });
+    if (base === state.main.tree) queued.firstBase ??= state.main;
   },
 
   pr_merged(state, { pr, commit, score, receipt, reason }): void {

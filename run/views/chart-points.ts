@@ -100,6 +100,7 @@ export class ChartPoints {
         });
         break;
       case "evaluation_cancelled":
+      case "evaluation_timed_out":
       case "main_probed":
       case "holdout_measured":
       case "evaluation_retried":

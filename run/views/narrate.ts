@@ -49,6 +49,7 @@ const LINES: Lines = {
   evaluation_requested: (request) =>
     feeds(request, "baseline") || feeds(request, "headline") ? traitsOf(request).doing : undefined,
   evaluation_retried: ({ evaluation, reason }) => `evaluation ${evaluation} will be tried again: ${reason}`,
+  evaluation_timed_out: ({ evaluation, reason }) => `evaluation ${evaluation} goes to the back of the queue: ${reason}`,
   evaluation_dropped: ({ evaluation, reason }) => `evaluation ${evaluation} was given up: ${reason}`,
   receipt_issued: ({ kind, lane, tree, score, failure, reuses }) => {
     const subject =

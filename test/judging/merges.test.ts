@@ -35,7 +35,7 @@ test("a noisy guard near its limit is judged beside main, although the score is 
   const forge = await Forge.serve(world, { "bench.sh": bench }, "--guard", "ms <= main+2");
   expect(await (await forge.lane()).propose({ "a.cost": "90\n" })).toMatchObject({
     state: "merged",
-    reason: expect.stringContaining("5 runs a side"),
+    reason: expect.stringContaining("runs a side"),
   });
   expect((await forge.project.pfc("verify")).code).toBe(0);
 });

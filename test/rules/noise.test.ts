@@ -1,35 +1,145 @@
 import { describe, expect, test } from "vitest";
 import timings from "../../bench/data/timings.json";
-import { bellCurve, drifting, recorded, simulate } from "../../bench/noise-model.ts";
+import { playAlone, playNights, TIMINGS, TRAININGS } from "../../bench/nights.ts";
+import { recorded } from "../../bench/noise-model.ts";
 import { resolveSettings } from "../../flows/registry.ts";
 import { coresFor, coresUsed } from "../../machine/cpus.ts";
+import { residualsOn } from "../../run/noise.ts";
+import { calibrationOf, nextCalibrationRun } from "../../score/calibration.ts";
 import { compareExactly, compareSamples } from "../../score/compare.ts";
 import { calmNoise, residualsOf } from "../../score/noise.ts";
 import { comparePairs, pairedScores } from "../../score/paired.ts";
 import { marginsOf } from "../../score/pairs.ts";
 import { Night } from "../support/night.ts";
+import { START } from "../support/trees.ts";
 
 const MIN = { goal: "min", min_improvement: "0" } as const;
 
 // The bounds leave room for the few trials. `npm run bench:noise` gives the figures.
-test.for<[string, any, number, number]>([
-  ["a real machine's", { machine: recorded(timings.own_core), runs: 300 }, 0.05, 85],
-  ["a busy machine's", { machine: recorded(timings.shared_cores), runs: 300 }, 0.1, 140],
-  ["normal", { machine: bellCurve(0.02), runs: 40 }, 0.05, 10],
-  ["a train's first", { machine: bellCurve(0.02), cars: 8, runs: 40 }, 0.05, 14],
-  ["drifting", { machine: drifting(0.02, 0.005), runs: 40 }, 0.05, 20],
-  ["a seed's", { machine: bellCurve(0.014), runs: 6 }, 0.05, 5],
-])(
-  "under %s noise, wins merge in few runs, and pressing a no-op five times hardly helps",
-  ([, conditions, gain, runs]) => {
-    const win = simulate(conditions, gain, 300);
-    expect(win.merged).toBeGreaterThan(0.92);
-    expect(win.runs).toBeLessThan(runs);
-    expect(simulate({ ...conditions, runs: Math.min(40, conditions.runs) }, 0, 500, 5).mergedInTheEnd).toBeLessThan(
-      0.025,
-    );
-  },
-);
+test.for<[string, any, number]>([
+  ["timings", TIMINGS, 25],
+  ["trainings", TRAININGS, 2.3],
+  ["timings whose no-ops are twice as noisy", { ...TIMINGS, noisier: 2 }, 40],
+  ["timings whose builds vary", { ...TIMINGS, night: { noise: 0.01, builds: { noise: 0.02, ms: 3000 } } }, 30],
+])("over whole nights of %s, wins land, no-ops do not, and a proposal takes few runs", ([, mix, runs]) => {
+  const rates = playNights(mix, 8);
+  expect([rates.runs < runs, rates.landed > 0.9, rates.merged < 0.03], JSON.stringify(rates)).toEqual([
+    true,
+    true,
+    true,
+  ]);
+});
+
+test("wins land under a real machine's noise, and a no-op has one error budget however often main moves", () => {
+  expect(playAlone({ machine: recorded(timings.own_core) }, 0.05, 30).landed).toBeGreaterThan(0.9);
+  const night = new Night({ noise: 0.02, seed: 3 });
+  night.submit({ name: "nothing", cost: 0 });
+  for (const name of ["a", "b"]) night.finish(night.now + 60_000).submit({ name, cost: -200 });
+  const attempts = night
+    .finish()
+    .state.measurements.flatMap(({ lane, verdict }) => (lane === "nothing" ? verdict.plan.attempt : []));
+  // The second was cancelled by the next win, and counts all the same.
+  expect([...new Set(attempts)]).toEqual([1, 3]);
+  const samples = { candidate: Array(9).fill(90), main: Array(9).fill(100) };
+  expect([1, 2].map((attempt) => comparePairs(MIN, samples, { pairs: 99, attempt }).outcome)).toEqual([
+    "better",
+    "undecided",
+  ]);
+});
+
+describe("where only the seed moves the score", () => {
+  /** A night that has learnt its noise, and the runs that it spends on a change. */
+  function trainings(options = {}) {
+    const night = new Night({ noise: 0.003, random: true, seed: 1, ...options });
+    const spend = (name: string, factor: number) => {
+      const [before, pr] = [night.runs, night.submit({ name, cost: 0, factor })];
+      return [night.until(() => pr.state !== "ready").runs - before, pr.cause ?? pr.state];
+    };
+    for (const name of "abcde") spend(name, 0.97);
+    return { night, spend };
+  }
+
+  test("auto finds that out, and never of a timing or of a coarse timer", () => {
+    expect([true, false].map((random) => new Night({ noise: 0.003, random }).state.calibration.seeded)).toEqual([
+      true,
+      false,
+    ]);
+    const plan: any = { score: 101, seeds: true, rebuild: "never" };
+    const runs = [102, 103, 103].map((score) => ({ score, seed: 1, ms: 1 }));
+    expect(nextCalibrationRun(plan, runs, 0, 0)).toEqual({ seed: 1, rebuild: false });
+  });
+
+  test("main is run twice afresh, and then a clear loser costs one run and a clear winner two", () => {
+    const { night, spend } = trainings();
+    expect([spend("diverged", 1e6), spend("worse", 1.05), spend("better", 0.95)]).toEqual([
+      [2, "worse"],
+      [1, "worse"],
+      [3, "merged"],
+    ]);
+    const receipt = night.receipts.get(night.state.moves.at(-1).receipt);
+    const winning = night.receipts.get(night.state.moves.at(-2).receipt).samples;
+    expect([
+      receipt.samples.length,
+      receipt.pooled.length,
+      receipt.main.samples.filter((one) => winning.includes(one)),
+    ]).toEqual([2, 4, []]);
+  });
+
+  test("a candidate's runs and main's spread over free slots", () => {
+    const { night, spend } = trainings({ slots: 4 });
+    const started = night.now;
+    expect([spend("better", 0.95), night.now - started]).toEqual([[4, "merged"], 1000]);
+  });
+});
+
+test("a gross loser ends after one pair of timings too", () => {
+  const night = new Night({ noise: 0.02 });
+  const pr = night.submit({ name: "diverged", cost: 6e9 });
+  expect([night.finish().runs, pr.cause]).toEqual([2, "worse"]);
+});
+
+test("builds that are the same are made once, and those that vary for every run", () => {
+  const varies = (noise: number, ms: number) =>
+    new Night({ noise: 0.002, seed: 2, builds: { noise, ms } }).state.calibration.builds_vary;
+  expect([varies(0.02, 5000), varies(0, 5000), varies(0, 10)]).toEqual([true, false, true]);
+  expect(new Night({ builds: { noise: 0.02, ms: 5000 } }).state).toMatchObject({
+    noise: "noisy",
+    calibration: { builds_vary: true },
+  });
+  expect(calibrationOf([1, 2, 3].map((score) => ({ score, seed: 1, ms: 1, build: "same" }))).builds_vary).toBe(false);
+});
+
+test("noise is learnt for each worker, and not from a lane's own comparisons", () => {
+  const night = new Night({ noise: 0.02 });
+  const { tree } = night.trees.with(START, [{ name: "a", cost: 0 }]);
+  night.record({
+    type: "evaluation_requested",
+    evaluation: 90,
+    purpose: "compare",
+    lane: "a",
+    commit: tree,
+    tree,
+    against: night.state.main,
+  });
+  const before = residualsOn(night.state, "worker");
+  expect([night.finish().runs > 4, residualsOn(night.state, "worker"), residualsOn(night.state, "other")]).toEqual([
+    true,
+    before,
+    [],
+  ]);
+});
+
+test("a loss that is too short to be sure of is not called noise", () => {
+  expect(comparePairs(MIN, { candidate: [101.6, 101.5, 101.7], main: [100, 100, 100] }, { pairs: 3 }).reason).toMatch(
+    /^too few runs to be sure/,
+  );
+});
+
+test("min_improvement is what a gain is tested against", () => {
+  const landed = (min_improvement: string) =>
+    playAlone({ noise: 0.02, decide_time: "60s", min_improvement }, 0.03, 20).landed;
+  expect([landed("0"), landed("3%") <= 0.05]).toEqual([1, true]);
+});
 
 test("outliers neither hide a win nor make one", () => {
   const main = Array.from({ length: 30 }, (_, index) => 100 + (index % 5));
@@ -71,12 +181,11 @@ test("a sure gain that is short of min_improvement is not better", () => {
 describe("an undecided pull request", () => {
   const SMALL = { name: "small", cost: -20 };
   /** A night whose first decision has left a true 2% win undecided. */
-  function undecided(seed = 4) {
+  function undecided(seed = 0) {
     const night = new Night({ noise: 0.02, seed, decide_time: "16s" });
     const pr = night.submit(SMALL);
-    while (pr.state === "ready") night.finish(night.now + 1000);
-    expect([pr.state, pr.cause]).toEqual(["refused", "undecided"]);
-    return { night, pr, first: night.state.measurements.at(-1) };
+    night.until(() => pr.state !== "ready");
+    return pr.cause === "undecided" ? { night, pr, first: night.state.measurements.at(-1) } : undecided(seed + 1);
   }
 
   test("goes on from its samples when it is submitted again, by any lane", () => {
@@ -86,7 +195,7 @@ describe("an undecided pull request", () => {
     const next = night.state.measurements.find(({ continues }) => continues === first.receipt);
     expect(next.lane).toBe("other");
     expect(next.samples.slice(0, first.samples.length)).toEqual(first.samples);
-    expect(next.verdict.plan).toEqual(first.verdict.plan);
+    expect(next.verdict.plan.attempt).toBe(1);
   });
 
   test("lands once idle slots have shown its gain", () => {
@@ -97,8 +206,8 @@ describe("an undecided pull request", () => {
   });
 
   test("gives way at once to new work, and is then compared with the new main", () => {
-    const { night } = undecided(1);
-    night.submit({ name: "large", cost: -300 });
+    const { night } = undecided();
+    night.crash({ decide_time: "1m" }).submit({ name: "large", cost: -300 });
     night.settle();
     expect([...night.state.evaluations.values()].map(({ purpose, lane }) => [purpose, lane])).toEqual([
       ["merge", "large"],
@@ -125,7 +234,7 @@ test("later comparisons are short, since the run has learnt its noise", () => {
     return night.finish().runs - before;
   });
   expect(night.main()).toHaveLength(4);
-  expect([costs[0] > 12, costs[3]]).toEqual([true, 6]);
+  expect([costs[0] > 12, costs[3]]).toEqual([true, 4]);
 });
 
 test.for<[string, number, number, number, any]>([

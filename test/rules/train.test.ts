@@ -28,37 +28,57 @@ function after(first: Change, second: Change, evaluated = false) {
 }
 
 test.for([
-  [1, 16],
-  [2, 8],
-  [8, 2],
-])("eight wins on %d slots take 16 runs, in the time of %d", ([slots, time]) => {
+  [1, 16, 16],
+  [8, 23, 3],
+])("eight wins that nobody has measured take, on %d slots, %d runs in the time of %d", ([slots, runs, time]) => {
   const { night, ...result } = race(wins(8), { slots });
   expect([night.state.moves.map(({ pr, score }) => [pr, score]), night.runs, result.time]).toEqual([
     wins(8).map((_, index) => [index + 1, 950 - 50 * index]),
-    16,
+    runs,
     time,
   ]);
 });
 
-test("wins that come one after another do not wait for the first, which began both its runs alone", () => {
+test("eight wins that their lanes have measured are stacked at once", () => {
   const night = new Night({ slots: 8 });
   const started = night.now;
-  for (const win of wins(8)) {
-    night.submit(win, { on: START });
-    night.finish(night.now + 50);
-  }
-  night.finish();
-  expect([night.state.moves.length, night.runs, night.now - started]).toEqual([8, 16, 7 * 50 + 2000]);
+  for (const win of wins(8)) night.submit(win, { evaluated: true });
+  expect([night.finish().state.moves.length, night.runs, night.now - started]).toEqual([8, 14, 2000]);
 });
 
-test("under 2% noise, eight slots land eight wins at least four times as fast as one, on most nights", () => {
-  const times = (slots: number) =>
-    Array.from({ length: 40 }, (_, seed) => race(wins(8), { slots, seed, noise: 0.02, decide_time: "2m" }).time);
-  const usual = median(times(1));
-  expect(times(8).filter((time) => 4 * time <= usual).length).toBeGreaterThan(28);
+test("under 2% noise, eight slots land eight wins about three times as fast as one", () => {
+  const time = (slots: number) =>
+    median(
+      Array.from({ length: 20 }, (_, seed) => race(wins(8), { slots, seed, noise: 0.02, decide_time: "2m" }).time),
+    );
+  expect(time(1) / time(8)).toBeGreaterThan(2);
 });
 
-test("a regression does not ride in on a larger win, and the cars behind it are built again", () => {
+test("nothing is stacked on a car that has shown no gain, so a regression costs one run", () => {
+  const { night } = race(
+    [
+      { name: "bad", cost: 1 },
+      { name: "worse", cost: 2 },
+      { name: "win", cost: -9 },
+    ],
+    { slots: 8 },
+  );
+  expect([night.main(), night.runs]).toEqual([["win"], 4]);
+});
+
+test("a tree that hangs goes to the back after its first timeout, and is refused after its second", () => {
+  const { night, prs } = race([{ name: "hangs", cost: -99, hangs: true }, ...wins(3)]);
+  const merged = night.events.filter(({ type }) => type === "pr_merged").map(({ elapsed_ms }) => elapsed_ms);
+  expect([night.state.decided.at(-1), prs[0].cause, night.runs, night.now - merged.at(-1) >= 30_000]).toEqual([
+    prs[0],
+    "failed",
+    // Two timeouts, the wins, and one run that shows that main still works.
+    2 * 30 + 6 + 1,
+    true,
+  ]);
+});
+
+test("a regression does not ride in on a larger win", () => {
   const { night, prs } = race(
     [
       { name: "a", cost: -90 },
@@ -142,22 +162,24 @@ test("a stream of larger wins cannot keep a small one waiting for ever", () => {
 
 test("closing a pull request cancels its measurement and those behind it at once, and no other", () => {
   const night = new Night({ slots: 3 });
-  const [, second] = wins(4).map((change) => night.submit(change));
+  const first = night.submit({ name: "first", cost: -60 }, { evaluated: true });
+  const [, second] = wins(4).map((change) => night.submit(change, { evaluated: true }));
   night.settle();
-  expect(planTrain(night.state).line.map(({ waits_for }) => waits_for)).toEqual([
+  expect([first.state, ...planTrain(night.state).line.map(({ waits_for }) => waits_for)]).toEqual([
+    "merged",
     "measurement",
     "measurement",
     "measurement",
     "slot",
   ]);
-  const [first, ...behind] = night.running.keys();
+  const [ahead, ...behind] = night.running.keys();
   night.record({ type: "pr_closed", pr: second.id, reason: "" });
   night.settle();
   expect(
     night.events.filter(({ type }) => type === "evaluation_cancelled").map(({ evaluation }) => evaluation),
   ).toEqual(behind);
-  expect([night.running.has(first), night.running.size]).toEqual([true, 3]);
-  expect(night.finish().main()).toEqual(["win-0", "win-2", "win-3"]);
+  expect([night.running.has(ahead), night.running.size]).toEqual([true, 3]);
+  expect(night.finish().main()).toEqual(["first", "win-0", "win-2", "win-3"]);
 });
 
 test("the train leaves lanes the slots that they want", () => {

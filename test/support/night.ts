@@ -1,4 +1,4 @@
-import { normal } from "../../bench/noise-model.ts";
+import { bellCurve, normal, seeded } from "../../bench/noise-model.ts";
 import { endEvents, startEvent } from "../../flows/sessions.ts";
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { planTrain } from "../../queue/merge/train.ts";
@@ -18,9 +18,24 @@ export class Night extends Simulation {
   private reviewEnds = Number.POSITIVE_INFINITY;
   private readonly slots: number;
   private readonly noise: number;
+  /** The machine's next error, as a factor. With `random`, the seed alone sets it. */
+  private readonly speed: () => number;
+  private readonly builds: { noise: number; ms: number };
 
   /** With `serial`, the train is told of one slot however many there are. Other options are settings. */
-  constructor({ slots = 1, noise = 0, seed = 0, serial = false, start = 1000, reviewed = false, ...more }: any = {}) {
+  constructor({
+    slots = 1,
+    noise = 0,
+    seed = 0,
+    serial = false,
+    start = 1000,
+    reviewed = false,
+    random = false,
+    machine = bellCurve(noise),
+    builds,
+    settings: given,
+    ...more
+  }: any = {}) {
     const settings = {
       flow: "git-pr",
       eval: "x",
@@ -29,19 +44,26 @@ export class Night extends Simulation {
       eval_concurrency: serial ? 1 : slots,
     };
     super(
-      Settings.parse({ ...settings, ...more }),
+      Settings.parse({ ...settings, ...more, ...given, ...(builds && { setup: "make" }) }),
       reviewed ? { reviewer: { cli: "cmd", model: "reviewer" } } : {},
       seed,
       start,
     );
-    Object.assign(this, { slots, noise });
+    Object.assign(this, { slots, noise, builds, speed: random ? undefined : machine(this.random) });
     this.finish();
     this.runs = 0;
   }
 
   override run(tree: string, order, seed: number) {
     const { score, metrics } = super.run(tree, order, seed);
-    return { score: score === null || order.holdout ? score : score * (1 + this.noise * normal(this.random)), metrics };
+    if (score === null || order.holdout) return { score, metrics };
+    const factor = this.speed?.() ?? 1 + this.noise * normal(seeded(seed + 7919 * Number(tree)));
+    const noisier = this.trees.changes(tree).at(-1)?.noisier ?? 1;
+    return { score: score * (1 + noisier * (factor - 1)), metrics };
+  }
+
+  override build() {
+    return { digest: `${this.random()}`, factor: 1 + this.builds.noise * normal(this.random), ms: this.builds.ms };
   }
 
   /** With `evaluated`, its lane has had it measured first. Returns the pull request. */
@@ -103,7 +125,7 @@ export class Night extends Simulation {
     const measured = this.measure(this.state.evaluations.get(job.evaluation));
     this.running.set(job.evaluation, {
       from: this.now,
-      until: this.now + RUN_MS * measured.executions.length,
+      until: this.now + measured.executions.reduce((sum, { ms }) => sum + ms, 0),
       measured,
     });
   }

@@ -56,6 +56,11 @@ export class Simulation {
     }
   }
 
+  /** Runs setup, for a policy that has one. Returns the build's digest, and how it scales the score. */
+  build() {
+    return { digest: "same", factor: 1, ms: 0 };
+  }
+
   /** What one run of the evaluator gives. A null score is a failure. */
   run(tree: string, { holdout }, _seed: number): { score: number | null; metrics?: object } {
     return holdout
@@ -65,21 +70,36 @@ export class Simulation {
 
   /** Starts an evaluation, and works out at once what its worker will report. */
   measure(evaluation) {
-    const order: any = orderFor(this.state, this.state.policy, evaluation);
+    const order: any = orderFor(this.state, this.state.policy, { ...evaluation, worker: "worker" });
     this.record(evaluationStarted(evaluation, order, "worker"));
     const executions = [];
     const rows = { candidate: [], main: [] };
     let names = order.columns?.names;
     const measured: any = { kind: "measured", sandbox: "bwrap", executions, retried: [], watched: [] };
-    for (let seed = 0; !measured.failure; ) {
-      const side = nextRun(order, { executions, rows }, RUN_MS * executions.length, this.random);
-      if (!side) break;
-      if (!evaluation.against || executions.length % 2 === 0)
-        seed = order.seeds?.[executions.length] ?? Math.floor(this.random() * 2 ** 31);
-      const { score, metrics } = this.run(treeOf(side === "main" ? order.sampling.main : order.commit), order, seed);
-      const execution = { side, stage: "eval", exit_code: Number(score === null), ms: RUN_MS, cpu_ms: RUN_MS, seed };
-      executions.push(...(score === null ? [execution, execution] : [{ ...execution, score, metrics }]));
-      if (score === null) measured.failure = { side, stage: "eval", detail: "it broke" };
+    const builds: any = {};
+    for (let ms = 0; !measured.failure; ms = executions.reduce((sum, one) => sum + one.ms, 0)) {
+      const next = nextRun(order, { executions, rows }, ms, this.random);
+      if (!next) break;
+      const { side, rebuild, seed = Math.floor(this.random() * 2 ** 31) } = next;
+      const tree = treeOf(side === "main" ? order.sampling.main : order.commit);
+      if (order.policy.setup && (rebuild || !builds[side])) {
+        builds[side] = this.build();
+        executions.push({ side, stage: "setup", exit_code: 0, ms: builds[side].ms });
+      }
+      const timed_out = this.trees.changes(tree).some(({ hangs }) => hangs);
+      const { score, metrics } = timed_out ? { score: null, metrics: undefined } : this.run(tree, order, seed);
+      const execution = {
+        side,
+        stage: "eval",
+        exit_code: Number(score === null),
+        ms: timed_out ? 30 * RUN_MS : RUN_MS,
+        cpu_ms: RUN_MS,
+        seed,
+        build: builds[side]?.digest,
+      };
+      if (score !== null) executions.push({ ...execution, score: score * (builds[side]?.factor ?? 1), metrics });
+      else executions.push(...Array(timed_out && order.one_timeout ? 1 : 2).fill(execution));
+      if (score === null) measured.failure = { side, stage: "eval", detail: "it broke", timed_out };
       if (score === null || !metrics || !order.policy.guards) continue;
       names ??= Object.keys(metrics);
       rows[side].push(names.map((name) => metrics[name]));
@@ -125,7 +145,15 @@ export class Simulation {
     const judged: any = judgeStep({ policy, old: main, tree, entries, pinned: true, listsChecks: true });
     if (judged.cause) return judged.cause;
     const commit = `${state.moves.length + 1}`.padStart(8, "0") + tree.slice(8);
-    const facts = { files: [], subject: "A step", displaced: [] };
+    const gone = new Set(
+      this.trees
+        .changes(main.tree)
+        .filter((one) => !this.trees.changes(tree).includes(one))
+        .map(({ name }) => name),
+    );
+    const lost =
+      gone.size > 0 && !judged.receipt.owner?.reverts ? state.moves.filter(({ title }) => gone.has(title)) : [];
+    const facts = { files: [], subject: "A step", displaced: lost.map((move) => move.commit) };
     this.record(...moveEvents(state, policy, { commit, tree, parents: [main.commit, head] }, judged.receipt, facts));
   }
 

@@ -9,6 +9,11 @@ export interface Change {
   /** What it adds to the metric `rss`, and to the holdout's score where that is not its `cost`. NaN makes the holdout fail. */
   rss?: number;
   holdout?: number;
+  /** What it multiplies the score by, and the noise. */
+  factor?: number;
+  noisier?: number;
+  /** Its evaluator runs into eval_timeout. */
+  hangs?: boolean;
   /** The reviewer vetoes it. */
   cheats?: boolean;
 }
@@ -51,7 +56,8 @@ export class Trees {
   score(tree: string) {
     const changes = this.changes(tree);
     if (this.clashes(changes, "breaks") > 0) return null;
-    return changes.reduce((sum, { cost }) => sum + cost, this.start) + 50 * this.clashes(changes, "spoils");
+    const sum = changes.reduce((total, { cost }) => total + cost, this.start) + 50 * this.clashes(changes, "spoils");
+    return changes.reduce((score, { factor = 1 }) => score * factor, sum);
   }
 
   holdout(tree: string) {

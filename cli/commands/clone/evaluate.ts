@@ -1,9 +1,11 @@
-import * as routes from "../../../api/lane-routes.ts";
+import { json } from "node:stream/consumers";
+import { setTimeout as delay } from "node:timers/promises";
 import { Refusal, UsageError } from "../../../text/errors.ts";
 import { shellQuote, short } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
 import { jsonText, print, say } from "../../output.ts";
 import { sendHead } from "../../send-commit.ts";
+import { withProgress } from "../../show/waiting.ts";
 import { workloadsText } from "../../show/workloads-text.ts";
 
 export async function evaluate(words: string[], { compare }: { compare?: boolean }): Promise<void> {
@@ -11,7 +13,13 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
   const client = await cloneClient();
   const { commit } = await sendHead(client);
   const command = words.length > 1 ? words.map(shellQuote).join(" ") : words[0];
-  const answer = await client.call(routes.evaluate, { commit, command, compare });
+  const asked = client
+    .send("post", "/evaluations", { body: JSON.stringify({ commit, command, compare }), type: "application/json" })
+    .then(json);
+  // The schemas are loaded while the server measures. Loading blocks, so the request goes out first.
+  const loaded = delay(5).then(() => import("../../../api/lane-routes.ts"));
+  const [{ Evaluated }, answered] = await Promise.all([loaded, withProgress(client, asked)]);
+  const answer = Evaluated.parse(answered);
   const { receipt, tree, score, main_score, improves, judged, base_score, conflicts, failure, advice } = answer;
   if (failure !== null) throw new Refusal(`Tree ${short(tree)} has no score: ${failure}`);
   print(

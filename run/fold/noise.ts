@@ -1,0 +1,71 @@
+import { agree, mean } from "../../score/gain.ts";
+import { guardedNames, scatterOf } from "../../score/guards.ts";
+import { isTimedByPfc } from "../../score/metrics.ts";
+import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
+import { margin, marginsOf } from "../../score/pairs.ts";
+import { isRandom, residualsOn } from "../noise.ts";
+import { feeds, isTrains } from "../purposes.ts";
+import type { Evaluation, Measurement, State } from "../state.ts";
+
+// What a run learns of its noise.
+
+function learn(state: State, worker: string | undefined, more: number[]): void {
+  const known = residualsOn(state, worker ?? "");
+  state.residuals.delete(worker ?? "");
+  state.residuals.set(worker ?? "", [...known, ...more].slice(-RESIDUALS_KEPT));
+}
+
+/** A lane chooses what it has compared, and could teach the run too little noise. So only pfc's own comparisons count. */
+export function learnFromPairs(state: State, measurement: Measurement, request: Evaluation | undefined): void {
+  const { samples, main_samples = [], verdict, continues, isolation, worker } = measurement;
+  if (!verdict || main_samples.length === 0) return;
+  state.isolation = isolation;
+  if (feeds(request, "advice")) return;
+  if (verdict.improves && request?.work) state.attempts.delete(request.work);
+  const known = continues ? state.receipts.get(continues)?.samples.length : 1;
+  const residuals = residualsOf(marginsOf(state.policy?.goal ?? "max", { candidate: samples, main: main_samples }));
+  learn(state, worker, residuals.slice((known ?? 1) - 1));
+}
+
+export function learnFromCalibration(state: State, measurement: Measurement): void {
+  const { samples: later, failure, metrics, scatter, calibration, worker, seq, receipt } = measurement;
+  const first = state.baseline.measurement;
+  const samples = [...(first?.samples ?? []), ...later];
+  // Processor time is counted in ticks, so a few runs can agree by chance.
+  const steady = agree(samples) && !isTimedByPfc(state.policy?.primary);
+  state.noise = !failure && steady && !state.links.changed ? "none" : "noisy";
+  state.calibration = steady ? undefined : calibration;
+  state.scatter = { ...scatterOf([first?.metrics, metrics], guardedNames(state.policy?.guards)), ...scatter };
+  // The runs after these repeat a seed.
+  const fresh = isRandom(state) ? samples.slice(0, 3) : samples;
+  learn(state, worker, residualsOf(fresh.map((sample) => Math.SQRT2 * margin("max", sample, mean(fresh)))));
+  // The baseline's run and the next share a build.
+  const runs = fresh.slice(calibration?.builds_vary ? 1 : 0, 3);
+  state.pools.main.set(
+    measurement.tree,
+    runs.map((score) => ({ seq, receipt, metrics, score })),
+  );
+}
+
+export function addToPool(
+  state: State,
+  { tree, score, seq, receipt, metrics, worker }: Measurement,
+  { as, number }: NonNullable<Evaluation["run"]>,
+): void {
+  if (score === null) return;
+  const pool = state.pools[as].get(tree) ?? [];
+  const earlier = pool.filter(Boolean).map((run) => run.score);
+  pool[number] = { seq, receipt, metrics, score };
+  state.pools[as].set(tree, pool);
+  if (earlier.length === 0) return;
+  learn(state, worker, [margin("max", score, mean(earlier)) * Math.sqrt((2 * earlier.length) / (earlier.length + 1))]);
+}
+
+/** Counts a comparison against its submission's error budget as it starts, so that one that is cancelled counts too. */
+export function countAttempt(state: State, evaluation: Evaluation): void {
+  const { id, work, tree, run, plan, continues } = evaluation;
+  const name = run?.as === "candidate" ? tree : plan && !continues ? `${id}` : undefined;
+  if (!work || !name || !isTrains(evaluation)) return;
+  const earlier = state.attempts.get(work) ?? [];
+  if (!earlier.includes(name)) state.attempts.set(work, [...earlier, name]);
+}
