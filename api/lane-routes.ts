@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
+import { OutputList } from "../run/outputs.ts";
 import { PullDetails, PullStatus } from "../run/views/status-schema.ts";
 import { Workloads } from "../run/views/workloads.ts";
 import { Comparison, Metrics } from "../score/schemas.ts";
@@ -38,6 +39,8 @@ export const Evaluated = z.object({
   conflicts: z.array(z.string()),
   metrics: Metrics,
   workloads: Workloads.optional(),
+  /** The end of what was printed. Null when that is hidden. */
+  output: z.string().nullable(),
   failure: z.string().nullable(),
   /** What the result means for the lane, and what to do next. */
   advice: z.string(),
@@ -83,5 +86,8 @@ export const readyPull = route(
 );
 export const closePull = route("post", "/prs/:id/close", "write", Nothing, PullStatus);
 export const checkpoint = route("post", "/checkpoint", "write", z.object({ text: z.string() }), Nothing);
+
+/** `:id` is `main`, a pull request's number or a receipt. */
+export const listedOutputs = route("get", "/outputs/:id", "share", Nothing, OutputList);
 
 export const StoredArtifact = z.object({ id: z.string(), bytes: z.int() });

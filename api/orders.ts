@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
-import { Execution, ObjectId, Retry, Stage } from "../receipts/statement.ts";
+import { Execution, FailureKind, ObjectId, Outputs, Predicate, Retry, Stage } from "../receipts/statement.ts";
 import { Brief } from "../run/brief.ts";
 import { Hitch, Metering, Outcome, Saved, Workspace } from "../run/events.ts";
 import type { CalibrationRun } from "../score/calibration.ts";
 import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
-import { Columns, Metrics, ScoreFormat, Side, SuiteTool, Table } from "../score/schemas.ts";
+import { Columns, Curves, Metrics, ScoreFormat, Side, SuiteTool, Table } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 
@@ -70,6 +70,12 @@ export const EvaluationOrder = z.object({
   one_timeout: z.boolean().optional(),
   /** The commit of main from whose build `setup` may start. */
   build_from: ObjectId.optional(),
+  /** The rules that stop a hopeless run of the candidate, and the curves that they refer to. */
+  give_up: z.object({ rules: z.array(z.string()), main: Curves.optional(), baseline: Curves.optional() }).optional(),
+  /** How long a run of main takes. */
+  usual_ms: z.number().optional(),
+  /** The digest that the policy's image had at the baseline. */
+  image: z.string().optional(),
   /** Seeds to use again, in place of fresh ones. */
   seeds: z.array(z.int()).optional(),
 });
@@ -96,10 +102,10 @@ export type Watched = z.infer<typeof Watched>;
 
 export const Measured = z.object({
   kind: z.literal("measured"),
-  sandbox: z.enum(["bwrap", "none"]),
+  ...Predicate.pick({ sandbox: true, place: true, image: true }).shape,
   executions: z.array(Execution),
   format: ScoreFormat.optional(),
-  failure: z.object({ side: Side, stage: Stage, detail: z.string(), timed_out: z.boolean().optional() }).optional(),
+  failure: z.object({ side: Side, stage: Stage, detail: z.string(), ...FailureKind.shape }).optional(),
   retried: z.array(Retry),
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),
@@ -109,6 +115,10 @@ export const Measured = z.object({
   /** For an order with `discover`: the tool, and the metrics of `table`. */
   found: z.object({ suite: SuiteTool.optional(), names: z.array(z.string()) }).optional(),
   incremental: z.boolean().optional(),
+  /** Of the candidate's last run: its curves, the end of what it printed, and what it left in `PFC_OUT`. */
+  curves: Curves.optional(),
+  output: z.string().optional(),
+  outputs: Outputs.optional(),
 });
 export type Measured = z.infer<typeof Measured>;
 

@@ -3,6 +3,7 @@ import { Predicate } from "../receipts/statement.ts";
 import { Deliverable, Trigger } from "../run/events.ts";
 import { AuditVerdict, Mission, Report } from "../run/replies.ts";
 import { ChartPoint } from "../run/views/chart-points.ts";
+import type { CurvePair } from "../run/views/curves.ts";
 import type { OwnersReview, Pairs } from "../run/views/review.ts";
 import { PullStatus, Status } from "../run/views/status-schema.ts";
 import { Workloads } from "../run/views/workloads.ts";
@@ -146,5 +147,6 @@ export const series = route(
   z.custom<Series>(),
 );
 export const pullView = route("get", "/view/prs/:id", "read", z.object({}), PullView);
+export const pullCurves = route("get", "/view/prs/:id/curves", "read", z.object({}), z.custom<CurvePair>());
 export const evidence = route("get", "/view/audits/:id", "read", z.object({}), Evidence);
 export const logPart = route("get", "/view/logs/:id", "read", z.object({ from: position.default(0) }), LogPart);

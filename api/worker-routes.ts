@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Live } from "../run/live.ts";
 import type { Settings } from "../settings/settings.ts";
 import { milliseconds } from "../text/units.ts";
 import { Nothing } from "./lane-routes.ts";
@@ -56,7 +57,12 @@ export const signals = route(
 );
 
 /** `offset` and a running total make it safe to send again. */
-export const Progress = z.object({ offset: z.int().nonnegative(), log: z.base64(), usd: z.number().nonnegative() });
+export const Progress = z.object({
+  offset: z.int().nonnegative(),
+  log: z.base64(),
+  usd: z.number().nonnegative(),
+  live: Live.optional(),
+});
 export type Progress = z.infer<typeof Progress>;
 
 export const progress = route("post", "/leases/:id/progress", "work", Progress, z.object({ quiet_ms: z.number() }));

@@ -8,6 +8,7 @@ const load = {
   doctor: () => import("./commands/start/doctor.ts"),
   report: () => import("./commands/look/report.ts"),
   history: () => import("./commands/look/history.ts"),
+  outputs: () => import("./commands/look/outputs.ts"),
   open: () => import("./commands/look/open.ts"),
   clean: () => import("./commands/act/clean.ts"),
   backup: () => import("./commands/act/backup.ts"),
@@ -180,6 +181,14 @@ function looking(program: Command): void {
     .option("--format <name>", "text, markdown, json, csv (every measurement) or html")
     .option("-o, --output <file>", "write it here; the file's ending gives the format")
     .action(async (options) => (await load.report()).report(options));
+  onRun(
+    program,
+    "outputs <main|pr|receipt>",
+    "list what that evaluation left in PFC_OUT, or copy it",
+    "pfc outputs main -o best",
+  )
+    .option("-o, --output <dir>", "copy the files into this folder")
+    .action(async (name, options) => (await load.outputs()).outputs(name, options));
   onRun(program, "confirm", "compare main with the baseline afresh, and sign the result", "pfc confirm").action(
     async (options) => (await load.confirm()).confirm(options),
   );

@@ -24,6 +24,8 @@ export class Checkout {
   /** Outside the root, and read-only in the sandbox, so that evaluated code cannot configure pfc's Git. */
   readonly gitDir: string;
   readonly temp: string;
+  /** `PFC_OUT`. */
+  readonly out: string;
   readonly setups: SetupCache;
   readonly git: Git;
   private commit: string | undefined;
@@ -37,6 +39,7 @@ export class Checkout {
     this.root = join(home, "tree");
     this.gitDir = join(home, "git");
     this.temp = join(home, "tmp");
+    this.out = join(home, "out");
     this.git = new Git(this.root, {
       env: { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.root },
       config: originConfig(environment.origin, lfs),

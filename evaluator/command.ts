@@ -1,30 +1,30 @@
 import { statfsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { EvaluationOrder } from "../api/orders.ts";
-import { isAgentKey, loginPaths } from "../lanes/backends/registry.ts";
-import { slotEnv } from "../machine/devices.ts";
+import type { EvaluationOrder, Measured } from "../api/orders.ts";
 import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
-import { commonMounts, sealedMounts, userEnv } from "../machine/environment.ts";
 import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
-import type { Env } from "../platform/git/git.ts";
-import { KILLED, runShell } from "../platform/process.ts";
-import { privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
-import type { Execution, Retry, Stage } from "../receipts/statement.ts";
+import { removeTree } from "../platform/files.ts";
+import { KILLED } from "../platform/process.ts";
+import { namesJudged } from "../receipts/policy.ts";
+import type { Execution, FailureKind, Retry, Stage } from "../receipts/statement.ts";
+import { guardedNames } from "../score/guards.ts";
 import { failuresIn } from "../score/sample.ts";
 import type { Isolation, Side } from "../score/schemas.ts";
-import type { Settings } from "../settings/settings.ts";
-import { milliseconds } from "../text/units.ts";
-import { short, tail } from "../text/words.ts";
-import type { Checkout } from "./checkout.ts";
+import { showDuration } from "../text/units.ts";
+import { printable, short, tail } from "../text/words.ts";
+import { CurveReader } from "./curve-reader.ts";
 import type { Isolator } from "./isolation.ts";
 import { requireLinks } from "./linked-data.ts";
 import type { Gathered } from "./next-run.ts";
+import type { Command, Ended, Place } from "./places/place.ts";
 
 // One of the policy's commands, run once in a checkout that is ready for it.
 
 const NAMES = { setup: "setup", check: "the check", eval: "the evaluator" };
 const LOW_DISK_BYTES = 32 * 1024 * 1024;
+/** How much of the end of its output is passed on: of a lane's own command, and of any other. */
+const OUTPUT_KEPT = { own: 16_384, usual: 2000 };
 
 /** The tree itself is at fault. Any other error is the machine's. */
 export class TreeFailure extends Error {
@@ -32,7 +32,7 @@ export class TreeFailure extends Error {
     readonly stage: Stage,
     readonly side: Side,
     detail: string,
-    readonly timedOut = false,
+    readonly kind: FailureKind = {},
   ) {
     super(detail);
   }
@@ -41,23 +41,14 @@ export class TreeFailure extends Error {
 export interface TrialContext extends Gathered {
   order: EvaluationOrder;
   environment: WorkerEnvironment;
-  channel: Pick<Channel, "signal" | "log">;
-  /** Which of this worker's evaluation slots it runs in, from 0. */
-  slot: number;
+  channel: Pick<Channel, "signal" | "log" | "show" | "keep">;
+  place: Place;
   retried: Retry[];
   isolator: Isolator;
   /** For `PFC_SEED`. It changes with each sample, or with each pair. */
   seed: number;
-}
-
-export interface Command {
-  stage: keyof typeof NAMES;
-  text: string;
-  side: Side;
-  commit: string;
-  checkout: Checkout;
-  /** The hidden paths that it sees. It then has no way to pass them on. */
-  sealed?: string[];
+  /** Of the candidate's latest run of the evaluator. */
+  latest?: Pick<Measured, "curves" | "output">;
 }
 
 export interface Ran {
@@ -66,59 +57,60 @@ export interface Ran {
   wallMs: number;
 }
 
-function evaluatorEnv(settings: Settings): Env {
-  return Object.fromEntries(
-    Object.entries(userEnv()).filter(([name]) => !isAgentKey(settings, name) || settings.eval_env.includes(name)),
-  );
+function whatEnded(
+  { code, timedOut, outOfMemory }: Ended,
+  { settings, usual_ms }: EvaluationOrder,
+  stage: Command["stage"],
+): string {
+  if (outOfMemory) return `took more than memory_limit (${settings.memory_limit}) and was killed`;
+  const usual = usual_ms !== undefined && stage === "eval" ? `, where main takes ${showDuration(usual_ms)}` : "";
+  return timedOut
+    ? `ran past eval_timeout (${settings.eval_timeout}) and was killed${usual}`
+    : `exited with status ${code}`;
 }
 
-export async function runCommand(
-  context: TrialContext,
-  { stage, text, side, commit, checkout, sealed }: Command,
-): Promise<Ran> {
-  const { order, environment, channel, slot, executions, isolator, seed } = context;
-  const { settings, workspace, policy } = order;
-  const usual = commonMounts(environment, settings, workspace, checkout.temp);
-  const mounts = sealed ? sealedMounts(usual, sealed) : usual;
-  const cwd = join(checkout.root, policy.dir);
-  await mkdir(cwd, { recursive: true });
+export async function runCommand(context: TrialContext, command: Command): Promise<Ran> {
+  const { order, environment, channel, place, executions, isolator, seed } = context;
+  const { stage, text, side, commit, checkout, sealed } = command;
+  const { settings, policy } = order;
+  const evaluating = stage === "eval";
+  await mkdir(join(checkout.root, policy.dir), { recursive: true });
+  await removeTree(checkout.out);
+  await mkdir(checkout.out);
   requireLinks(environment.home, policy.link);
-  const wrapper = sandboxArgs(environment.sandbox, {
-    ...mounts,
-    hidden: [...mounts.hidden, ...loginPaths(settings)],
-    own: [checkout.root],
-    readOnly: [...mounts.readOnly, checkout.gitDir],
-    mentions: [...mounts.mentions, text],
-  });
-  const [stdout, output] = [tailLog(2 * LOG_END_BYTES), tailLog(4096)];
   channel.log(`[pfc: ${stage} of ${side} ${short(commit)}: ${text}]\n`);
+
+  const [stdout, output] = [tailLog(2 * LOG_END_BYTES), tailLog(OUTPUT_KEPT.own)];
+  const reader = new CurveReader(
+    [...namesJudged(policy), ...guardedNames(settings.give_up)],
+    side === "candidate" ? order.give_up : undefined,
+  );
+  const hopeless = new AbortController();
+  const doing = { place: place.name, stage, side, run: executions.length };
+  const onOutput = (chunk: Buffer, stream: "stdout" | "stderr"): void => {
+    output.write(chunk);
+    channel.log(chunk);
+    if (stream === "stderr") return;
+    stdout.write(chunk);
+    if (evaluating && reader.write(chunk)) channel.show(() => ({ ...doing, curves: reader.curves() }));
+    if (reader.gaveUp) hopeless.abort();
+  };
   const env = {
-    ...evaluatorEnv(settings),
-    ...slotEnv(settings.devices, slot),
-    ...privateTempEnv(environment.sandbox, checkout.temp),
+    // Setup's output is shared between runs, so it gets no seed.
+    ...(stage !== "setup" && { PFC_SEED: String(seed) }),
+    // Python holds its output back when that is a pipe, and a rule could then stop nothing.
+    ...(settings.give_up.length > 0 && { PYTHONUNBUFFERED: "1" }),
   };
-  const run = async (
-    pin: string[],
-  ): Promise<Awaited<ReturnType<typeof runShell>> & { ms: number; isolation?: Isolation }> => {
-    const started = performance.now();
-    const ended = await runShell(text, {
-      cwd,
-      // Setup's output is shared between runs, so it gets no seed.
-      env: stage === "setup" ? env : { ...env, PFC_SEED: String(seed) },
-      wrapper: [...pin, ...wrapper],
-      signal: channel.signal,
-      timeoutMs: milliseconds(settings.eval_timeout),
-      onOutput: (chunk, stream) => {
-        if (stream === "stdout") stdout.write(chunk);
-        output.write(chunk);
-        channel.log(chunk);
-      },
-    });
-    return { ...ended, ms: performance.now() - started };
+  const run = (pin: string[]): Promise<Ended & { isolation?: Isolation }> => {
+    channel.show(() => doing);
+    return place.run(command, { env, pin, onOutput, signal: AbortSignal.any([channel.signal, hopeless.signal]) });
   };
-  const { code, timedOut, ms, cpuMs, isolation } = await (stage === "eval" ? isolator.around(run) : run([]));
+  const ended = await (evaluating && place.sharesCores ? isolator.around(run) : run([]));
   channel.signal.throwIfAborted();
   requireLinks(environment.home, policy.link);
+  if (evaluating) reader.write("\n");
+
+  const { code, timedOut, ms, cpuMs, isolation, outOfMemory } = ended;
   const execution: Execution = {
     side,
     stage,
@@ -129,22 +121,20 @@ export async function runCommand(
     seed: stage === "setup" ? undefined : seed,
   };
   executions.push(execution);
-  if (code === 0) return { stdout: stdout.tail(), execution, wallMs: ms };
+  const printed = printable(output.tail().text).trimEnd();
+  if (evaluating && side === "candidate")
+    context.latest = { curves: reader.curves(), output: printed.slice(-OUTPUT_KEPT[order.command ? "own" : "usual"]) };
+  if (reader.gaveUp) throw new TreeFailure(stage, side, `pfc gave up on it: ${reader.gaveUp}.`, { gave_up: true });
+  if (code === 0 && !timedOut && !outOfMemory) return { stdout: stdout.tail(), execution, wallMs: ms };
 
-  const end = tail(output.tail().text);
+  const end = tail(printed);
   const { bavail, bsize } = statfsSync(checkout.gitDir);
   if (bavail * bsize < LOW_DISK_BYTES) throw new Error("the disk is full");
-  if (code === KILLED && !timedOut) throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
-  if (environment.sandbox === "bwrap" && end.startsWith("bwrap: "))
+  if (code === KILLED && !timedOut && !outOfMemory)
+    throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
+  if (place.sandbox === "bwrap" && end.startsWith("bwrap: "))
     throw new Error(sealed ? "the sandbox did not start. The evaluation's log says why" : end);
-  const what = timedOut
-    ? `ran past eval_timeout (${settings.eval_timeout}) and was killed`
-    : `exited with status ${code}`;
-  const workloads = stage === "eval" && failuresIn(stdout.tail().text, policy);
-  throw new TreeFailure(
-    stage,
-    side,
-    `${NAMES[stage]} ${what}${workloads ? `, and ${workloads}` : "."} ${end ? `Its output ends:\n${end}` : "It printed nothing."}`,
-    timedOut,
-  );
+  const workloads = evaluating && failuresIn(stdout.tail().text, policy);
+  const detail = `${NAMES[stage]} ${whatEnded(ended, order, stage)}${workloads ? `, and ${workloads}` : "."} ${end ? `Its output ends:\n${end}` : "It printed nothing."}`;
+  throw new TreeFailure(stage, side, detail, { timed_out: timedOut || undefined });
 }

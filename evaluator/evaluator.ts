@@ -1,17 +1,24 @@
 import { randomInt, randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import type { EvaluationOrder, Measured } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
 import { awakeMs } from "../platform/clock.ts";
+import { removeTree } from "../platform/files.ts";
 import { sealsEvaluator } from "../receipts/policy.ts";
 import { rivalOf } from "../score/sampling.ts";
 import type { Side } from "../score/schemas.ts";
+import { hostsOf } from "../settings/settings.ts";
 import { Checkout } from "./checkout.ts";
 import type { TrialContext } from "./command.ts";
 import { TreeFailure } from "./command.ts";
 import { Isolator } from "./isolation.ts";
 import { linkDigest } from "./linked-data.ts";
 import { nextRun, tableFrom } from "./next-run.ts";
+import { keepOutputs } from "./outputs.ts";
+import { openPlaceFor } from "./places/open.ts";
+import type { Place } from "./places/place.ts";
+import { Unreachable } from "./places/place.ts";
 import { Trial } from "./trial.ts";
 import { outsideFiles, setupDigests, watch } from "./watched.ts";
 
@@ -19,7 +26,12 @@ interface Slot extends Record<Side, Checkout> {
   number: number;
   /** The linked data that its kept setups were made with. */
   linked?: string;
+  /** Why its place could not be had, and when to try that again. */
+  away?: { why: string; until: number };
 }
+
+const TRY_AGAIN_MS = 10_000;
+const LOOK_EVERY_MS = 250;
 
 /** Drawn on the worker as it is needed, so that no lane can foresee it. */
 function newSeed(): number {
@@ -27,12 +39,20 @@ function newSeed(): number {
 }
 
 async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
-  const { order, environment, executions, retried } = context;
+  const { order, place, executions, retried } = context;
   const { sampling, policy, command } = order;
   const candidate = new Trial(context, slot.candidate, "candidate", order.commit);
   const rival = rivalOf(sampling);
   const main = rival ? new Trial(context, slot.main, "main", rival) : undefined;
-  const result: Measured = { kind: "measured", sandbox: environment.sandbox, executions, retried, watched: [] };
+  const result: Measured = {
+    kind: "measured",
+    sandbox: place.sandbox,
+    place: place.name,
+    image: place.image,
+    executions,
+    retried,
+    watched: [],
+  };
   const started = awakeMs();
   try {
     if (policy.check && !command && !order.holdout && !order.checked)
@@ -56,7 +76,7 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
     if (!(error instanceof TreeFailure)) throw error;
     return {
       ...result,
-      failure: { side: error.side, stage: error.stage, detail: error.message, timed_out: error.timedOut || undefined },
+      failure: { side: error.side, stage: error.stage, detail: error.message, ...error.kind },
     };
   }
 }
@@ -66,12 +86,15 @@ export class Evaluator {
   private readonly free: Slot[] = [];
   private slots = 0;
 
+  /** One that is not `patient` fails where it would wait for a host to come back. */
+  constructor(private readonly patient = true) {}
+
   async run(
     order: EvaluationOrder,
     environment: WorkerEnvironment,
     channel: TrialContext["channel"],
   ): Promise<Measured> {
-    const slot = this.free.pop() ?? this.newSlot(order, environment);
+    const { slot, place } = await this.open(order, environment, channel);
     const isolator = new Isolator(order, environment.lanes, slot.number);
     try {
       const { policy } = order;
@@ -83,26 +106,62 @@ export class Evaluator {
       ]);
       if (slot.linked !== linked.join()) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
       slot.linked = linked.join();
-      const measured = await measure(
-        {
-          order,
-          environment,
-          channel,
-          slot: slot.number,
-          executions: [],
-          rows: { candidate: [], main: [] },
-          retried: [],
-          isolator,
-          seed: newSeed(),
-        },
-        slot,
-      );
+      const context: TrialContext = {
+        order,
+        environment,
+        channel,
+        place,
+        executions: [],
+        rows: { candidate: [], main: [] },
+        retried: [],
+        isolator,
+        seed: newSeed(),
+      };
+      const measured = await measure(context, slot);
+      if (context.latest) await place.fetchOutputs?.(slot.candidate);
+      const outputs =
+        context.latest &&
+        (await keepOutputs(slot.candidate.out, order.settings.outputs_limit_mb * 2 ** 20, (file) =>
+          channel.keep(file),
+        ));
+      for (const why of outputs?.left_out ?? []) channel.log(`[pfc: an output is not kept. ${why}]\n`);
       // Setup may write to a file that it names, which is no reason to run it again.
       slot.linked = [linked[0], await linkDigest(environment.home, outsideFiles(policy.setup ?? ""))].join();
-      return { ...measured, watched: await watched() };
+      return { ...measured, ...context.latest, outputs, watched: await watched() };
     } finally {
       isolator.release();
+      await Promise.allSettled([place.close?.(), removeTree(slot.candidate.out), removeTree(slot.main.out)]);
       this.free.push(slot);
+    }
+  }
+
+  /** Takes a free slot whose place can be had. While none can, the evaluation waits, and loses nothing. */
+  private async open(
+    order: EvaluationOrder,
+    environment: WorkerEnvironment,
+    channel: TrialContext["channel"],
+  ): Promise<{ slot: Slot; place: Place }> {
+    const { signal } = channel;
+    const waiting = (text: string): void => channel.show(() => ({ waiting: text }));
+    for (;;) {
+      const ready = this.free.findLastIndex(({ away }) => !away || away.until <= awakeMs());
+      const isNew = ready < 0 && this.slots < (hostsOf(order.settings).length || Number.POSITIVE_INFINITY);
+      const slot = isNew ? this.newSlot(order, environment) : ready < 0 ? undefined : this.free.splice(ready, 1)[0];
+      if (!slot) {
+        const why = this.free[0]?.away?.why ?? "every host is busy";
+        if (!this.patient) throw new Error(why);
+        waiting(why);
+        await delay(LOOK_EVERY_MS, undefined, { signal });
+        continue;
+      }
+      try {
+        slot.away = undefined;
+        return { slot, place: await openPlaceFor({ order, environment, slot: slot.number, signal, waiting }) };
+      } catch (error) {
+        this.free.unshift(slot);
+        if (!(error instanceof Unreachable)) throw error;
+        slot.away = { why: error.message, until: awakeMs() + TRY_AGAIN_MS };
+      }
     }
   }
 

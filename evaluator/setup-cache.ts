@@ -1,34 +1,16 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import {
-  constants,
-  copyFileSync,
-  lstatSync,
-  lutimesSync,
-  mkdirSync,
-  readdirSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { join, posix } from "node:path";
+import { lstatSync, lutimesSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
+import { walk } from "../platform/files.ts";
 import type { Git } from "../platform/git/git.ts";
-import { ABSENT, type Change, changesBetween, GITLINK, listTree, SYMLINK } from "../platform/git/trees.ts";
+import { type Change, changesBetween, GITLINK, listTree, SYMLINK } from "../platform/git/trees.ts";
 import { sha256OfFile } from "../platform/sha256.ts";
 
 const KEPT = 3;
-const TREE = "040000";
-const LONG_AGO_S = 1000;
 
-/** What one run of `setup` was seen to look at or to write. */
-interface Inputs {
-  read: Set<string>;
-  /** Folders that it listed: a new file there could matter. */
-  watched: Set<string>;
-  folders: Set<string>;
-}
-
-interface Entry extends Inputs {
+interface Entry {
   commit: string;
   archive: string;
   /** It started from another tree's build, and so may hold a stale object. */
@@ -43,36 +25,18 @@ function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
-function affectsSetup({ path, mode, oldMode }: Change, { read, watched, folders }: Inputs): boolean {
-  if ([path, `${path}/`, ...foldersAbove(path)].some((one) => read.has(one))) return true;
-  if ([mode, oldMode].some((one) => one === SYMLINK || one === GITLINK)) return true;
-  if (mode === oldMode) return false;
-  let parent = posix.dirname(path);
-  while (oldMode === ABSENT && !folders.has(parent)) parent = posix.dirname(parent);
-  return watched.has(parent);
-}
-
-function markUnread(path: string): void {
-  lutimesSync(path, LONG_AGO_S, lstatSync(path).mtimeMs / 1000);
-}
-
-function wasRead(path: string): boolean {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  return !stats || stats.atimeMs !== LONG_AGO_S * 1000 || stats.isSymbolicLink() || (stats.isFile() && stats.nlink > 1);
+/** Whether unpacking a build would overwrite a change, or could be led elsewhere by it. */
+function clashes({ path, mode, oldMode }: Change, { outputs }: Entry): boolean {
+  return (
+    [mode, oldMode].some((one) => one === SYMLINK || one === GITLINK) ||
+    [path, `${path}/`, ...foldersAbove(path)].some((one) => outputs.has(one))
+  );
 }
 
 async function contentDigest(root: string, tops: string[]): Promise<string> {
-  const [hash, paths] = [createHash("sha256"), tops.toSorted()];
-  for (const path of paths) {
-    const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
-    if (stats?.isDirectory())
-      paths.push(
-        ...readdirSync(join(root, path))
-          .sort()
-          .map((name) => join(path, name)),
-      );
-    hash.update(`${path}\0${stats?.isFile() ? await sha256OfFile(join(root, path)) : ""}`);
-  }
+  const hash = createHash("sha256");
+  for (const { path, stats } of walk(root, tops))
+    hash.update(`${path}\0${stats.isFile() ? await sha256OfFile(join(root, path)) : ""}`);
   return hash.digest("hex").slice(0, 16);
 }
 
@@ -84,7 +48,7 @@ async function tar(args: string[], input = ""): Promise<void> {
 
 /**
  * Keeps what `setup` made, and uses it again for the same tree. Only the owner can say that it fits other trees too,
- * by naming its inputs. Access times then add files that the owner forgot, but they miss what setup asks of Git.
+ * by naming its inputs.
  */
 export class SetupCache {
   private entries: Entry[] = [];
@@ -107,7 +71,7 @@ export class SetupCache {
   ): Promise<Entry | undefined> {
     for (const entry of this.entries.filter((one) => incremental || !one.incremental)) {
       const changes = await changesBetween(this.git, entry.commit, commit);
-      if (changes.some((change) => isInput(change.path) || affectsSetup(change, entry))) continue;
+      if (changes.some((change) => isInput(change.path) || clashes(change, entry))) continue;
       this.entries = [entry, ...this.entries.filter((other) => other !== entry)];
       return entry;
     }
@@ -164,10 +128,7 @@ export class SetupCache {
     const entry = await this.find(main, isInput, false);
     if (!entry) return false;
     const changes = await changesBetween(this.git, entry.commit, commit);
-    // The archive would overwrite such a file, or be unpacked through such a link.
-    const clashes = ({ path, mode }: Change): boolean =>
-      mode === SYMLINK || [path, `${path}/`, ...foldersAbove(path)].some((one) => entry.outputs.has(one));
-    if (changes.some(clashes)) return false;
+    if (changes.some((change) => clashes(change, entry))) return false;
     await this.unpack(
       entry,
       changes.map(({ path }) => path),
@@ -175,22 +136,16 @@ export class SetupCache {
     return true;
   }
 
-  /** Runs `setup` in the checkout, and keeps its output unless it throws. `shared` is for use with other trees. */
+  /** Runs `setup` in the checkout, and keeps its output unless it throws. With `timed`, it can serve for an incremental one. */
   async record(
     commit: string,
-    { shared, incremental, timed }: { shared: boolean; incremental: boolean; timed?: boolean },
+    { incremental, timed }: { incremental: boolean; timed?: boolean },
     setup: () => Promise<void>,
   ): Promise<void> {
     mkdirSync(this.dir, { recursive: true });
-    const entries = await listTree(this.git, commit, "-t");
-    const folders = [".", ...entries.filter(({ mode }) => mode === TREE).map(({ path }) => path)];
-    const files = entries.filter(({ mode }) => mode !== TREE).map(({ path }) => path);
-    const tracing = shared && !incremental && this.tracksReads();
-    if (tracing) for (const path of [...folders, ...files]) markUnread(join(this.root, path));
+    const entries = await listTree(this.git, commit);
+    const files = entries.map(({ path }) => path);
     await setup();
-    const used = (path: string): boolean => tracing && wasRead(join(this.root, path));
-    const read = files.filter(used);
-    const watched = folders.filter(used);
     // Unpacking an archive cannot delete a file, so a setup that deleted one is not kept.
     if (files.some((path) => !lstatSync(join(this.root, path), { throwIfNoEntry: false }))) return;
     const outputs = await this.git.list(["ls-files", "-z", "--others", "--modified", "--directory"]);
@@ -206,20 +161,7 @@ export class SetupCache {
       incremental,
       outputs: new Set(outputs),
       times: new Map(timed ? files.map((path) => [path, lstatSync(join(this.root, path)).mtimeMs]) : []),
-      read: new Set([...read, ...outputs]),
-      watched: new Set(watched),
-      folders: new Set(folders),
     });
     for (const old of this.entries.splice(KEPT)) rmSync(old.archive);
-  }
-
-  /** Some file systems keep no access times, or copy without reading. */
-  private tracksReads(): boolean {
-    const probe = join(this.dir, "probe");
-    writeFileSync(probe, "probe");
-    markUnread(probe);
-    const marked = !wasRead(probe);
-    copyFileSync(probe, `${probe}.copy`, constants.COPYFILE_FICLONE);
-    return marked && wasRead(probe);
   }
 }

@@ -11,9 +11,10 @@ import { readSample, suiteIn, withSuite } from "../score/sample.ts";
 import type { Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
-import type { Command, Ran, TrialContext } from "./command.ts";
+import type { Ran, TrialContext } from "./command.ts";
 import { runCommand, TreeFailure } from "./command.ts";
 import { requireLinks } from "./linked-data.ts";
+import type { Command } from "./places/place.ts";
 import { readResultFile, removeResultFile } from "./result-file.ts";
 
 /** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
@@ -54,7 +55,7 @@ export class Trial {
   private mayRetry(error: unknown): error is TreeFailure {
     const { command, one_timeout } = this.context.order;
     // A lane's own command may be meant to fail.
-    return error instanceof TreeFailure && !command && !(error.timedOut && one_timeout);
+    return error instanceof TreeFailure && !command && !error.kind.gave_up && !(error.kind.timed_out && one_timeout);
   }
 
   /** With `rebuild`, it gets a build that no other run has had. */
@@ -152,11 +153,10 @@ export class Trial {
 
   private async setUp(): Promise<void> {
     const { checkout, commit, context, isInput } = this;
-    const { policy, settings, build_from } = context.order;
+    const { policy, build_from } = context.order;
     const { setup } = policy;
     if (!setup) return;
     const { setups } = checkout;
-    const shared = settings.setup_inputs.length > 0;
 
     const run = async (): Promise<void> => void (await this.execute("setup", setup));
     // A stale object can fail a sound tree, so the try after any failure is from clean.
@@ -168,7 +168,7 @@ export class Trial {
     // This is main's own tree, which has just been built.
     if (incremental && (await setups.has(commit, isInput))) return;
     this.incremental ||= incremental;
-    await setups.record(commit, { shared, incremental, timed: policy.setup_incremental }, run);
+    await setups.record(commit, { incremental, timed: policy.setup_incremental }, run);
     this.unusedBuild = true;
     await checkout.emptyTemp();
   }
@@ -184,15 +184,9 @@ export class Trial {
     if (!(await setups.has(main, isInput))) {
       await checkout.reset(main, context.order);
       // If main does not build, that is not this tree's failure.
-      await setups
-        .record(
-          main,
-          { shared: context.order.settings.setup_inputs.length > 0, incremental: false, timed: true },
-          setup,
-        )
-        .catch((error: unknown) => {
-          if (!(error instanceof TreeFailure)) throw error;
-        });
+      await setups.record(main, { incremental: false, timed: true }, setup).catch((error: unknown) => {
+        if (!(error instanceof TreeFailure)) throw error;
+      });
       await checkout.reset(commit, context.order);
     }
     return setups.startFrom(main, commit, isInput);

@@ -179,6 +179,7 @@ export function briefOf(state: State, session: Session): Brief {
     main: { commit: state.main.commit, score: state.main.score },
     metrics: metricsOf(state, state.main.tree),
     workloads: workloadsBrief(state),
+    give_up: state.settings.give_up,
     reviewed: state.cast[REVIEWER] !== undefined,
     review: purpose === "review" ? underReview(state) : undefined,
     submodules: state.workspace.submodules,

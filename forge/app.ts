@@ -15,6 +15,7 @@ import { lfs } from "./lfs.ts";
 import { metrics } from "./metrics.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { laneRoutes } from "./routes/lanes.ts";
+import { outputRoutes } from "./routes/outputs.ts";
 import { ownerRoutes } from "./routes/owner.ts";
 import type { AsOwner } from "./routes/passed-on.ts";
 import { passedOnRoutes } from "./routes/passed-on.ts";
@@ -81,9 +82,16 @@ export function createApp({ run, tokens, engine, asOwner, streams, webhooks, liv
   const auth = new Auth(tokens, run.state.settings, run.state.id);
   const api = new Api(auth);
   readingRoutes(api, run, liveStatus);
-  viewRoutes(api, { run, streams, liveStatus, editsWhenEnded: asOwner !== undefined });
+  viewRoutes(api, {
+    run,
+    streams,
+    liveStatus,
+    lives: () => engine?.loop.lives() ?? new Map(),
+    editsWhenEnded: asOwner !== undefined,
+  });
   if (asOwner) passedOnRoutes(api, asOwner);
   historyRoutes(api, run);
+  outputRoutes(api, run);
   if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine);
 
   const app = express().disable("x-powered-by").disable("etag");

@@ -6,7 +6,7 @@ import { type Channel, userEnv, type WorkerEnvironment } from "../machine/enviro
 import { runShell } from "../platform/process.ts";
 import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import type { Saved } from "../run/events.ts";
-import { milliseconds } from "../text/units.ts";
+import { bytesOf, milliseconds } from "../text/units.ts";
 import { type ClonePlace, LaneClone } from "./clone.ts";
 import { admit } from "./clone-config.ts";
 import { shownFiles } from "./prompt.ts";
@@ -73,11 +73,12 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
   await mkdir(cwd, { recursive: true });
   let situation = await clone.catchUp(place);
   const { setup } = settings;
-  if (setup && brief.lane && clone.needsSetup) {
+  // A setup that is meant for an image may well not work here.
+  if (setup && !settings.image && brief.lane && clone.needsSetup) {
     await clone.setUp(async () => {
       const env = {
         ...userEnv(),
-        ...laneDeviceEnv(settings.devices),
+        ...laneDeviceEnv(settings),
         ...privateTempEnv(environment.sandbox, mounts.temp),
       };
       const timeoutMs = milliseconds(settings.eval_timeout);
@@ -87,6 +88,7 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
         wrapper: sandboxAround(root),
         signal: channel.signal,
         timeoutMs,
+        memoryBytes: bytesOf(settings.memory_limit),
         onOutput: (chunk) => channel.log(chunk),
       });
       channel.signal.throwIfAborted();

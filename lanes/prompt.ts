@@ -106,6 +106,7 @@ function scoreSection({
   submodules,
   metrics,
   workloads,
+  give_up,
   reviewed,
 }: Brief): string {
   if (!policy || main.score === null || baseline.score === null) return "";
@@ -146,6 +147,7 @@ function scoreSection({
       ),
     reviewed &&
       item("A reviewer reads each win before it lands, and vetoes one that games the score or breaks a rule."),
+    labelled("A run is stopped, and its tree refused, once its best value so far meets", give_up),
     labelled("Must also pass", policy.check),
     labelled("Prepares a checkout", policy.setup),
     labelled("You may change only", policy.paths),

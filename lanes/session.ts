@@ -13,6 +13,7 @@ import { supervise } from "../platform/process.ts";
 import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
+import { bytesOf } from "../text/units.ts";
 import { clip, shellQuote, tail } from "../text/words.ts";
 import type { Answer, SessionContext } from "./backends/backend.ts";
 import { OVERSIZED } from "./backends/backend.ts";
@@ -83,10 +84,17 @@ async function runAgent(
   });
   // Opened before the agent starts, so that it cannot turn the inbox into a link to another file.
   let inbox: number | undefined = openSync(join(dir, "inbox"), "a");
-  channel.onMessage((text) => {
+  const tell = (text: string): void => {
     channel.log(`\n[pfc, to the agent: ${text}]\n`);
     if (inbox !== undefined) writeSync(inbox, `${text}\n`);
-  });
+  };
+  channel.onMessage(tell);
+  const { memory_limit } = order.settings;
+  const onKill = (): void => {
+    remarks.oddity = `A process was killed, because the turn took more than memory_limit (${memory_limit})`;
+    channel.tell(`${remarks.oddity}. Use less memory: a smaller input, or fewer processes at once.`);
+  };
+  const bytes = bytesOf(memory_limit);
 
   const close = (): void => {
     closing.abort();
@@ -101,13 +109,14 @@ async function runAgent(
     cwd: place.cwd,
     env: {
       ...userEnv(),
-      ...laneDeviceEnv(order.settings.devices),
+      ...laneDeviceEnv(order.settings),
       ...privateTempEnv(environment.sandbox, mounts.temp),
       ...protocol,
       ...env,
     },
     wrapper,
     signal: end.signal,
+    memory: bytes ? { bytes, onKill } : undefined,
   });
   const conversation = backend.converse(context, child).then((answer) => {
     // The answer ends the turn, whether or not the CLI would ever exit.
@@ -147,7 +156,7 @@ export async function runSession(
   await removeTree(scratch);
   for (const folder of [dir, temp]) await mkdir(folder, { recursive: true });
   try {
-    const noGpus = laneDeviceEnv(order.settings.devices).CUDA_VISIBLE_DEVICES === "";
+    const noGpus = laneDeviceEnv(order.settings).CUDA_VISIBLE_DEVICES === "";
     const mounts = { ...commonMounts(environment, order.settings, order.workspace, temp), noGpus };
     const place = await pRetry(() => openPlace({ order, environment, channel, mounts, scratch }), {
       ...PATIENCE,

@@ -4,12 +4,15 @@ import type { LaneControl } from "../machine/lane-control.ts";
 import { afterAwake, awakeMs } from "../platform/clock.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 
+/** The time that an agent gets to act on an answer for which it waited past its limit. */
+const AFTER_ANSWER_MS = 300_000;
+
 /** Ends a session that runs too long, or that falls silent while it is not waiting on the server. */
 export class Watchdog {
   cause: string | undefined;
   private lastOutput = awakeMs();
   private idleTimer: NodeJS.Timeout | undefined;
-  private readonly cancelLimit: () => void;
+  private cancelLimit: () => void;
   private readonly idleMs: number;
   private stopped = false;
 
@@ -26,9 +29,15 @@ export class Watchdog {
       plan: "turn_timeout",
       turn: "turn_timeout",
     }[order.brief.purpose];
-    this.cancelLimit = afterAwake(order.timeout_ms, () =>
-      this.cutOff(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`),
-    );
+    const [latest, pause] = [awakeMs() + 2 * order.timeout_ms, Math.min(AFTER_ANSWER_MS, order.timeout_ms / 4)];
+    // A long queue at the evaluator is not the agent's doing, so a turn that waits there may hear its answer.
+    const atLimit = async (waited: boolean): Promise<void> => {
+      const waits = order.brief.purpose === "turn" && (await channel.quietMs()) === 0;
+      if (this.stopped) return;
+      if ((waits || waited) && awakeMs() < latest) this.cancelLimit = afterAwake(pause, () => atLimit(waits));
+      else this.cutOff(`it was cut off by ${setting} after ${showDuration(order.timeout_ms)}`);
+    };
+    this.cancelLimit = afterAwake(order.timeout_ms, () => atLimit(false));
     this.lookIn(this.idleMs);
   }
 

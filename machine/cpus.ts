@@ -27,11 +27,14 @@ export function coresFor(
   siblings: (cpu: number) => number[],
 ): { own: number[]; off: number[] } | undefined {
   if (need * slots >= cpus.length) return undefined;
+  // One thread of each core is taken before any second one, however the threads are numbered.
+  const isSecond = (cpu: number): number => Number(siblings(cpu).some((other) => other > cpu && cpus.includes(other)));
+  const inOrder = cpus.toReversed().sort((one, other) => isSecond(one) - isSecond(other));
   const share = (number: number): number[] =>
-    cpus.slice(cpus.length - need * (number + 1), cpus.length - need * number);
+    inOrder.slice(need * number, need * (number + 1)).sort((one, other) => one - other);
   // Threads of one core slow each other, so lanes leave those too, if that still leaves them any.
   const shadow = (some: number[]): number[] => cpus.filter((cpu) => some.some((one) => siblings(one).includes(cpu)));
-  const roomy = shadow(cpus.slice(-need * slots)).length < cpus.length;
+  const roomy = shadow(inOrder.slice(0, need * slots)).length < cpus.length;
   return { own: share(slot), off: roomy ? shadow(share(slot)) : share(slot) };
 }
 

@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import { pathFrom } from "../platform/files.ts";
 import { type Env, outsideAnyRepository } from "../platform/git/git.ts";
 import type { Origin } from "../platform/git/origin.ts";
@@ -5,6 +6,7 @@ import type { Mounts, Sandbox } from "../platform/sandbox.ts";
 import { chooseSandbox } from "../platform/sandbox.ts";
 import { hasSecrets } from "../receipts/policy.ts";
 import type { Workspace } from "../run/events.ts";
+import type { Live } from "../run/live.ts";
 import { pfcHome } from "../run/store/folder.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { LaneControl } from "./lane-control.ts";
@@ -33,10 +35,16 @@ export interface Channel {
   /** How long ago the agent last waited on the server or called it. */
   quietMs(): Promise<number>;
   onMessage(listener: (text: string) => void): void;
+  /** Gives the agent a message from its own worker. */
+  tell(text: string): void;
+  /** Says what an evaluation is doing. `live` is called only when that is sent. */
+  show(live: () => Live): void;
+  /** Stores one of an evaluator's outputs with the run. */
+  keep(file: Readable): Promise<{ id: string; bytes: number }>;
 }
 
 const OWN_VARIABLES =
-  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|SEED|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET)(_FILE)?$/;
+  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|SEED|OUT|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET)(_FILE)?$/;
 
 /** The user's environment, without pfc's own tokens and variables. */
 export function userEnv(): Env {
@@ -63,7 +71,7 @@ export function sealedMounts({ shared, hidden, readOnly, ...mounts }: Mounts, da
 
 /** The mounts that turns and evaluations share. */
 export function commonMounts(
-  environment: WorkerEnvironment,
+  environment: Pick<WorkerEnvironment, "dir" | "home" | "secrets">,
   settings: Settings,
   workspace: Workspace,
   temp: string,

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { closeSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, lstatSync, openSync, readdirSync, readSync, renameSync, type Stats, writeFileSync } from "node:fs";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { isAbsolute, join, relative, resolve } from "node:path";
@@ -51,6 +51,24 @@ export function leadsOutside(path: string): boolean {
 /** Those of `paths` that lie in the workspace, and so have a place in every checkout. */
 export function innerPaths(paths: string[] = []): string[] {
   return paths.filter((path) => !leadsOutside(path));
+}
+
+/** Everything at and under `tops`, with each folder before what is in it. No link is followed. */
+export function* walk(
+  root: string,
+  tops: string[] = readdirSync(root),
+  skip: string[] = [],
+): Generator<{ path: string; stats: Stats }> {
+  for (const path of tops.toSorted()) {
+    const stats = skip.includes(path) ? undefined : lstatSync(join(root, path), { throwIfNoEntry: false });
+    if (stats) yield { path, stats };
+    if (stats?.isDirectory())
+      yield* walk(
+        root,
+        readdirSync(join(root, path)).map((name) => join(path, name)),
+        skip,
+      );
+  }
 }
 
 /** Up to `length` bytes of a file, from `offset`. */

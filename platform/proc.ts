@@ -24,6 +24,14 @@ export function statusField(pid: number | "self", field: string): string {
   return new RegExp(`^${field}:\\s*(.*)`, "m").exec(procFile(pid, "status"))?.[1] ?? "";
 }
 
+/** `pid`, its children, theirs, and so on. */
+export function descendantsOf(pid: number): number[] {
+  const parents = allPids().map((one) => [one, Number(/\) \S (\d+)/.exec(procFile(one, "stat"))?.[1])] as const);
+  const found = [pid];
+  for (const parent of found) found.push(...parents.flatMap(([one, above]) => (above === parent ? [one] : [])));
+  return found;
+}
+
 /** Reads a list such as `0,2-3`. */
 export function parseCpus(list: string): number[] {
   return [...list.matchAll(/(\d+)(?:-(\d+))?/g)].flatMap(([, first, last = first]) =>

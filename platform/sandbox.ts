@@ -41,6 +41,17 @@ const BASE = [
   "--cap-drop",
   "ALL",
 ];
+let rootsWords: string[] | undefined;
+
+/** Root with no capabilities cannot turn address randomisation off, and Google Benchmark then starts itself for ever. */
+function asRoot(): string[] {
+  rootsWords ??=
+    process.getuid?.() === 0 && spawnSync("bwrap", [...BASE, "--unshare-user", "true"]).status === 0
+      ? ["--unshare-user"]
+      : [];
+  return rootsWords;
+}
+
 const ACCELERATORS = /^(nvidia.*|dri|kfd|dxg|accel.*|infiniband)$/;
 
 export const NAMESPACE_REMEDY =
@@ -95,6 +106,7 @@ export function sandboxArgs(sandbox: Sandbox, mounts: Mounts): string[] {
   return [
     "bwrap",
     ...BASE,
+    ...asRoot(),
     ...(mounts.offline ? ["--unshare-net"] : []),
     ...mount(
       "--dev-bind",

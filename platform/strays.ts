@@ -8,7 +8,7 @@ export function withTag(tag: string): string {
   return `${process.env[TAG] ?? ""}<${tag}>`;
 }
 
-function tagged(tag: string): number[] {
+export function tagged(tag: string): number[] {
   const carries = (text: string): boolean => text.includes(`<${tag}>`);
   if (process.platform === "linux") return allPids().filter((pid) => carries(procFile(pid, "environ")));
   const table = execFileSync("ps", ["-axEww", "-o", "pid=,command="], { encoding: "latin1", maxBuffer: 1 << 28 });

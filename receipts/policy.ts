@@ -26,6 +26,7 @@ export const Policy = z.object({
   holdout_tolerance: z.string().optional(),
   require_review: z.literal(true).optional(),
   result_file: z.string().optional(),
+  image: z.string().optional(),
   setup_incremental: z.literal(true).optional(),
   /** The benchmark tool whose output the baseline printed. */
   suite: SuiteTool.optional(),

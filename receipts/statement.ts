@@ -47,6 +47,21 @@ export const Execution = z.object({
 });
 export type Execution = z.infer<typeof Execution>;
 
+/** A file that an evaluator left in `PFC_OUT`. */
+export const OutputFile = z.object({
+  path: z.string().refine((path) => !/^\/|(^|\/)\.\.(\/|$)|\0/.test(path), "must stay in its folder"),
+  bytes: z.int(),
+  sha256: z.string().regex(/^[0-9a-f]{64}$/),
+});
+
+/** `left_out` names those that could not be kept, each with the reason. */
+export const Outputs = z.object({ files: z.array(OutputFile), left_out: z.array(z.string()) });
+export type Outputs = z.infer<typeof Outputs>;
+
+/** What sets a failure apart, where it is not tried again at once. */
+export const FailureKind = z.object({ timed_out: z.boolean().optional(), gave_up: z.boolean().optional() });
+export type FailureKind = z.infer<typeof FailureKind>;
+
 export const ReceiptKind = z.enum(["baseline", "calibration", "measurement", "adoption", "custom", "confirmation"]);
 export type ReceiptKind = z.infer<typeof ReceiptKind>;
 
@@ -87,7 +102,13 @@ export const Predicate = z.object({
   isolation: Isolation.optional(),
   log_sha256: z.string(),
   worker: z.string(),
-  sandbox: z.enum(["bwrap", "none"]),
+  sandbox: z.enum(["bwrap", "container", "none"]),
+  /** Where its commands ran, if not on the worker itself, and the digest of their image. */
+  place: z.string().optional(),
+  image: z.string().optional(),
+  /** What its last run left in `PFC_OUT`. Beside hidden data, even the names are the owner's alone, so there is only their digest. */
+  outputs: z.array(OutputFile).optional(),
+  outputs_sha256: z.string().optional(),
   at: z.string(),
   /** The main that this tree was compared with, or that an adoption replaces. */
   main: Revision.extend({ score: z.number(), samples: z.array(z.number()), metrics: Metrics.optional() }).optional(),

@@ -46,6 +46,7 @@ export const Brief = z.object({
   metrics: Metrics.optional(),
   /** Of a suite: main's largest workloads, and those that have changed most since the baseline. */
   workloads: z.object({ slowest: z.array(Workload), moved: z.array(Workload), total: z.int() }).optional(),
+  give_up: z.array(z.string()).optional(),
   /** Whether a reviewer reads each win. */
   reviewed: z.boolean(),
   review: z.object({ pr: z.int(), lane: z.string(), title: z.string(), hypothesis: z.string() }).optional(),

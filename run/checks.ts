@@ -60,6 +60,7 @@ export function findingsUpTo(cause: RefusalCause, evidence: string, stage?: Stag
       stage === "check"
         ? { paths: passed(), check: failed }
         : { paths: passed(), ...(stage !== "setup" && measured), score: failed },
+    gave_up: { ...measured, score: failed },
     worse: { ...measured, score: failed },
     undecided: measured,
     guard: { ...measured, guards: failed },

@@ -1,8 +1,17 @@
 import * as z from "zod";
 import { Check } from "../receipts/checks.ts";
 import { Policy } from "../receipts/policy.ts";
-import { Execution, ObjectId, OwnerChange, Predicate, Revision, Stage } from "../receipts/statement.ts";
-import { Columns, Comparison, Metrics, PairPlan, Side, SuiteTool, Table } from "../score/schemas.ts";
+import {
+  Execution,
+  FailureKind,
+  ObjectId,
+  Outputs,
+  OwnerChange,
+  Predicate,
+  Revision,
+  Stage,
+} from "../receipts/statement.ts";
+import { Columns, Comparison, Curves, Metrics, PairPlan, Side, SuiteTool, Table } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { EvaluationPurpose } from "./purposes.ts";
@@ -94,6 +103,8 @@ export const RefusalCause = z.enum([
   "guard",
   "holdout",
   "vetoed",
+  // A rule of give_up stopped its run.
+  "gave_up",
   "reverted",
   // It lacks the owner's last adoption or revert, or has a merge that drops a step of main.
   "stale",
@@ -134,6 +145,8 @@ export const Journalled = Predicate.pick({
   guard_tests: true,
   incremental: true,
   calibration: true,
+  place: true,
+  image: true,
 });
 
 /** What an evaluation showed beyond its receipt. Where a run has secrets, lanes do not see it. */
@@ -144,6 +157,10 @@ export const OwnersNotes = z.object({
   metrics: Metrics.optional(),
   main_metrics: Metrics.optional(),
   table: Table.optional(),
+  /** Of its last run: the curves, the end of what it printed, and what it left in `PFC_OUT`. */
+  curves: Curves.optional(),
+  output: z.string().optional(),
+  outputs: Outputs.optional(),
   /** The metrics of `table`, where a new evaluator has fixed them anew. */
   names: z.array(z.string()).optional(),
 });
@@ -285,7 +302,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     receipt: z.string(),
     tree: ObjectId,
     ...Journalled.shape,
-    failure: z.object({ stage: Stage, detail: z.string(), timed_out: z.boolean().optional() }).optional(),
+    failure: z.object({ stage: Stage, detail: z.string(), ...FailureKind.shape }).optional(),
     worker: z.string().optional(),
     against: ObjectId.optional(),
     against_commit: ObjectId.optional(),
@@ -312,6 +329,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     failure: z.string().optional(),
     /** The failure is that of the tree that it would replace. */
     main_failed: z.boolean().optional(),
+    outputs: Outputs.optional(),
   }),
   event("merge_review_opened", { pr, work: ObjectId, base: ObjectId, commit: ObjectId, receipt: z.string() }),
   event("merge_reviewed", { pr, work: ObjectId, verdict: z.enum(["pass", "veto", "skipped", "unavailable"]), reason }),

@@ -1,3 +1,4 @@
+import { sealsEvaluator } from "../receipts/policy.ts";
 import type { Settings } from "../settings/settings.ts";
 import { NotFound, Refusal } from "../text/errors.ts";
 import { listSome, oneLine, short } from "../text/words.ts";
@@ -26,6 +27,19 @@ export function scoreKnown(state: State, tree: string): Measurement | undefined 
 /** The measurement of a pull request's own tree or, where that was not fit to measure, of its merge with main. */
 export function measurementOf(state: State, { tree }: PullRequest): Measurement | undefined {
   return state.trees.get(tree) ?? state.tried.get(tree)?.measurement;
+}
+
+/** The measurement that put main where it is, or where it was just `before` an event. */
+export function measurementOfMain(state: State, before = Number.POSITIVE_INFINITY): Measurement | undefined {
+  return (
+    state.receipts.get(state.moves.findLast(({ seq }) => seq < before)?.receipt ?? "") ?? state.baseline.measurement
+  );
+}
+
+/** The end of what a run printed, as lanes may see it. Null beside hidden data. */
+export function outputOf({ policy }: State, measurement: Measurement | undefined): string | null {
+  const own = measurement?.kind === "custom" && !measurement.verdict;
+  return policy && sealsEvaluator(policy) && !own ? null : (measurement?.for_owner?.output ?? null);
 }
 
 /** The score that today's compare with: the baseline's, or main's just after the owner last changed the evaluator. */

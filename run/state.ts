@@ -1,6 +1,6 @@
 import type { CheckStatus } from "../receipts/checks.ts";
 import type { Policy } from "../receipts/policy.ts";
-import type { Revision } from "../receipts/statement.ts";
+import type { Outputs, Revision } from "../receipts/statement.ts";
 import type { Calibration, Columns, Isolation, Metrics, PairPlan, ScoreFormat, Side } from "../score/schemas.ts";
 import type { Agent } from "../settings/agents.ts";
 import { ORCHESTRATOR } from "../settings/agents.ts";
@@ -214,6 +214,7 @@ export interface Holdout {
   /** How far apart its runs lay. */
   scatter: number;
   fault?: "machine" | "main";
+  outputs?: Outputs;
 }
 
 /** The reviewer's reading of a win that is about to land. There is one at a time. */

@@ -27,7 +27,7 @@ export interface Expected {
 export type Sample = Reading & { metrics: Map<string, number>; names: string[] };
 
 /** A result file can be hundreds of megabytes of JSON, which is not also split into lines unless a rule reads those. */
-function outputOf(text: string): Output & { onlyJson: boolean } {
+function parsedOutput(text: string): Output & { onlyJson: boolean } {
   const whole = wholeJson(text);
   let lines = whole === undefined ? linesOf(text) : undefined;
   return {
@@ -46,7 +46,7 @@ function patternsOf({ primary, guards, suite }: SampleRules): string[] {
 
 /** The tool whose suite the baseline printed, unless the rules read that output as they did before pfc knew the tool. */
 export function suiteIn(text: string, rules: SampleRules): SuiteTool | undefined {
-  const output = outputOf(text);
+  const output = parsedOutput(text);
   const tool = toolOf(output);
   if (!tool || rules.metric) return undefined;
   if (rules.primary) {
@@ -72,7 +72,7 @@ export function withSuite<T extends SampleRules>(rules: T, suite: SuiteTool | un
 
 /** The workloads that an evaluator's output reports as failed. */
 export function failuresIn(text: string, { suite }: SampleRules): string | undefined {
-  const output = outputOf(text);
+  const output = parsedOutput(text);
   const tool = suite ?? toolOf(output);
   return tool && showFailures(readSuite(tool, output).failures);
 }
@@ -132,7 +132,7 @@ function timesNamed(lines: string[], name: string): number {
 
 /** Reads the score from an evaluator's output, or says why that would be a guess. `timings` are pfc's own. */
 export function readSample(text: string, rules: SampleRules, expected: Expected = {}, timings: Metrics = {}): Sample {
-  const output = outputOf(text);
+  const output = parsedOutput(text);
   const judged = [rules.primary ?? "", ...guardedNames(rules.guards)];
   const suite = rules.suite && readSuite(rules.suite, output, expected.names);
   // A suite's JSON is also read by position only if the policy names something in that way.

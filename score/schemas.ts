@@ -97,3 +97,7 @@ export type GuardTest = z.infer<typeof GuardTest>;
 /** What the baseline's further runs showed: whether one seed always gives one score, and whether builds of one tree differ. */
 export const Calibration = z.object({ seeded: z.boolean(), builds_vary: z.boolean() });
 export type Calibration = z.infer<typeof Calibration>;
+
+/** Each metric's points, as a step and a value. */
+export const Curves = z.record(z.string(), z.array(z.tuple([z.number(), z.number()])));
+export type Curves = z.infer<typeof Curves>;

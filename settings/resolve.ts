@@ -7,7 +7,7 @@ import { count, oneLine } from "../text/words.ts";
 import type { Catalogue, FlowEntry } from "./catalogue.ts";
 import { inner } from "./catalogue.ts";
 import type { Given } from "./input.ts";
-import { Settings, slotCount } from "./settings.ts";
+import { hostsOf, Settings, slotCount } from "./settings.ts";
 
 type Nested = Record<string, unknown>;
 
@@ -117,6 +117,30 @@ function requireSoundJudging(settings: Settings, { gated, workspaceLane }: Retur
   if (problem) throw new UsageError(problem);
 }
 
+function requireFitPlace(settings: Settings): void {
+  const { eval_on, slurm_args, image, hidden, devices, eval_concurrency } = settings;
+  const [slurm, hosts] = [eval_on.includes("slurm"), hostsOf(settings).length];
+  const problem = [
+    slurm_args.length > 0 && !slurm && "slurm_args has no effect without eval_on: slurm.",
+    slurm &&
+      image &&
+      "image works here and on ssh hosts, but not on Slurm. Name your cluster's own container command in eval.",
+    slurm && devices.length > 0 && "Slurm hands out the GPUs itself. Remove devices, and set slurm_args: --gpus=1.",
+    (slurm || hosts > 0) &&
+      hidden.length > 0 &&
+      "hidden cannot be sealed on Slurm or an ssh host, where code could pass the data on. Run pfc worker on that machine, or evaluate here.",
+    hosts > 0 &&
+      devices.length > 0 &&
+      devices.length !== hosts &&
+      `Each ssh host is one slot, so devices needs one GPU id for each of the ${hosts}. To use two GPUs of a host, name it twice.`,
+    hosts > 0 &&
+      eval_concurrency > 1 &&
+      eval_concurrency !== hosts &&
+      "Each ssh host is one slot. Remove eval_concurrency, and name a host twice for two slots.",
+  ].find(Boolean);
+  if (problem) throw new UsageError(problem);
+}
+
 function requireConsistent(settings: Settings, gated: boolean): void {
   if (settings.eval !== undefined && !settings.goal) {
     throw new UsageError("eval needs a goal. Add --goal min if a lower score is better, or --goal max.");
@@ -152,6 +176,7 @@ export function settingsFrom({ schema, flows }: Catalogue, given: Given[]): Sett
   const settings = Settings.parse(parsed.data);
   requireOwnFlow(flows, settings, given);
   const traits = (flows.find(({ name }) => name === settings.flow) ?? flows[0]).traits(settings);
+  requireFitPlace(settings);
   requireConsistent(settings, traits.gated);
   requireSoundJudging(settings, traits);
   return settings;

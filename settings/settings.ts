@@ -6,15 +6,19 @@ import { milliseconds } from "../text/units.ts";
 import {
   amount,
   choice,
+  commandWords,
   dataPath,
   duration,
   flag,
+  giveUpRule,
   glob,
   guard,
   list,
   number,
   pattern,
+  places,
   positive,
+  size,
   text,
   timeout,
   variableName,
@@ -143,6 +147,19 @@ export const COMMON = {
     .describe(
       "auto keeps lanes away from a noisy timing, and shared does not. A list of cores is the evaluator's alone.",
     ),
+  give_up: list(giveUpRule)
+    .default([])
+    .describe("Rules such as loss > main+20%. A run whose best value so far meets one is stopped."),
+  outputs_limit_mb: number(0, 1e9).default(2048).describe("All that is kept of PFC_OUT in a run."),
+  eval_on: places
+    .default(["local"])
+    .describe("local, slurm, or a list of ssh://[USER@]HOST[:PORT] with one slot each."),
+  slurm_args: commandWords.default([]).describe("Further words for each Slurm job, such as --gpus=1."),
+  image: text
+    .regex(/^\w\S*$/, "must be an image's name, such as python:3.12")
+    .optional()
+    .describe("The container image in which setup, check and the evaluators run."),
+  memory_limit: size.optional().describe("For each turn and each command, such as 300MB or 8GB."),
   eval_timeout: timeout.default("30m").describe("Limit for each run of setup, check or eval."),
   eval_concurrency: number(1, 256, true).default(1).describe("Evaluations at once, per worker."),
   devices: z
@@ -157,7 +174,9 @@ export const COMMON = {
     )
     .default([])
     .describe("GPU ids, one for each evaluation slot. Lanes are kept off them."),
-  eval_env: list(variableName).default([]).describe("Agent keys that the evaluator may see all the same."),
+  eval_env: list(variableName)
+    .default([])
+    .describe("Variables for the evaluator that it would not get: agents' keys, or any on ssh and in an image."),
   lanes: number(1, 64, true).default(3).describe("How many lanes."),
   turn_timeout: timeout.default("2h").describe("Limit for one turn."),
   idle_timeout: timeout.default("20m").describe("Limit for a silent agent. Waiting for an evaluation is not idle."),
@@ -236,8 +255,12 @@ export const FROZEN_KEYS: (keyof Settings)[] = ["flow", "lanes", ...POLICY_KEYS]
 
 export const FIRST_LANE = "lane-1";
 
-export function slotCount({ devices, eval_concurrency }: Settings): number {
-  return devices.length || eval_concurrency;
+export function hostsOf({ eval_on }: Settings): string[] {
+  return eval_on.filter((place) => place.startsWith("ssh:"));
+}
+
+export function slotCount(settings: Settings): number {
+  return hostsOf(settings).length || settings.devices.length || settings.eval_concurrency;
 }
 
 export function laneNames(amount: number): string[] {

@@ -1,7 +1,9 @@
 import { posix } from "node:path";
+import { parseArgsStringToArgv } from "string-argv";
 import * as z from "zod";
 import { parseGuard } from "../score/guards.ts";
-import { isDuration, milliseconds } from "../text/units.ts";
+import { isPattern } from "../score/patterns.ts";
+import { bytesOf, isDuration, milliseconds } from "../text/units.ts";
 
 // Settings arrive as text, from files and flags alike. Each type also accepts its own output.
 
@@ -99,3 +101,50 @@ export const guard = text
     "must be like rss_mb <= 120, rss_mb <= baseline+10% or accuracy >= main-0.5, one to an entry",
   )
   .overwrite((value) => parseGuard(value)?.text ?? value);
+
+export const giveUpRule = text
+  .refine((value) => {
+    const rule = value.length <= 300 ? parseGuard(value) : undefined;
+    return rule && rule.relation !== "==" && !isPattern(rule.metric);
+  }, "must be like loss > main+20% or accuracy < 0.1, for one metric, and one to an entry")
+  .overwrite((value) => parseGuard(value)?.text ?? value);
+
+function wordsIn(value: unknown): unknown {
+  return [value].flat().flatMap((one) => (typeof one === "string" ? one.split(/[\s,]+/).filter(Boolean) : [one]));
+}
+
+export const places = z.preprocess(
+  wordsIn,
+  z
+    .array(
+      text.overwrite((place) =>
+        place.replace(/^(local$|slurm$|ssh:)/i, (word) => word.toLowerCase()).replace(/\/$/, ""),
+      ),
+      "must be text or a list",
+    )
+    .refine(
+      (all) =>
+        /^(local|slurm)$/.test(all.join()) ||
+        (all.length > 0 &&
+          all.every(
+            (place) => /^ssh:\/\/(\w[\w.%-]*@)?(\w[\w.-]*|\[[\da-f:]+\])(:\d+)?$/i.test(place) && URL.canParse(place),
+          )),
+      "must be local, slurm, or a list of hosts such as ssh://user@bench:22",
+    ),
+);
+
+/** Options for another program. An entry such as `-p gpu --gpus=1` is split as a shell would split it. */
+export const commandWords = z.preprocess(
+  (value) =>
+    [value]
+      .flat()
+      .flatMap((one) =>
+        typeof one === "string" && /^\s*-[^=\s]*\s|\s-/.test(one) ? parseArgsStringToArgv(one) : [one],
+      ),
+  z.array(text, "must be text or a list"),
+);
+
+export const size = text.refine(
+  (value) => (bytesOf(value) ?? 0) >= 2 ** 20,
+  "must be a size with its unit, such as 300MB or 8GB",
+);

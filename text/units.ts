@@ -21,6 +21,17 @@ export function showDuration(ms: number): string {
   return minutes < 60 ? `${minutes}m${pad(seconds)}s` : `${Math.floor(minutes / 60)}h${pad(minutes)}m`;
 }
 
+/** Reads a size such as `300MB` or `8 GiB`. Both spellings count in powers of 1,024, as memory does. */
+export function bytesOf(size: string | undefined): number | undefined {
+  const [, amount, prefix = ""] = /^(\d+(?:\.\d+)?)\s*([kmgt])(?:i?b)?$/i.exec(size ?? "") ?? [];
+  return amount ? Math.round(Number(amount) * 1024 ** (1 + "kmgt".indexOf(prefix.toLowerCase()))) : undefined;
+}
+
+export function showBytes(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["bytes", "KiB", "MiB", "GiB"][power]}`;
+}
+
 export function dollars(usd: number): string {
   return `$${usd.toFixed(2)}`;
 }

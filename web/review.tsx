@@ -2,6 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import type { ReviewPage } from "../api/view-routes.ts";
 import type { ReviewedMerge } from "../run/views/review.ts";
 import { showScore } from "../score/gain.ts";
+import { CurvesPicture } from "./charts/curves.tsx";
 import { PairsPicture } from "./charts/pairs.tsx";
 import { WorkloadsCard } from "./charts/workloads.tsx";
 import { Card, Checks, Empty, Facts, Fold } from "./parts.tsx";
@@ -75,6 +76,7 @@ function Merge({
         ]}
       />
       {pairs && <PairsPicture pairs={pairs} />}
+      <CurvesPicture curves={merge.curves} />
       <Fold summary="Diff" open={open}>
         {() => diffOf(merge)}
       </Fold>

@@ -1,22 +1,6 @@
 import type { JSX } from "preact";
 import type { View } from "../api/view-routes.ts";
-import { showDuration } from "../text/units.ts";
 import { Card, Empty } from "./parts.tsx";
-
-const PURPOSES: Record<string, string> = {
-  baseline: "the baseline",
-  calibration: "the baseline again",
-  lane: "a lane's commit",
-  merge: "a car of the train",
-  score: "a lane's files",
-  adoption: "your change",
-  custom: "a lane's own command",
-  probe: "main, to see that it works",
-  idle: "an undecided pull request",
-  compare: "a lane's comparison",
-  confirmation: "main against the baseline",
-  holdout: "a holdout",
-};
 
 /** Who waits to land, and what the evaluator is busy with. */
 export function Train({ view: { status, train, slots } }: { view: View }): JSX.Element | null {
@@ -41,10 +25,10 @@ export function Train({ view: { status, train, slots } }: { view: View }): JSX.E
       <Card title="Evaluator">
         <p>{`${slots.running.length} of ${slots.count} slots busy, and ${slots.waiting} waiting`}</p>
         <ul>
-          {slots.running.map(({ id, purpose, lane, ms }) => (
+          {status.evaluations.map(({ id, lane, text }) => (
             <li key={id}>
-              <a href={`#/logs/evaluation.${id}`}>Measuring {PURPOSES[purpose]}</a>{" "}
-              <span class="faint">{`${lane ? `for ${lane}, ` : ""}${showDuration(ms)} so far`}</span>
+              <a href={`#/logs/evaluation.${id}`}>Evaluation {id}</a>{" "}
+              <span class="faint">{`${lane ? `for ${lane}, ` : ""}${text}`}</span>
             </li>
           ))}
         </ul>

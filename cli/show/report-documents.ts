@@ -8,7 +8,7 @@ import { showScore } from "../../score/gain.ts";
 import { MOST_METRICS, metricNamed, showMetrics } from "../../score/metrics.ts";
 import type { Metrics } from "../../score/schemas.ts";
 import { workloadCells } from "../../score/show-workloads.ts";
-import { dollars } from "../../text/units.ts";
+import { dollars, showBytes } from "../../text/units.ts";
 import { oneLine, short } from "../../text/words.ts";
 import { agentTable, laneTable } from "./report-text.ts";
 
@@ -25,6 +25,7 @@ export function tablesOf(report: RunReport): ReportTable[] {
   const { merges, did_not_work, costs } = report;
   const tables = {
     Workloads: workloadCells(topWorkloads(report, 100).rows, "Baseline", "Main"),
+    "Main's outputs": [["File", "Size"], ...report.outputs.map(({ path, bytes }) => [path, showBytes(bytes)])],
     Merges: [
       [
         "Commit",

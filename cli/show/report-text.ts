@@ -6,7 +6,7 @@ import type { RunReport } from "../../run/views/report.ts";
 import { topWorkloads } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTimedByPfc, showMetrics } from "../../score/metrics.ts";
-import { dollars, showCost } from "../../text/units.ts";
+import { dollars, showBytes, showCost } from "../../text/units.ts";
 import { oneLine, short, table } from "../../text/words.ts";
 import { workloadsText } from "./workloads-text.ts";
 
@@ -67,6 +67,15 @@ export function reportText(report: RunReport): string {
   const blocks = [
     headlines(report),
     report.workloads.length > 0 ? [workloadsText(topWorkloads(report, 20), "Baseline", "Main")] : [],
+    report.outputs.length > 0
+      ? [
+          "Main's outputs",
+          table(
+            report.outputs.slice(0, 20).map(({ path, bytes }) => [oneLine(path), showBytes(bytes)]),
+            "  ",
+          ),
+        ]
+      : [],
     merges.length > 0 ? ["Merges", ...merges.flatMap(mergeLines)] : [],
     report.did_not_work.length > 0 ? ["What did not work", ...report.did_not_work.flatMap(loserLines)] : [],
     unsettled.length > 0

@@ -73,6 +73,7 @@ export function statusText(status: Status): string {
       ]),
     ),
     pullTable(prs.filter((pr, index) => pr.state === "ready" || index >= prs.length - PULLS_SHOWN)),
+    table(status.evaluations.map(({ id, lane, text }) => [`evaluation ${id}`, lane ?? "", oneLine(text, 400)])),
     flagLines(status, PULLS_SHOWN).join("\n"),
     ruleTable(status.rules),
     table(

@@ -1,10 +1,13 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { relative } from "node:path";
 import { createInterface } from "node:readline/promises";
+import type { PlaceTried } from "../../evaluator/places/open.ts";
+import { tryPlaces } from "../../evaluator/places/open.ts";
 import { flowNamed } from "../../flows/registry.ts";
 import type { Start } from "../../forge/server/create-run.ts";
 import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
 import { isolationProblem } from "../../machine/cpus.ts";
+import { resolveDevices } from "../../machine/devices.ts";
 import { isWithin, leadsOutside, pathFrom } from "../../platform/files.ts";
 import { everTracked, listTree } from "../../platform/git/trees.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
@@ -14,7 +17,7 @@ import { pfcHome } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { ORCHESTRATOR } from "../../settings/agents.ts";
 import type { Settings } from "../../settings/settings.ts";
-import { outsideTrees, slotCount } from "../../settings/settings.ts";
+import { outsideTrees, policyOf, slotCount } from "../../settings/settings.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { count, listSome } from "../../text/words.ts";
 import { measureWorkspace } from "../../workspace/import.ts";
@@ -88,6 +91,29 @@ export async function requirePaths(workspace: Workspace, settings: Settings): Pr
   if (missing.length > 0)
     throw new UsageError(
       `writable names ${listSome(missing)}, which the sandbox can open only if it exists. Create it first.`,
+    );
+}
+
+/** Each place that evaluations would run in. With no evaluator yet, any command will do to try it. */
+export function placesOf(workspace: Workspace, settings: Settings): Promise<PlaceTried[]> {
+  const policy = policyOf({ ...settings, eval: "true", goal: "min" }, workspace.subdir);
+  if (settings.eval_on.includes("local")) resolveDevices(settings.devices);
+  if (settings.memory_limit && process.platform !== "linux")
+    throw new UsageError("memory_limit works only on Linux. Remove it.");
+  return policy ? tryPlaces({ settings, workspace, policy }, workspace.dir) : Promise.resolve([]);
+}
+
+/** One host that is away does not stop a run that has others. */
+export async function requirePlaces(workspace: Workspace, settings: Settings): Promise<void> {
+  const tried = await placesOf(workspace, settings);
+  for (const { problem, away } of tried) {
+    if (problem && (!away || tried.every((one) => one.problem)))
+      throw new Refusal(`Nothing was started, because evaluations could not run: ${problem}`);
+    if (problem) warn(`${problem} The other hosts go on, and this one is tried again.`);
+  }
+  if (settings.eval_on.includes("slurm"))
+    warn(
+      "there is no sandbox in a Slurm job. Evaluations run as you, and could read the signing key. Receipts say so.",
     );
 }
 

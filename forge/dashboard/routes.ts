@@ -5,9 +5,11 @@ import { PAGE } from "../../api/page-size.ts";
 import * as routes from "../../api/view-routes.ts";
 import { readRange } from "../../platform/files.ts";
 import { fileDiffs } from "../../platform/git/file-diffs.ts";
+import type { Lives } from "../../run/live.ts";
 import { findLane, findPull, missionOf } from "../../run/lookups.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Caller } from "../../run/store/tokens.ts";
+import { curvesOfPull } from "../../run/views/curves.ts";
 import { reportOf } from "../../run/views/report.ts";
 import { reviewOf } from "../../run/views/review.ts";
 import { pullStatus } from "../../run/views/status.ts";
@@ -27,10 +29,11 @@ export interface Viewed {
   run: Runtime;
   streams: ViewStreams;
   liveStatus(): LiveStatus;
+  lives(): Lives;
   editsWhenEnded: boolean;
 }
 
-export function viewRoutes(api: Api, { run, streams, liveStatus, editsWhenEnded }: Viewed): void {
+export function viewRoutes(api: Api, { run, streams, liveStatus, lives, editsWhenEnded }: Viewed): void {
   const { state, folder, git } = run;
   const past = new Past(run);
   const view = (after: number, caller: Caller): routes.View =>
@@ -54,6 +57,7 @@ export function viewRoutes(api: Api, { run, streams, liveStatus, editsWhenEnded 
   );
   api.on(routes.pullList, (query) => pullList(state, query));
   api.on(routes.pullView, (_input, { id }) => pullView(run, findPull(state, id), liveStatus().line));
+  api.on(routes.pullCurves, (_input, { id }) => curvesOfPull(state, findPull(state, id), lives()));
   api.on(routes.measurement, (_input, { id }) => measurementView(run, Number(id)));
   api.on(routes.changes, ({ range }) => fileDiffs(git, range, DIFF_BYTES));
 

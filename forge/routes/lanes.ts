@@ -7,7 +7,7 @@ import type { Work } from "../../queue/evaluation/forecast.ts";
 import { compareWithBase, forecast } from "../../queue/evaluation/forecast.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import type { RefusalCause } from "../../run/events.ts";
-import { findPull } from "../../run/lookups.ts";
+import { findPull, outputOf } from "../../run/lookups.ts";
 import { parseReply, Report } from "../../run/replies.ts";
 import type { Measurement, PullRequest } from "../../run/state.ts";
 import { putArtifact } from "../../run/store/artifacts.ts";
@@ -64,6 +64,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
       return {
         ...{ receipt, tree, score, metrics, verdict: verdict ?? null, failure: failure?.detail ?? null },
         ...{ main_score: state.main.score, judged: "main", base_score: state.main.score, conflicts: [] },
+        output: outputOf(state, measurement),
         workloads: forLanes(state, () => workloadsOf(state, measurement), WORKLOADS_SHOWN),
       };
     };
@@ -92,7 +93,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
 
   api.on(routes.evaluate, (input, call) => attending(call, () => evaluate(input, call)));
 
-  api.on(routes.waiting, (_input, { caller }) => waitingLines(state, caller.name, caller.role === "owner", run.now()));
+  api.on(routes.waiting, (_input, { caller }) => waitingLines(state, loop.lives(), caller, run.now()));
 
   api.on(routes.openPull, async (proposal, { caller }) => {
     await requireCommit(run, proposal.commit);

@@ -19,10 +19,12 @@ import { Worker } from "../../queue/jobs/worker.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import { traitsOf } from "../../run/purposes.ts";
 import type { RunFolder, ServerAddress } from "../../run/store/folder.ts";
+import { keepOutputsWithinLimit } from "../../run/store/outputs.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { newToken, Tokens } from "../../run/store/tokens.ts";
 import { liveStatusOf } from "../../run/views/live-status.ts";
 import type { LiveStatus } from "../../run/views/status-schema.ts";
+import { evaluationsUnderWay, slowRuns } from "../../run/views/waiting.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { slotCount } from "../../settings/settings.ts";
 import { messageOf, Refusal } from "../../text/errors.ts";
@@ -109,11 +111,16 @@ export class Host {
     if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
     if (this.problem) warnings.push(this.problem);
     warnings.push(...(this.bridge?.warnings() ?? []));
+    const lives = engine.loop.lives();
+    warnings.push(...slowRuns(run.state, lives));
+    const evaluations = evaluationsUnderWay(run.state, lives, run.now());
     const url = run.state.settings.public_url ?? runLock.address.url;
     return liveStatusOf(
       run.folder,
       run.state,
-      this.visiting ? undefined : { url, elapsed_ms: run.now(), workers, warnings, line: planTrain(run.state).line },
+      this.visiting
+        ? undefined
+        : { url, elapsed_ms: run.now(), workers, warnings, evaluations, line: planTrain(run.state).line },
     );
   }
 
@@ -126,6 +133,7 @@ export class Host {
       this.closers.push(() => bridge.close());
     }
     keepPacked(run);
+    keepOutputsWithinLimit(run, () => [...engine.loop.leases.values()].flatMap(({ outputs }) => [...outputs]));
     this.runLock.listener.serve(
       createApp({
         run,

@@ -2,18 +2,24 @@ import type { Policy } from "../../receipts/policy.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { feeds, isAwaited } from "../../run/purposes.ts";
-import type { Measurement } from "../../run/state.ts";
+import type { Evaluation, Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import { Refusal } from "../../text/errors.ts";
-import { pendingLike } from "./rules.ts";
+import { isAlike, pendingLike } from "./rules.ts";
 
 /** The machine kept failing, so nothing is known of the tree. */
 export class Unmeasured extends Refusal {}
 
-/** Asks for evaluations on behalf of callers who wait for them. One that nobody waits for any more is cancelled. */
+/** An evaluation is dear if a run of main takes this long, or if it has run this long itself. */
+const DEAR_MS = { main: 2000, own: 10_000 };
+const MOST_UNCLAIMED = 100;
+
+/** Asks for evaluations on behalf of callers who wait for them. One that nobody waits for any more is cancelled, unless it is dear. */
 export class Evaluations {
   private readonly callers = new Map<number, number>();
+  /** Results that came after their caller had gone, for whoever asks again. */
+  private unclaimed: { request: EvaluationRequest; measurement: Measurement }[] = [];
 
   constructor(private readonly run: Runtime) {}
 
@@ -25,6 +31,9 @@ export class Evaluations {
 
   /** Has a tree measured, or joins the same measurement if it is under way. */
   async request(request: EvaluationRequest, signal: AbortSignal): Promise<Measurement> {
+    const waiting = this.unclaimed.find((one) => isAlike(one.request, request));
+    this.unclaimed = this.unclaimed.filter((one) => one !== waiting);
+    if (waiting) return waiting.measurement;
     for (;;) {
       signal.throwIfAborted();
       const id = pendingLike(this.run.state, request)?.id ?? this.enqueue(request);
@@ -49,7 +58,20 @@ export class Evaluations {
     const evaluation = this.run.state.evaluations.get(id);
     if (!evaluation || !isAwaited(evaluation)) return;
     const wanted = feeds(evaluation, "gate") && evaluation.place === FIRST_PLACE;
-    this.run.record({ type: wanted ? "evaluation_handed_over" : "evaluation_cancelled", evaluation: id });
+    if (!wanted && this.isDear(evaluation)) void this.runOn(evaluation).catch(() => {});
+    else this.run.record({ type: wanted ? "evaluation_handed_over" : "evaluation_cancelled", evaluation: id });
+  }
+
+  private isDear({ running, since, lane }: Evaluation): boolean {
+    const usual = this.run.state.usualRun?.ms ?? 0;
+    return running && lane !== undefined && (usual >= DEAR_MS.main || this.run.now() - since >= DEAR_MS.own);
+  }
+
+  private async runOn(request: Evaluation): Promise<void> {
+    const measurement = await this.outcome(request.id, new AbortController().signal);
+    const known = this.unclaimed.some((one) => one.measurement === measurement);
+    if (measurement && !known && !this.callers.has(request.id))
+      this.unclaimed = [...this.unclaimed.slice(-MOST_UNCLAIMED), { request, measurement }];
   }
 
   /** Undefined if it was the merge train's, and that has cancelled it. */

@@ -5,7 +5,7 @@ import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { scoreBefore } from "../../score/gain.ts";
-import type { Base } from "../merge/prospect.ts";
+import type { Base } from "../merge/judged.ts";
 import { hasOwnersChanges, mergeOnto, obstacleTo } from "../merge/screen.ts";
 import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";

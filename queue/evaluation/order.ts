@@ -3,10 +3,12 @@ import { evaluationJobId } from "../../flows/schedule.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
+import { measurementOfMain } from "../../run/lookups.ts";
 import { isRandom } from "../../run/noise.ts";
 import { decidesPull, feeds } from "../../run/purposes.ts";
-import type { Evaluation, State } from "../../run/state.ts";
+import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { exactGuards, parseGuard } from "../../score/guards.ts";
+import type { Curves } from "../../score/schemas.ts";
 import { samplingFor, timingOf } from "./rules.ts";
 
 /** What a worker is told to do for an evaluation. */
@@ -27,8 +29,17 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
   const mayBuildOnMain = feeds(evaluation, "gate") || feeds(evaluation, "advice");
   const incremental =
     policy.setup_incremental && mayBuildOnMain && !evaluation.clean && (!earlier || earlier.incremental);
+  // Main and the owner's commits are never given up, and nor is a command of a lane's own.
+  const lanesTree =
+    evaluation.lane !== undefined && !holdout && !command && run?.as !== "main" && tree !== state.main.tree;
+  const curvesOf = (measurement: Measurement | undefined): Curves | undefined => measurement?.for_owner?.curves;
+  const start = state.receipts.get(state.rescored?.receipt ?? "") ?? state.baseline.measurement;
+  const give_up = { rules: settings.give_up, main: curvesOf(measurementOfMain(state)), baseline: curvesOf(start) };
   return {
     kind: "evaluation",
+    give_up: lanesTree && give_up.rules.length > 0 ? give_up : undefined,
+    usual_ms: state.usualRun?.ms,
+    image: state.baseline.measurement?.image,
     discover,
     columns: discover || command || holdout ? undefined : state.columns.at(-1),
     earlier_table: earlier?.for_owner?.table,

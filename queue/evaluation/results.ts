@@ -1,7 +1,9 @@
 import { calibrationRuns, type Measured, metricsIn, runsOf, samplesOf } from "../../api/orders.ts";
 import { evaluationJobId } from "../../flows/schedule.ts";
+import { sha256 } from "../../platform/sha256.ts";
 import { namesJudged, type Policy, policyDigest, sealsEvaluator } from "../../receipts/policy.ts";
 import type { Execution, Predicate, Receipt } from "../../receipts/statement.ts";
+import { FailureKind } from "../../receipts/statement.ts";
 import type { EventOf, NewEvent } from "../../run/events.ts";
 import { guardedOf } from "../../run/judging.ts";
 import { watchKey } from "../../run/lookups.ts";
@@ -77,7 +79,7 @@ export function retryEvent(
   };
 }
 
-function holdoutEvent({ id, tree }: Evaluation, { executions, failure }: Measured): NewEvent {
+function holdoutEvent({ id, tree }: Evaluation, { executions, failure, outputs }: Measured): NewEvent {
   const runs = failure ? [] : executions;
   return {
     type: "holdout_measured",
@@ -87,6 +89,7 @@ function holdoutEvent({ id, tree }: Evaluation, { executions, failure }: Measure
     main_samples: samplesOf(runs, "main"),
     seed: runs.findLast(({ score }) => score !== undefined)?.seed,
     failure: failure?.detail,
+    outputs,
     main_failed: failure?.side === "main" || undefined,
   };
 }
@@ -157,7 +160,7 @@ function predicateOf(
   sealed: boolean,
 ): Predicate {
   const { id, commit, lane, command, continues, owner } = evaluation;
-  const { failure, format, sandbox } = measured;
+  const { failure, format, sandbox, place, image, outputs } = measured;
   const judged = namesJudged(policy);
   const fresh = measured.executions.map((one) => ({ ...one, metrics: guardedOf(state, one.metrics) }));
   const executions = [...(earlier?.executions ?? []), ...fresh];
@@ -188,6 +191,9 @@ function predicateOf(
     executions,
     isolation: measured.executions.at(-1)?.isolation,
     sandbox,
+    place,
+    image,
+    ...(outputs && (sealed ? { outputs_sha256: sha256(JSON.stringify(outputs.files)) } : { outputs: outputs.files })),
     ...facts,
     ...comparison(state, policy, evaluation, samples, executions, measured),
   };
@@ -224,6 +230,9 @@ export function resultOf(
   if (problem) return { event: { type: "evaluation_dropped", evaluation: id, reason: problem } };
   const for_owner = {
     printed: measured.printed,
+    curves: measured.curves,
+    output: measured.output,
+    outputs: measured.outputs,
     table: failure ? undefined : measured.table,
     names: evaluation.owner?.rescores ? measured.found?.names : undefined,
     metrics: sealed ? metrics : undefined,
@@ -231,6 +240,6 @@ export function resultOf(
   };
   return {
     predicate: predicateOf(state, policy, evaluation, measured, circumstances, sealed),
-    unsigned: { detail: failure?.detail, timed_out: failure?.timed_out, for_owner },
+    unsigned: { detail: failure?.detail, kind: failure && FailureKind.parse(failure), for_owner },
   };
 }

@@ -1,11 +1,15 @@
+import type { Readable } from "node:stream";
+import { json } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import PQueue from "p-queue";
 import { ApiError, type Client } from "../../api/client.ts";
+import { StoredArtifact } from "../../api/lane-routes.ts";
 import type { Result } from "../../api/orders.ts";
 import * as routes from "../../api/worker-routes.ts";
 import type { Channel } from "../../machine/environment.ts";
 import { BoundedLog } from "../../platform/bounded-log.ts";
 import { afterAwake } from "../../platform/clock.ts";
+import type { Live } from "../../run/live.ts";
 
 const LOG_EVERY_MS = 300;
 const RETRY_MS = 500;
@@ -22,6 +26,7 @@ export class JobConnection implements Channel {
   private unsent: Buffer[] = [];
   private offset = 0;
   private usd = 0;
+  private live: (() => Live) | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   /** `secret` is blanked out of the log, which viewers can read. */
@@ -64,6 +69,21 @@ export class JobConnection implements Channel {
     for (const message of this.messages) listener(message);
   }
 
+  tell(text: string): void {
+    for (const listener of this.listeners) listener(text);
+  }
+
+  show(live: () => Live): void {
+    this.live = live;
+    this.timer ??= setTimeout(() => void this.flush(), LOG_EVERY_MS);
+  }
+
+  async keep(file: Readable): Promise<{ id: string; bytes: number }> {
+    return StoredArtifact.parse(
+      await json(await this.client.send("post", `/leases/${this.lease}/outputs`, { body: file, signal: this.signal })),
+    );
+  }
+
   async report(result: Result): Promise<void> {
     this.bounded.end();
     await this.flush();
@@ -76,7 +96,8 @@ export class JobConnection implements Channel {
     this.timer = undefined;
     return this.sender.add(async () => {
       const bytes = Buffer.concat(this.unsent);
-      const progress = { offset: this.offset, log: bytes.toString("base64"), usd: this.usd };
+      const progress = { offset: this.offset, log: bytes.toString("base64"), usd: this.usd, live: this.live?.() };
+      this.live = undefined;
       this.unsent = [];
       this.offset += bytes.length;
       return (await this.persist((signal) => this.client.call(routes.progress, progress, this.lease, signal)))

@@ -3,6 +3,7 @@ import { open, rm } from "node:fs/promises";
 import type { Order, Result } from "../../api/orders.ts";
 import type { Claim, Progress } from "../../api/worker-routes.ts";
 import { lostEvent } from "../../flows/sessions.ts";
+import { awakeMs } from "../../platform/clock.ts";
 import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Tokens } from "../../run/store/tokens.ts";
@@ -49,8 +50,9 @@ export class Dispatch {
     return lease;
   }
 
-  async progress(id: string, { offset, log, usd }: Progress): Promise<{ quiet_ms: number }> {
+  async progress(id: string, { offset, log, usd, live }: Progress): Promise<{ quiet_ms: number }> {
     const lease = this.lease(id);
+    if (live) lease.live = { ...live, since: lease.live && lease.live.run === live.run ? lease.live.since : awakeMs() };
     const session = this.run.state.sessions.get(lease.job.id);
     if (session) this.sessions.spend(session, usd);
     if (log) {

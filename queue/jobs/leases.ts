@@ -3,6 +3,7 @@ import { EventEmitter, once } from "node:events";
 import type { leaseTimes, Signals } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
 import { afterAwake, awakeMs } from "../../platform/clock.ts";
+import type { Live } from "../../run/live.ts";
 
 /** One worker's right to run one job, and the messages that the server has for it. */
 export class Lease {
@@ -11,6 +12,10 @@ export class Lease {
   token: string | undefined;
   /** Set once its result is being recorded, or it is lost. */
   closing = false;
+  /** What its evaluation is doing, and since when it has been on that command. */
+  live: (Live & { since: number }) | undefined;
+  /** The outputs that it has stored, which no receipt names yet. */
+  readonly outputs = new Set<string>();
   private readonly cancellation = new AbortController();
   private readonly messages: string[] = [];
   private readonly news = new EventEmitter();

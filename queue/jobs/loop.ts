@@ -2,6 +2,8 @@ import { randomBytes } from "node:crypto";
 import { leaseTimes } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
 import type { Decision } from "../../flows/schedule.ts";
+import { awakeMs } from "../../platform/clock.ts";
+import type { Lives } from "../../run/live.ts";
 import type { State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Lease } from "./leases.ts";
@@ -74,6 +76,14 @@ export class Loop {
     lease.close();
     if (this.leases.get(lease.job.id) === lease) this.leases.delete(lease.job.id);
     this.wake();
+  }
+
+  lives(): Lives {
+    return new Map(
+      [...this.leases.values()].flatMap(({ job, live }) =>
+        job.kind === "evaluation" && live ? [[job.evaluation, { ...live, ms: awakeMs() - live.since }] as const] : [],
+      ),
+    );
   }
 
   /** Jobs that no worker has claimed. */

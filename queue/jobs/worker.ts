@@ -3,6 +3,7 @@ import type { Client } from "../../api/client.ts";
 import type { Order, Result } from "../../api/orders.ts";
 import { claim, leaseTimes } from "../../api/worker-routes.ts";
 import { Evaluator } from "../../evaluator/evaluator.ts";
+import { undoLeftovers } from "../../evaluator/places/undo.ts";
 import { BACKENDS } from "../../lanes/backends/registry.ts";
 import { runSession } from "../../lanes/session.ts";
 import type { WorkerEnvironment } from "../../machine/environment.ts";
@@ -29,6 +30,7 @@ export class Worker {
 
   constructor(private readonly setup: WorkerSetup) {
     this.sandbox = setup.sandbox;
+    void undoLeftovers(setup.dir);
   }
 
   /** Claims a ticket's job and runs it. Never throws: the loop offers an unclaimed job again. */

@@ -11,7 +11,7 @@ import { landingBreach } from "../../score/guards.ts";
 import { REVIEWER } from "../../settings/agents.ts";
 import type { Choice, ReviewRequest } from "./choice.ts";
 import { undecidable } from "./choice.ts";
-import type { Base } from "./prospect.ts";
+import type { Base } from "./judged.ts";
 
 // What a tree that has won must still pass: the guards, the holdout and the reviewer, in that order.
 

@@ -4,7 +4,8 @@ import { scoreKnown } from "../../run/lookups.ts";
 import { noiseOf } from "../../run/noise.ts";
 import type { Attempts, Measurement, MergeReview, Queued, State } from "../../run/state.ts";
 import { gain } from "../../score/gain.ts";
-import type { Base, Judged, Prospect, Wanted } from "./prospect.ts";
+import type { Base, Judged } from "./judged.ts";
+import type { Prospect, Wanted } from "./prospect.ts";
 import { prospectOf, winner } from "./prospect.ts";
 
 // What becomes of one pull request: its merge lands, its own tree does, or neither.
@@ -30,6 +31,7 @@ function explain(prospect: Known): string {
 }
 
 function causeOf(prospect: Known): RefusalCause {
+  if (prospect.is === "failed" && prospect.measurement.failure?.gave_up) return "gave_up";
   if (prospect.is !== "judged") return prospect.is === "barred" ? prospect.obstacle.cause : prospect.is;
   if (prospect.verdict.outcome) return prospect.verdict.outcome === "undecided" ? "undecided" : "worse";
   const [low = 0, high = 0] = prospect.verdict.interval ?? [];
@@ -72,11 +74,12 @@ export function chooseFor(state: State, policy: Policy, queued: Queued, car: Car
   if (merged.is === "wanted") return { ...merged, is: "measure", likely: true };
   const won = winner(merged);
   const landing: Choice | undefined = won && { is: "land", displaces: false, judged: won };
-  // A merge that hangs has cost two timeouts, and its own tree would most likely cost a third.
-  const hangs = merged.is === "failed" && merged.measurement.failure?.timed_out;
+  // When a merge hangs or is given up on, its own tree would most likely cost as much again.
+  const { timed_out, gave_up } = (merged.is === "failed" && merged.measurement.failure) || {};
   if (
     !car.own ||
-    hangs ||
+    timed_out ||
+    gave_up ||
     merged.is === "unmeasured" ||
     (merged.is === "judged" && merged.verdict.outcome === "undecided")
   )

@@ -6,7 +6,7 @@ import type { PooledRun, Queued, State } from "../../run/state.ts";
 import { usualMetrics } from "../../score/metrics.ts";
 import { comparePooled, LEAST_RUNS } from "../../score/pooled.ts";
 import type { Noise } from "../../score/schemas.ts";
-import type { Base, Judged } from "./prospect.ts";
+import type { Base, Judged } from "./judged.ts";
 
 // Under random noise, trees are measured one run at a time, on any slot, and main's runs serve every candidate.
 

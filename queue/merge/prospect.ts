@@ -1,5 +1,4 @@
 import type { Policy } from "../../receipts/policy.ts";
-import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
 import { exactBreach, guardsNeedComparing } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
@@ -7,17 +6,14 @@ import { pooledNoise } from "../../run/noise.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
-import type { Comparison } from "../../score/schemas.ts";
 import { needsSecondRun } from "../evaluation/rules.ts";
+import type { Base, Judged } from "./judged.ts";
 import type { RunWanted } from "./pooled.ts";
 import { pooledStanding } from "./pooled.ts";
 
 // What is known of one tree against the tree that it would replace.
 
 /** Main, or the car ahead in the merge train. Its score is null until it has been measured. */
-export type Base = Revision & { score: number | null };
-
-export type Judged = { is: "judged"; measurement: Measurement; verdict: Comparison; pooled?: string[] };
 
 /** What to measure next. There are no `requests` while only the base's score is lacking. */
 export type Wanted = {
@@ -38,7 +34,9 @@ export type Prospect =
 
 function setbackOf(state: State, key: string, { seq }: Queued): Prospect | undefined {
   const setback = state.setbacks.get(key);
-  if (!setback || setback.seq < seq) return undefined;
+  // A tree that was given up has had its answer. Any other failure may have been chance.
+  if (!setback || (setback.seq < seq && !("measurement" in setback && setback.measurement.failure?.gave_up)))
+    return undefined;
   return "reason" in setback
     ? { is: "unmeasured", reason: setback.reason }
     : { is: "failed", measurement: setback.measurement };

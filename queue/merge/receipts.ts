@@ -1,6 +1,6 @@
 import { runsOf } from "../../api/orders.ts";
 import { letsThrough, showChecks } from "../../receipts/checks.ts";
-import type { Predicate, Receipt } from "../../receipts/statement.ts";
+import type { FailureKind, Predicate, Receipt } from "../../receipts/statement.ts";
 import { listChecks, measuredFindings } from "../../run/checks.ts";
 import { Journalled, type NewEvent, type OwnersNotes } from "../../run/events.ts";
 import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
@@ -14,15 +14,11 @@ import type { Task } from "./plan.ts";
 /** What the journal keeps beside a receipt. `detail` says why it failed; it may quote the log, so it stays off the ledger. */
 export interface Unsigned {
   detail?: string;
-  timed_out?: boolean;
+  kind?: FailureKind;
   for_owner?: OwnersNotes;
 }
 
-export function receiptEvent(
-  receipt: Receipt,
-  ledger: string,
-  { detail, timed_out, for_owner }: Unsigned = {},
-): NewEvent {
+export function receiptEvent(receipt: Receipt, ledger: string, { detail, kind, for_owner }: Unsigned = {}): NewEvent {
   const runs = runsOf(receipt.executions, "candidate");
   const { id, tree, failed, main } = receipt;
   return {
@@ -30,7 +26,7 @@ export function receiptEvent(
     receipt: id,
     tree,
     ...Journalled.parse(receipt),
-    failure: failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.`, timed_out },
+    failure: failed && { stage: failed, detail: detail ?? `it failed at the ${failed} stage.`, ...kind },
     worker: receipt.worker,
     against: main?.tree,
     main_metrics: main?.metrics,

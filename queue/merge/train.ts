@@ -15,8 +15,8 @@ import { checked } from "./checks.ts";
 import type { Choice } from "./choice.ts";
 import { chooseFor } from "./choice.ts";
 import { idleWork } from "./idle-work.ts";
+import type { Base } from "./judged.ts";
 import type { Train } from "./plan.ts";
-import type { Base } from "./prospect.ts";
 
 // The merge train. A pull request that nobody has measured is first tried against main, side by side with the others.
 // Those that have shown a gain are stacked on main, and each is measured against the one ahead of it:

@@ -11,7 +11,7 @@ function range(values: number[]): number {
 }
 
 export const checkReducers: Reducers = {
-  holdout_measured(state, { evaluation, tree, samples, main_samples, seed, failure, main_failed, seq }): void {
+  holdout_measured(state, { evaluation, tree, samples, main_samples, seed, failure, main_failed, outputs, seq }): void {
     const { against } = endEvaluation(state, evaluation) ?? {};
     const { holdouts, baseline, versions } = state;
     if (failure !== undefined && holdouts.size === 0 && tree === baseline.tree) {
@@ -22,6 +22,7 @@ export const checkReducers: Reducers = {
     const alone: Holdout = {
       seq,
       version: versions.holdout,
+      outputs,
       score: samples.length > 0 ? median(samples) : null,
       scatter: Math.max(range(samples), range(main_samples)),
     };
@@ -31,7 +32,7 @@ export const checkReducers: Reducers = {
     holdouts.set(verdictKey(tree, against.tree), { ...alone, before, fault: main_failed ? "main" : undefined });
     // Main's holdout had failed, and works after all.
     if (before !== undefined && holdouts.get(against.tree)?.score === null)
-      holdouts.set(against.tree, { ...alone, score: before });
+      holdouts.set(against.tree, { ...alone, score: before, outputs: undefined });
   },
 
   merge_review_opened(state, { pr, work, base, commit, receipt }): void {

@@ -42,7 +42,8 @@ function rememberFailure(state: State, measurement: Measurement, request: Evalua
   if (checks > 0) state.checkFailures.set(work, (state.checkFailures.get(work) ?? 0) + checks);
   state.setbacks.set(tree, { seq, measurement });
   if (!state.trees.has(tree)) state.trees.set(tree, measurement);
-  state.health.failures++;
+  // A run that was given up shows that the evaluator works.
+  if (!failure?.gave_up) state.health.failures++;
   state.health.submitted = decidesPull(request);
   if (lane && request && !isTrains(request)) tell(state, lane, `Tree ${short(tree)} has no score: ${failure?.detail}`);
 }

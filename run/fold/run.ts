@@ -12,6 +12,7 @@ export const runReducers: Reducers = {
     // The owner may have mended the meter, or given a price.
     if (state.ended?.reason === "error") for (const record of state.agents.values()) record.metering &&= "partial";
     if (settings.eval_timeout !== state.settings.eval_timeout) state.checkFailures.clear();
+    if (`${settings.give_up}` !== `${state.settings.give_up}`) state.setbacks.clear();
     Object.assign(state, {
       task,
       settings,

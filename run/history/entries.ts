@@ -1,10 +1,10 @@
 import { directionOf } from "../../score/direction.ts";
 import { parseGuard } from "../../score/guards.ts";
 import { matcherOf } from "../../score/patterns.ts";
-import { clip, oneLine } from "../../text/words.ts";
+import { clip, oneLine, tail } from "../../text/words.ts";
 import type { Stamp } from "../events.ts";
 import { OWNER } from "../fold/shared.ts";
-import { measurementOf, scoreOf } from "../lookups.ts";
+import { measurementOf, outputOf, scoreOf } from "../lookups.ts";
 import type { Report } from "../replies.ts";
 import type { Idea, Measurement, Move, PullRequest, State } from "../state.ts";
 import { tableMetrics } from "../views/workloads.ts";
@@ -23,6 +23,10 @@ function idOf(commit: string): string {
 function present(details: Record<string, string | string[] | undefined>): HistoryEntry["details"] {
   const texts = Object.entries(details).map(([heading, text]) => [heading, [text ?? []].flat().join("\n")]);
   return Object.fromEntries(texts.filter(([, text]) => text));
+}
+
+function endOf(state: State, measurement: Measurement | undefined): string {
+  return tail(outputOf(state, measurement) ?? "");
 }
 
 function fateOf({ removed }: State, commit: string): { outcome?: string; Reverted?: string } {
@@ -47,7 +51,7 @@ function pullEntry(state: State, pr: PullRequest): Dated {
     metrics: measurement?.metrics ?? {},
     table: tableMetrics(state, measurement),
     files: [],
-    details: present({ State: pr.state, Hypothesis: hypothesis, Reverted }),
+    details: present({ State: pr.state, Hypothesis: hypothesis, Reverted, Output: endOf(state, measurement) }),
     commit,
     base,
   };
@@ -71,7 +75,7 @@ function ideaEntry(
     metrics,
     table: tableMetrics(state, measurement),
     files: [],
-    details: {},
+    details: present({ Output: endOf(state, measurement) }),
     commit,
     base,
   };

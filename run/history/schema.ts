@@ -64,7 +64,18 @@ export const Indexed = z.object({
 });
 export type Indexed = z.infer<typeof Indexed>;
 
-const REFUSED = ["worse", "conflict", "failed", "protected", "guard", "holdout", "vetoed", "stale", "refused"];
+const REFUSED = [
+  "worse",
+  "conflict",
+  "failed",
+  "protected",
+  "guard",
+  "holdout",
+  "vetoed",
+  "gave_up",
+  "stale",
+  "refused",
+];
 
 export const LOST: string[] = [...REFUSED, "reverted", "no_result"];
 

@@ -31,6 +31,7 @@ export function backUp(folder: RunFolder, file: string): Promise<void> {
       folder.given,
       folder.logs,
       folder.artifacts,
+      folder.outputs,
       join(folder.dir, "audits"),
       join(folder.dir, "leaderboard.json"),
     ];

@@ -49,6 +49,8 @@ export class RunFolder {
   readonly given: string;
   readonly logs: string;
   readonly artifacts: string;
+  /** What evaluators left in `PFC_OUT`, each file under its SHA-256. */
+  readonly outputs: string;
   readonly work: string;
 
   constructor(readonly id: string) {
@@ -66,6 +68,7 @@ export class RunFolder {
     this.given = join(this.secrets, "settings.json");
     this.logs = join(this.dir, "logs");
     this.artifacts = join(this.dir, "artifacts");
+    this.outputs = join(this.dir, "outputs");
     this.work = join(this.dir, "work");
   }
 

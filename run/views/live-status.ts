@@ -6,7 +6,7 @@ import type { State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { LiveStatus } from "./status-schema.ts";
 
-export type Live = Partial<Pick<LiveStatus, "url" | "elapsed_ms" | "workers" | "warnings" | "line">>;
+export type Live = Partial<Pick<LiveStatus, "url" | "elapsed_ms" | "workers" | "warnings" | "line" | "evaluations">>;
 
 /** What is wrong with main itself, so that wins are refused. An adoption can bring that about. */
 export function troublesOfMain(state: State): string[] {
@@ -70,5 +70,6 @@ export function liveStatusOf(folder: RunFolder, state: State, live?: Live): Live
     workers: live?.workers ?? [],
     warnings: [...new Set([...(live?.warnings ?? []), ...evaluatorWarnings(state), ...agentWarnings(state)])],
     line: live?.line ?? [],
+    evaluations: live?.evaluations ?? [],
   };
 }

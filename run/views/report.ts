@@ -1,10 +1,11 @@
 import { LANE_REFS } from "../../platform/git/ref-names.ts";
+import type { Outputs } from "../../receipts/statement.ts";
 import { gain, showScore } from "../../score/gain.ts";
 import { roleOf, showAgent } from "../../settings/agents.ts";
 import { FIRST_LANE } from "../../settings/settings.ts";
 import { shellQuote } from "../../text/words.ts";
 import type { EndReason, RefusalCause } from "../events.ts";
-import { slotTimeOffered, workspaceCommit } from "../lookups.ts";
+import { measurementOfMain, slotTimeOffered, workspaceCommit } from "../lookups.ts";
 import { isSpare } from "../purposes.ts";
 import type { Lane, State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
@@ -35,6 +36,8 @@ export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   merges: MergeReport[];
   /** A suite's workloads, the largest changes first. `change` and its 95% interval are shares of `baseline`. */
   workloads: (Omit<Workload, "before" | "after"> & { baseline: number; main: number })[];
+  /** What main's evaluation left in `PFC_OUT`. */
+  outputs: Outputs["files"];
   refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
   did_not_work: { lane: string; ideas: Loser[] }[];
   /** The run that this one was started after. */
@@ -114,6 +117,9 @@ function commandsOf(state: State, folder: RunFolder, winner: string | undefined)
     (state.flow.result === "branches" && winner);
   return [
     ...(applies ? [{ purpose: "Apply", command: `pfc apply --run ${id}` }] : []),
+    ...(measurementOfMain(state)?.for_owner?.outputs
+      ? [{ purpose: "Outputs", command: `pfc outputs main --run ${id} -o outputs` }]
+      : []),
     ...(state.baseline.measurement
       ? [{ purpose: "Verify", command: `git clone ${shellQuote(folder.repo)} result && cd result && pfc verify` }]
       : []),
@@ -148,6 +154,7 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
       change,
       interval,
     })),
+    outputs: measurementOfMain(state)?.for_owner?.outputs?.files ?? [],
     refused: state.decided
       .filter((pr) => pr.state === "refused")
       .map(({ id, lane, title, reason, cause }) => ({

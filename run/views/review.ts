@@ -1,6 +1,8 @@
 import type { Metrics } from "../../score/schemas.ts";
 import { short } from "../../text/words.ts";
 import type { Measurement, State } from "../state.ts";
+import type { CurvePair } from "./curves.ts";
+import { curvePair } from "./curves.ts";
 import { findingsOf } from "./evidence.ts";
 import { cautions, holdoutLine, scoreHeadline } from "./headlines.ts";
 import type { MergeReport } from "./merges.ts";
@@ -30,6 +32,7 @@ export interface ReviewedMerge extends MergeReport {
   metrics_before: Metrics;
   holdout_before: number | null;
   pairs: Pairs | null;
+  curves: CurvePair;
 }
 
 export interface OwnersReview {
@@ -61,6 +64,7 @@ export function reviewOf(state: State, report: RunReport): OwnersReview {
       needs_a_look: needsALook(merge),
       metrics_before: findings[index]?.metricsBefore ?? {},
       holdout_before: holdouts.get((moves[index - 1] ?? baseline).tree)?.score ?? null,
+      curves: curvePair(state, receipts.get(merge.receipt)),
       pairs: pairsOf(receipts.get(merge.receipt)),
     }),
   );

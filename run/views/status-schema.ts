@@ -29,7 +29,11 @@ export const PullStatus = z.object({
 export type PullStatus = z.infer<typeof PullStatus>;
 
 /** One pull request by itself. A list of them leaves these parts out. */
-export const PullDetails = PullStatus.extend({ workloads: Workloads.optional() });
+export const PullDetails = PullStatus.extend({
+  workloads: Workloads.optional(),
+  /** The end of what its evaluator printed. Null when that is hidden. */
+  output: z.string().nullish(),
+});
 export type PullDetails = z.infer<typeof PullDetails>;
 
 export const LaneStatus = z.object({
@@ -54,6 +58,9 @@ export type InLine = z.infer<typeof InLine>;
 export const RuleStatus = z.object({ id: z.int(), lane: z.string().nullable(), text: z.string() });
 export type RuleStatus = z.infer<typeof RuleStatus>;
 
+export const EvaluationStatus = z.object({ id: z.int(), lane: z.string().nullable(), text: z.string() });
+export type EvaluationStatus = z.infer<typeof EvaluationStatus>;
+
 /** The part of the status that is not in the journal: where the run is kept, and what its live server sees. */
 export const LiveStatus = z.object({
   state: z.enum(["running", "stopping", "ended", "crashed"]),
@@ -66,6 +73,8 @@ export const LiveStatus = z.object({
   workers: z.array(z.object({ name: z.string(), jobs: z.array(z.string()), running: z.array(z.string()) })),
   warnings: z.array(z.string()),
   line: z.array(InLine),
+  /** Those that are running. */
+  evaluations: z.array(EvaluationStatus),
 });
 export type LiveStatus = z.infer<typeof LiveStatus>;
 

@@ -6,7 +6,7 @@ import type { Standing } from "../brief.ts";
 import { briefly, statusesOf } from "../checks.ts";
 import type { Hitch } from "../events.ts";
 import { guardFactsOfMain } from "../judging.ts";
-import { isResting, lacksCost, measurementOf, missionOf, scoreOf } from "../lookups.ts";
+import { isResting, lacksCost, measurementOf, missionOf, outputOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
 import { standingFlags } from "./evidence.ts";
@@ -53,7 +53,11 @@ export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): 
 export function pullDetails(state: State, pr: PullRequest, line: InLine[] = []): PullDetails {
   const status = pullStatus(state, pr, line);
   const measurement = state.receipts.get(status.receipt ?? "");
-  return { ...status, workloads: forLanes(state, () => workloadsOf(state, measurement), WORKLOADS_SHOWN) };
+  return {
+    ...status,
+    output: outputOf(state, measurement),
+    workloads: forLanes(state, () => workloadsOf(state, measurement), WORKLOADS_SHOWN),
+  };
 }
 
 /** Each lane's best measurement, best first. */

@@ -1,29 +1,99 @@
+import { sealsEvaluator } from "../../receipts/policy.ts";
+import { showLatest } from "../../score/curves.ts";
 import { showDuration } from "../../text/units.ts";
-import { count } from "../../text/words.ts";
-import { isAwaited, traitsOf } from "../purposes.ts";
+import { oneLine } from "../../text/words.ts";
+import type { Live, Lives } from "../live.ts";
+import { measurementOfMain } from "../lookups.ts";
+import { feeds, isSpare, traitsOf } from "../purposes.ts";
 import type { Evaluation, State } from "../state.ts";
+import type { Caller } from "../store/tokens.ts";
+import type { EvaluationStatus } from "./status-schema.ts";
 
-// What someone who waits for an evaluation is told.
+// How evaluations are getting on, for the status and for whoever waits for one.
+
+/** A run that takes this many times as long as main's, and this much longer, is worth a warning. */
+const FAR_BEYOND = { factor: 3, ms: 10_000 };
 
 function aheadOf({ evaluations }: State, own: Evaluation): Evaluation[] {
   const first = (one: Evaluation): boolean => one.place < own.place || (one.place === own.place && one.id < own.id);
-  return [...evaluations.values()].filter((one) => one !== own && (one.running || first(one)));
+  // Work on a spare slot gives way at once.
+  return [...evaluations.values()].filter((one) => one !== own && !isSpare(one) && (one.running || first(one)));
 }
 
-/** One line for each evaluation of `lane` that a caller waits for. The owner waits for those of no lane too. */
+function queueText(state: State, own: Evaluation, now: number): string {
+  const { usage, measurements, usualRun, slots } = state;
+  const ahead = aheadOf(state, own);
+  const usual = Math.max(usualRun?.ms ?? 0, usage.used / Math.max(1, measurements.length));
+  const work = ahead.reduce(
+    (sum, { running, since }) => sum + Math.max(usual / 10, running ? usual - (now - since) : usual),
+    0,
+  );
+  return `number ${1 + ahead.filter(({ running }) => !running).length} in line for a slot, which may take about ${showDuration(work / Math.max(1, slots))}`;
+}
+
+function slowness({ usualRun }: State, { stage, ms }: Live & { ms: number }): string | undefined {
+  const usual = usualRun?.ms ?? Number.POSITIVE_INFINITY;
+  const slow = stage === "eval" && ms > FAR_BEYOND.factor * usual && ms > usual + FAR_BEYOND.ms;
+  return slow ? `This run has taken ${showDuration(ms)}, and one of main takes ${showDuration(usual)}` : undefined;
+}
+
+function progressText(state: State, evaluation: Evaluation, lives: Lives, now: number, seesAll: boolean): string {
+  if (!evaluation.running) return queueText(state, evaluation, now);
+  const live = lives.get(evaluation.id);
+  if (live?.waiting) return `waiting, because ${oneLine(live.waiting, 300)}`;
+  const secret = !seesAll && (feeds(evaluation, "holdout") || (state.policy && sealsEvaluator(state.policy)));
+  const point =
+    live?.side === "candidate" &&
+    !secret &&
+    oneLine(showLatest(live.curves, measurementOfMain(state)?.for_owner?.curves, state.policy?.primary) ?? "");
+  const parts = [
+    `running for ${showDuration(now - evaluation.since)}${live?.place ? ` in ${live.place}` : ""}`,
+    live?.stage !== "eval" && live?.stage,
+    point,
+  ];
+  return [parts.filter(Boolean).join(", "), live && slowness(state, live)].filter(Boolean).join(". ");
+}
+
+export function evaluationsUnderWay(state: State, lives: Lives, now: number): EvaluationStatus[] {
+  return [...state.evaluations.values()]
+    .filter(({ running }) => running)
+    .map((one) => ({
+      id: one.id,
+      lane: one.lane ?? null,
+      text: `${traitsOf(one).doing}: ${progressText(state, one, lives, now, true)}`,
+    }));
+}
+
+export function slowRuns(state: State, lives: Lives): string[] {
+  return [...lives].flatMap(([id, live]) => {
+    const text = state.evaluations.get(id)?.command === undefined && slowness(state, live);
+    return text
+      ? [`Evaluation ${id} may hang. ${text}. It is ended at eval_timeout, ${state.settings.eval_timeout}.`]
+      : [];
+  });
+}
+
+/** One line for each evaluation that `caller` waits for. `stage` changes when there is news. */
 export function waitingLines(
   state: State,
-  lane: string,
-  isOwner: boolean,
+  lives: Lives,
+  { name, role }: Caller,
   now: number,
 ): { stage: string; text: string }[] {
   return [...state.evaluations.values()]
-    .filter((one) => (one.lane === undefined ? isOwner : one.lane === lane && isAwaited(one)))
+    .filter((one) => (one.lane === undefined ? role === "owner" : one.lane === name))
     .map((one) => {
-      const ahead = aheadOf(state, one).length;
-      const text = one.running
-        ? `running for ${showDuration(now - one.since)}`
-        : `waiting for a slot, behind ${count(ahead, "evaluation")}`;
-      return { stage: `${one.id} ${one.running || ahead}`, text: `${traitsOf(one).doing}: ${text}` };
+      const { waiting, run, curves } = lives.get(one.id) ?? {};
+      // A curve is news every few seconds.
+      const stage = [
+        one.id,
+        one.running || aheadOf(state, one).length,
+        waiting,
+        curves ? Math.floor(now / 3000) : run === undefined,
+      ];
+      return {
+        stage: stage.join(),
+        text: `${traitsOf(one).doing}: ${progressText(state, one, lives, now, role === "owner")}`,
+      };
     });
 }

@@ -6,6 +6,7 @@ import { aggregateOf, isPattern, matcherOf } from "../../score/patterns.ts";
 import type { Metrics } from "../../score/schemas.ts";
 import { TIME } from "../../score/suites/suite.ts";
 import { reachOf } from "../../score/table.ts";
+import { measurementOfMain } from "../lookups.ts";
 import { confirmationOf } from "../noise.ts";
 import type { Measurement, State } from "../state.ts";
 import { sizeOf } from "./flags.ts";
@@ -31,12 +32,6 @@ export type Workloads = z.infer<typeof Workloads>;
 
 function columnsAt({ columns }: State, { seq }: Measurement): State["columns"][number] | undefined {
   return columns.findLast((one) => one.seq <= seq);
-}
-
-function measurementOfMain(state: State, before = Number.POSITIVE_INFINITY): Measurement | undefined {
-  return (
-    state.receipts.get(state.moves.findLast(({ seq }) => seq < before)?.receipt ?? "") ?? state.baseline.measurement
-  );
 }
 
 function rowsOf(state: State, measurement: Measurement | undefined, otherwise: number[] | undefined): Workload[] {

@@ -5,6 +5,7 @@ import { PairsPicture } from "../charts/pairs.tsx";
 import { WorkloadsCard } from "../charts/workloads.tsx";
 import { LoadedDiff } from "../diff.tsx";
 import { Log } from "../log.tsx";
+import { OutputsCard } from "../outputs.tsx";
 import { Card, Empty, Facts, Fold, Loaded, Text } from "../parts.tsx";
 import { useData } from "../server.ts";
 
@@ -29,7 +30,7 @@ function Receipt({ receipt }: { receipt: NonNullable<PullView["receipt"]> }): JS
           ["95% interval", verdict?.interval?.map((end) => end.toPrecision(3)).join(" to ")],
           [
             "Measured",
-            `${new Date(at).toLocaleString()} on ${worker}, ${sandbox === "none" ? "with no sandbox" : "in the sandbox"}`,
+            `${new Date(at).toLocaleString()} on ${receipt.place ?? worker}, ${{ none: "with no sandbox", bwrap: "in the sandbox", container: `in ${receipt.image}` }[sandbox]}`,
           ],
         ]}
       />
@@ -53,6 +54,7 @@ export function Measured({
         </Card>
       )}
       <WorkloadsCard workloads={workloads} />
+      {receipt && <OutputsCard receipt={receipt.id} />}
       <Card title="Diff">
         <LoadedDiff range={range} />
       </Card>

@@ -2,8 +2,10 @@ import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { PAGE } from "../../api/page-size.ts";
 import type { PullList, PullView, View } from "../../api/view-routes.ts";
+import type { CurvePair } from "../../run/views/curves.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
+import { CurvesPicture } from "../charts/curves.tsx";
 import { Card, Checks, Empty, Facts, Loaded, Pager, Select, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
 import { Measured } from "./measurement.tsx";
@@ -90,6 +92,10 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
     JSON.stringify([listed ?? view.seq, view.status.main]),
   );
   const pr = shown.data?.pr;
+  const curves = useData<CurvePair>(
+    `/view/prs/${encodeURIComponent(id)}/curves`,
+    JSON.stringify([view.seq, view.status.evaluations]),
+  ).data;
 
   const pending =
     pr?.state === "ready"
@@ -114,6 +120,11 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
                 ]}
               />
             </Card>
+            {curves && Object.keys(curves.own).length > 0 && (
+              <Card title="Curves">
+                <CurvesPicture curves={curves} />
+              </Card>
+            )}
             <Measured {...measured} />
           </>
         )}

@@ -77,7 +77,14 @@ async function measure(
 ): Promise<{ score: number; metrics: Metrics; holdout: number | null }> {
   const { settings, workspace, noise } = state;
   const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
-  const order = { settings, workspace: { ...workspace, submodules: start.submodules }, commit: end, policy, sampling };
+  const order = {
+    settings,
+    workspace: { ...workspace, submodules: start.submodules },
+    commit: end,
+    policy,
+    sampling,
+    image: state.baseline.measurement?.image,
+  };
   const { failure, executions } = await measureOnce(repo, workspace.dir, {
     ...order,
     format: state.format,

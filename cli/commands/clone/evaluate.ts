@@ -21,6 +21,7 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
   const [{ Evaluated }, answered] = await Promise.all([loaded, withProgress(client, asked)]);
   const answer = Evaluated.parse(answered);
   const { receipt, tree, score, main_score, improves, judged, base_score, conflicts, failure, advice } = answer;
+  if (command !== undefined && answer.output) say(answer.output);
   if (failure !== null) throw new Refusal(`Tree ${short(tree)} has no score: ${failure}`);
   print(
     jsonText({
@@ -33,6 +34,7 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
       base_score,
       conflicts,
       metrics: answer.metrics,
+      output: answer.output,
       workloads: answer.workloads?.rows,
       ...(compare && { comparison: answer.verdict }),
     }),

@@ -12,6 +12,7 @@ import type { RunOption } from "../../reach.ts";
 import { sendHead } from "../../send-commit.ts";
 import { originClient } from "../../server-address.ts";
 import { placeText, pullTable } from "../../show/status-text.ts";
+import { withProgress } from "../../show/waiting.ts";
 import { workloadsText } from "../../show/workloads-text.ts";
 
 function pullText(pr: PullDetails): string {
@@ -25,6 +26,7 @@ function pullText(pr: PullDetails): string {
     reason && `Reason: ${reason}`,
     reverted && `Reverted: ${reverted}`,
     receipt && `Receipt: ${receipt}`,
+    pr.output && `Its output ends:\n${pr.output.split("\n").slice(-20).join("\n").replace(/^/gm, "    ")}`,
     pr.workloads && `\n${workloadsText(pr.workloads)}`,
   ]
     .filter(Boolean)
@@ -38,7 +40,11 @@ interface PullOptions extends JsonOption {
 async function showPull(options: PullOptions, act: (client: Client) => Promise<PullStatus>): Promise<void> {
   const client = await cloneClient();
   const pr = await act(client);
-  printData(options, options.wait ? await client.call(routes.awaitPull, {}, pr.id) : pr, pullText);
+  printData(
+    options,
+    options.wait ? await withProgress(client, client.call(routes.awaitPull, {}, pr.id)) : pr,
+    pullText,
+  );
 }
 
 export function prOpen(options: PullOptions & { title: string; hypothesis?: string; draft?: boolean }): Promise<void> {
@@ -66,7 +72,7 @@ export async function prShow(id: string, options: PullOptions & RunOption): Prom
   const pr =
     "state" in from
       ? (await import("../../../run/views/status.ts")).pullDetails(from.state, findPull(from.state, id))
-      : await from.client.call(options.wait ? routes.awaitPull : routes.showPull, {}, id);
+      : await withProgress(from.client, from.client.call(options.wait ? routes.awaitPull : routes.showPull, {}, id));
   printData(options, pr, pullText);
 }
 

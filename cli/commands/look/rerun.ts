@@ -46,6 +46,7 @@ export async function rerun(
       workspace: { ...workspace, submodules },
       policy,
       format: start.receipt.format,
+      image: start.receipt.image,
       ...more,
     });
   // A workload that was added later is no part of the score.

@@ -11,7 +11,7 @@ import { count, table } from "../../../text/words.ts";
 import { measureWorkspace } from "../../../workspace/import.ts";
 import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
 import { type JsonOption, printData } from "../../output.ts";
-import { requireHomeOutside, requirePaths } from "../../start/checks.ts";
+import { placesOf, requireHomeOutside, requirePaths } from "../../start/checks.ts";
 import { flatten, readLayers, type SettingOptions } from "../../start/given.ts";
 import type { Finding } from "../../start/try-evaluator.ts";
 import { findingsOn, judgingFindings, tryEvaluator } from "../../start/try-evaluator.ts";
@@ -95,6 +95,11 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
         ? "Lanes share the evaluator's cores"
         : "Lanes can be kept away from a timing";
     });
+    const places = await placesOf(workspace, settings).catch((error: unknown) => [
+      { name: "place", problem: messageOf(error) },
+    ]);
+    for (const { name, problem } of places)
+      findings.push({ check: "place", state: problem ? "failed" : "ok", detail: problem ?? `${name} can be used` });
     const policy = policyOf(settings, workspace.subdir);
     const unset: Finding = {
       check: "evaluator",

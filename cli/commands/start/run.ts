@@ -18,7 +18,14 @@ import { openRuntime } from "../../runtime.ts";
 import { showProgress } from "../../show/progress.ts";
 import { reportText } from "../../show/report-text.ts";
 import { describeInheritance } from "../../start/after.ts";
-import { requireAgents, requireCopyable, requireHomeOutside, requirePaths, warnOfRisks } from "../../start/checks.ts";
+import {
+  requireAgents,
+  requireCopyable,
+  requireHomeOutside,
+  requirePaths,
+  requirePlaces,
+  warnOfRisks,
+} from "../../start/checks.ts";
 import { detach, reportStarted } from "../../start/detach.ts";
 import { enterClone } from "../../start/from.ts";
 import { type Intent, readIntent, type StartOptions } from "../../start/intent.ts";
@@ -68,6 +75,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   const { sandbox, why } = sandboxFor(settings);
   if (settings.local_jobs.includes("evaluate")) isolationProblem(settings);
   await requirePaths(workspace, settings);
+  if (settings.local_jobs.includes("evaluate")) await requirePlaces(workspace, settings);
   if (!resumes) await requireCopyable(workspace, intent);
   await requireAgents(intent, workspace);
   if (settings.bridge) bridgeSecrets();

@@ -1,0 +1,54 @@
+import { inScratch } from "../../platform/files.ts";
+import { hostsOf } from "../../settings/settings.ts";
+import { messageOf } from "../../text/errors.ts";
+import { openContainer } from "./container.ts";
+import { ask } from "./far-side.ts";
+import { openLocal } from "./local.ts";
+import type { Opening, Place } from "./place.ts";
+import { Unreachable } from "./place.ts";
+import { openSlurm, sbatchWords } from "./slurm.ts";
+import { NeedsLogin, openSsh } from "./ssh.ts";
+import { undoLeftovers } from "./undo.ts";
+
+/** The place that the settings give an evaluation slot. */
+export async function openPlaceFor(opening: Opening): Promise<Place> {
+  const { settings, policy, image = policy.image } = opening.order;
+  const host = hostsOf(settings)[opening.slot];
+  if (host) return openSsh(opening, host, image);
+  if (settings.eval_on.includes("slurm")) return openSlurm(opening);
+  return image ? openContainer(opening, image) : openLocal(opening);
+}
+
+export interface PlaceTried {
+  name: string;
+  problem?: string;
+  /** The place is away, and may come back by itself. */
+  away?: boolean;
+}
+
+/** Finds out what can be known of each place without running a command there. This machine is left out. */
+export function tryPlaces(order: Opening["order"], home: string): Promise<PlaceTried[]> {
+  const { settings } = order;
+  const signal = AbortSignal.timeout(600_000);
+  const attempt = (name: string, work: Promise<unknown>): Promise<PlaceTried> =>
+    work.then(
+      () => ({ name }),
+      (error: unknown) => ({
+        name,
+        problem: messageOf(error),
+        away: error instanceof Unreachable && !(error instanceof NeedsLogin),
+      }),
+    );
+  if (settings.eval_on.includes("slurm"))
+    return Promise.all([attempt("slurm", ask([...sbatchWords(settings), "--test-only", "--wrap", "true"], signal))]);
+  const names = hostsOf(settings).length > 0 ? hostsOf(settings) : settings.image ? [settings.image] : [];
+  if (names.length === 0) return Promise.resolve([]);
+  return inScratch(async (dir) => {
+    const environment = { dir, home, secrets: [], sandbox: "none" as const };
+    const open = async (slot: number): Promise<void> =>
+      (await openPlaceFor({ order, environment, slot, signal, waiting: () => {} })).close?.();
+    const tried = await Promise.all(names.map((name, slot) => attempt(name, open(slot))));
+    await undoLeftovers(dir);
+    return tried;
+  });
+}

@@ -1,0 +1,81 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { hostname, userInfo } from "node:os";
+import { expect } from "vitest";
+import { lacking, need } from "./programs.ts";
+import { freePort, type Started, type World } from "./world.ts";
+
+// A real sshd, Slurm and Podman, each with all of its state in the test's own folder.
+
+const FAR_PROGRAMS = "sh env cat awk tar mkdir rm cp ln chmod date cut grep sleep test id touch".split(" ");
+
+/** An sshd on loopback whose logins find a shell's usual tools, and no Node or Git. */
+export async function sshHost(world: World, context, name = "far") {
+  need(context, "ssh");
+  const sshd = need(context, "/usr/sbin/sshd");
+  const [far, port] = [world.folder(name), await freePort()];
+  mkdirSync(far.path("bin"));
+  if (userInfo().uid === 0) mkdirSync("/run/sshd", { recursive: true });
+  for (const program of FAR_PROGRAMS) symlinkSync(need(context, program), far.path(`bin/${program}`));
+  for (const key of [far.path("host-key"), world.home.path("key")])
+    await far.sh(`[ -e ${key} ] || ssh-keygen -q -t ed25519 -N '' -f ${key}`);
+  far.write({
+    config: `ListenAddress 127.0.0.1:${port}\nHostKey ${far.path("host-key")}\nPidFile none\nStrictModes no\nUsePAM yes
+AuthorizedKeysFile ${world.home.path("key.pub")}\nPasswordAuthentication no\nKbdInteractiveAuthentication no
+ForceCommand exec env PATH=${far.path("bin")} HOME=${far.dir} SHARED=${world.shared.dir} sh -c "$SSH_ORIGINAL_COMMAND"\n`,
+  });
+  // ssh finds its settings by the user's id, whatever HOME says.
+  world.folder("bin").write({
+    ssh: `#!/bin/sh\nexec ${need(context, "ssh")} -F /dev/null -i ${world.home.path("key")} -o UserKnownHostsFile=${world.home.path("known")} "$@"\n`,
+  });
+  const start = async () => {
+    const server: Started = far.start([sshd, "-D", "-e", "-f", far.path("config")], { env: { SHARED: undefined } });
+    await server.says(/Server listening/);
+    return server;
+  };
+  const trust = () => far.sh(`echo "[127.0.0.1]:${port} $(cat host-key.pub)" >> ${world.home.path("known")}`);
+  return { url: `ssh://127.0.0.1:${port}`, port, far, trust, start, server: await start() };
+}
+
+/** A cluster of one node, which claims to have `cpus` processors. */
+export async function slurmCluster(world: World, context, cpus = 2) {
+  const [controller, daemon] = ["slurmctld", "slurmd"].map((name) => need(context, `/usr/sbin/${name}`));
+  if (userInfo().uid !== 0) lacking(context, "Slurm's daemons need root");
+  const [folder, host] = [world.folder("slurm"), hostname().split(".")[0]];
+  const settings = `ClusterName=test SlurmctldHost=${host}(127.0.0.1) SlurmctldPort=${await freePort()} SlurmdPort=${await freePort()}
+    AuthType=auth/none CredType=cred/none ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none SlurmUser=root
+    StateSaveLocation=${folder.dir} SlurmdSpoolDir=${folder.dir} SlurmctldPidFile=${folder.path("c.pid")} SlurmdPidFile=${folder.path("d.pid")}
+    SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides ReturnToService=2 MailProg=/bin/true
+    SchedulerParameters=batch_sched_delay=0 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny`;
+  folder.write({
+    "slurm.conf": `${settings.replace(/\s+/g, "\n")}\nNodeName=${host} NodeAddr=127.0.0.1 CPUs=${cpus} RealMemory=4000\nPartitionName=all Nodes=ALL Default=YES\n`,
+    "cgroup.conf": "CgroupPlugin=disabled\n",
+  });
+  world.env.SLURM_CONF = folder.path("slurm.conf");
+  for (const program of [controller, daemon]) folder.start([program, "-D"], { env: { SHARED: undefined } });
+  await expect.poll(async () => (await folder.sh("sinfo --noheader --format=%T")).stdout.trim()).toBe("idle");
+  return { jobs: async () => (await folder.sh("squeue --noheader --format=%i")).stdout.split("\n").filter(Boolean) };
+}
+
+/** Podman with its own storage, and the image `localhost/tools`, which is BusyBox. */
+export async function podmanImage(world: World, context) {
+  for (const program of ["podman", "runc"]) need(context, program);
+  const folder = world.folder("podman");
+  const limit = (flag: string) => execFileSync("bash", ["-c", `ulimit -H${flag}`], { encoding: "utf8" }).trim();
+  const limits = [`nofile=${limit("n")}`, `nproc=${limit("u").replace("unlimited", "4096")}`];
+  folder.write({
+    "containers.conf": `[containers]\ndefault_ulimits = ${JSON.stringify(limits.map((one) => `${one}:${one.split("=")[1]}`))}\nnetns = "none"
+[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\ntmp_dir = "${folder.path("tmp")}"\n`,
+    "storage.conf": `[storage]\ndriver = "vfs"\ngraphroot = "${folder.path("graph")}"\nrunroot = "${folder.path("run")}"\n`,
+  });
+  world.env.CONTAINERS_CONF = folder.path("containers.conf");
+  world.env.CONTAINERS_STORAGE_CONF = folder.path("storage.conf");
+  const build = async (version: string) => {
+    const { code, stderr } = await folder.sh(`set -e; mkdir -p root/bin root/tmp; cd root; echo ${version} > version
+      cp ${need(context, "busybox")} bin/; for name in $(bin/busybox --list); do [ -e bin/$name ] || ln -s busybox bin/$name; done
+      tar -cf - . | podman import --quiet --change 'ENV PATH=/bin' - localhost/tools`);
+    expect(code, stderr).toBe(0);
+  };
+  await build("1");
+  return { build, containers: async () => (await folder.sh("podman ps -aq")).stdout.split("\n").filter(Boolean) };
+}
