@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
+import { HistoryEntry } from "../run/history/schema.ts";
+import { News } from "../run/news.ts";
 import { OutputList } from "../run/outputs.ts";
 import { PullDetails, PullStatus } from "../run/views/status-schema.ts";
 import { Workloads } from "../run/views/workloads.ts";
@@ -51,7 +53,13 @@ export const evaluate = route(
   "post",
   "/evaluations",
   "write",
-  z.object({ commit: ObjectId, command: z.string().min(1).max(65536).optional(), compare: z.boolean().optional() }),
+  z.object({
+    commit: ObjectId,
+    command: z.string().min(1).max(65536).optional(),
+    compare: z.boolean().optional(),
+    /** The agent will leave before the answer, and ask again. */
+    returns: z.boolean().optional(),
+  }),
   Evaluated,
 );
 
@@ -85,9 +93,24 @@ export const readyPull = route(
   PullStatus,
 );
 export const closePull = route("post", "/prs/:id/close", "write", Nothing, PullStatus);
-export const checkpoint = route("post", "/checkpoint", "write", z.object({ text: z.string() }), Nothing);
+
+/** The answer to a checkpoint: what the other lanes are on, and the entries of the history that are most like it. */
+export const Surroundings = z.object({
+  others: z.array(z.object({ lane: z.string(), idea: z.string() })),
+  nearest: z.array(HistoryEntry),
+});
+export const checkpoint = route("post", "/checkpoint", "write", z.object({ text: z.string() }), Surroundings);
+export const news = route("get", "/news", "write", Nothing, News.nullable());
 
 /** `:id` is `main`, a pull request's number or a receipt. */
 export const listedOutputs = route("get", "/outputs/:id", "share", Nothing, OutputList);
 
 export const StoredArtifact = z.object({ id: z.string(), bytes: z.int() });
+
+export const listArtifacts = route(
+  "get",
+  "/artifacts",
+  "share",
+  Nothing,
+  z.array(StoredArtifact.extend({ name: z.string(), lane: z.string(), about: z.string().nullable() })),
+);

@@ -32,6 +32,8 @@ export const SessionOrder = z.object({
       /** The last turn died before its save, so the clone may hold more. */
       unsaved: z.boolean(),
       follow_main: z.boolean(),
+      /** The commit to set the files to. What they held is kept on a branch. */
+      start_from: ObjectId.optional(),
       commit_work: z.boolean(),
     }),
     z.object({ kind: z.literal("workspace"), saved: Saved.optional() }),

@@ -31,6 +31,8 @@ try {
 } catch (error) {
   process.exitCode = statusFor(error);
 }
+// News that cannot be had must not fail the command. The next prompt has it too.
+if (process.env.PFC_TURN) await (await import("./news.ts")).deliverNews().catch(() => {});
 deliverInbox();
 // Redis connections and file watchers would keep the process alive, so it exits once its output is out.
 await Promise.all(

@@ -309,8 +309,16 @@ function inClones(program: Command): void {
     (await load.pr()).prClose(id, options),
   );
   const artifact = command(program, "artifact", "share a file by its hash", "pfc artifact put profile.txt");
-  withJson(artifact, "put <file>", "store a file, and print its id", "pfc artifact put profile.txt").action(
-    async (file, options) => (await load.share()).artifactPut(file, options),
+  withJson(
+    artifact,
+    "put <file>",
+    "store a file, and print its id",
+    'pfc artifact put tune.py --about "Searches the block sizes"',
+  )
+    .option("--about <text>", "what it is for; with this, the other lanes are told of it")
+    .action(async (file, options) => (await load.share()).artifactPut(file, options));
+  withJson(artifact, "list", "list what has been shared", "pfc artifact list").action(async (options) =>
+    (await load.share()).artifactList(options),
   );
   command(artifact, "get <id>", "write an artifact to stdout", "pfc artifact get ID > profile.txt")
     .option("-o, --output <file>", "write it here")
@@ -324,7 +332,7 @@ function inClones(program: Command): void {
   command(
     program,
     "checkpoint",
-    "save a report in mid-turn, from stdin",
+    "save a report in mid-turn, from stdin, and hear what the other lanes are on",
     `echo '{"summary":"the parser is 60% of the time"}' | pfc checkpoint`,
   ).action(async () => (await load.share()).checkpoint());
 }

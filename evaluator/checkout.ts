@@ -6,7 +6,7 @@ import type { WorkerEnvironment } from "../machine/environment.ts";
 import { removeTree } from "../platform/files.ts";
 import { Git } from "../platform/git/git.ts";
 import { fetchCommit, originConfig } from "../platform/git/origin.ts";
-import { changesBetween, changesSince, GITLINK, listTree, type TreeEntry } from "../platform/git/trees.ts";
+import { changesBetween, changesSince, GITLINK, linesIn, listTree, type TreeEntry } from "../platform/git/trees.ts";
 import { fillSubmodules, placeLinks } from "../platform/git/work-tree.ts";
 import { SetupCache } from "./setup-cache.ts";
 
@@ -45,6 +45,12 @@ export class Checkout {
       config: originConfig(environment.origin, lfs),
     });
     this.setups = new SetupCache(join(home, "setups"), this.root, this.git);
+  }
+
+  /** Counted with no work tree or index, whose .gitattributes could pass text off as binary. */
+  lines(commit: string): Promise<number> {
+    const env = { GIT_DIR: this.gitDir, GIT_INDEX_FILE: join(this.gitDir, "no-index") };
+    return linesIn(new Git(this.gitDir, { env }), commit);
   }
 
   async reset(commit: string, order: EvaluationOrder): Promise<void> {

@@ -4,7 +4,7 @@ import { pathFrom } from "../platform/files.ts";
 import { placeLinks } from "../platform/git/work-tree.ts";
 import { globMatcher } from "../receipts/path-rules.ts";
 import { namesJudged, sealsEvaluator } from "../receipts/policy.ts";
-import { keptMetrics } from "../score/metrics.ts";
+import { keptMetrics, LINES } from "../score/metrics.ts";
 import { failureStands, passesOwed } from "../score/retries.ts";
 import type { Sample } from "../score/sample.ts";
 import { readSample, suiteIn, withSuite } from "../score/sample.ts";
@@ -115,6 +115,7 @@ export class Trial {
     const timings = {
       "pfc.wall_ms": Number(wallMs.toFixed(3)),
       ...(execution.cpu_ms !== undefined && { "pfc.cpu_ms": execution.cpu_ms }),
+      ...(namesJudged(policy).includes(LINES) && { [LINES]: await this.checkout.lines(this.commit) }),
     };
     const unwritten = written && "error" in written && !command && !holdout;
     const reading = unwritten ? written : this.read(written && "text" in written ? written.text : printed, timings);

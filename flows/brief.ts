@@ -1,10 +1,10 @@
 import type { Brief } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
 import { metricsOf } from "../run/judging.ts";
-import { missionOf, revertedMoves, showMove } from "../run/lookups.ts";
+import { ideaOf, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import { noiseOf } from "../run/noise.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
-import { lostIdeas } from "../run/views/losers.ts";
+import { climbsOf, lostIdeas } from "../run/views/losers.ts";
 import { overallGain } from "../run/views/overall-gain.ts";
 import { leaderboard } from "../run/views/status.ts";
 import { forLanes, workloadsOfMain } from "../run/views/workloads.ts";
@@ -25,6 +25,8 @@ const REPORT_LENGTH = 1200;
 const TRIED = 20;
 const GAINS = 10;
 const WORKLOADS = 6;
+const ARTIFACTS = 5;
+const CLIMBS = 3;
 
 const REVERTS = 100;
 
@@ -126,12 +128,20 @@ function exhaustionOf({ exhausted, report }: Lane): Brief["exhausted"] {
 
 function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
   const { duration, cost, turns } = state.settings.budget;
+  const { turn_timeout } = state.settings;
+  const left = duration ? Math.max(0, milliseconds(duration) - state.elapsed) : Number.POSITIVE_INFINITY;
   return {
-    turn_timeout: state.settings.turn_timeout,
-    time_left: duration && showDuration(Math.max(0, milliseconds(duration) - state.elapsed)),
+    turn_timeout: left < milliseconds(turn_timeout) ? showDuration(left) : turn_timeout,
+    time_left: duration && showDuration(left),
     usd_left: cost && Number(Math.max(0, cost - state.cost).toFixed(2)),
     turns_left: turns && lane && turns - lane.turns - 1,
   };
+}
+
+/** The file that `paths` names, where it names just one. */
+function onlyFileOf({ policy }: State): string | undefined {
+  const [path = "", ...more] = policy?.paths ?? [];
+  return more.length === 0 && /^[^*?[{]+\.\w+$/.test(path) ? path : undefined;
 }
 
 function underReview({ prs, review }: State): Brief["review"] {
@@ -160,8 +170,14 @@ export function briefOf(state: State, session: Session): Brief {
     mission: (lane && missionOf(state, lane)) ?? null,
     missions: lanesOf(state).flatMap((other) => {
       const title = missionOf(state, other)?.title;
-      return title && other !== lane ? [{ lane: other.name, title }] : [];
+      return title && other !== lane ? [{ lane: other.name, title, idea: ideaOf(other) }] : [];
     }),
+    groundwork: state.plan.groundwork,
+    one_file: state.plan.one_file ?? onlyFileOf(state),
+    artifacts: [...state.artifacts.values()]
+      .flatMap(({ id, lane: by, name, about }) => (about ? [{ id, lane: by, name, about }] : []))
+      .slice(-ARTIFACTS),
+    climbing: climbsOf(state).slice(-CLIMBS),
     policy: state.policy,
     needs_evaluator: needsEvaluator(state),
     noisy: state.noise === "noisy",

@@ -11,8 +11,8 @@ import { flowOf } from "./registry.ts";
 export const PLAN_TRIES = 3;
 
 export function fatalError(state: State): string | undefined {
-  const { baseline, plan, loginFailure } = state;
-  if (loginFailure) return `${loginFailure}\nThen start again.`;
+  const { baseline, plan, agentFailure } = state;
+  if (agentFailure) return `${agentFailure}\nThen start again.`;
   if (!plan.done && plan.cutShort >= PLAN_TRIES)
     return `Planning was cut short ${plan.cutShort} times, and each try costs money. The last: ${plan.error}`;
   const blind = [...state.agents].find(([, { metering }]) => metering === "none")?.[0];
@@ -25,8 +25,8 @@ export function fatalError(state: State): string | undefined {
 }
 
 function baselineAdvice(error: string): string {
-  if (error.startsWith("a guard names"))
-    return "Correct the guard, or print the metric: in JSON, or as METRIC name=value.";
+  if (/^(a guard|tiebreak) names/.test(error))
+    return "Correct that name, or print the metric: in JSON, or as METRIC name=value.";
   if (error.startsWith("its holdout failed"))
     return "The holdout must exit 0 and print a score. It runs with no network, and sees the paths in writable as empty.";
   if (/read-only file system|EROFS/i.test(error))

@@ -1,7 +1,8 @@
 import type { NewEvent } from "../run/events.ts";
-import { FAILURES_TO_HOLD } from "../run/fold/shared.ts";
+import { EMPTY_TURNS_TO_HOLD, FAILURES_TO_HOLD } from "../run/fold/shared.ts";
 import { isPending } from "../run/lookups.ts";
 import type { Lane, State } from "../run/state.ts";
+import { clip } from "../text/words.ts";
 
 // Rules about lanes that several flows share.
 
@@ -24,7 +25,9 @@ export function worksInWorkspace({ flow }: State, lane: string | undefined): boo
 /** Why a lane cannot go on by itself, if it cannot. */
 function troubleOf(lane: Lane): string | undefined {
   if (lane.held !== undefined || lane.session) return undefined;
-  if (lane.loggedOut) return `${lane.loggedOut} Then run: pfc release ${lane.name}`;
+  if (lane.cannotRun) return `${lane.cannotRun.replace(/\.?$/, ".")} Then run: pfc release ${lane.name}`;
+  if (lane.emptyTurns >= EMPTY_TURNS_TO_HOLD)
+    return `${lane.emptyTurns} paid turns in a row left no commit, measurement or changed file. The last report: ${clip(lane.report?.summary ?? "", 300)}`;
   if (lane.failures >= FAILURES_TO_HOLD) return `${lane.failures} turns in a row failed. The last: ${lane.error}`;
   return lane.status === "blocked" ? `it reported that it is blocked: ${lane.report?.summary}` : undefined;
 }

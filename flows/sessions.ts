@@ -1,14 +1,15 @@
 import type { SessionResult } from "../api/orders.ts";
+import { nextActor } from "../run/actors.ts";
 import type { Deliverable, NewEvent, Saved } from "../run/events.ts";
 import { AuditAnswer, Plan, parseReply, Report, Review } from "../run/replies.ts";
 import type { Session, State } from "../run/state.ts";
-import { type Agent, ORCHESTRATOR, REVIEWER, roleOf, showAgent } from "../settings/agents.ts";
+import { type Agent, ORCHESTRATOR, REVIEWER, showAgent } from "../settings/agents.ts";
 import { policyOf } from "../settings/settings.ts";
 import { clip, listSome } from "../text/words.ts";
 import { PLAN_TRIES } from "./ending.ts";
 import type { Job } from "./flow.ts";
 import { worksInWorkspace } from "./lanes.ts";
-import { answerProblem, type Damage, decideAudit } from "./mission/answer.ts";
+import { answerProblem, type Damage, decideAudit, startProblem } from "./mission/answer.ts";
 
 // How a session's start and its result become events.
 
@@ -24,8 +25,9 @@ export function startEvent(
   worker: string,
   isUnmetered: (agent: Agent) => boolean = () => false,
 ): NewEvent {
-  const turn = (state.lanes.get(lane)?.turns ?? 0) + 1;
-  const role = purpose === "turn" ? roleOf(lane, turn) : purpose === "review" ? REVIEWER : ORCHESTRATOR;
+  const own = state.lanes.get(lane);
+  const turn = (own?.turns ?? 0) + 1;
+  const role = own ? nextActor(state, own).role : purpose === "review" ? REVIEWER : ORCHESTRATOR;
   const agent = agentOf(state, role);
   const metering = isUnmetered(agent) ? ("none" as const) : undefined;
   const start = { session: id, role, agent: showAgent(agent), worker, metering };
@@ -38,11 +40,12 @@ export function needsEvaluator(state: State): boolean {
   return state.flow.gated && !state.policy;
 }
 
-function planProblem(state: State, { lanes, evaluator }: Plan): string | undefined {
+function planProblem(state: State, { lanes, evaluator, groundwork }: Plan): string | undefined {
   const names = [...state.lanes.keys()];
   if (lanes.length !== names.length || !names.every((name) => lanes.some(({ lane }) => lane === name))) {
     return `the plan must give exactly one mission to each of ${listSome(names, 64)}`;
   }
+  if (groundwork && !names.includes(groundwork.lane)) return `the groundwork must go to one of ${listSome(names, 64)}`;
   if (needsEvaluator(state) && !evaluator) return "the plan must name the evaluator, since the user gave no --eval";
   const distinct = new Set(lanes.map(({ mission }) => `${mission.title}\n${mission.objective}`.toLowerCase()));
   // Lanes that share a mission are a poor run, but still better than none.
@@ -52,8 +55,8 @@ function planProblem(state: State, { lanes, evaluator }: Plan): string | undefin
     : undefined;
 }
 
-function planned(state: State, { lanes, evaluator }: Plan): NewEvent {
-  if (!evaluator || !needsEvaluator(state)) return { type: "planned", lanes };
+function planned(state: State, { evaluator, ...plan }: Plan): NewEvent {
+  if (!evaluator || !needsEvaluator(state)) return { type: "planned", ...plan };
   const { settings } = state;
   const protect = [...settings.protect, ...(evaluator.protect ?? []).filter((glob) => glob.trim() !== "")];
   const named = {
@@ -63,7 +66,7 @@ function planned(state: State, { lanes, evaluator }: Plan): NewEvent {
     metric: settings.primary ? undefined : (settings.metric ?? evaluator.metric),
     protect,
   };
-  return { type: "planned", lanes, policy: policyOf(named, state.workspace.subdir) };
+  return { type: "planned", ...plan, policy: policyOf(named, state.workspace.subdir) };
 }
 
 function deliverableOf(
@@ -132,10 +135,8 @@ function accept(state: State, session: Session, result: SessionResult, damage: D
   const read = parseReply(AuditAnswer, text);
   return "error" in read
     ? read.error
-    : (answerProblem(state.audit, read.reply) ?? [
-        endEvent(session, result),
-        ...decideAudit(state, read.reply, damage),
-      ]);
+    : (answerProblem(state.audit, read.reply) ??
+        startProblem(state, read.reply) ?? [endEvent(session, result), ...decideAudit(state, read.reply, damage)]);
 }
 
 export function endEvents(

@@ -13,7 +13,7 @@ import type { ViewStreams } from "./dashboard/streams.ts";
 import { gitHttp } from "./git-http.ts";
 import { lfs } from "./lfs.ts";
 import { metrics } from "./metrics.ts";
-import { historyRoutes } from "./routes/history.ts";
+import { historyOf, historyRoutes } from "./routes/history.ts";
 import { laneRoutes } from "./routes/lanes.ts";
 import { outputRoutes } from "./routes/outputs.ts";
 import { ownerRoutes } from "./routes/owner.ts";
@@ -90,9 +90,10 @@ export function createApp({ run, tokens, engine, asOwner, streams, webhooks, liv
     editsWhenEnded: asOwner !== undefined,
   });
   if (asOwner) passedOnRoutes(api, asOwner);
-  historyRoutes(api, run);
+  const history = historyOf(run);
+  historyRoutes(api, run, history);
   outputRoutes(api, run);
-  if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine);
+  if (engine) for (const routes of [laneRoutes, ownerRoutes, workerRoutes]) routes(api, engine, history);
 
   const app = express().disable("x-powered-by").disable("etag");
   app.use(logRequests(run));

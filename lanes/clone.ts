@@ -1,5 +1,5 @@
 import { existsSync, lstatSync } from "node:fs";
-import { link, mkdir, rename, rm } from "node:fs/promises";
+import { link, mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { SessionOrder } from "../api/orders.ts";
 import type { WorkerEnvironment } from "../machine/environment.ts";
@@ -8,6 +8,7 @@ import { Git } from "../platform/git/git.ts";
 import { fetchCommit, originConfig, sendCommit } from "../platform/git/origin.ts";
 import { excludeLine, fillSubmodules, placeLinks } from "../platform/git/work-tree.ts";
 import type { Saved } from "../run/events.ts";
+import { short } from "../text/words.ts";
 import { excludesFor } from "../workspace/import.ts";
 import { reclaim } from "./clone-config.ts";
 import { type Marker, markerFile, onlyCopies, readMarker } from "./clone-marker.ts";
@@ -86,13 +87,27 @@ export class LaneClone {
   }
 
   /** Brings origin/main up to date, and moves a lane with no work of its own onto it. Says how the clone stands. */
-  async catchUp({ follow_main, unsaved }: ClonePlace): Promise<string> {
+  async catchUp({ follow_main, unsaved, start_from }: ClonePlace): Promise<string> {
+    if (start_from) return this.mending(() => this.startFrom(start_from));
     const halfDone = halfDoneText(this.gitDir);
     return this.mending(async () => {
       const files = (!unsaved && this.saved) || (await this.snapshot(false));
       const standing = await this.follow(files, follow_main && !halfDone);
       return [standing, halfDone, unsavedText(files, this.order.settings)].filter(Boolean).join(" ");
     });
+  }
+
+  private async startFrom(commit: string): Promise<string> {
+    const { job, brief } = this.order;
+    const [old, branch] = [await this.snapshot(false), `before-${job}`];
+    await this.git.run(["branch", "--force", branch, old.commit]);
+    await fetchCommit(this.git, this.environment.origin.url, brief.main.commit, ORIGIN_MAIN);
+    await fetchCommit(this.git, this.environment.origin.url, commit);
+    await this.git.ask(["rebase", "--quit"]);
+    // By way of the snapshot, so that the files that were never added leave too.
+    await this.git.run(["checkout", "--quiet", "--force", "--detach", old.commit]);
+    await this.git.run(["checkout", "--quiet", "--force", "-B", `from-${short(commit)}`, commit]);
+    return `Your new mission starts from commit ${short(commit)}, so your clone was set to it. It may score worse than main for a while: go on as long as it climbs. Your lane's earlier work is on the branch ${branch}.`;
   }
 
   private async follow({ commit, head }: Saved, followMain: boolean): Promise<string> {
@@ -120,26 +135,40 @@ export class LaneClone {
 
   /** Sends the whole work tree to the central repository. With `commitWork`, the clone's HEAD moves to it. */
   async save(commitWork: boolean): Promise<Saved> {
-    const saved = await this.mending(() => this.takeBack().then(() => this.snapshot(commitWork)));
     const known = [this.order.brief.main.commit, ...(this.saved ? [this.saved.commit] : [])];
-    await sendCommit(this.git, this.environment.origin, saved.commit, known, this.order.workspace.lfs);
+    const saved = await this.mending(async () => {
+      await this.takeBack();
+      const taken = await this.snapshot(commitWork);
+      await sendCommit(this.git, this.environment.origin, taken.commit, known, this.order.workspace.lfs);
+      return taken;
+    });
     this.mark({ holds: [this.saved?.commit ?? "", saved.commit], left: saved.left?.map(({ path }) => path) });
     return saved;
   }
 
-  /** Does `work`. If that fails, it undoes what a lane can do to stop Git, and tries once more. */
+  /** Does `work`. If that fails, it undoes what a lane can do to stop Git, and tries again. */
   private async mending<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch {
       await makeAccessible(this.root);
-      await this.takeBack();
-      if ((await this.git.ask(["ls-files", "--unmerged"])) === undefined) {
-        await rm(join(this.gitDir, "index"), { recursive: true, force: true });
-        await this.git.run(["read-tree", "HEAD"]);
-      }
-      return work();
+      return this.takeBack()
+        .then(() => this.mendIndex())
+        .then(work)
+        .catch(async (error: unknown) => {
+          // A server that is away must not cost a sound clone its branches.
+          if ((await this.git.ask(["fsck", "--no-dangling"])) !== undefined) throw error;
+          await removeTree(this.gitDir);
+          await this.takeBack();
+          return work();
+        });
     }
+  }
+
+  private async mendIndex(): Promise<void> {
+    if ((await this.git.ask(["ls-files", "--unmerged"])) !== undefined) return;
+    await rm(join(this.gitDir, "index"), { recursive: true, force: true });
+    await this.git.run(["read-tree", "HEAD"]);
   }
 
   private mark(change: Partial<Marker>): void {
@@ -153,6 +182,9 @@ export class LaneClone {
     const tidy = (): Promise<void> => reclaim(this.gitDir, this.environment.origin.url, workspace.lfs, `${excludes}\n`);
     if (lstatSync(this.gitDir, { throwIfNoEntry: false })?.isDirectory()) {
       await tidy();
+      if (await this.git.resolve("HEAD^{commit}")) return;
+      await removeTree(join(this.gitDir, "HEAD"));
+      await writeFile(join(this.gitDir, "HEAD"), `ref: refs/heads/${this.saved?.branch ?? "main"}\n`);
       if (await this.git.resolve("HEAD^{commit}")) return;
     } else await rm(this.gitDir, { force: true });
     // A new clone, or one whose lane broke its .git. The files stay as they are.

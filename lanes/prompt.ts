@@ -58,6 +58,34 @@ function missionSection({ title, objective, success_criteria }: Mission, exhaust
   );
 }
 
+function teamSection({ purpose, lane, missions, groundwork, one_file, artifacts = [], gated }: Brief): string {
+  // With many lanes each gets fewer words, so that the prompt does not grow with them.
+  const room = missions.length > 8 ? 60 : 120;
+  const others = missions.map(({ lane: other, title, idea }) =>
+    item(`${other}: ${clip(title, room)}${idea ? `. Now on: ${clip(idea, room)}` : ""}`),
+  );
+  if (purpose !== "turn") return section("The missions so far", ...others);
+  return section(
+    "The other lanes' missions",
+    ...others,
+    groundwork &&
+      item(
+        groundwork.lane === lane
+          ? `The other lanes count on yours for this, so finish it first, unless that is done: ${clip(groundwork.what, 400)}`
+          : `Leave this to ${groundwork.lane}, and do not wait for it: ${clip(groundwork.what, 400)}`,
+      ),
+    one_file &&
+      gated &&
+      others.length > 0 &&
+      item(
+        `All lanes work in ${oneLine(one_file)}, so changes will conflict. Keep each one small, and start it from the newest main.`,
+      ),
+    ...artifacts.map(({ id, lane: by, name, about }) =>
+      item(`${by} shared ${oneLine(name, 60)}: ${clip(about, 160)}\npfc artifact get ${id}`),
+    ),
+  );
+}
+
 function earlierRunSection({ after }: Brief): string {
   if (!after) return "";
   const { run, other_policy, worked, lost } = after;
@@ -90,8 +118,14 @@ const LOOKING_BACK = `This prompt has only the latest news. Before you try an id
     pfc history cache the parser     # any words; also --file PATH, --lane LANE, --outcome lost
     pfc history --show ID            # one entry with its diff, and how to fetch it and build on it
 
-Others find your work there by its words, so give each commit a subject that names the idea. Report every dead end,
-with its numbers and why it failed, also one that you never had measured.`;
+Then, before costly work, name your idea. The answer lists what the other lanes are on now, and the nearest entries of
+the history. If your idea is taken, choose another, unless you would do it in a clearly different way:
+
+    echo "Cache the parser's results" | pfc checkpoint
+
+Others find your work by its words, so give each commit a subject that names the idea. Report every dead end, with its
+numbers and why it failed. One that pfc did not measure is only a lane's claim, and may be wrong. If you write a tool
+that others could use, share it: \`pfc artifact put FILE --about "what it does"\`. \`pfc artifact list\` has theirs.`;
 
 function scoreSection({
   policy,
@@ -159,6 +193,7 @@ function scoreSection({
       "pfc.yaml",
       "TASK.md",
     ]),
+    policy.tiebreak && item(`A change with exactly main's score lands too, if its ${policy.tiebreak} is lower.`),
     policy.min_improvement !== "0" && item(`A gain under ${policy.min_improvement} does not count.`),
     noisy &&
       gated &&
@@ -248,7 +283,7 @@ function replySection({ purpose, budget, audit }: Brief, toFile: boolean): strin
     "Ending this session",
     left.length > 0 && `Left of the run's budget: ${left.join(", ")}.`,
     purpose === "turn" &&
-      `A turn is cut off after ${budget.turn_timeout}, so end yours well before that. After each real finding, save it in case this session dies:\n\n    echo '{"status":"progress","summary":"…","next_step":"…"}' | pfc checkpoint\n\nA message from the owner or from pfc may appear in the output of a pfc command. Follow it.`,
+      `This turn has ${budget.turn_timeout} at most, so end it well before that. After each real finding, save it in case this session dies:\n\n    echo '{"status":"progress","summary":"…","next_step":"…"}' | pfc checkpoint\n\nA message from the owner or from pfc may appear in the output of a pfc command. Follow it.`,
     audit &&
       `Your answer must have audit_id "${audit.id}", revision ${audit.revision}, and one verdict for each of ${audit.targets.join(", ")}.`,
     toFile
@@ -295,7 +330,7 @@ function reviewPrompt(
 
 /** The whole prompt of a session. `situation` says how its files stand. */
 export function promptOf(brief: Brief, skill: string, situation: string, toFile: boolean): string {
-  const { task, mission, missions, round, audit, integration, previous_error, purpose } = brief;
+  const { task, mission, round, audit, integration, previous_error, purpose } = brief;
   if (brief.review) return reviewPrompt(brief, brief.review, skill, situation, toFile);
   const sections = [
     opening(brief),
@@ -315,10 +350,7 @@ export function promptOf(brief: Brief, skill: string, situation: string, toFile:
       section(`Round ${round.number} of ${round.of}`, `Your stance: ${round.stance}.`, ...round.shares.map(item)),
     scoreSection(brief),
     evaluatorSection(brief),
-    section(
-      purpose === "turn" ? "The other lanes' missions" : "The missions so far",
-      ...missions.map(({ lane, title }) => item(`${lane}: ${clip(title, 120)}`)),
-    ),
+    teamSection(brief),
     section(
       "What main has gained",
       ...brief.gains.map(({ commit, title, score, lane }) =>
@@ -327,6 +359,10 @@ export function promptOf(brief: Brief, skill: string, situation: string, toFile:
     ),
     purpose !== "audit" && earlierRunSection(brief),
     triedSection(brief),
+    section(
+      "Behind main, but getting better",
+      ...(brief.climbing ?? []).map(({ id, lane, title, why }) => item(`${id} from ${lane}, "${title}": ${why}`)),
+    ),
     section(
       "Still open: too close to call so far, and may well be wins",
       ...brief.tried

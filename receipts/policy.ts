@@ -26,6 +26,7 @@ export const Policy = z.object({
   holdout_tolerance: z.string().optional(),
   require_review: z.literal(true).optional(),
   result_file: z.string().optional(),
+  tiebreak: z.string().optional(),
   image: z.string().optional(),
   setup_incremental: z.literal(true).optional(),
   /** The benchmark tool whose output the baseline printed. */
@@ -51,6 +52,11 @@ export function sealsEvaluator({ hidden = [], holdout }: Pick<Policy, "hidden" |
 }
 
 /** The metrics that decide whether a tree lands. */
-export function namesJudged({ primary, guards }: Policy): string[] {
-  return [...(primary ? [primary] : []), ...guardedNames(guards)];
+export function namesJudged(policy: Policy): string[] {
+  return [...(policy.primary ? [policy.primary] : []), ...namesHeld(policy)];
+}
+
+/** The metrics that are held against a limit or against main's. */
+export function namesHeld({ guards, tiebreak }: Partial<Policy> = {}): string[] {
+  return [...guardedNames(guards), ...(tiebreak ? [tiebreak] : [])];
 }

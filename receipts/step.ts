@@ -1,5 +1,6 @@
 import { beats } from "../score/gain.ts";
 import { landingBreach } from "../score/guards.ts";
+import { tieWon } from "../score/tiebreak.ts";
 import { short } from "../text/words.ts";
 import { shortfallOf } from "./checks.ts";
 import { type Entry, entriesFor, type Ledger, validReceipts } from "./ledger.ts";
@@ -74,7 +75,11 @@ export function judgeStep(facts: StepFacts): StepResult {
     );
   }
   const winners = current.filter(
-    ({ verdict, score, main }) => verdict?.improves && main && score !== null && beats(policy, score, main.score),
+    ({ verdict, score, main, metrics }) =>
+      verdict?.improves &&
+      main &&
+      score !== null &&
+      (beats(policy, score, main.score) || tieWon(policy.tiebreak, { score, metrics }, main)),
   );
   if (winners.length === 0) return refuse(`is no improvement: ${current[0]?.verdict?.reason}`);
   const receipt = winners.find((one) => !objectionTo(facts, one));

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Metrics } from "../score/schemas.ts";
 import { Deliverable, Inheritance, Trigger } from "./events.ts";
-import { Mission, Purpose, Report } from "./replies.ts";
+import { Mission, Overlap, Purpose, Report } from "./replies.ts";
 import { Loser } from "./views/losers.ts";
 import { Workload } from "./views/workloads.ts";
 
@@ -27,7 +27,12 @@ export const Brief = z.object({
   /** The run that this one follows. Only the planner gets the lists. */
   after: Inheritance.pick({ run: true, other_policy: true, worked: true, lost: true }).optional(),
   /** What the other lanes are on, so that this one does not repeat it. */
-  missions: z.array(z.object({ lane: z.string(), title: z.string() })),
+  missions: z.array(z.object({ lane: z.string(), title: z.string(), idea: z.string().optional() })),
+  ...Overlap.shape,
+  /** The latest artifacts that lanes have described. */
+  artifacts: z.array(z.object({ id: z.string(), lane: z.string(), name: z.string(), about: z.string() })).optional(),
+  /** Work that is behind main, and got better with its last step. */
+  climbing: z.array(Loser).optional(),
   policy: Policy.optional(),
   needs_evaluator: z.boolean(),
   noisy: z.boolean(),

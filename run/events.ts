@@ -15,7 +15,7 @@ import { Columns, Comparison, Curves, Metrics, PairPlan, Side, SuiteTool, Table 
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { EvaluationPurpose } from "./purposes.ts";
-import { AuditVerdict, Mission, Report } from "./replies.ts";
+import { AuditVerdict, Mission, Overlap, Report } from "./replies.ts";
 
 export const Workspace = z.object({
   /** Where the run was started. */
@@ -50,7 +50,7 @@ export type Outcome = z.infer<typeof Outcome>;
 
 /** What kept an agent from its provider. */
 export const Hitch = z.object({
-  cause: z.enum(["limit", "outage", "login_clash", "login_expired"]),
+  cause: z.enum(["limit", "outage", "login_clash", "login_expired", "spent", "wrong_model"]),
   /** When a limit is lifted, and how long that was from the session's end. */
   until: z.string().optional(),
   retry_ms: z.number().optional(),
@@ -72,7 +72,14 @@ export type Cause = z.infer<typeof Cause>;
 
 export const EvaluationRequest = Revision.extend({
   /** The lane's own commit and its subject, for the history. */
-  change: z.object({ commit: ObjectId, title: z.string() }).optional(),
+  change: z
+    .object({
+      commit: ObjectId,
+      title: z.string(),
+      /** The latest commit behind it that was measured too, and that main lacks. */
+      follows: ObjectId.optional(),
+    })
+    .optional(),
   purpose: EvaluationPurpose,
   lane: z.string().optional(),
   command: z.string().optional(),
@@ -267,7 +274,11 @@ export const NewEvent = z.discriminatedUnion("type", [
 
   event("session_started", { ...sessionStart, purpose: z.enum(["plan", "audit", "review"]) }),
   event("session_ended", sessionEnd),
-  event("planned", { lanes: z.array(z.object({ lane, mission: Mission })), policy: Policy.optional() }),
+  event("planned", {
+    lanes: z.array(z.object({ lane, mission: Mission })),
+    policy: Policy.optional(),
+    ...Overlap.shape,
+  }),
   event("plan_rejected", { reason }),
   event("turn_started", { ...sessionStart, lane, turn: z.int() }),
   event("turn_ended", {
@@ -286,7 +297,7 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("rule_dropped", { rule: z.int(), lane: lane.optional(), text: z.string() }),
   event("lane_held", { lane, reason }),
   event("lane_released", { lane }),
-  event("artifact_stored", { id: z.string(), lane, name: z.string(), bytes: z.int() }),
+  event("artifact_stored", { id: z.string(), lane, name: z.string(), bytes: z.int(), about: z.string().optional() }),
 
   event("evaluation_requested", { evaluation, ...EvaluationRequest.shape }),
   event("evaluation_hurried", { evaluation }),
@@ -379,6 +390,8 @@ export const NewEvent = z.discriminatedUnion("type", [
     files: z.array(z.string()),
     evaluator_files: z.array(z.string()),
     displaced: z.array(ObjectId),
+    /** Those of `displaced` whose every file this step rewrote, so that there is nothing to bring back. */
+    overtaken: z.array(ObjectId).optional(),
     retried: z.int().optional(),
     checks: z.array(Check).optional(),
     metrics: Metrics.optional(),

@@ -1,7 +1,10 @@
+import { namesHeld } from "../receipts/policy.ts";
+import { agree } from "../score/gain.ts";
 import type { GuardFacts } from "../score/guards.ts";
-import { exactGuards, guardBreach, guardedNames, isCloseCall, parseGuard, patternGuards } from "../score/guards.ts";
-import { onlyNamed } from "../score/metrics.ts";
+import { exactGuards, guardBreach, isCloseCall, parseGuard, patternGuards } from "../score/guards.ts";
+import { metricNamed, onlyNamed } from "../score/metrics.ts";
 import type { Metrics } from "../score/schemas.ts";
+import { tieWon } from "../score/tiebreak.ts";
 import { scoreKnown, verdictKey } from "./lookups.ts";
 import type { Measurement, State } from "./state.ts";
 // What the state says of a tree's metrics, guards and holdout.
@@ -95,5 +98,17 @@ export function holdoutStep(
 }
 
 export function guardedOf({ policy }: State, metrics: Metrics | undefined): Metrics | undefined {
-  return onlyNamed(metrics, guardedNames(policy?.guards));
+  return onlyNamed(metrics, namesHeld(policy));
+}
+
+/** How a measured tree beats `base` on the tiebreak, if it does. Noise in the score or in that metric decides nothing. */
+export function tieWonOver(
+  state: State,
+  { samples, metrics, scatter }: Pick<Measurement, "samples" | "metrics" | "scatter">,
+  base: { tree: string; score: number | null; metrics?: Metrics },
+): string | undefined {
+  const { tiebreak } = state.policy ?? {};
+  if (!tiebreak || state.noise !== "none" || !agree(samples)) return undefined;
+  if ([state.scatter, scatter].some((ranges) => metricNamed(ranges, tiebreak))) return undefined;
+  return tieWon(tiebreak, { score: samples[0] ?? null, metrics }, { metrics: metricsOf(state, base.tree), ...base });
 }

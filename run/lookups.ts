@@ -160,3 +160,19 @@ export function leftOutText(left: LeftOut[], { save_limit_mb }: Settings): strin
     .flatMap(({ why, paths }) => (paths.length > 0 ? [`${listSome(paths, 5)} (${reasons[why]})`] : []))
     .join("; ");
 }
+
+/** What a lane says that it is working on, or will take up next. */
+export function ideaOf({ checkpoint, report }: Lane): string | undefined {
+  const words = checkpoint ? checkpoint.next_step || checkpoint.summary : report?.next_step;
+  return words ? oneLine(words, 120) : undefined;
+}
+
+/** The commit of an entry in this run's history: `pr-4`, `baseline`, or the start of a commit's id. */
+export function commitNamed({ prs, ideas, moves, baseline }: State, name: string): string | undefined {
+  const id = name.trim().toLowerCase();
+  const pr = /^(?:#|pr[-\s#]*)?(\d{1,6})$/.exec(id)?.[1];
+  if (pr) return prs[Number(pr) - 1]?.commit;
+  if (id === "baseline") return baseline.commit;
+  const commits = [...ideas.keys(), ...[...prs, ...moves, baseline].map(({ commit }) => commit)];
+  return id.length >= 7 ? commits.find((commit) => commit.startsWith(id)) : undefined;
+}

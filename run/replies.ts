@@ -17,8 +17,24 @@ export const Mission = z.object({
 });
 export type Mission = z.infer<typeof Mission>;
 
+const NextMission = Mission.extend({
+  start_from: said.optional().describe("The id of an entry in the history. The lane's files are set to that commit."),
+});
+export type NextMission = z.infer<typeof NextMission>;
+
+/** What the planner saw that concerns every lane. */
+export const Overlap = z.object({
+  groundwork: z
+    .object({ lane: z.string(), what: said })
+    .optional()
+    .describe("What most missions need first, such as one rewrite or one tool, and the one lane that builds it."),
+  one_file: z.string().optional().describe("The file's path, if one file holds nearly all of the work."),
+});
+export type Overlap = z.infer<typeof Overlap>;
+
 export const Plan = z.object({
   lanes: z.array(z.object({ lane: z.string(), mission: Mission })),
+  ...Overlap.shape,
   evaluator: z
     .object({
       eval: said.describe("Shell command that measures a clean checkout and exits 0."),
@@ -53,11 +69,11 @@ const target = { lane: z.string(), reason: said };
 
 export const AuditVerdict = z.discriminatedUnion("verdict", [
   z.object({ ...target, verdict: z.literal("continue") }),
-  z.object({ ...target, verdict: z.literal("redirect"), replacement: Mission }),
+  z.object({ ...target, verdict: z.literal("redirect"), replacement: NextMission }),
   z.object({
     ...target,
     verdict: z.literal("accept"),
-    next_mission: Mission.optional(),
+    next_mission: NextMission.optional(),
     integration: z
       .object({
         priority: z.int().min(1).max(100).optional().describe("Lower goes first; 50 if left out."),

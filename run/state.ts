@@ -22,7 +22,7 @@ import type {
   Workspace,
 } from "./events.ts";
 import type { FlowTraits } from "./flow-traits.ts";
-import type { Mission, Purpose, Report } from "./replies.ts";
+import type { Mission, Overlap, Purpose, Report } from "./replies.ts";
 
 // Every time in the state is on the run's own clock, in milliseconds.
 
@@ -48,8 +48,10 @@ export interface Lane extends Attempts {
   name: string;
   turns: number;
   held?: string;
-  /** Why its last turn could not log in. */
-  loggedOut?: string;
+  /** Paid turns in a row that left nothing behind. */
+  emptyTurns: number;
+  /** Why its agents cannot take a turn until the owner acts: a login, a spent provider, or the wrong model. */
+  cannotRun?: string;
   mission?: Mission;
   missionSince: number;
   report?: Report;
@@ -58,8 +60,14 @@ export interface Lane extends Attempts {
   status?: Report["status"];
   /** It has reported that its mission has nothing left, and has had no new one. */
   exhausted?: boolean;
-  /** Turns since its last outcome, merge or audit. */
+  /** Turns since its last outcome, progress or audit. */
   quietTurns: number;
+  /** Its best losing tree since its last merge or new mission, and how far that was behind main. */
+  bestLoser?: { score: number; gain: number };
+  /** The event of its last merge, or of the last loser that beat its earlier ones. */
+  progressAt?: number;
+  /** The commit to which its next turn sets its files. */
+  startFrom?: string;
   /** Audits in a row that its failures have caused. */
   failureAudits: number;
   /** The event up to which a valid turn has seen the notes. */
@@ -72,6 +80,18 @@ export interface Lane extends Attempts {
   deliverable?: Deliverable;
 }
 
+export interface AgentRecord {
+  turns: number;
+  usd: number;
+  /** The worst that one of its sessions has had. */
+  metering?: Metering;
+  /** Why it is not used until the owner acts. */
+  held?: string;
+  /** How often in a row its provider has limited it, and when it is worth another try. */
+  limits?: number;
+  limitedUntil?: number;
+}
+
 export interface Session {
   id: string;
   purpose: Purpose;
@@ -82,6 +102,7 @@ export interface Session {
   revision?: number;
   /** The event that started it. */
   seq: number;
+  startedAt: number;
   usd: number;
   interjectedAt?: number;
 }
@@ -143,6 +164,9 @@ export interface Idea {
   /** Null for another command's. */
   score: number | null;
   measurement: Measurement;
+  /** The measured commit on which it builds. `climbsFrom` names it too if this one beats it, and still loses to main. */
+  follows?: string;
+  climbsFrom?: string;
 }
 
 export interface PullRequest extends Revision {
@@ -310,22 +334,22 @@ export interface State {
   confirming?: string;
   ledger: string;
 
-  plan: Attempts & { done: boolean };
+  plan: Attempts & Overlap & { done: boolean };
   lanes: Map<string, Lane>;
   sessions: Map<string, Session>;
   /** Agents that have answered at least once, so their login is known to work. */
   proven: Set<string>;
-  loginFailure?: string;
+  agentFailure?: string;
   notes: Note[];
   rules: Rule[];
   lastRule: number;
   cost: number;
   spending: Map<string, { payer: string; model: string; usd: number }>;
-  /** By agent. `metering` is the worst that one of its sessions has had. */
-  agents: Map<string, { turns: number; usd: number; metering?: Metering }>;
+  agents: Map<string, AgentRecord>;
   /** How often in a row the run has ended with every lane held, and no turn got anywhere in between. */
   heldEndings: number;
-  artifacts: Set<string>;
+  /** By id, latest last. */
+  artifacts: Map<string, EventOf<"artifact_stored">>;
 
   evaluations: Map<number, Evaluation>;
   lastEvaluation: number;
@@ -397,7 +421,7 @@ export function noAttempts(): Attempts {
 }
 
 function newLane(name: string): Lane {
-  return { ...noAttempts(), name, turns: 0, missionSince: 0, quietTurns: 0, failureAudits: 0, seen: 0 };
+  return { ...noAttempts(), name, turns: 0, missionSince: 0, quietTurns: 0, emptyTurns: 0, failureAudits: 0, seen: 0 };
 }
 
 /** Each reducer changes the state in place, and depends on nothing but the state and the event. */
@@ -447,7 +471,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     spending: new Map(),
     agents: new Map(),
     heldEndings: 0,
-    artifacts: new Set(),
+    artifacts: new Map(),
     evaluations: new Map(),
     lastEvaluation: 0,
     queue: { serving: 1, drawn: new Map() },

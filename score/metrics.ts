@@ -12,8 +12,15 @@ const METRIC_LINE = /^\s*METRIC\s+(.*)/i;
 const ASSIGNMENT = /(\S+?)\s*=\s*([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?))[,;]?(?:\s+|$)/giy;
 
 /** Whether pfc takes this metric itself, from outside the evaluator. */
-export function isTimedByPfc(name: string | undefined): boolean {
+export function isTakenByPfc(name: string | undefined): boolean {
   return name?.startsWith("pfc.") ?? false;
+}
+
+/** The lines of text that a tree has. pfc counts them only where a setting names this metric. */
+export const LINES = "pfc.lines";
+
+export function isTimedByPfc(name: string | undefined): boolean {
+  return isTakenByPfc(name) && name !== LINES;
 }
 
 function* numbersIn(value: unknown, path: string[]): Generator<[string, number]> {
@@ -39,7 +46,7 @@ export function metricLines(lines: string[]): [string, number][] {
 export function printedMetrics(lines: string[], json: unknown): Map<string, number> {
   const all = new Map([...metricLines(lines), ...numbersIn(Array.isArray(json) ? undefined : json, [])]);
   for (const [name, value] of all)
-    if (!Number.isFinite(value) || name.length > LONGEST_NAME || isTimedByPfc(name)) all.delete(name);
+    if (!Number.isFinite(value) || name.length > LONGEST_NAME || isTakenByPfc(name)) all.delete(name);
   return all;
 }
 
@@ -47,7 +54,7 @@ export function printedMetrics(lines: string[], json: unknown): Map<string, numb
 export function keptMetrics(all: Map<string, number>, wanted: string[]): Metrics {
   const groups = wanted.map((name) => name.slice(0, name.lastIndexOf(".") + 1)).filter(Boolean);
   const rank = (name: string): number =>
-    wanted.includes(name) ? 0 : isTimedByPfc(name) ? 1 : groups.some((group) => name.startsWith(group)) ? 2 : 3;
+    wanted.includes(name) ? 0 : isTakenByPfc(name) ? 1 : groups.some((group) => name.startsWith(group)) ? 2 : 3;
   const ranks: [string, number][][] = [[], [], [], []];
   for (const entry of all)
     if (wanted.includes(entry[0]) || !/\.\d+$/.test(entry[0]) || all.size <= 12) ranks[rank(entry[0])]?.push(entry);
@@ -87,7 +94,7 @@ export function showNames(names: Iterable<string>): string {
 export function showMetrics(metrics: Metrics | undefined, most = 8): string {
   return listSome(
     Object.entries(metrics ?? {})
-      .sort(([one], [other]) => Number(isTimedByPfc(one)) - Number(isTimedByPfc(other)))
+      .sort(([one], [other]) => Number(isTakenByPfc(one)) - Number(isTakenByPfc(other)))
       .map(([name, value]) => `${name} ${Number.isInteger(value) ? value : Number(value.toPrecision(5))}`),
     most,
   );

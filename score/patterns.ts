@@ -1,6 +1,6 @@
 import { listSome, oneLine } from "../text/words.ts";
 import { finite, mean } from "./gain.ts";
-import { isTimedByPfc, showNames } from "./metrics.ts";
+import { isTakenByPfc, showNames } from "./metrics.ts";
 
 // Patterns of metric names, and the scores that are made of them.
 
@@ -16,7 +16,7 @@ export function matcherOf(pattern: string): (name: string) => boolean {
   const last = rest.pop();
   if (last === undefined) return (name) => name === pattern;
   return (name) => {
-    if (!name.startsWith(first) || isTimedByPfc(name) !== isTimedByPfc(pattern)) return false;
+    if (!name.startsWith(first) || isTakenByPfc(name) !== isTakenByPfc(pattern)) return false;
     let at = first.length;
     for (const part of rest) {
       const found = name.indexOf(part, at);

@@ -1,7 +1,7 @@
 import { listSome, oneLine } from "../text/words.ts";
 import { guardedMetrics, guardedNames } from "./guards.ts";
 import { errorIn, lastJson, wholeJson } from "./json-result.ts";
-import { assignmentsOf, isTimedByPfc, printedMetrics, showNames } from "./metrics.ts";
+import { assignmentsOf, isTakenByPfc, printedMetrics, showNames } from "./metrics.ts";
 import { aggregate, aggregateOf, MOST_WORKLOADS, matcherOf } from "./patterns.ts";
 import { entriesAt } from "./positions.ts";
 import type { Reading, ScoreRules } from "./read.ts";
@@ -109,9 +109,9 @@ function scoreIn(
   const { primary } = rules;
   const { metrics, names } = sample;
   if (!primary)
-    return byPlace(output.lines, rules, format, new Map([...metrics].filter(([name]) => !isTimedByPfc(name))));
+    return byPlace(output.lines, rules, format, new Map([...metrics].filter(([name]) => !isTakenByPfc(name))));
   const combined = aggregateOf(primary);
-  const complaint = isTimedByPfc(primary) ? undefined : errorIn([output.json]);
+  const complaint = isTakenByPfc(primary) ? undefined : errorIn([output.json]);
   if (complaint) return { error: `the evaluator's JSON result has an error: ${oneLine(complaint, 500)}.` };
   const score = combined ? aggregate(combined, names, metrics) : metrics.get(primary);
   if (typeof score === "string") return { error: score };
@@ -119,7 +119,7 @@ function scoreIn(
     return {
       error: `the output has no metric ${oneLine(primary)}, which primary names. It has: ${showNames(metrics.keys())}.`,
     };
-  const printed = isTimedByPfc(primary) ? 0 : (rows ?? timesNamed(output.lines, combined?.pattern ?? primary));
+  const printed = isTakenByPfc(primary) ? 0 : (rows ?? timesNamed(output.lines, combined?.pattern ?? primary));
   return { score, format: { label: "", unit: "", line: `${primary} ${score}` }, printed };
 }
 

@@ -2,6 +2,7 @@ import { parseArgsStringToArgv } from "string-argv";
 import * as z from "zod";
 import { innerPaths, leadsOutside } from "../platform/files.ts";
 import { Policy } from "../receipts/policy.ts";
+import { isTimedByPfc } from "../score/metrics.ts";
 import { milliseconds } from "../text/units.ts";
 import {
   amount,
@@ -123,6 +124,10 @@ export const COMMON = {
   holdout_tolerance: amount
     .optional()
     .describe("Refuses a tree whose holdout score is worse than main's by more than this."),
+  tiebreak: text
+    .refine((name) => !isTimedByPfc(name), "must be an exact metric, such as pfc.lines, and not a timing")
+    .optional()
+    .describe("A metric, lower being better, that decides between equal exact scores. pfc.lines counts lines."),
   require_review: flag.default(false).describe("A win that the reviewer could not read does not land."),
   decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
   noise: choice(["auto", "timing", "random"])

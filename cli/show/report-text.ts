@@ -5,7 +5,7 @@ import type { MergeReport } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { topWorkloads } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
-import { isTimedByPfc, showMetrics } from "../../score/metrics.ts";
+import { isTakenByPfc, showMetrics } from "../../score/metrics.ts";
 import { dollars, showBytes, showCost } from "../../text/units.ts";
 import { oneLine, short, table } from "../../text/words.ts";
 import { workloadsText } from "./workloads-text.ts";
@@ -18,7 +18,7 @@ function mergeLines(merge: MergeReport): string[] {
     how === "adoption" ? (merge.reverts.length > 0 ? "by you" : "adopted") : `${pr ? `#${pr} ` : ""}${lane}`;
   const details = [
     `${before === score && how === "adoption" ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}${merge.holdout === null ? "" : `. Holdout ${showScore(merge.holdout)}`}`,
-    ...(Object.keys(merge.metrics).some((name) => !isTimedByPfc(name)) ? [showMetrics(merge.metrics)] : []),
+    ...(Object.keys(merge.metrics).some((name) => !isTakenByPfc(name)) ? [showMetrics(merge.metrics)] : []),
     ...(hypothesis ? [oneLine(hypothesis, 300)] : []),
     ...(merge.checks.length > 0 ? [`Checks: ${showChecks(merge.checks)}`] : []),
     ...cautions(merge),

@@ -70,6 +70,7 @@ export function statusText(status: Status): string {
         count(lane.turns, "turn"),
         oneLine(lane.mission ?? "", 40),
         oneLine(lane.activity, 100),
+        lane.idea && state !== "ended" ? `on: ${oneLine(lane.idea, 80)}` : "",
       ]),
     ),
     pullTable(prs.filter((pr, index) => pr.state === "ready" || index >= prs.length - PULLS_SHOWN)),

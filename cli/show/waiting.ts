@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../../api/client.ts";
+import { Refusal } from "../../text/errors.ts";
 
 import { say } from "../output.ts";
 
@@ -24,5 +25,12 @@ async function follow(client: Client, signal: AbortSignal): Promise<void> {
 export function withProgress<T>(client: Client, answer: Promise<T>): Promise<T> {
   const over = new AbortController();
   follow(client, over.signal).catch(() => {});
-  return answer.finally(() => over.abort());
+  const tooLong = (seconds: number): Promise<never> =>
+    delay(1000 * seconds, undefined, { signal: over.signal }).then(() => {
+      throw new Refusal(
+        "There is no answer yet, and your shell would soon kill this command. Nothing is lost, and your place in the queue is kept: run the same command again. For a pull request, that is pfc pr show ID --wait.",
+      );
+    });
+  const limit = Number(process.env.PFC_WAIT_LIMIT);
+  return Promise.race([answer, ...(limit > 0 ? [tooLong(limit)] : [])]).finally(() => over.abort());
 }

@@ -1,7 +1,9 @@
 import type { Deliverable, NewEvent } from "../../run/events.ts";
-import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
+import { activeIntegration, commitNamed, workspaceLane } from "../../run/lookups.ts";
+import { missionGiven } from "../../run/mission-given.ts";
 import type { AuditAnswer, AuditVerdict } from "../../run/replies.ts";
 import type { Audit, State } from "../../run/state.ts";
+import { oneLine } from "../../text/words.ts";
 
 const USUAL_PRIORITY = 50;
 
@@ -17,6 +19,18 @@ export function answerProblem(audit: Audit, answer: AuditAnswer): string | undef
   return exact
     ? undefined
     : `the answer must give exactly one verdict for each of ${audit.targets.join(", ")}, and for no other lane`;
+}
+
+/** What is wrong with a `start_from` in the answer. */
+export function startProblem(state: State, { lanes }: AuditAnswer): string | undefined {
+  for (const verdict of lanes) {
+    const id = missionGiven(verdict)?.start_from;
+    if (id && verdict.lane === state.flow.workspaceLane)
+      return `${verdict.lane} works in the owner's workspace, so its mission cannot have start_from`;
+    if (id && !commitNamed(state, id))
+      return `start_from names ${oneLine(id, 80)}, which is no commit or pull request of this run. Take an id from losers.json`;
+  }
+  return undefined;
 }
 
 function queue(

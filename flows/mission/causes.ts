@@ -24,7 +24,11 @@ function laneCauses(state: State, lane: Lane, everyone: string[], clock: Clock):
   if (status && status !== "progress")
     raise("outcome", `reported ${status}: ${lane.report?.summary}`, integrated ? everyone : [name]);
   if (failures >= FAILURES_TO_HOLD) raise("failure", `failed ${failures} turns in a row. The last: ${lane.error}`);
-  if (quietTurns >= patience) raise("stall", `took ${count(quietTurns, "turn")} without an outcome.`);
+  if (quietTurns >= patience)
+    raise(
+      "stall",
+      `took ${count(quietTurns, "turn")} without an outcome, a merge, or a tree that beats its earlier ones.`,
+    );
   if (isActive(state, lane) && clock.reached(missionSince + hours * HOUR))
     raise("deadline", `has used its mission's ${count(hours, "hour")}.`);
   return causes;

@@ -6,6 +6,7 @@ import { missionOf } from "../../run/lookups.ts";
 import type { Audit, Lane, State } from "../../run/state.ts";
 import { checkedArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { bestLosers } from "../../run/views/losers.ts";
 import { pullStatus } from "../../run/views/status.ts";
 import { messageOf } from "../../text/errors.ts";
 import { showDuration } from "../../text/units.ts";
@@ -17,6 +18,7 @@ const ARTIFACTS = 8;
 const ARTIFACT_BYTES = 16_000;
 const REPORTS = 24;
 const ROWS = 40;
+const LOSERS = 12;
 
 function laneFacts(state: State, audit: Audit, lane: Lane): object {
   const { name, turns, failures, held, error, report, deliverable } = lane;
@@ -79,6 +81,7 @@ export async function gatherEvidence({ state, git, folder }: Runtime, audit: Aud
         reason: reason && clip(reason, 500),
       })),
     ),
+    "losers.json": json(bestLosers(state, LOSERS)),
     "external.json": json(state.evidence),
   };
   for (const { name, saved } of targets) {

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Brief } from "../../run/brief.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { GATED, IN_WORKSPACE } from "../../run/flow-traits.ts";
-import { FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
+import { EMPTY_TURNS_TO_HOLD, FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
 import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
 import type { Lane, Session, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -52,7 +52,10 @@ function events(state: State, clock: Clock): NewEvent[] {
   if (scoring.length > 0 || state.stopping) return scoring;
   const holds = holdTroubled(
     lanes.filter(
-      (lane) => lane.loggedOut || (lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS),
+      (lane) =>
+        lane.cannotRun ||
+        lane.emptyTurns >= EMPTY_TURNS_TO_HOLD ||
+        (lane.failures >= FAILURES_TO_HOLD && lane.failureAudits >= FAILURE_AUDITS),
     ),
   );
   if (holds.length > 0) return holds;

@@ -1,5 +1,5 @@
 import { addNote, FAILURES_TO_HOLD, release, tell, withLane } from "../../run/fold/shared.ts";
-import { workspaceLane } from "../../run/lookups.ts";
+import { commitNamed, workspaceLane } from "../../run/lookups.ts";
 import { missionGiven } from "../../run/mission-given.ts";
 import { type AuditVerdict, boundedMission } from "../../run/replies.ts";
 import type { Reducers } from "../../run/state.ts";
@@ -24,7 +24,12 @@ function applyVerdict(state: State, lane: Lane, verdict: AuditVerdict): void {
   const mission = missionGiven(verdict);
   release(state, lane);
   if (lane.failures >= FAILURES_TO_HOLD) Object.assign(lane, { failures: 0, failureAudits: lane.failureAudits + 1 });
-  if (mission) lane.mission = boundedMission(mission);
+  if (mission)
+    Object.assign(lane, {
+      mission: boundedMission(mission),
+      startFrom: commitNamed(state, mission.start_from ?? ""),
+      bestLoser: undefined,
+    });
   if (mission || verdict.verdict === "continue") lane.exhausted = false;
   if (verdict.verdict !== "continue") lane.deliverable = undefined;
   tell(state, lane.name, `The coordinator's verdict on your lane is ${verdict.verdict}: ${verdict.reason}`);

@@ -166,7 +166,7 @@ export class Upstream {
 
   /** Who last put the merge label on a pull request. With `sincePush`, nobody if Gitea has seen a push after that. */
   async labeller(number: number, sincePush: boolean): Promise<string | undefined> {
-    const happenings = await this.list(`/issues/${number}/timeline`, Happening);
+    const happenings = await this.timeline(number);
     const last = happenings.findLast(
       ({ event, type, body, label }) =>
         (label?.name === MERGE_LABEL && (event === "labeled" || body === "1")) || (sincePush && type === "pull_push"),
@@ -193,6 +193,18 @@ export class Upstream {
 
   async openPull(data: { head: string; base: string; title: string; body: string }): Promise<void> {
     await this.call("POST", "/pulls", z.unknown(), data);
+  }
+
+  /** Gitea gives this list no link to its next page, and may drop entries from any page, so only an empty one ends it. */
+  private async timeline(number: number): Promise<z.infer<typeof Happening>[]> {
+    const path = `/issues/${number}/timeline`;
+    if (this.settings.kind !== "gitea") return this.list(path, Happening);
+    const all: z.infer<typeof Happening>[] = [];
+    for (let page = 1; ; page++) {
+      const some = await this.call("GET", `${path}?limit=50&page=${page}`, z.array(Happening).nullable());
+      if (!some?.length) return all;
+      all.push(...some);
+    }
   }
 
   private async call<T>(method: string, path: string, schema: z.ZodType<T>, data?: object): Promise<T> {

@@ -4,10 +4,11 @@ import { agentOf } from "../../flows/sessions.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
 import { adviceOn } from "../../queue/evaluation/advice.ts";
 import type { Work } from "../../queue/evaluation/forecast.ts";
-import { compareWithBase, forecast } from "../../queue/evaluation/forecast.ts";
+import { evaluateWork } from "../../queue/evaluation/forecast.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import type { RefusalCause } from "../../run/events.ts";
-import { findPull, outputOf } from "../../run/lookups.ts";
+import { search } from "../../run/history/search.ts";
+import { findPull, ideaOf, outputOf } from "../../run/lookups.ts";
 import { parseReply, Report } from "../../run/replies.ts";
 import type { Measurement, PullRequest } from "../../run/state.ts";
 import { putArtifact } from "../../run/store/artifacts.ts";
@@ -21,9 +22,11 @@ import { Refusal, TooLarge } from "../../text/errors.ts";
 import { oneLine, short } from "../../text/words.ts";
 import { type Api, type Call, requireAtMost } from "../api.ts";
 import type { Engine } from "../server/engine.ts";
+import type { OpenHistory } from "./history.ts";
 
 const Checkpoint = Report.extend({ status: Report.shape.status.default("progress") });
-const ArtifactName = z.string().default("artifact");
+const ArtifactWords = z.object({ name: z.string().default("artifact"), about: z.string().optional() });
+const NEAREST = 3;
 
 export async function requireCommit({ git }: Runtime, commit: string): Promise<Work> {
   const [object] = await git.objects([`${commit}^{commit}`]);
@@ -39,7 +42,7 @@ const NEXT_STEP: Partial<Record<RefusalCause, string>> = {
 };
 
 /** What lanes, and people with a lane's token, do. */
-export function laneRoutes(api: Api, engine: Engine): void {
+export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void {
   const { run, pulls, evaluations, sessions, loop } = engine;
   const { state } = run;
   const { router, auth } = api;
@@ -80,7 +83,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
         advice: "That was not the run's evaluator, so this receipt never opens the gate.",
       };
     }
-    const found = await (compare ? compareWithBase : forecast)(engine, revision, lane, left);
+    const found = await evaluateWork(engine, revision, lane, compare ?? false, left);
     if (!("measurement" in found)) {
       const { cause, text } = found.obstacle;
       run.record({ type: "tree_refused", lane, tree: revision.tree, reason: text });
@@ -91,7 +94,12 @@ export function laneRoutes(api: Api, engine: Engine): void {
   };
   const show = (pr: PullRequest): PullStatus => pullStatus(state, pr, planTrain(state).line);
 
-  api.on(routes.evaluate, (input, call) => attending(call, () => evaluate(input, call)));
+  api.on(routes.evaluate, (input, call) => {
+    const lease = input.returns ? loop.leases.get(call.caller.session ?? "") : undefined;
+    const ask = (left: AbortSignal): Promise<routes.Evaluated> =>
+      attending(call, () => evaluate(input, { ...call, left }));
+    return lease ? lease.remember(JSON.stringify(input), call.left, ask) : ask(call.left);
+  });
 
   api.on(routes.waiting, (_input, { caller }) => waitingLines(state, loop.lives(), caller, run.now()));
 
@@ -108,7 +116,7 @@ export function laneRoutes(api: Api, engine: Engine): void {
   });
 
   api.on(routes.checkpoint, ({ text }, call) =>
-    attending(call, () => {
+    attending(call, async () => {
       const session = state.sessions.get(call.caller.session ?? "");
       if (!session?.lane) throw new Refusal("Only an agent in its turn can save a checkpoint.");
       if (Buffer.byteLength(text) > LIMITS.reply)
@@ -123,16 +131,26 @@ export function laneRoutes(api: Api, engine: Engine): void {
       run.record({ type: "checkpoint_saved", lane: session.lane, turn: session.turn, report: read.reply });
       // pfc meters the others itself.
       if (!backendOf(agentOf(state, session.role)).pricedBy) sessions.spend(session, read.reply.cost_usd ?? 0);
-      return {};
+      // Taken before any wait, so that of two lanes with one idea, only the later hears of the other.
+      const others = [...state.lanes.values()].flatMap((lane) => {
+        const idea = lane.name !== session.lane && lane.held === undefined && ideaOf(lane);
+        return idea ? [{ lane: lane.name, idea }] : [];
+      });
+      const words = (read.reply.next_step || read.reply.summary).slice(0, 400);
+      const { entries } = search(await history(), { words, limit: NEAREST + state.sessions.size });
+      const underWay = [...state.sessions.values()].map(({ lane, turn }) => `${lane}-turn-${turn}`);
+      return { others, nearest: entries.filter(({ id }) => !underWay.includes(id)).slice(0, NEAREST) };
     }),
   );
 
+  api.on(routes.news, (_input, { caller }) => loop.takeNews(caller.session));
+
   router.post("/artifacts", async (request, response) => {
     const { name: lane } = auth.admit(request, "write");
-    const name = oneLine(ArtifactName.parse(request.query.name));
+    const { name, about } = ArtifactWords.parse(request.query);
     requireAtMost(request, LIMITS.artifact, "The artifact");
     const stored = await putArtifact(run.folder, request);
-    run.record({ type: "artifact_stored", ...stored, lane, name });
+    run.record({ type: "artifact_stored", ...stored, lane, name: oneLine(name), about: about && oneLine(about, 1000) });
     response.json(stored);
   });
 

@@ -1,6 +1,8 @@
 import * as routes from "../../api/owner-routes.ts";
+import { HEADS } from "../../platform/git/ref-names.ts";
 import { revertStep } from "../../queue/merge/revert.ts";
 import { findLane } from "../../run/lookups.ts";
+import { newsText } from "../../run/news.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../../run/noise.ts";
 import type { Move, State } from "../../run/state.ts";
 import { steering } from "../../run/steering.ts";
@@ -45,7 +47,20 @@ export function ownerRoutes(api: Api, engine: Engine): void {
   const { run, pulls, adoptions } = engine;
   const { state } = run;
 
-  api.on(routes.pushed, async (push) => ({ messages: await pulls.pushed(push) }));
+  api.on(routes.pushed, async (push) => {
+    const messages = await pulls.pushed(push);
+    const pr = push.refs.map((ref) => state.branches.get(ref.slice(HEADS.length))).find(Boolean);
+    const news = pr && engine.loop.takeNews(state.lanes.get(pr.lane)?.session);
+    if (!news) return { messages };
+    const own = await run.git.list([
+      "diff",
+      "--name-only",
+      "--no-renames",
+      "-z",
+      `${state.main.commit}...${pr.commit}`,
+    ]);
+    return { messages: [...messages, newsText(news, own)] };
+  });
 
   api.on(routes.stop, ({ now }) => {
     engine.stop(now);

@@ -9,6 +9,7 @@ import type { Metering } from "../../run/events.ts";
 import type { Agent, AgentForm } from "../../settings/agents.ts";
 import type { Settings } from "../../settings/settings.ts";
 import type { Pricer } from "../prices.ts";
+import type { Extras } from "./extras.ts";
 import type { Home } from "./home.ts";
 
 export type Answer = Pick<SessionResult, "outcome" | "reply" | "error" | "hitch">;
@@ -59,6 +60,8 @@ export interface Backend extends AgentForm {
   pricedBy?: string;
   /** Whether it writes its reply to `PFC_REPLY`. */
   repliesInFile?: boolean;
+  /** The user's own MCP servers and hooks, which every turn in `dir` starts. */
+  extras?(settings: Settings, dir: string): Promise<Extras>;
   /** Throws if what can be checked for free is amiss: that the program is there, and has a login. */
   check(agent: Agent, settings: Settings, dir: string, thorough: boolean): Promise<void>;
   invoke(context: SessionContext): Promise<Invocation>;

@@ -10,7 +10,8 @@ import { replySchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation } from "./backend.ts";
 import { ClaudeMeter, ClaudeUsage, ModelUsage } from "./claude-meter.ts";
 import type { ErrorFacts } from "./errors.ts";
-import { answerForError } from "./errors.ts";
+import { answerForError, wrongModel } from "./errors.ts";
+import { extrasIn } from "./extras.ts";
 import type { Home } from "./home.ts";
 import { homeAt } from "./home.ts";
 import type { Login } from "./login.ts";
@@ -79,6 +80,14 @@ function answerOf(result: z.infer<typeof Result>, facts: ErrorFacts): Answer {
   return { outcome: "ok", reply: JSON.stringify(result.structured_output) ?? said };
 }
 
+/** An alias such as `opus`, or a gateway's own name, says nothing of what the answer will be called. */
+function isOtherModel(named: string, used: string): boolean {
+  return (
+    [named, used].every((name) => name.startsWith("claude-")) &&
+    !used.startsWith(named.replace(/\[.*\]$|-latest$|-0$/, ""))
+  );
+}
+
 function providerEnv({ agent, settings }: SessionOrder): Env {
   const provider = settings.providers[agent.provider ?? ""];
   if (!provider) return {};
@@ -125,13 +134,19 @@ export const claude: Backend = {
   windsDown: true,
   keys: /^(ANTHROPIC|CLAUDE)_|^AWS_BEARER_TOKEN_BEDROCK$/,
   pricedBy: "anthropic",
+  extras: async (_settings, dir) =>
+    extrasIn([
+      join(process.env.CLAUDE_CONFIG_DIR ?? homedir(), ".claude.json"),
+      join(claudeHome().dir, "settings.json"),
+      ...[".mcp.json", ".claude/settings.json"].map((name) => join(dir, name)),
+    ]),
   check: (agent, settings, dir) => requireCli(agent, settings, dir, LOGIN),
 
   async invoke({ order }): Promise<Invocation> {
     const { agent, brief, allowance_usd, settings, timeout_ms } = order;
 
     const tools = onlyReads(brief.purpose)
-      ? ["--tools", READ_TOOLS]
+      ? ["--tools", READ_TOOLS, "--strict-mcp-config", "--settings", '{"disableAllHooks":true}']
       : ["--permission-mode", "acceptEdits", "--allowedTools", WORK_TOOLS];
     // The CLI's own cap counts at list prices, so it would be wrong beside the user's.
     const capped = allowance_usd !== undefined && !Object.hasOwn(settings.prices, agent.model);
@@ -198,6 +213,8 @@ export const claude: Backend = {
         if (event.parent_tool_use_id) countSoon();
       }
       channel.spend(meter.total);
+      if (event.type === "assistant" && !event.parent_tool_use_id && isOtherModel(agent.model, event.message.model))
+        return wrongModel(agent.model, event.message.model);
       if (event.type === "result") return answerOf(event, facts);
     }
     return undefined;

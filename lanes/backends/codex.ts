@@ -2,12 +2,14 @@ import { statSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { onlyReads } from "../../run/replies.ts";
 import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation } from "./backend.ts";
 import { CodexMeter, codexHome, Usage } from "./codex-meter.ts";
 import { codexSandbox, goesUnconfined } from "./codex-sandbox.ts";
-import { answerForError } from "./errors.ts";
+import { answerForError, wrongModel } from "./errors.ts";
+import { askCli, extrasIn } from "./extras.ts";
 import type { Login } from "./login.ts";
 import { requireCli } from "./login.ts";
 
@@ -45,6 +47,29 @@ function transcribe(
   return `${text ?? message ?? clip(aggregated_output ?? `> ${type} ${JSON.stringify(changes) ?? ""}`, 4000)}\n`;
 }
 
+async function mcpServers(dir: string): Promise<string[]> {
+  const listed = await askCli(
+    "codex --disable plugins mcp list --json",
+    dir,
+    z.array(z.object({ name: z.string(), enabled: z.boolean() })),
+  );
+  return listed.flatMap(({ name, enabled }) => (enabled ? [name] : []));
+}
+
+function hasConfig(): boolean {
+  return Boolean(statSync(join(codexHome(), "config.toml"), { throwIfNoEntry: false })?.size);
+}
+
+async function withoutExtras(dir: string): Promise<string[]> {
+  const off = ["features.hooks", "features.plugins", "features.apps"];
+
+  const listed = hasConfig() ? await mcpServers(dir) : [];
+  return [
+    ...[...off, ...listed.map((name) => `mcp_servers.${name}.enabled`)].map((key) => `${key}=false`),
+    "notify=[]",
+  ].flatMap((setting) => ["-c", setting]);
+}
+
 const LOGIN: Login = {
   install: "@openai/codex",
   status: "codex login status",
@@ -78,11 +103,14 @@ export const codex: Backend = {
   login: LOGIN.login,
   keys: /^(OPENAI|AZURE_OPENAI|CODEX)_/,
   pricedBy: "openai",
+  extras: async (_settings, dir) => ({
+    ...extrasIn([join(codexHome(), "hooks.json")]),
+    servers: hasConfig() ? await mcpServers(dir) : [],
+  }),
 
   async check(agent, settings, dir): Promise<void> {
     // Codex's status knows nothing of a provider in its own config.
-    const unknowable = Boolean(statSync(join(codexHome(), "config.toml"), { throwIfNoEntry: false })?.size);
-    await requireCli(agent, settings, dir, { ...LOGIN, unknowable });
+    await requireCli(agent, settings, dir, { ...LOGIN, unknowable: hasConfig() });
     await goesUnconfined(settings, dir);
   },
 
@@ -121,6 +149,7 @@ export const codex: Backend = {
         "-m",
         agent.model,
         ...config,
+        ...(onlyReads(brief.purpose) ? await withoutExtras(context.cwd) : []),
         ...["-s", mode, ...writable.flatMap((path) => ["--add-dir", path])],
         "--output-schema",
         schema,
@@ -152,6 +181,9 @@ export const codex: Backend = {
         if (event.type === "error") channel.log(`${event.message}\n`);
         if (!("item" in event)) continue;
         channel.log(transcribe(event.type === "item.started", event.item));
+        const rerouted =
+          event.item.type === "error" && /^model rerouted: \S+ -> (\S+)/.exec(event.item.message ?? "")?.[1];
+        if (rerouted) return wrongModel(agent.model, rerouted);
         if (event.type === "item.started" && event.item.command) commands++;
         if (event.item.type === "agent_message") reply = event.item.text ?? "";
       }

@@ -1,5 +1,6 @@
 import type { Hitch } from "../../run/events.ts";
 import { HOUR, isDuration, milliseconds } from "../../text/units.ts";
+import { oneLine } from "../../text/words.ts";
 import type { Answer } from "./backend.ts";
 
 // What a provider's error means: wait, log in again, or give up.
@@ -9,6 +10,9 @@ const LOGIN_EXPIRED =
   /(session|token|login) (has |is )?(expired|been revoked)|could not be refreshed|(sign|log) in again/i;
 const LOGIN_REFUSED =
   /not logged in|(invalid|incorrect) (x-)?api.key|api key (is )?(not valid|invalid|missing)|\/login\b|unauthori[sz]ed|authentication (required|failed)/i;
+// Gemini asks to check the billing details for a limit that passes in a minute, so those words alone do not count.
+const SPENT =
+  /out of credits|spend(ing)? (cap|limit)|credit balance is too low|insufficient[ _](quota|credits?|balance|funds)|payment required|billing hard limit|^quota exceeded\. check your plan|exceeded your current quota(?![\s\S]*retry)/i;
 const LIMIT =
   /rate.?limit|usage limit|hit your .*limit|too many requests|resource.exhausted|quota exceeded|exhausted your/i;
 const OUTAGE =
@@ -33,6 +37,11 @@ export function resetTime(message: string, now: number): number | undefined {
   return month ? time.setFullYear(time.getFullYear() + 1) : time.setDate(time.getDate() + 1);
 }
 
+export function wrongModel(named: string, used: string): Answer {
+  const error = `it uses the model ${oneLine(used, 100)} in place of ${named}. Name a model that it has, and that your account may use.`;
+  return { outcome: "failed", error, hitch: { cause: "wrong_model" } };
+}
+
 export interface ErrorFacts {
   status?: number | null;
   resetsAt?: number;
@@ -49,6 +58,7 @@ export function answerForError(
   if (LOGIN_CLASH.test(error)) return wait({ cause: "login_clash" });
   if (LOGIN_EXPIRED.test(error)) return { outcome: "login_failed", error, hitch: { cause: "login_expired" } };
   if (code === 401 || LOGIN_REFUSED.test(error)) return { outcome: "login_failed", error };
+  if (code === 402 || SPENT.test(error)) return wait({ cause: "spent" });
   if (code === 429 || LIMIT.test(error)) {
     const retry_ms = Math.min(LONGEST_WAIT_MS, (resetsAt ?? resetTime(error, now) ?? now) - now);
     return wait({ cause: "limit", ...(retry_ms > 0 && { retry_ms, until: new Date(now + retry_ms).toISOString() }) });

@@ -100,3 +100,11 @@ export async function mergeTrees(
 export async function everTracked(git: Git, path: string): Promise<boolean> {
   return Boolean(await git.run(["log", "--all", "--full-history", "-1", "--format=%H", "--", `:(literal)${path}`]));
 }
+
+/** The lines of all of a commit's text files. */
+export async function linesIn(git: Git, commit: string): Promise<number> {
+  const empty = await git.run(["hash-object", "-t", "tree", "/dev/null"]);
+
+  const rows = await git.list(["diff-tree", "-r", "--numstat", "--no-ext-diff", "--no-textconv", "-z", empty, commit]);
+  return rows.reduce((sum, row) => sum + (Number.parseInt(row, 10) || 0), 0);
+}

@@ -1,6 +1,6 @@
 import type { Evaluated } from "../../api/lane-routes.ts";
 import type { Policy } from "../../receipts/policy.ts";
-import { guardFacts, guardsNeedComparing } from "../../run/judging.ts";
+import { guardFacts, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
 import { noiseOf } from "../../run/noise.ts";
 import type { State } from "../../run/state.ts";
 import { agree, beats, gain, percent, showGain, showScore } from "../../score/gain.ts";
@@ -25,19 +25,27 @@ function verdictText(state: State, policy: Policy, found: Forecast): { improves:
     const open = verdict.outcome === "undecided";
     const words = open ? "Undecided" : verdict.improves ? "Better" : "Not better";
     const whom = judged === "base" ? "the older main that it is built on" : "main";
+    // Work that conflicts with main lands only in its place, so it must beat that too.
+    const overtaken = conflicts.length > 0 && !beats(policy, score, state.main.score ?? base);
     return {
-      improves: open ? null : verdict.improves,
+      improves: overtaken ? false : open ? null : verdict.improves,
       text: `${words}, in pairs with ${whom}: ${verdict.reason}. A pull request is measured afresh.`,
     };
   }
   if (state.noise !== "none" || !agree(measurement.samples)) return { improves: null, text: oneRunText(state, score) };
+  const tie = judged !== "base" && tieWonOver(state, measurement, state.main);
+  if (tie) return { improves: true, text: `It wins on the tiebreak: ${tie}.` };
   const better = beats(policy, score, base);
   const short =
     !better && gain(policy.goal, score, base) > 0 ? `, short of min_improvement ${policy.min_improvement}` : "";
   const text = `${better ? "" : "No improvement: "}${scores}, ${showGain(policy.goal, score, base)}${short}.`;
   if (judged !== "base") return { improves: better, text };
   const beatsMain = beats(policy, score, state.main.score ?? base);
-  if (conflicts.length > 0) return { improves: beatsMain, text };
+  if (conflicts.length > 0)
+    return {
+      improves: beatsMain,
+      text: `${beatsMain ? "Better than main" : "No improvement"}: main has moved on to ${showScore(state.main.score)}. Yours scores ${scores}.`,
+    };
   return {
     improves: better || beatsMain,
     text: `${text} Main has moved on to ${showScore(state.main.score)}, and your commit merges with it cleanly.`,
@@ -68,10 +76,14 @@ export function adviceOn(
   const doubtful =
     found.judged === "base" || state.noise !== "none" || guardsNeedComparing(state, measurement, state.main.tree);
   const improves = breach && !doubtful ? false : scored.improves;
+  const climb = state.ideas.get(found.commit);
   const parts = [
     scored.text,
     breach && `${doubtful ? "As measured here, it" : "It"} ${breach}.`,
-    conflicts.length > 0 && `It conflicts with main in ${listSome(conflicts)}. Merge origin/main, to keep both wins.`,
+    climb?.climbsFrom &&
+      `It is still better than its own last step, ${showScore(state.ideas.get(climb.climbsFrom)?.score)}. That is progress, so go on if you see more to gain.`,
+    conflicts.length > 0 &&
+      `It conflicts with main in ${listSome(conflicts)}. If main's change and yours can work together, merge origin/main to keep both wins. If they are two ways to do one thing, keep the better.`,
     improves !== false && state.flow.gated && `To submit it: git push -o ready origin HEAD:${lane}/TOPIC`,
   ];
   return { improves, advice: parts.filter(Boolean).join(" ") };

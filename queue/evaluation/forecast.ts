@@ -49,9 +49,39 @@ export async function subjectOf(run: Runtime, work: Revision, main: Base): Promi
   return { ...own, ...onMain, conflicts, judged: "main", obstacle: await obstacleTo(run, main, work, work.tree) };
 }
 
-/** Measures a lane's commit. Without noise, a tree that has a score is not measured again. */
+type Measurers = { run: Runtime; evaluations: Evaluations; signer: Signer };
+
+/** How far back a commit's own last step is looked for. */
+const STEPS_BACK = 200;
+
+/** Measures a lane's commit, and answers for the main that there is once the measurement is done. */
+export async function evaluateWork(
+  measurers: Measurers,
+  given: Work,
+  lane: string,
+  compare: boolean,
+  signal: AbortSignal,
+): Promise<Forecast | Required<Candidate>> {
+  const { run } = measurers;
+  const { state, git } = run;
+  await run.until(() => canJudge(state), signal);
+  let { main } = state;
+  const earlier = await git.list(["rev-list", `--max-count=${STEPS_BACK}`, `${given.commit}^@`, `^${main.commit}`]);
+  const work = { ...given, follows: earlier.find((commit) => state.ideas.has(commit)) };
+  let found = await (compare ? compareWithBase : forecast)(measurers, work, lane, signal);
+  while (state.main !== main && "measurement" in found && !found.measurement.failure) {
+    ({ main } = state);
+    const now = await subjectOf(run, work, main);
+    if (now.obstacle || now.tree !== found.tree)
+      found = await (compare ? compareWithBase : forecast)(measurers, work, lane, signal);
+    else found = { ...found, ...now, base: compare ? found.base : now.base };
+  }
+  return found;
+}
+
+/** Without noise, a tree that has a score is not measured again. */
 export async function forecast(
-  { run, evaluations, signer }: { run: Runtime; evaluations: Evaluations; signer: Signer },
+  { run, evaluations, signer }: Measurers,
   work: Work,
   lane: string,
   signal: AbortSignal,
@@ -92,8 +122,8 @@ export async function forecast(
 }
 
 /** `pfc evaluate --compare`: runs a commit and its base in pairs. The receipt never opens the gate. */
-export async function compareWithBase(
-  { run, evaluations }: { run: Runtime; evaluations: Evaluations },
+async function compareWithBase(
+  { run, evaluations }: Measurers,
   work: Work,
   lane: string,
   signal: AbortSignal,

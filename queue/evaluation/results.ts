@@ -1,11 +1,11 @@
 import { calibrationRuns, type Measured, metricsIn, runsOf, samplesOf } from "../../api/orders.ts";
 import { evaluationJobId } from "../../flows/schedule.ts";
 import { sha256 } from "../../platform/sha256.ts";
-import { namesJudged, type Policy, policyDigest, sealsEvaluator } from "../../receipts/policy.ts";
+import { namesHeld, namesJudged, type Policy, policyDigest, sealsEvaluator } from "../../receipts/policy.ts";
 import type { Execution, Predicate, Receipt } from "../../receipts/statement.ts";
 import { FailureKind } from "../../receipts/statement.ts";
 import type { EventOf, NewEvent } from "../../run/events.ts";
-import { guardedOf } from "../../run/judging.ts";
+import { guardedOf, tieWonOver } from "../../run/judging.ts";
 import { watchKey } from "../../run/lookups.ts";
 import { decidesPull, feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
@@ -17,6 +17,7 @@ import { showNames, usualMetrics } from "../../score/metrics.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { compareSides } from "../../score/sampling.ts";
 import type { Comparison, GuardTest, Metrics } from "../../score/schemas.ts";
+import { withTiebreak } from "../../score/tiebreak.ts";
 import { listSome } from "../../text/words.ts";
 import type { Unsigned } from "../merge/receipts.ts";
 import { exactVerdict } from "./rules.ts";
@@ -101,7 +102,9 @@ function sealedFailure(evaluation: number, failure: Measured["failure"]): Measur
 }
 
 /** Every tree would fail a guard on a metric that the evaluator does not print. */
-function missingGuarded({ guards }: Policy, metrics: Metrics = {}, names: string[] = []): string | undefined {
+function missingGuarded({ guards, tiebreak }: Policy, metrics: Metrics = {}, names: string[] = []): string | undefined {
+  if (tiebreak && !Object.hasOwn(metrics, tiebreak))
+    return `tiebreak names ${tiebreak}, which its output lacks. It has: ${showNames(Object.keys(metrics))}.`;
   const missing = guardedMetrics(guards).filter(
     (name) => !Object.hasOwn(metrics, name) && !names.some(matcherOf(name)),
   );
@@ -135,7 +138,7 @@ function comparison(
     samples: candidate,
     incremental: incremental || undefined,
     metrics: usualMetrics(runs),
-    scatter: scatterOf(runs, guardedNames(policy.guards)),
+    scatter: scatterOf(runs, namesHeld(policy)),
   };
   if (!against) return (screened === state.main.commit && exactVerdict(state, measured)) || {};
   if (candidate.length === 0 || main.length === 0)
@@ -143,10 +146,11 @@ function comparison(
   // The worker only brings samples; the verdict is the server's.
   const compared = compareSides(policy, { candidate, main }, plan);
   const guard_tests = testGuards(policy.guards, state.columns.at(-1), table);
+  const beside = { ...against, score: compared.main, samples: main, metrics: metricsIn(executions, "main") };
   return {
     score: compared.score,
-    main: { ...against, score: compared.main, samples: main, metrics: metricsIn(executions, "main") },
-    verdict: heldBack(compared.verdict, guard_tests),
+    main: beside,
+    verdict: heldBack(withTiebreak(compared.verdict, tieWonOver(state, measured, beside)), guard_tests),
     guard_tests,
   };
 }

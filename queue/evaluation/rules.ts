@@ -3,13 +3,14 @@ import { coresUsed } from "../../machine/cpus.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Predicate } from "../../receipts/statement.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
-import { exactBreach, guardedOf, guardsNeedComparing, metricsOf } from "../../run/judging.ts";
+import { exactBreach, guardedOf, guardsNeedComparing, metricsOf, tieWonOver } from "../../run/judging.ts";
 import { isPending } from "../../run/lookups.ts";
 import { feeds, isAwaited, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
 import type { Sampling } from "../../score/sampling.ts";
+import { withTiebreak } from "../../score/tiebreak.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { milliseconds } from "../../text/units.ts";
 import { comparisonSampling } from "./comparisons.ts";
@@ -73,14 +74,11 @@ export function exactVerdict(
   if (state.ownerSteps > 0) return undefined;
   if (samples.length === 0 || !agree(samples)) return undefined;
   if (needsSecondRun(policy, samples, main.score) && !exactBreach(state, measured, main.tree)) return undefined;
-  if (
-    beats(policy, mean(samples), main.score) &&
-    (measured.incremental || guardsNeedComparing(state, measured, main.tree))
-  )
-    return undefined;
+  const verdict = withTiebreak(compareExactly(policy, mean(samples), main.score), tieWonOver(state, measured, main));
+  if (verdict.improves && (measured.incremental || guardsNeedComparing(state, measured, main.tree))) return undefined;
   return {
     main: { ...main, score: main.score, samples: [], metrics: guardedOf(state, metricsOf(state, main.tree)) },
-    verdict: compareExactly(policy, mean(samples), main.score),
+    verdict,
   };
 }
 

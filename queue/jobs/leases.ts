@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
+import type { Evaluated } from "../../api/lane-routes.ts";
 import type { leaseTimes, Signals } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
 import { afterAwake, awakeMs } from "../../platform/clock.ts";
@@ -33,6 +34,11 @@ export class Lease {
     this.renew();
   }
 
+  /** The event up to which its agent has had the news of main. */
+  heard = 0;
+  private readonly answers = new Map<string, Promise<Evaluated>>();
+  private readonly over = new AbortController();
+
   get signal(): AbortSignal {
     return this.cancellation.signal;
   }
@@ -49,6 +55,7 @@ export class Lease {
 
   close(): void {
     this.closing = true;
+    this.over.abort();
     this.cancelExpiry?.();
     this.news.emit("news");
   }
@@ -73,6 +80,21 @@ export class Lease {
       this.waits--;
       this.lastCall = awakeMs();
     };
+  }
+
+  /** Does `work` for an agent that may leave and ask again. It goes on until the answer is heard, or the turn ends. */
+  async remember(
+    question: string,
+    left: AbortSignal,
+    work: (over: AbortSignal) => Promise<Evaluated>,
+  ): Promise<Evaluated> {
+    const answer = this.answers.get(question) ?? work(this.over.signal);
+    this.answers.set(question, answer);
+    try {
+      return await answer;
+    } finally {
+      if (!left.aborted) this.answers.delete(question);
+    }
   }
 
   quietMs(): number {

@@ -4,6 +4,7 @@ import type { Job } from "../../flows/flow.ts";
 import type { Decision } from "../../flows/schedule.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import type { Lives } from "../../run/live.ts";
+import { type News, newsSince } from "../../run/news.ts";
 import type { State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Lease } from "./leases.ts";
@@ -84,6 +85,16 @@ export class Loop {
         job.kind === "evaluation" && live ? [[job.evaluation, { ...live, ms: awakeMs() - live.since }] as const] : [],
       ),
     );
+  }
+
+  /** The news for a turn under way. It is given only once. */
+  takeNews(id = ""): News | null {
+    const { state } = this.run;
+    const [lease, session] = [this.leases.get(id), state.sessions.get(id)];
+    if (!lease || !session?.lane) return null;
+    const news = newsSince(state, session.lane, Math.max(lease.heard, session.seq));
+    lease.heard = state.seq;
+    return news;
   }
 
   /** Jobs that no worker has claimed. */

@@ -10,7 +10,7 @@ import { COST_CEILING } from "../../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
-import { DELIVERABLE_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
+import { DELIVERABLE_REFS, EARLIER_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
 import type { Deliverable } from "../../run/events.ts";
 import { onlyReads } from "../../run/replies.ts";
 import type { Session } from "../../run/state.ts";
@@ -88,17 +88,21 @@ export class SessionHandler {
   }
 
   private async placeOf({ purpose, lane }: Session): Promise<SessionOrder["place"]> {
-    const { state } = this.run;
+    const { state, git } = this.run;
     if (purpose === "audit" && state.audit)
       return { kind: "packet", files: await gatherEvidence(this.run, state.audit) };
     if (purpose === "review" && state.review)
       return { kind: "packet", files: await reviewPacket(this.run, state.review) };
-    const { saved, unsaved = false } = state.lanes.get(lane ?? "") ?? {};
+    const { saved, unsaved = false, startFrom, turns = 0 } = state.lanes.get(lane ?? "") ?? {};
+    // The clone's own branch would be lost with its worker.
+    if (startFrom && saved)
+      await retryGitWrite(git.dir, () => git.run(["update-ref", `${EARLIER_REFS}${lane}-turn-${turns}`, saved.commit]));
     if (worksInWorkspace(state, lane)) return { kind: "workspace", saved };
     return {
       kind: "clone",
       saved,
       unsaved,
+      start_from: startFrom,
       follow_main: state.flow.gated && purpose === "turn",
       commit_work: state.flow.result === "branches",
     };

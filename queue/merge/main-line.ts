@@ -7,7 +7,7 @@ import type { Receipt } from "../../receipts/statement.ts";
 import { checkStep, type Step, stepsSince } from "../../receipts/step.ts";
 import type { NewEvent } from "../../run/events.ts";
 import type { PullRequest, State } from "../../run/state.ts";
-import { changeOf, FILES_KEPT } from "../../run/steps.ts";
+import { changeOf, FILES_KEPT, filesOf } from "../../run/steps.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { oneLine, short } from "../../text/words.ts";
@@ -43,7 +43,7 @@ export function moveEvents(
   policy: Policy,
   step: Step,
   signed: Receipt,
-  facts: { files: string[]; subject: string; displaced: string[] },
+  facts: { files: string[]; subject: string; displaced: string[]; overtaken?: string[] },
 ): NewEvent[] {
   const { id: receipt, kind, lane, verdict, retried, owner, metrics, checks } = signed;
   const [{ commit, tree }, { files, subject, displaced }, score] = [step, facts, signed.score ?? 0];
@@ -62,6 +62,7 @@ export function moveEvents(
     files: files.slice(0, FILES_KEPT),
     evaluator_files: evaluatorFiles(policy, files).slice(0, FILES_KEPT),
     displaced,
+    overtaken: facts.overtaken,
     retried: retried?.length,
     metrics,
     owner,
@@ -70,6 +71,21 @@ export function moveEvents(
   return pr
     ? [moved, { type: "pr_merged", pr: pr.id, commit, score, receipt, reason: verdict?.reason ?? "" }]
     : [moved];
+}
+
+/** Those of the `displaced` steps whose every file the step's own change rewrote. */
+async function overtakenBy({ git, state }: Runtime, { commit, parents }: Step, displaced: string[]): Promise<string[]> {
+  const { from, to } = await changeOf(git, {
+    commit,
+    displaced,
+    title: "",
+    how: parents.length > 1 ? "merge" : "push",
+  });
+  const own = new Set((await changesBetween(git, from, to)).map(({ path }) => path));
+  const overtaken: string[] = [];
+  for (const move of state.moves.filter((one) => displaced.includes(one.commit)))
+    if ((await filesOf(git, move)).every((path) => own.has(path))) overtaken.push(move.commit);
+  return overtaken;
 }
 
 async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEvent[]> {
@@ -85,10 +101,12 @@ async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEv
   const adopting = verdict.receipt.kind === "adoption";
   const named = await displacedBy(run, step, message.slice(1), adopting || step.parents.length > 1);
   const undone = adopting ? [] : await stepsUndone(run, changes);
+  const displaced = [...new Set([...named, ...undone.map((move) => move.commit)])];
   return moveEvents(state, ledger.policy, step, verdict.receipt, {
     files: changes.map(({ path }) => path),
     subject: message[0]?.slice(0, -1) ?? "",
-    displaced: [...new Set([...named, ...undone.map((move) => move.commit)])],
+    displaced,
+    overtaken: displaced.length > 0 && !adopting ? await overtakenBy(run, step, displaced) : undefined,
   });
 }
 

@@ -1,19 +1,18 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
-import { exactBreach, guardsNeedComparing } from "../../run/judging.ts";
+import { exactBreach, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import { pooledNoise } from "../../run/noise.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
+import { withTiebreak } from "../../score/tiebreak.ts";
 import { needsSecondRun } from "../evaluation/rules.ts";
 import type { Base, Judged } from "./judged.ts";
 import type { RunWanted } from "./pooled.ts";
 import { pooledStanding } from "./pooled.ts";
 
 // What is known of one tree against the tree that it would replace.
-
-/** Main, or the car ahead in the merge train. Its score is null until it has been measured. */
 
 /** What to measure next. There are no `requests` while only the base's score is lacking. */
 export type Wanted = {
@@ -97,11 +96,12 @@ export function prospectOf(
   if (!known) return want({});
   // While the car ahead has no score, main's stands in, so that the two are measured side by side.
   const rival = base.score ?? state.main.score;
-  if (rival !== null && known.incremental && beats(policy, mean(known.samples), rival))
+  const tie = tieWonOver(state, known, { tree: base.tree, score: base.score });
+  if (rival !== null && known.incremental && (tie || beats(policy, mean(known.samples), rival)))
     return want({ clean: true }, true);
   if (rival !== null && needsSecondRun(policy, known.samples, rival)) return want({ continues: known.receipt }, true);
   if (base.score === null) return { is: "wanted", requests: [] };
-  const verdict = compareExactly(policy, mean(known.samples), base.score);
+  const verdict = withTiebreak(compareExactly(policy, mean(known.samples), base.score), tie);
   if (verdict.improves && guardsNeedComparing(state, known, base.tree))
     return want({ against, clean: policy.setup_incremental }, true);
   return { is: "judged", measurement: known, verdict };

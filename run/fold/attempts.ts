@@ -1,7 +1,10 @@
+import { showAgent } from "../../settings/agents.ts";
 import { milliseconds } from "../../text/units.ts";
+import { clip } from "../../text/words.ts";
+import { hasTwoProviders, nextActor, providerKey } from "../actors.ts";
 import type { EventOf } from "../events.ts";
 import { type Hitch, Metering } from "../events.ts";
-import type { Attempts, State } from "../state.ts";
+import type { AgentRecord, Attempts, Session, State } from "../state.ts";
 import { backoff } from "./shared.ts";
 
 // What a session's end means for the next try.
@@ -10,7 +13,7 @@ import { backoff } from "./shared.ts";
 export const CUTS_PER_FAILURE = 3;
 const LONGEST_WAIT_MS = { limit: 15 * 60_000, other: 60_000 };
 
-export function recordOf(state: State, agent: string): NonNullable<ReturnType<State["agents"]["get"]>> {
+export function recordOf(state: State, agent: string): AgentRecord {
   const record = state.agents.get(agent) ?? { turns: 0, usd: 0 };
   state.agents.set(agent, record);
   return record;
@@ -21,12 +24,45 @@ export function noteMetering(state: State, agent: string, metering: Metering | u
   record.metering = Metering.options.findLast((one) => one === metering || one === record.metering);
 }
 
-function waitOut(state: State, attempts: Attempts, hitch: Hitch = { cause: "limit" }): void {
+/** The owner has acted, so every agent gets another try. */
+export function freeAgents({ agents }: State): void {
+  for (const record of agents.values()) Object.assign(record, { held: undefined, limitedUntil: undefined });
+}
+
+/** The records of all agents that draw on the same account as this role's. */
+function sharingProvider(state: State, role: string): AgentRecord[] {
+  const own = state.cast[role];
+  const all = Object.values(state.cast).filter((agent) => own && providerKey(agent) === providerKey(own));
+  return [...new Set(all.map((agent) => recordOf(state, showAgent(agent))))];
+}
+
+/** No wait mends a spent provider or a wrong model, and neither is the lane's failure. */
+function holdAgent(state: State, attempts: Attempts, session: Session, { cause }: Hitch, error = ""): void {
+  const held =
+    cause === "spent" ? `The provider of ${session.agent} is spent: ${clip(error, 500)}` : `${session.agent}: ${error}`;
+  for (const record of cause === "spent" ? sharingProvider(state, session.role) : [recordOf(state, session.agent)])
+    record.held = held;
+  const lane = state.lanes.get(session.lane ?? "");
+  if (session.purpose === "plan") state.agentFailure = held;
+  else if (!lane) Object.assign(attempts, { failures: attempts.failures + 1, error: held });
+  else if (Number.isFinite(nextActor(state, lane).readyAt)) lane.notBefore = nextActor(state, lane).readyAt;
+  else lane.cannotRun = held;
+}
+
+function waitOut(state: State, attempts: Attempts, session: Session, hitch: Hitch = { cause: "limit" }): void {
   // An outage can end at any moment, and asking costs nothing.
   const longest = LONGEST_WAIT_MS[hitch.cause === "limit" ? "limit" : "other"];
-  const pause = backoff(++attempts.rateLimits, milliseconds(state.settings.retry_pause), longest);
-  attempts.notBefore = state.elapsed + Math.max(pause, hitch.retry_ms ?? 0);
-  attempts.hitch = hitch;
+  const after = (tries: number): number =>
+    state.elapsed + Math.max(backoff(tries, milliseconds(state.settings.retry_pause), longest), hitch.retry_ms ?? 0);
+  attempts.notBefore = after(++attempts.rateLimits);
+  const lane = state.lanes.get(session.lane ?? "");
+  if (lane && hasTwoProviders(state, lane)) {
+    const limits = (recordOf(state, session.agent).limits ?? 0) + 1;
+    for (const record of sharingProvider(state, session.role))
+      Object.assign(record, { limits, limitedUntil: after(limits) });
+    lane.notBefore = nextActor(state, lane).readyAt;
+  }
+  attempts.hitch = attempts.notBefore > state.elapsed ? hitch : undefined;
   // A lane that waits for its provider tries nothing, so its share of that time uses up no patience.
   state.gainAt += (attempts.notBefore - state.elapsed) / Math.max(1, state.lanes.size);
 }
@@ -38,15 +74,21 @@ export function closeSession(
   event: EventOf<"turn_ended" | "session_ended">,
 ): boolean {
   const { outcome, error, hitch } = event;
-  const { agent = "", purpose, usd = 0 } = state.sessions.get(event.session) ?? {};
+  const session = state.sessions.get(event.session);
+  const { agent = "", purpose, usd = 0 } = session ?? {};
   state.sessions.delete(event.session);
   if (agent) noteMetering(state, agent, event.metering);
   if (outcome === "ok") state.proven.add(agent);
+  if (outcome === "ok" && agent) recordOf(state, agent).limits = 0;
   const neverWorked = !state.proven.has(agent) && !(purpose === "turn" && hitch?.cause === "login_expired");
   if (outcome === "login_failed" && purpose !== "review" && neverWorked)
-    state.loginFailure = `${agent} could not log in: ${error}`;
-  if (attempts?.session !== event.session) return false;
+    state.agentFailure = `${agent} could not log in: ${error}`;
+  if (!session || attempts?.session !== event.session) return false;
   attempts.session = undefined;
+  if (hitch?.cause === "spent" || hitch?.cause === "wrong_model") {
+    holdAgent(state, attempts, session, hitch, error);
+    return false;
+  }
   if (outcome !== "rate_limited") Object.assign(attempts, { rateLimits: 0, hitch: undefined, error });
   if (outcome === "ok") attempts.cutShort = 0;
   if (outcome === "failed" || (outcome === "login_failed" && purpose !== "turn")) attempts.failures++;
@@ -55,7 +97,7 @@ export function closeSession(
   if (outcome !== "rate_limited") return outcome !== "login_failed";
   const paid = usd > 0 || hitch?.worked === true;
   if (paid) attempts.rateLimits = 0;
-  waitOut(state, attempts, hitch);
+  waitOut(state, attempts, session, hitch);
   if (!paid || ++attempts.cutShort % CUTS_PER_FAILURE !== 0) return false;
   attempts.failures++;
   attempts.error = `its provider cut ${attempts.cutShort} paid sessions short in a row, the last with: ${error}`;

@@ -1,5 +1,5 @@
 import type { Policy } from "../../receipts/policy.ts";
-import { beats, showGain, showScore } from "../../score/gain.ts";
+import { beats, gain, showGain, showScore } from "../../score/gain.ts";
 import { margin } from "../../score/pairs.ts";
 import { clip, oneLine } from "../../text/words.ts";
 import { noiseOf } from "../noise.ts";
@@ -28,7 +28,10 @@ function judge(
     };
   const base = request.base_score ?? state.best.get(request.lane ?? "")?.score ?? state.main.score ?? score;
   const figures = `${showScore(score)} against ${showScore(base)}, ${showGain(policy.goal, score, base)}`;
-  if (state.noise === "none") return { outcome: beats(policy, score, base) ? "better" : "worse", verdict: figures };
+  if (state.noise === "none")
+    return verdict?.improves && verdict.gain === 0
+      ? { outcome: "better", verdict: verdict.reason }
+      : { outcome: beats(policy, score, base) ? "better" : "worse", verdict: figures };
   const lost = margin(policy.goal, score, base) < -BEYOND_NOISE * (noiseOf(state)?.noise ?? 1);
   return { outcome: lost ? "worse" : "measured", verdict: `${figures}, in one noisy run` };
 }
@@ -38,6 +41,19 @@ function notePeak(state: State, policy: Policy, score: number | null): void {
   if (state.flow.gated || score === null || !beats(policy, score, state.peak ?? state.main.score ?? score)) return;
   state.peak = score;
   state.gainAt = state.elapsed;
+}
+
+function isClearlyBetter(state: State, { goal }: Policy, score: number, other: number): boolean {
+  return margin(goal, score, other) > (state.noise === "none" ? 0 : BEYOND_NOISE * (noiseOf(state)?.noise ?? 1));
+}
+
+/** A loser that beats the lane's earlier ones is progress. `base` tells that from a gain that came with a newer main. */
+export function noteLoser(state: State, name: string, score: number, base: number): void {
+  const [lane, { policy }] = [state.lanes.get(name), state];
+  if (!lane || !policy) return;
+  const [best, own] = [lane.bestLoser, { score, gain: gain(policy.goal, score, base) }];
+  if (best && !(own.gain > best.gain && isClearlyBetter(state, policy, score, best.score))) return;
+  Object.assign(lane, { bestLoser: own }, best && { quietTurns: 0, progressAt: state.seq });
 }
 
 export function rememberIdea(state: State, measurement: Measurement, request: Evaluation | undefined): void {
@@ -53,6 +69,12 @@ export function rememberIdea(state: State, measurement: Measurement, request: Ev
   const summary = feeds(request, "leaderboard") ? state.lanes.get(lane)?.report?.summary : undefined;
   const title = change?.title ?? (summary ? oneLine(summary) : earlier?.title);
   const score = command === undefined ? measurement.score : null;
+  const lost = judged.outcome === "worse" && score !== null;
+  const last = ideas.get(change?.follows ?? "");
+  const climbs = lost && typeof last?.score === "number" && isClearlyBetter(state, policy, score, last.score);
+  if (climbs)
+    judged.verdict += `, but ${showGain(policy.goal, score, last.score ?? 0)} than its own last step, ${showScore(last.score)}`;
+  if (lost && state.flow.gated) noteLoser(state, lane, score, request.base_score ?? main.score ?? score);
   ideas.delete(commit);
   ideas.set(commit, {
     lane,
@@ -62,6 +84,8 @@ export function rememberIdea(state: State, measurement: Measurement, request: Ev
     ...judged,
     score,
     measurement,
+    follows: last?.commit,
+    climbsFrom: climbs ? last.commit : undefined,
   });
   notePeak(state, policy, score);
 }

@@ -18,7 +18,15 @@ function describe({ how, owner, pr, lane, title }: Move): string {
 
 function tellDisplaced(state: State, move: Move, lost: Move[]): void {
   for (const lane of new Set(lost.map((one) => one.lane))) {
-    const about = lost.filter((one) => one.lane === lane).map(({ commit }) => commit);
+    const own = lost.filter((one) => one.lane === lane).map(({ commit }) => commit);
+    const about = own.filter((commit) => !move.overtaken?.includes(commit));
+    if (about.length < own.length && lane !== move.lane)
+      tell(
+        state,
+        lane,
+        `"${move.title}" rewrote the files of your earlier win, and scores better. Build on the new main.`,
+      );
+    if (about.length === 0) continue;
     const commits = about.map(short).join(" ");
     const how = `git fetch origin && git checkout --detach origin/main && git cherry-pick -m 1 ${commits}`;
     const summary = `"${move.title}" landed without earlier work, which it displaced: ${commits}. To re-apply that on the new main: ${how}`;
@@ -114,11 +122,14 @@ export const mainReducers: Reducers = {
     state.main = { commit, tree, score };
     state.moves.push(move);
     if (how === "adoption") followAdoption(state, move);
-    state.gainAt = state.elapsed;
+    // A win on the tiebreak gains nothing.
+    if (how === "adoption" || verdict?.gain !== 0) state.gainAt = state.elapsed;
     state.health.main = undefined;
     // A winner that brought noise with it makes every later comparison a noisy one.
     if (state.rescored !== move && verdict?.interval && verdict.interval[0] !== verdict.interval[1])
       state.noise = "noisy";
-    withLane(state, lane, (winner) => Object.assign(winner, { quietTurns: 0 }));
+    withLane(state, lane, (winner) =>
+      Object.assign(winner, { quietTurns: 0, progressAt: move.seq, bestLoser: undefined }),
+    );
   },
 };

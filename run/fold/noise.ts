@@ -1,5 +1,6 @@
+import { namesHeld } from "../../receipts/policy.ts";
 import { agree, mean } from "../../score/gain.ts";
-import { guardedNames, scatterOf } from "../../score/guards.ts";
+import { scatterOf } from "../../score/guards.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
 import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
 import { margin, marginsOf } from "../../score/pairs.ts";
@@ -35,7 +36,7 @@ export function learnFromCalibration(state: State, measurement: Measurement): vo
   const steady = agree(samples) && !isTimedByPfc(state.policy?.primary);
   state.noise = !failure && steady && !state.links.changed ? "none" : "noisy";
   state.calibration = steady ? undefined : calibration;
-  state.scatter = { ...scatterOf([first?.metrics, metrics], guardedNames(state.policy?.guards)), ...scatter };
+  state.scatter = { ...scatterOf([first?.metrics, metrics], namesHeld(state.policy)), ...scatter };
   // The runs after these repeat a seed.
   const fresh = isRandom(state) ? samples.slice(0, 3) : samples;
   learn(state, worker, residualsOf(fresh.map((sample) => Math.SQRT2 * margin("max", sample, mean(fresh)))));

@@ -2,6 +2,7 @@ import { clip } from "../../text/words.ts";
 import { checksOfMove, findingsUpTo, statusesOf } from "../checks.ts";
 import type { PullRequest, Reducers, State } from "../state.ts";
 import { withdrawBest } from "./best.ts";
+import { noteLoser } from "./ideas.ts";
 import { addNote, PFC } from "./shared.ts";
 
 const UNDECIDED_KEPT = 20;
@@ -98,6 +99,8 @@ export const pullReducers: Reducers = {
       for (const old of [...state.undecided.keys()].slice(0, -UNDECIDED_KEPT)) state.undecided.delete(old);
     }
     if (!pr) return;
+    if (cause === "worse" && score !== null && !state.ideas.has(pr.commit))
+      noteLoser(state, pr.lane, score, state.main.score ?? score);
     const summary = `Pull request #${id} "${clip(pr.title, 100)}" ${cause === "undecided" ? "has not landed" : "was refused"}: ${reason}`;
     addNote(state, { from: PFC, to: pr.lane, summary, pr: id });
   },

@@ -1,6 +1,7 @@
 import { feeds, isAwaited } from "../purposes.ts";
 import type { Reducers } from "../state.ts";
 import { noAttempts } from "../state.ts";
+import { freeAgents } from "./attempts.ts";
 import { changeEvaluation, endEvaluation } from "./evaluations.ts";
 import { release, withLane } from "./shared.ts";
 
@@ -20,12 +21,14 @@ export const runReducers: Reducers = {
       workspace,
       stopping: undefined,
       ended: undefined,
-      loginFailure: undefined,
+      agentFailure: undefined,
     });
     state.baseline.error = undefined;
     state.plan = {
       ...noAttempts(),
       started: state.plan.started,
+      groundwork: state.plan.groundwork,
+      one_file: state.plan.one_file,
       ...(!state.plan.done && { failures, cutShort, error }),
       done: state.plan.done && (!replan || state.lanes.size === 0),
     };
@@ -39,6 +42,7 @@ export const runReducers: Reducers = {
     for (const queued of state.ready.values()) queued.seq = seq;
     state.health.machine = undefined;
     state.confirming = undefined;
+    freeAgents(state);
     for (const lane of state.lanes.values()) {
       release(state, lane);
       lane.notBefore = 0;
@@ -63,7 +67,9 @@ export const runReducers: Reducers = {
     if (state.review) state.review.cutShort = 0;
   },
 
-  artifact_stored(state, { id }): void {
-    state.artifacts.add(id);
+  artifact_stored({ artifacts }, event): void {
+    const about = event.about ?? artifacts.get(event.id)?.about;
+    artifacts.delete(event.id);
+    artifacts.set(event.id, { ...event, about });
   },
 };

@@ -3,14 +3,15 @@ import { clip } from "../../text/words.ts";
 import type { EventOf } from "../events.ts";
 import { boundedMission, boundedReport } from "../replies.ts";
 import type { Attempts, Lane, Reducers, Session, State } from "../state.ts";
-import { closeSession, noteMetering, recordOf } from "./attempts.ts";
+import { closeSession, freeAgents, noteMetering, recordOf } from "./attempts.ts";
+import { countEmptyTurn } from "./empty-turns.ts";
 import { addNote, backoff, OWNER, release, withLane } from "./shared.ts";
 
 /** A coordinator's answer and its two repairs. */
 export const TRIES_PER_COORDINATOR = 3;
 
-function open(state: State, attempts: Attempts | undefined, session: Omit<Session, "seq" | "usd">): void {
-  state.sessions.set(session.id, { ...session, seq: state.seq, usd: 0 });
+function open(state: State, attempts: Attempts | undefined, session: Omit<Session, "seq" | "startedAt" | "usd">): void {
+  state.sessions.set(session.id, { ...session, seq: state.seq, startedAt: state.elapsed, usd: 0 });
   if (!attempts) return;
   attempts.session = session.id;
   attempts.started++;
@@ -66,8 +67,8 @@ export const sessionReducers: Reducers = {
     }
   },
 
-  planned(state, { lanes, policy }): void {
-    state.plan.done = true;
+  planned(state, { lanes, policy, groundwork, one_file }): void {
+    Object.assign(state.plan, { done: true, groundwork, one_file });
     state.policy = policy ?? state.policy;
     state.portfolioAt = state.elapsed;
     state.gainAt = state.elapsed;
@@ -98,10 +99,12 @@ export const sessionReducers: Reducers = {
     const session = state.sessions.get(event.session);
     withLane(state, event.lane, (lane) => {
       const counts = closeSession(state, lane, event);
+      if (session) countEmptyTurn(state, lane, session, event);
       takeReport(state, lane, event);
       lane.saved = event.saved ?? lane.saved;
       lane.unsaved = !event.saved;
-      if (event.outcome === "login_failed") lane.loggedOut = `${session?.agent} could not log in: ${event.error}`;
+      if (event.saved) lane.startFrom = undefined;
+      if (event.outcome === "login_failed") lane.cannotRun = `${session?.agent} could not log in: ${event.error}`;
       if (!counts) return;
       lane.turns = event.turn;
       lane.notBefore = Math.max(lane.notBefore, state.elapsed + state.settings.rest_seconds * 1000);
@@ -109,8 +112,7 @@ export const sessionReducers: Reducers = {
       if (event.outcome !== "ok" || !session) return;
       Object.assign(lane, { failures: 0, failureAudits: 0, seen: session.seq });
       if (lane.status !== "blocked") state.heldEndings = 0;
-      const merged = state.moves.findLast((move) => move.lane === lane.name);
-      if (lane.status === "progress" && (merged?.seq ?? 0) < session.seq) lane.quietTurns++;
+      if (lane.status === "progress" && (lane.progressAt ?? 0) < session.seq) lane.quietTurns++;
     });
   },
 
@@ -148,6 +150,7 @@ export const sessionReducers: Reducers = {
   },
 
   lane_released(state, { lane: name }): void {
+    freeAgents(state);
     withLane(state, name, (lane) => release(state, lane));
   },
 };

@@ -4,6 +4,7 @@ import type { Lane, Note, State } from "../state.ts";
 export const PFC = "pfc";
 export const OWNER = "owner";
 export const FAILURES_TO_HOLD = 2;
+export const EMPTY_TURNS_TO_HOLD = 5;
 const NOTES_KEPT = 1000;
 
 export function addNote(state: State, note: Omit<Note, "seq">): void {
@@ -23,11 +24,12 @@ export function backoff(attempt: number, firstMs: number, longestMs: number): nu
 
 /** Gives a held lane one more try: its next failure holds it again. */
 export function release(state: State, lane: Lane): void {
-  lane.loggedOut = undefined;
+  lane.cannotRun = undefined;
   if (lane.held === undefined) return;
   lane.held = undefined;
   lane.status = undefined;
   lane.failures = Math.min(lane.failures, FAILURES_TO_HOLD - 1);
+  lane.emptyTurns = Math.min(lane.emptyTurns, EMPTY_TURNS_TO_HOLD - 1);
   lane.missionSince = state.elapsed;
 }
 

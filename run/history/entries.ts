@@ -2,7 +2,7 @@ import { directionOf } from "../../score/direction.ts";
 import { parseGuard } from "../../score/guards.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { clip, oneLine, tail } from "../../text/words.ts";
-import type { Stamp } from "../events.ts";
+import type { EventOf, Stamp } from "../events.ts";
 import { OWNER } from "../fold/shared.ts";
 import { measurementOf, outputOf, scoreOf } from "../lookups.ts";
 import type { Report } from "../replies.ts";
@@ -125,6 +125,14 @@ function baselineEntry({ seq, at, commit, score, metrics = {} }: Measurement): D
   };
 }
 
+function artifactEntry({ seq, at, id, lane, name, about = "" }: EventOf<"artifact_stored">): Dated {
+  return {
+    ...{ seq, at, lane, id: `artifact-${idOf(id)}`, kind: "artifact", outcome: "shared", score: null, metrics: {} },
+    ...{ title: oneLine(`${name}: ${about}`), files: [name], commit: null, base: null, details: { About: about } },
+    verdict: `To fetch it: pfc artifact get ${id}`,
+  };
+}
+
 /** A turn's report. Until that comes, its latest checkpoint stands in. */
 export function reportEntry({ seq, at, lane }: Stamp & { lane: string }, turn: number, whole: Report): Dated {
   const { summary, changes, evidence, risks, next_step, share, status, deliverable } = whole;
@@ -171,6 +179,7 @@ export function entriesSince(state: State, after: number): Dated[] {
       ? [{ ...baselineEntry(measurement), table: tableMetrics(state, measurement) }]
       : []),
     ...fresh.map((idea) => ideaEntry(state, idea)),
+    ...[...state.artifacts.values()].filter(({ seq, about }) => seq > after && about).map(artifactEntry),
     ...prs
       .filter(({ seq, landed, commit }) => seq > after || (removals && landed) || measured.has(commit))
       .map((pr) => pullEntry(state, pr)),

@@ -5,7 +5,7 @@ import * as z from "zod";
 export const HistoryEntry = z.object({
   /** `pr-4`, `lane-2-turn-3` or the start of a commit's id. An earlier run's has that run's id and a slash before it. */
   id: z.string(),
-  kind: z.enum(["commit", "pr", "report"]),
+  kind: z.enum(["commit", "pr", "report", "artifact"]),
   lane: z.string(),
   at: z.string(),
   outcome: z.string(),
@@ -81,5 +81,5 @@ export const LOST: string[] = [...REFUSED, "reverted", "no_result"];
 
 export const OUTCOMES: string[] = [
   ...["lost", "merged", "better", "undecided", "measured", "displaced", "adopted", "baseline", ...LOST, "unmeasured"],
-  ...["draft", "ready", "replaced", "closed", "progress", "deliverable_ready", "blocked", "done"],
+  ...["draft", "ready", "replaced", "closed", "progress", "deliverable_ready", "blocked", "done", "shared"],
 ];

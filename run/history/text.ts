@@ -9,7 +9,7 @@ function scoreText({ score, other_policy }: HistoryEntry): string {
 }
 
 function headline(entry: HistoryEntry): string {
-  return `${entry.id} ${oneLine(entry.lane)} ${entry.outcome}${scoreText(entry)}: ${oneLine(entry.title, 160)}`;
+  return `${entry.id} ${oneLine(entry.lane)} ${entry.outcome}${entry.outcome === "no_result" ? " (its own claim, not measured)" : scoreText(entry)}: ${oneLine(entry.title, 160)}`;
 }
 
 /** Two lines at most for each, since a model pays for every word. */

@@ -31,7 +31,7 @@ export function scoreHeadline(report: RunReport): string {
   const gone = merges.filter((merge) => merge.how !== "adoption" && !earnsCredit(merge)).length;
   const pulls = [
     count(merges.filter(earnsCredit).length, "merge"),
-    ...(gone > 0 ? [`${gone} reverted or displaced`] : []),
+    ...(gone > 0 ? [`${gone} taken out by you`] : []),
     `${refused.length} refused`,
   ];
   return `${scoresText(report)}.${merges.length + refused.length > 0 ? ` ${pulls.join(", ")}.` : ""}`;
@@ -69,10 +69,13 @@ export function headlines(report: RunReport): string[] {
   ];
 }
 
-export function cautions({ displaced, discarded, reverted, flags }: MergeReport): string[] {
+export function cautions({ displaced, discarded, superseded_by, reverted, flags }: MergeReport): string[] {
   return [
     reverted !== null && `You reverted it: ${oneLine(reverted, 300)}`,
-    displaced && (discarded ? "Your adoption discarded it." : "A later merge displaced it."),
+    displaced &&
+      (discarded
+        ? "Your adoption discarded it."
+        : `${superseded_by ? `#${superseded_by}` : "A later merge"} scored better, and displaced it.`),
     ...flags.map(({ text }) => `Flag: ${oneLine(text, 500)}`),
   ].filter((caution) => caution !== false);
 }

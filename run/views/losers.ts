@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { gain } from "../../score/gain.ts";
 import { oneLine, short } from "../../text/words.ts";
 import type { RefusalCause } from "../events.ts";
 import { scoreOf } from "../lookups.ts";
-import type { PullRequest, State } from "../state.ts";
+import type { Idea, PullRequest, State } from "../state.ts";
 
 /** An idea that did not work. `id` names it in `pfc history`. */
 export const Loser = z.object({
@@ -26,37 +27,61 @@ function isLost({ state, cause }: PullRequest): boolean {
   return state === "refused" && !isUnsettled(cause);
 }
 
-/** The commits that were measured, lost and never submitted, latest last. */
-export function lostIdeas({ ideas, prs }: State): Dated[] {
-  const submitted = new Set(
-    prs.flatMap(({ state, commit }) => (state === "merged" || state === "refused" ? [commit] : [])),
+function asLoser({ commit, lane, title, score, outcome, verdict, measurement: { seq } }: Idea): Dated {
+  return { seq, id: short(commit), lane, title: title || `Commit ${short(commit)}`, score, outcome, why: verdict };
+}
+
+/** The commits that are steps of a climb: work that is behind main, and got better from one measurement to the next. */
+function climbSteps({ ideas }: State): Set<string> {
+  return new Set([...ideas.values()].flatMap(({ commit, climbsFrom }) => (climbsFrom ? [commit, climbsFrom] : [])));
+}
+
+/** The top of each climb that no better tree has continued yet, latest last. */
+export function climbsOf({ ideas }: State): Loser[] {
+  const all = [...ideas.values()];
+  const passed = new Set(
+    all.flatMap(({ climbsFrom, outcome, follows }) => climbsFrom ?? (outcome === "better" ? follows : [])),
   );
-  return [...ideas.values()]
-    .filter(({ outcome, commit }) => (outcome === "worse" || outcome === "failed") && !submitted.has(commit))
-    .map(({ commit, lane, title, score, outcome, verdict, measurement: { seq } }) => ({
-      seq,
-      id: short(commit),
-      lane,
-      title: title || `Commit ${short(commit)}`,
-      score,
-      outcome,
-      why: verdict,
-    }));
+  return all
+    .filter(({ climbsFrom, commit }) => climbsFrom && !passed.has(commit))
+    .map(asLoser)
+    .map(({ seq: _, ...climb }) => climb);
+}
+
+/** The commits that were measured, lost and never submitted, latest last. */
+export function lostIdeas(state: State): Dated[] {
+  const submitted = state.prs.flatMap((pr) => (pr.state === "merged" || pr.state === "refused" ? [pr.commit] : []));
+  const listed = new Set([...submitted, ...climbSteps(state)]);
+  return [...state.ideas.values()]
+    .filter(({ outcome, commit }) => (outcome === "worse" || outcome === "failed") && !listed.has(commit))
+    .map(asLoser);
+}
+
+/** The trees that came closest to main without landing, best first. */
+export function bestLosers(state: State, most: number): Loser[] {
+  const goal = state.policy?.goal ?? "max";
+  return [...climbsOf(state), ...losersOf(state)]
+    .filter(({ score, outcome }) => score !== null && outcome === "worse")
+    .sort((one, other) => gain(goal, other.score ?? 0, one.score ?? 0))
+    .slice(0, most);
 }
 
 /** Those, the refused pull requests and the dead ends that lanes reported, latest last. */
 export function losersOf(state: State): Loser[] {
-  const refused = state.decided.filter(isLost).map(
-    (pr): Dated => ({
-      seq: pr.seq,
-      id: `pr-${pr.id}`,
-      lane: pr.lane,
-      title: pr.title,
-      score: scoreOf(state, pr),
-      outcome: pr.cause ?? "refused",
-      why: pr.reason ?? "",
-    }),
-  );
+  const climbing = climbSteps(state);
+  const refused = state.decided
+    .filter((pr) => isLost(pr) && !(pr.cause === "worse" && climbing.has(pr.commit)))
+    .map(
+      (pr): Dated => ({
+        seq: pr.seq,
+        id: `pr-${pr.id}`,
+        lane: pr.lane,
+        title: pr.title,
+        score: scoreOf(state, pr),
+        outcome: pr.cause ?? "refused",
+        why: pr.reason ?? "",
+      }),
+    );
   const reported = state.deadEnds.map(
     ({ seq, lane, turn, summary }): Dated => ({
       seq,
@@ -65,7 +90,7 @@ export function losersOf(state: State): Loser[] {
       title: summary,
       score: null,
       outcome: "no_result",
-      why: "the lane reported a dead end",
+      why: "the lane's own claim of a dead end, which pfc did not measure",
     }),
   );
   return [...lostIdeas(state), ...refused, ...reported]

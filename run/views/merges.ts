@@ -27,6 +27,8 @@ export interface MergeReport {
   /** A later merge or adoption left it out. `discarded` says that it was the owner's adoption. */
   displaced: boolean;
   discarded: boolean;
+  /** The better pull request that took its place. It keeps its gain all the same. */
+  superseded_by: number | null;
   /** The owner's reason for reverting it. */
   reverted: string | null;
   /** The steps that it reverts. */
@@ -44,6 +46,7 @@ export interface MergeReport {
 export function mergesOf(state: State): MergeReport[] {
   const goal = state.policy?.goal ?? "max";
   const findings = findingsOf(state);
+  const pulls = new Map(state.moves.map(({ commit, pr }) => [commit, pr]));
   return state.moves.map((move, index) => {
     const { before: last = move.score, metrics = {}, flags = [] } = findings[index] ?? {};
     const { commit, how, pr, lane, title, score, verdict, receipt, files, evaluator_files, owner } = move;
@@ -76,6 +79,7 @@ export function mergesOf(state: State): MergeReport[] {
       evaluator_files,
       displaced: removal !== undefined && removal.how !== "reverted",
       discarded: removal?.how === "discarded",
+      superseded_by: (removal?.how === "displaced" && pulls.get(removal.by)) || null,
       reverted: removal?.how === "reverted" ? removal.reason : null,
       reverts: owner?.reverts?.commits ?? [],
       rescores,
@@ -88,14 +92,29 @@ export function mergesOf(state: State): MergeReport[] {
   });
 }
 
-/** Whether a step is a lane's win that main still has. */
-export function earnsCredit({ how, displaced, reverted }: MergeReport): boolean {
-  return how !== "adoption" && !displaced && reverted === null;
+/** Whether a step is a lane's win that the owner has let stand. One that a better win overtook still counts. */
+export function earnsCredit({ how, discarded, reverted }: MergeReport): boolean {
+  return how !== "adoption" && !discarded && reverted === null;
 }
 
 /** Whether main still has this win, and the owner has a reason to doubt it. */
 export function needsALook(merge: MergeReport): boolean {
-  return earnsCredit(merge) && merge.flags.length > 0;
+  return earnsCredit(merge) && !merge.displaced && merge.flags.length > 0;
+}
+
+/**
+ * What the wins that `isOwn` picks have gained under the latest evaluator. A revert takes away what it cost main, shared
+ * among the wins that it names. So the lanes' gains and those of the owner's adoptions add up to the run's.
+ */
+export function gainOf(merges: MergeReport[], isOwn: (merge: MergeReport) => boolean): number {
+  const counted = merges.slice(merges.findLastIndex(({ rescores }) => rescores) + 1);
+  const sum = (some: MergeReport[]): number => some.reduce((total, merge) => finite(total + merge.gain), 0);
+  const wins = counted.filter(({ how }) => how !== "adoption");
+  const lost = counted.map(({ reverts, gain: cost }) => {
+    const named = reverts.length > 0 ? wins.filter(({ commit }) => reverts.includes(commit)) : [];
+    return sum(named) > 0 ? cost * (sum(named.filter(isOwn)) / sum(named)) : 0;
+  });
+  return lost.reduce((total, cost) => finite(total + cost), sum(wins.filter(isOwn)));
 }
 
 /** The lane whose wins gained most. Gains under different evaluators do not add up, so only the latest one's count. */
@@ -104,12 +123,16 @@ export function mostGained(merges: MergeReport[]): { name: string; why: string }
   const since = merges.findLastIndex(({ rescores }, index) => rescores && index < last);
   const counted = merges.slice(since + 1).filter(earnsCredit);
   const wins = (lane: string | null): MergeReport[] => counted.filter((merge) => merge.lane === lane);
-  const total = (lane: string | null): number => wins(lane).reduce((sum, merge) => finite(sum + merge.gain), 0);
-  const [name] = [...new Set(counted.map(({ lane }) => lane))].sort((one, other) => total(other) - total(one));
+  const until = merges.findIndex(({ rescores }, index) => rescores && index > last);
+  const period = merges.slice(0, until < 0 ? undefined : until);
+  const totals = new Map(
+    [...new Set(counted.map(({ lane }) => lane))].map((lane) => [lane, gainOf(period, (merge) => merge.lane === lane)]),
+  );
+  const [name, total] = [...totals].sort(([, one], [, other]) => other - one)[0] ?? [];
   if (!name) return undefined;
-  const period = since < 0 ? "" : " since the evaluator changed";
+  const when = since < 0 ? "" : " since the evaluator changed";
   return {
     name,
-    why: `its ${count(wins(name).length, "merge")}${period} gained ${showScore(total(name))}, the most of any lane`,
+    why: `its ${count(wins(name).length, "merge")}${when} gained ${showScore(total)}, the most of any lane`,
   };
 }

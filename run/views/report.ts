@@ -11,9 +11,9 @@ import type { Lane, State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { AgentReport } from "./agents.ts";
 import { agentsOf } from "./agents.ts";
-import { type Loser, losersByLane } from "./losers.ts";
+import { climbsOf, type Loser, losersByLane } from "./losers.ts";
 import type { MergeReport } from "./merges.ts";
-import { earnsCredit, mergesOf, mostGained } from "./merges.ts";
+import { earnsCredit, gainOf, mergesOf, mostGained } from "./merges.ts";
 import { leaderboard, statusOf } from "./status.ts";
 import type { LiveStatus, Status } from "./status-schema.ts";
 import { type Workload, type Workloads, workloadsOfMain } from "./workloads.ts";
@@ -24,6 +24,8 @@ export interface LaneReport {
   branch: string | null;
   turns: number;
   merges: number;
+  /** In the score's own unit. */
+  gain: number;
   best: number | null;
   cost_usd: number;
   /** False when one of its agents' spending is not known. */
@@ -40,6 +42,8 @@ export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   outputs: Outputs["files"];
   refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
   did_not_work: { lane: string; ideas: Loser[] }[];
+  /** Work that is behind main, and was still getting better. */
+  climbing: Loser[];
   /** The run that this one was started after. */
   after: string | null;
   /** Why it ended, as a code, and the setting that did it. */
@@ -170,6 +174,7 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
       branch: branchOf(state, lane),
       turns: lane.turns,
       merges: merges.filter((merge) => merge.lane === lane.name && earnsCredit(merge)).length,
+      gain: gainOf(merges, (merge) => merge.lane === lane.name),
       best: standings.find((one) => one.lane === lane.name)?.score ?? null,
       cost_usd: costs.filter((cost) => cost.lane === lane.name).reduce((sum, { usd }) => sum + usd, 0),
       cost_complete: [1, 2].every((turn) => {
@@ -181,6 +186,7 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
     })),
     agents: agentsOf(state, merges),
     did_not_work: losersByLane(state),
+    climbing: climbsOf(state),
     after: state.after?.run ?? null,
     ended: state.ended ? { reason: state.ended.reason, limit: state.ended.limit ?? null } : null,
     best_lane,

@@ -42,6 +42,8 @@ export const LaneStatus = z.object({
   turns: z.int(),
   mission: z.string().nullable(),
   activity: z.string(),
+  /** What it says that it is working on. */
+  idea: z.string().nullable(),
   best: score,
   session: z.string().nullable(),
 });

@@ -6,7 +6,7 @@ import type { Standing } from "../brief.ts";
 import { briefly, statusesOf } from "../checks.ts";
 import type { Hitch } from "../events.ts";
 import { guardFactsOfMain } from "../judging.ts";
-import { isResting, lacksCost, measurementOf, missionOf, outputOf, scoreOf } from "../lookups.ts";
+import { ideaOf, isResting, lacksCost, measurementOf, missionOf, outputOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
 import { standingFlags } from "./evidence.ts";
@@ -73,6 +73,8 @@ const HITCHES: Record<Hitch["cause"], string> = {
   outage: "its provider cannot be reached, and is tried again",
   login_clash: "another process is refreshing its login",
   login_expired: "its login has expired",
+  spent: "its provider is out of credits",
+  wrong_model: "its agent runs another model than the one named",
 };
 
 function waitText({ cause, until }: Hitch): string {
@@ -136,6 +138,7 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
       ...activityOf(state, lane, running),
       turns: lane.turns,
       mission: missionOf(state, lane)?.title ?? null,
+      idea: ideaOf(lane) ?? null,
       best: state.best.get(lane.name)?.score ?? null,
       session: lane.session ?? null,
     })),

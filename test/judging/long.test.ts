@@ -94,7 +94,9 @@ test("outputs keep no link, main's outlast the rest, a backup has them, and a mi
   );
   const sizes = forge.server.all("receipt_issued").map((event) => JSON.stringify(event).length);
   expect(Math.max(...sizes)).toBeLessThan(8000);
-  await forge.project.pfc("backup", "../copy");
-  await forge.project.pfc("outputs", "main", "--run", `${world.dir}/copy`, "-o", world.shared.dir);
+  await forge.project.pfc("backup", "../copy.tar.gz");
+  world.env.PFC_HOME = `${world.dir}/elsewhere`;
+  await forge.project.pfc("restore", "../copy.tar.gz");
+  await forge.project.pfc("outputs", "main", "--run", forge.start.run_id, "-o", world.shared.dir);
   expect(readFileSync(world.shared.path("model"))).toHaveLength(400_000);
 });

@@ -1,17 +1,15 @@
 import { readFileSync } from "node:fs";
 import { describe, expect } from "vitest";
 import { agentProgram } from "../support/agents.ts";
-import { DONE, PLAN, requestUsd, withModel } from "../support/real-agents.ts";
+import { ACP_AGENTS, DONE, PLAN, requestUsd, withModel } from "../support/real-agents.ts";
 import { sandboxTest as test } from "../support/test.ts";
 
-// The other two are run with ACP_AGENTS=copilot,kimi and PFC_AGENT_CLIS.
-const AGENTS = (process.env.ACP_AGENTS ?? "opencode,gemini,qwen").split(",");
 const replyWith = (reply: object) => ({ shell: `echo '${JSON.stringify(reply)}' > "$PFC_REPLY"` });
 const WIN = (lane: number) => ({
   shell: `echo 40 > ${"abc"[lane - 1]}.cost && git commit -qam Lower && git push -o ready origin HEAD:lane-${lane}/a && echo said-4""2`,
 });
 
-describe.for(AGENTS)("the real %s", (cli) => {
+describe.for(ACP_AGENTS)("the real %s", (cli) => {
   test("plans, merges a win, reviews it with no right to write, hears the owner, and is cancelled in mid-turn", async ({
     world,
     skip,

@@ -47,8 +47,7 @@ async function story(world, flags: string[], left = async () => []) {
   await nothingLeft();
   await forge.project.pfc("outputs", "main", "-o", world.shared.dir);
   expect((await forge.project.pfc("verify")).code).toBe(0);
-  const receipts = await forge.project.events("receipt_issued");
-  const { stdout } = await forge.project.pfc("receipt", receipts.at(-1).receipt, "--json");
+  const stdout = forge.repo.git("show", "receipts").replace(/"payload": ?"(.+?)"/, (_, text) => atob(text));
   return { forge, where: world.shared.read("where"), receipt: stdout };
 }
 
@@ -66,7 +65,7 @@ test("over ssh, on a host with no Node", async ({ world, skip }) => {
 test("when one of two ssh hosts goes away, the other decides every pull request", async ({ world, skip }) => {
   const hosts = [await sshHost(world, { skip }, "one"), await sshHost(world, { skip }, "two")];
   for (const host of hosts) await host.trust();
-  const forge = await Forge.serve(world, {}, "-p", `eval_on=[${hosts.map(({ url }) => url)}]`);
+  const forge = await Forge.serve(world, {}, "-p", `eval_on=${hosts.map(({ url }) => url).join(" ")}`);
   await hosts[0].server.kill();
   const ada = await forge.lane();
   for (const name of ["a", "b", "c"])

@@ -17,6 +17,8 @@ export type Step = (
 export type Script = (text: string, step: number) => Step | Promise<Step>;
 
 export const TOKENS = { input: 10_000, output: 1_000 };
+/** So many of the output tokens are thinking. */
+const THOUGHT = 600;
 const TOTAL = TOKENS.input + TOKENS.output;
 
 const wordsOf = (step) => step.say ?? JSON.stringify(step.reply);
@@ -64,7 +66,12 @@ function responsesEvents(step, id) {
           id: `msg_${id}`,
           content: [{ type: "output_text", text: wordsOf(step) }],
         };
-  const usage = { input_tokens: TOKENS.input, output_tokens: TOKENS.output, total_tokens: TOTAL };
+  const usage = {
+    input_tokens: TOKENS.input,
+    output_tokens: TOKENS.output,
+    total_tokens: TOTAL,
+    output_tokens_details: { reasoning_tokens: THOUGHT },
+  };
   return [
     { type: "response.created", response: { id: `resp_${id}` } },
     { type: "response.output_item.done", item },
@@ -86,7 +93,12 @@ function chatEvents(step, id, { model, tools = [] }) {
   const calls = "shell" in step || "tool" in step;
   const call = { index: 0, id: `call_${id}`, type: "function", function: { name, arguments: JSON.stringify(args) } };
   const chunk = { id: `chat_${id}`, object: "chat.completion.chunk", created: 1, model };
-  const usage = { prompt_tokens: TOKENS.input, completion_tokens: TOKENS.output, total_tokens: TOTAL };
+  const usage = {
+    prompt_tokens: TOKENS.input,
+    completion_tokens: TOKENS.output,
+    total_tokens: TOTAL,
+    completion_tokens_details: { reasoning_tokens: THOUGHT },
+  };
   const delta = { role: "assistant", ...(calls ? { tool_calls: [call] } : { content: wordsOf(step) }) };
   return [
     { ...chunk, choices: [{ index: 0, delta }] },
@@ -98,7 +110,12 @@ function chatEvents(step, id, { model, tools = [] }) {
 function geminiEvents(step, _id, { tools = [] }) {
   const declared = tools.flatMap((tool) => tool.functionDeclarations ?? []);
   const part = "shell" in step || "tool" in step ? { functionCall: callOf(step, declared) } : { text: wordsOf(step) };
-  const usageMetadata = { promptTokenCount: TOKENS.input, candidatesTokenCount: TOKENS.output, totalTokenCount: TOTAL };
+  const usageMetadata = {
+    promptTokenCount: TOKENS.input,
+    candidatesTokenCount: TOKENS.output - THOUGHT,
+    thoughtsTokenCount: THOUGHT,
+    totalTokenCount: TOTAL,
+  };
   return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }], usageMetadata }];
 }
 

@@ -49,7 +49,6 @@ export async function slurmCluster(world: World, context, cpus = 2) {
     SchedulerParameters=batch_sched_delay=0 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny`;
   folder.write({
     "slurm.conf": `${settings.replace(/\s+/g, "\n")}\nNodeName=${host} NodeAddr=127.0.0.1 CPUs=${cpus} RealMemory=4000\nPartitionName=all Nodes=ALL Default=YES\n`,
-    "cgroup.conf": "CgroupPlugin=disabled\n",
   });
   world.env.SLURM_CONF = folder.path("slurm.conf");
   for (const program of [controller, daemon]) folder.start([program, "-D"], { env: { SHARED: undefined } });
@@ -62,7 +61,7 @@ export async function podmanImage(world: World, context) {
   for (const program of ["podman", "runc"]) need(context, program);
   const folder = world.folder("podman");
   const limit = (flag: string) => execFileSync("bash", ["-c", `ulimit -H${flag}`], { encoding: "utf8" }).trim();
-  const limits = [`nofile=${limit("n")}`, `nproc=${limit("u").replace("unlimited", "4096")}`];
+  const limits = [`nofile=${limit("n")}`, `nproc=${Math.min(4096, Number(limit("u")) || 4096)}`];
   folder.write({
     "containers.conf": `[containers]\ndefault_ulimits = ${JSON.stringify(limits.map((one) => `${one}:${one.split("=")[1]}`))}\nnetns = "none"
 [engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\ntmp_dir = "${folder.path("tmp")}"\n`,

@@ -15,6 +15,9 @@ export const MODELS = {
 // List prices per million tokens.
 const PRICES = { "claude-opus-5": [5, 25], "gpt-5.6-sol": [4, 20], "gemini-2.5-pro": [1.25, 10] };
 
+// The other two are run with ACP_AGENTS=copilot,kimi and PFC_AGENT_CLIS.
+export const ACP_AGENTS = (process.env.ACP_AGENTS ?? "opencode,gemini,qwen").split(",");
+
 export const MISSION = { title: "Lower a", objective: "Edit a.cost", success_criteria: ["It merges"] };
 export const PLAN = { lanes: [{ lane: "lane-1", mission: MISSION }], evaluator: undefined };
 export const DONE = { reply: { status: "progress", summary: "a is cheaper" } };

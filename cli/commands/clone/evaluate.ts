@@ -14,7 +14,10 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
   const { commit } = await sendHead(client);
   const command = words.length > 1 ? words.map(shellQuote).join(" ") : words[0];
   const asked = client
-    .send("post", "/evaluations", { body: JSON.stringify({ commit, command, compare }), type: "application/json" })
+    .send("post", "/evaluations", {
+      body: JSON.stringify({ commit, command, compare, returns: Number(process.env.PFC_WAIT_LIMIT) > 0 }),
+      type: "application/json",
+    })
     .then(json);
   // The schemas are loaded while the server measures. Loading blocks, so the request goes out first.
   const loaded = delay(5).then(() => import("../../../api/lane-routes.ts"));

@@ -3,22 +3,36 @@ import { basename } from "node:path";
 import { json } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import * as routes from "../../../api/lane-routes.ts";
+import { foundText } from "../../../run/history/text.ts";
 import { LIMITS } from "../../../settings/limits.ts";
 import { TooLarge, UsageError } from "../../../text/errors.ts";
+import { table } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
 import { type JsonOption, printData, say } from "../../output.ts";
 
 // What a lane passes to others, and takes from them, outside Git.
 
-export async function artifactPut(file: string, options: JsonOption): Promise<void> {
+export async function artifactPut(file: string, options: JsonOption & { about?: string }): Promise<void> {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile()) throw new UsageError(`${file} is not a file. To share a folder, pack it with tar first.`);
   if (stats.size > LIMITS.artifact)
     throw new TooLarge(`${file} is over the limit of 64 MiB for an artifact. Share the script that makes it instead.`);
-  const response = await (await cloneClient()).send("post", `/artifacts?name=${encodeURIComponent(basename(file))}`, {
+  const words = new URLSearchParams({
+    name: basename(file),
+    ...(options.about && { about: options.about.slice(0, 1000) }),
+  });
+  const response = await (await cloneClient()).send("post", `/artifacts?${words}`, {
     body: createReadStream(file),
   });
   printData(options, routes.StoredArtifact.parse(await json(response)), ({ id }) => id);
+}
+
+export async function artifactList(options: JsonOption): Promise<void> {
+  printData(
+    options,
+    await (await cloneClient()).call(routes.listArtifacts, {}),
+    (all) => table(all.map(({ id, lane, name, about }) => [id, lane, name, about ?? ""])) || "Nothing has been shared.",
+  );
 }
 
 async function download(path: string, output?: string): Promise<void> {
@@ -44,6 +58,16 @@ export async function checkpoint(): Promise<void> {
       throw new TooLarge("The checkpoint is over the limit of 1 MiB. Put long output in an artifact.");
     chunks.push(chunk);
   }
-  await (await cloneClient()).call(routes.checkpoint, { text: Buffer.concat(chunks).toString() });
+  const { others, nearest } = await (await cloneClient()).call(routes.checkpoint, {
+    text: Buffer.concat(chunks).toString(),
+  });
   say("The checkpoint is saved.");
+  if (others.length > 0)
+    say(
+      `The other lanes are on:\n${table(
+        others.map(({ lane, idea }) => [lane, idea]),
+        "  ",
+      )}`,
+    );
+  if (nearest.length > 0) say(`The nearest entries of the history:\n${foundText({ entries: nearest, more: false })}`);
 }

@@ -1,5 +1,5 @@
 import { flowNamed, resolveSettings } from "../../../flows/registry.ts";
-import { castAgents } from "../../../lanes/backends/registry.ts";
+import { backendOf, castAgents } from "../../../lanes/backends/registry.ts";
 import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
 import { sandboxFor } from "../../../machine/environment.ts";
@@ -7,7 +7,7 @@ import { chooseSandbox } from "../../../platform/sandbox.ts";
 import { showAgent } from "../../../settings/agents.ts";
 import { outsideTrees, policyOf } from "../../../settings/settings.ts";
 import { messageOf, Refusal } from "../../../text/errors.ts";
-import { count, table } from "../../../text/words.ts";
+import { count, listSome, oneLine, table } from "../../../text/words.ts";
 import { measureWorkspace } from "../../../workspace/import.ts";
 import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
 import { type JsonOption, printData } from "../../output.ts";
@@ -78,6 +78,17 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
           ]),
         () => `${agent.model} is ready, as far as can be told for free`,
       );
+      const { servers = [], hooks = [] } =
+        (await backendOf(agent)
+          .extras?.(settings, workspace.dir)
+          .catch(() => undefined)) ?? {};
+      const started = [...servers.map((name) => `the MCP server ${name}`), ...hooks.map((name) => `the hook ${name}`)];
+      if (started.length > 0)
+        findings.push({
+          check: agent.cli,
+          state: "warning",
+          detail: `Every turn will start ${oneLine(listSome(started, 20), 1000)}, as your own settings ask. docs/agents.md says how to leave them out.`,
+        });
     }
     const unbounded = cast && budgetWarning(settings, castAgents(settings));
     if (unbounded) findings.push({ check: "budget", state: "warning", detail: unbounded.replace("there", "There") });

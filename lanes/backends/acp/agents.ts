@@ -1,8 +1,13 @@
+import { mkdir, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import * as z from "zod";
 import { pathFrom } from "../../../platform/files.ts";
+import type { Env } from "../../../platform/git/git.ts";
 import type { Settings } from "../../../settings/settings.ts";
 import type { Backend, Invocation } from "../backend.ts";
+import type { Extras } from "../extras.ts";
+import { askCli, extrasIn, strippedHome, withoutHooks } from "../extras.ts";
 import { homeAt } from "../home.ts";
 
 // The agents that pfc knows on the Agent Client Protocol. To add one, add a row.
@@ -14,22 +19,53 @@ export interface AcpStart {
   /** US dollars per million tokens, if pfc knows them. */
   rates?: { input: number; output: number; cache_read: number; cache_write: number };
   onlyReads: boolean;
+  /** How long the session may last, and so one of its commands. */
+  patienceMs: number;
+  /** The user's MCP servers that must not start. */
+  without: string[];
   /** The settings of `acp/NAME`. */
   own?: Settings["acp"][string];
 }
 
-export interface AcpAgent extends Pick<Backend, "name" | "keys" | "login" | "pricedBy" | "homes"> {
+export interface AcpAgent extends Pick<Backend, "name" | "keys" | "login" | "pricedBy" | "homes" | "extras"> {
   /** Its npm package. `acp/NAME` has none. */
   install?: string;
   /** What it reports: dollars so far, or tokens for each request, for each prompt, or so far. */
   reports: "dollars" | "request" | "prompt" | "total" | "nothing";
+  /** Its output tokens and their total both leave its thinking out. */
+  thinksApart?: boolean;
+  /** It kills a shell command that pfc cannot give more time. pfc's commands return after so many seconds, to be run again. */
+  waitLimit?: number;
   start(choice: AcpStart): Pick<Invocation, "argv" | "env">;
+  /** Keeps the user's MCP servers and hooks from a session that only reads, in `cwd`. `dir` is the session's own folder. */
+  strip?(cwd: string, dir: string): Promise<{ words?: string[]; env?: Env; without?: string[] }>;
 }
 
 const flag = (name: string, value: string | undefined): string[] => (value ? [name, value] : []);
 const EXTRAS = ["extensions/", "commands/", "skills/", "agents/"];
 
-function openCodeConfig({ model, provider, rates, onlyReads }: AcpStart): string {
+const geminiHome = (): string => join(homeAt("GEMINI_CLI_HOME", ""), ".gemini");
+const qwenHome = (): string => homeAt("QWEN_HOME", ".qwen");
+const copilotHome = (): string => homeAt("COPILOT_HOME", ".copilot");
+const kimiHome = (): string => homeAt("KIMI_CODE_HOME", ".kimi-code");
+
+/** Gemini CLI and Qwen Code take a switch for MCP servers, and a folder's own settings for hooks. */
+async function stripGeminiKind(folder: string, settings: object): Promise<{ words: string[] }> {
+  await mkdir(folder, { recursive: true });
+  await writeFile(join(folder, "settings.json"), JSON.stringify(settings));
+  return { words: ["--allowed-mcp-server-names", "pfc-none", "--extensions", "none"] };
+}
+
+async function openCodeExtras(dir: string): Promise<Extras> {
+  const Config = z.object({
+    mcp: z.record(z.string(), z.unknown()).default({}),
+    plugin: z.array(z.unknown()).default([]),
+  });
+  const { mcp, plugin } = await askCli("OPENCODE_DISABLE_MODELS_FETCH=1 opencode --pure debug config", dir, Config);
+  return { servers: Object.keys(mcp), hooks: plugin.map(String) };
+}
+
+function openCodeConfig({ model, provider, rates, onlyReads, without }: AcpStart): string {
   const own = provider &&
     model && {
       model: `pfc/${model}`,
@@ -47,6 +83,7 @@ function openCodeConfig({ model, provider, rates, onlyReads }: AcpStart): string
     model,
     ...own,
     autoupdate: false,
+    mcp: Object.fromEntries(without.map((name) => [name, { enabled: false }])),
     // Its cost leaves out sub-agents, and the request that names the session.
     agent: { title: { disable: true } },
     permission: { task: "deny", question: "deny", ...(onlyReads && { bash: "deny", edit: "ask", webfetch: "deny" }) },
@@ -66,11 +103,14 @@ export const ACP_AGENTS: AcpAgent[] = [
       { dir: join(homeAt("XDG_STATE_HOME", ".local/state"), "opencode") },
       { dir: join(homeAt("XDG_CONFIG_HOME", ".config"), "opencode"), fixed: [".gitignore", "./"] },
     ],
+    extras: (_settings, dir) => openCodeExtras(dir),
+    strip: async (cwd) => ({ words: ["--pure"], without: (await openCodeExtras(cwd)).servers }),
     start: (choice) => ({
       // It retries a provider by itself, and only its log shows that it is not idle meanwhile.
       argv: ["opencode", "acp", "--print-logs", "--log-level", "ERROR"],
       env: {
         OPENCODE_CONFIG_CONTENT: openCodeConfig(choice),
+        OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS: `${choice.patienceMs}`,
         ...(choice.provider && { OPENCODE_DISABLE_MODELS_FETCH: "1" }),
       },
     }),
@@ -82,9 +122,15 @@ export const ACP_AGENTS: AcpAgent[] = [
     keys: /^GEMINI_|^GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)$/,
     pricedBy: "google",
     reports: "prompt",
+    thinksApart: true,
+    // Its limit is 300 seconds of silence, and a pipe can swallow pfc's heartbeat.
+    waitLimit: 280,
+    extras: async (_settings, dir) =>
+      extrasIn([geminiHome(), join(dir, ".gemini")].map((one) => join(one, "settings.json"))),
+    strip: (cwd) => stripGeminiKind(join(cwd, ".gemini"), { hooksConfig: { enabled: false } }),
     homes: () => [
       {
-        dir: join(homeAt("GEMINI_CLI_HOME", ""), ".gemini"),
+        dir: geminiHome(),
         fixed: ["settings.json", "GEMINI.md", "policies/", ...EXTRAS],
         swept: [".env"],
         apart: ["tmp"],
@@ -105,9 +151,19 @@ export const ACP_AGENTS: AcpAgent[] = [
     keys: /^COPILOT_|^(GH|GITHUB)_TOKEN$/,
     pricedBy: "openai",
     reports: "total",
+    extras: async () => extrasIn(["mcp-config.json", "settings.json"].map((name) => join(copilotHome(), name))),
+    strip: async (_cwd, dir) => ({
+      words: ["--disable-builtin-mcps"],
+      env: {
+        COPILOT_HOME: await strippedHome(copilotHome(), join(dir, "home"), {
+          ...{ "mcp-config.json": null, hooks: null, "installed-plugins": null, extensions: null },
+          "settings.json": withoutHooks,
+        }),
+      },
+    }),
     homes: () => [
       {
-        dir: homeAt("COPILOT_HOME", ".copilot"),
+        dir: copilotHome(),
         fixed: [
           "settings.json",
           "mcp-config.json",
@@ -139,9 +195,13 @@ export const ACP_AGENTS: AcpAgent[] = [
     keys: /^(QWEN|DASHSCOPE|BAILIAN)_/,
     pricedBy: "openai",
     reports: "request",
+    waitLimit: 110,
+    extras: async (_settings, dir) =>
+      extrasIn([qwenHome(), join(dir, ".qwen")].map((one) => join(one, "settings.json"))),
+    strip: (cwd) => stripGeminiKind(join(cwd, ".qwen"), { disableAllHooks: true }),
     homes: () => [
       {
-        dir: homeAt("QWEN_HOME", ".qwen"),
+        dir: qwenHome(),
         fixed: ["settings.json", "QWEN.md", ...EXTRAS],
         swept: [".env"],
         apart: ["projects"],
@@ -159,15 +219,25 @@ export const ACP_AGENTS: AcpAgent[] = [
     keys: /^(KIMI|MOONSHOT)_/,
     pricedBy: "moonshotai",
     reports: "nothing",
+    waitLimit: 50,
+    extras: async () => extrasIn([join(kimiHome(), "mcp.json")]),
+    strip: async (_cwd, dir) => ({
+      env: {
+        KIMI_CODE_HOME: await strippedHome(kimiHome(), join(dir, "home"), {
+          ...{ "mcp.json": null, plugins: null },
+          "config.toml": (text) => text.replace(/^\s*\[\[hooks\]\].*\n(?:(?!\s*\[).*\n?)*/gm, ""),
+        }),
+      },
+    }),
     homes: () => [
       {
-        dir: homeAt("KIMI_CODE_HOME", ".kimi-code"),
+        dir: kimiHome(),
         fixed: ["config.toml", "mcp.json", "AGENTS.md", "plugins/", "skills/"],
         apart: ["sessions"],
       },
     ],
     start: ({ model, provider }) => ({
-      argv: ["kimi", ...flag("--model", provider ? undefined : model), "acp"],
+      argv: ["kimi", "acp"],
       env: provider
         ? {
             KIMI_MODEL_BASE_URL: provider.url,

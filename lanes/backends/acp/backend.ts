@@ -20,7 +20,7 @@ function invocation(
   agent: Agent,
   settings: Settings,
   home: string,
-  more: Pick<AcpStart, "rates" | "onlyReads">,
+  more: Pick<AcpStart, "rates" | "onlyReads" | "patienceMs" | "without">,
 ): Invocation {
   const provider = settings.providers[agent.provider ?? ""];
   const {
@@ -52,12 +52,7 @@ function ratesOf(price: Pricer, model: string): AcpStart["rates"] {
 }
 
 /** Opens a session and sends no prompt. That shows whether the agent starts and is logged in, and costs nothing. */
-function tryHandshake(
-  agent: Agent,
-  settings: Settings,
-  { argv, env }: Invocation,
-  login: string | undefined,
-): Promise<void> {
+function tryHandshake(agent: Agent, settings: Settings, { argv, env }: Invocation, row: AcpAgent): Promise<void> {
   return inScratch(async (cwd) => {
     const end = new AbortController();
     const stderr = tailLog(1024);
@@ -69,7 +64,7 @@ function tryHandshake(
       permission: () => undefined,
       junk: (line) => stderr.write(`${line}\n`),
     });
-    const answer = await link.open(cwd, settings).then(
+    const answer = await link.open(cwd, settings, row.install && agent.model).then(
       () => undefined,
       (error: unknown): Answer => link.explain(error, false) ?? { outcome: "failed", error: "it exited" },
     );
@@ -77,8 +72,9 @@ function tryHandshake(
     await child.exited;
     if (answer?.outcome === "login_failed")
       throw new Refusal(
-        `${showAgent(agent)} is not logged in (${oneLine(answer.error ?? "")}). ${loginAdvice(agent, settings, login)}`,
+        `${showAgent(agent)} is not logged in (${oneLine(answer.error ?? "")}). ${loginAdvice(agent, settings, row.login)}`,
       );
+    if (answer?.hitch?.cause === "wrong_model") throw new Refusal(`${showAgent(agent)}: ${answer.error}`);
     // The end of a stack trace would crowd its message out.
     const said = tail(stderr.tail().text.replace(/^\s+at .*\n/gm, ""), 5);
     if (answer?.outcome === "failed")
@@ -87,9 +83,9 @@ function tryHandshake(
 }
 
 export function acpBackend(row: AcpAgent): Backend {
-  const { name, install, login, keys, pricedBy, homes, reports } = row;
+  const { name, install, login, keys, pricedBy, homes, extras, reports, waitLimit } = row;
   return {
-    ...{ name, login, keys, pricedBy, homes },
+    ...{ name, login, keys, pricedBy, homes, extras },
     efforts: install ? [] : undefined,
     commonKeys: true,
     repliesInFile: true,
@@ -105,23 +101,28 @@ export function acpBackend(row: AcpAgent): Backend {
         );
       if (agent.provider && agent.model === "default")
         throw new UsageError(`${showAgent(agent)}: a provider has no default model. Name one.`);
-      const started = invocation(row, agent, settings, dir, { onlyReads: true });
+      const started = invocation(row, agent, settings, dir, { onlyReads: true, patienceMs: 1000, without: [] });
       const [program = ""] = started.argv;
       if (install)
         await requireCli(agent, settings, dir, { install, login: "", status: "", key: "", unknowable: true });
       else if (!(await which(program, { nothrow: true })))
         throw new Refusal(`${program} was not found, or is not executable. Correct acp.${agent.model}.command.`);
-      if (install || thorough) await tryHandshake(agent, settings, started, login);
+      if (install || thorough) await tryHandshake(agent, settings, started, row);
     },
 
-    async invoke({ order: { agent, settings, brief }, environment, price }): Promise<Invocation> {
-      return invocation(row, agent, settings, environment.home, {
+    async invoke({ order: { agent, settings, brief, timeout_ms }, environment, price, cwd, dir }): Promise<Invocation> {
+      const stripped = onlyReads(brief.purpose) ? await row.strip?.(cwd, dir) : undefined;
+      const { argv, env } = invocation(row, agent, settings, environment.home, {
         rates: ratesOf(price, agent.model),
         onlyReads: onlyReads(brief.purpose),
+        patienceMs: 2 * timeout_ms,
+        without: stripped?.without ?? [],
       });
+      const PFC_WAIT_LIMIT = process.env.PFC_WAIT_LIMIT ?? waitLimit?.toString();
+      return { argv: [...argv, ...(stripped?.words ?? [])], env: { PFC_WAIT_LIMIT, ...env, ...stripped?.env } };
     },
 
     converse: async (context, child) =>
-      new (await import("./conversation.ts")).Conversation(context, child, reports).hold(),
+      new (await import("./conversation.ts")).Conversation(context, child, row).hold(),
   };
 }

@@ -15,6 +15,7 @@ import { answerForError } from "../errors.ts";
 import type { AcpAgent } from "./agents.ts";
 import { AcpLink } from "./link.ts";
 import { AcpMeter } from "./meter.ts";
+import { requireSameModel } from "./model.ts";
 import { choosePermission } from "./permissions.ts";
 
 /** How long a message may wait for the agent's next pfc command, before its prompt is broken off to deliver it. */
@@ -42,11 +43,11 @@ export class Conversation {
   constructor(
     private readonly context: SessionContext,
     child: Supervised,
-    private readonly reports: AcpAgent["reports"],
+    private readonly row: AcpAgent,
   ) {
     const { order, channel, price, remarks, dir } = context;
     this.replyPath = join(dir, REPLY_FILE);
-    this.meter = new AcpMeter(reports, (tokens) => price(order.agent.model, tokens));
+    this.meter = new AcpMeter(row, (tokens) => price(order.agent.model, tokens));
     this.link = new AcpLink(child, {
       update: (update) => this.hear(update),
       permission: ({ toolCall, options }) => {
@@ -75,7 +76,7 @@ export class Conversation {
       if (overdue && this.running.size === 0) this.link.cancel();
     }, 1000);
     try {
-      await this.link.open(cwd, order.settings);
+      await this.link.open(cwd, order.settings, this.row.install && order.agent.model);
       return await this.untilReply();
     } catch (error) {
       const answer = this.link.explain(error, this.worked);
@@ -139,6 +140,7 @@ export class Conversation {
     let ended: Awaited<ReturnType<AcpLink["prompt"]>> | undefined;
     try {
       ended = await this.link.prompt(text);
+      requireSameModel(ended._meta, this.context.order.agent.model);
       return ended.stopReason;
     } finally {
       this.running.clear();
@@ -185,7 +187,7 @@ export class Conversation {
     if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update")
       channel.log(this.track(update));
     // With no rates for a provider's model, the agent counts it as free.
-    const unpriced = this.reports === "dollars" && agent.provider && price(agent.model, NO_TOKENS) === undefined;
+    const unpriced = this.row.reports === "dollars" && agent.provider && price(agent.model, NO_TOKENS) === undefined;
     if (update.sessionUpdate === "usage_update" && update.cost && !unpriced) this.meter.noteCost(update.cost);
     channel.spend(this.meter.total);
   }

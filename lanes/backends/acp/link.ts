@@ -16,13 +16,14 @@ import { describeIssues } from "../../../text/errors.ts";
 import { milliseconds, showDuration } from "../../../text/units.ts";
 import type { Answer } from "../backend.ts";
 import { linesFrom, parseLine } from "../backend.ts";
-import { answerForError } from "../errors.ts";
+import { answerForError, wrongModel } from "../errors.ts";
+import { choiceOf, Opened, OtherModel } from "./model.ts";
 
 const HANDSHAKE_MS = 120_000;
 const MOST_JUNK_LINES = 1000;
 const AUTH_REQUIRED = -32000;
 const Message = z.object({ jsonrpc: z.literal("2.0") });
-const Ended = z.object({ stopReason: z.string(), usage: z.unknown().optional() });
+const Ended = z.object({ stopReason: z.string(), usage: z.unknown().optional(), _meta: z.unknown().optional() });
 
 export interface LinkListener {
   update(update: SessionUpdate): void;
@@ -54,7 +55,7 @@ export class AcpLink {
       .connect(ndJsonStream(output, input));
   }
 
-  async open(cwd: string, { idle_timeout }: Settings): Promise<void> {
+  async open(cwd: string, { idle_timeout }: Settings, model = "default"): Promise<void> {
     const { agent } = this.connection;
     const ms = Math.min(HANDSHAKE_MS, milliseconds(idle_timeout));
     const cancelLimit = afterAwake(ms, () =>
@@ -62,9 +63,10 @@ export class AcpLink {
     );
     try {
       await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
-      this.sessionId = z
-        .object({ sessionId: z.string() })
-        .parse(await agent.request("session/new", { cwd, mcpServers: [] })).sessionId;
+      const opened = Opened.parse(await agent.request("session/new", { cwd, mcpServers: [] }));
+      this.sessionId = opened.sessionId;
+      const choice = choiceOf(opened, model);
+      if (choice) await agent.request("session/set_config_option", { sessionId: this.sessionId, ...choice });
     } finally {
       cancelLimit();
     }
@@ -92,6 +94,7 @@ export class AcpLink {
   /** What a failed call means. Undefined if the agent has gone, since its exit then says more. */
   explain(error: unknown, worked: boolean): Answer | undefined {
     if (this.fault) return { outcome: "failed", error: this.fault };
+    if (error instanceof OtherModel) return wrongModel(error.named, error.used);
     if (error instanceof z.ZodError)
       return { outcome: "failed", error: `its answer does not fit the protocol: ${describeIssues(error)}` };
     if (!(error instanceof RequestError)) return undefined;

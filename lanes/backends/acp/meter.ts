@@ -18,7 +18,7 @@ const Usage = z.object({
   cachedWriteTokens: amount,
 });
 
-function tokensOf(usage: unknown): Tokens | undefined {
+function tokensOf(usage: unknown, thinksApart = false): Tokens | undefined {
   const used = Usage.safeParse(usage).data;
   if (!used || used.inputTokens + used.outputTokens === 0) return undefined;
   const { cachedReadTokens: cacheRead, cachedWriteTokens: cacheWrite } = used;
@@ -27,7 +27,7 @@ function tokensOf(usage: unknown): Tokens | undefined {
   const thoughts = Math.min(beyond, used.thoughtTokens);
   return {
     input: used.inputTokens + Math.min(beyond - thoughts, cacheRead + cacheWrite),
-    output: used.outputTokens + thoughts,
+    output: used.outputTokens + (thinksApart ? used.thoughtTokens : thoughts),
     cacheRead,
     cacheWrite,
   };
@@ -42,7 +42,7 @@ export class AcpMeter {
   private gaps = false;
 
   constructor(
-    private readonly reports: AcpAgent["reports"],
+    private readonly row: Pick<AcpAgent, "reports" | "thinksApart">,
     private readonly price: (tokens: Tokens) => number | undefined,
   ) {}
 
@@ -64,18 +64,18 @@ export class AcpMeter {
 
   noteRequest(usage: unknown): void {
     const tokens = tokensOf(usage);
-    if (tokens && this.reports === "request") this.add(tokens, 1);
+    if (tokens && this.row.reports === "request") this.add(tokens, 1);
   }
 
   /** Call when a prompt has ended, however that was, with about how many requests it made. */
   notePrompt(usage: unknown, requests: number): void {
-    const tokens = tokensOf(usage);
-    if (tokens && (this.reports === "prompt" || this.reports === "total")) {
+    const tokens = tokensOf(usage, this.row.thinksApart);
+    if (tokens && (this.row.reports === "prompt" || this.row.reports === "total")) {
       this.add(tokensBetween(this.counted, tokens), Math.max(1, requests));
-      if (this.reports === "total") this.counted = tokens;
+      if (this.row.reports === "total") this.counted = tokens;
     }
     // A running total makes up for an earlier silence.
-    this.gaps = (this.gaps && this.reports === "prompt") || (!this.fresh && requests > 0);
+    this.gaps = (this.gaps && this.row.reports === "prompt") || (!this.fresh && requests > 0);
     this.fresh = false;
   }
 
