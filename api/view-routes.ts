@@ -93,6 +93,7 @@ export type MeasurementView = z.infer<typeof MeasurementView>;
 
 export const PullQuery = z.object({
   state: z.string().default(""),
+  outcome: z.string().default(""),
   lane: z.string().default(""),
   sort: z.enum(["latest", "gain"]).default("latest"),
   from: position.default(0),

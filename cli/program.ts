@@ -12,6 +12,8 @@ const load = {
   open: () => import("./commands/look/open.ts"),
   clean: () => import("./commands/act/clean.ts"),
   backup: () => import("./commands/act/backup.ts"),
+  compare: () => import("./commands/look/compare.ts"),
+  publish: () => import("./commands/act/publish.ts"),
   look: () => import("./commands/look/look.ts"),
   control: () => import("./commands/act/control.ts"),
   adopt: () => import("./commands/act/adopt.ts"),
@@ -85,6 +87,7 @@ function withHosting(starter: Command): Command {
   return starter
     .option("--from <url>", "work on a clone of this repository, in place of the current directory")
     .option("--after <id>", "a new run that starts from that run's main, with its history, rules and settings")
+    .option("--label <name>", "the run's name in lists, comparisons and notifications")
     .option("--detach", "go on in the background")
     .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
 }
@@ -162,7 +165,9 @@ function settingUp(program: Command): void {
       "check tools, agents, sandbox and evaluator, at no cost",
       "pfc doctor --eval ./bench.sh --goal min",
     ),
-  ).action(async (options) => (await load.doctor()).doctor(options));
+  )
+    .option("--test-notify", "also send a test to each entry of notify")
+    .action(async (options) => (await load.doctor()).doctor(options));
   command(program, "schema", "print the JSON Schema of pfc.yaml", "pfc schema > pfc.schema.json").action(async () =>
     (await load.init()).schema(),
   );
@@ -195,6 +200,18 @@ function looking(program: Command): void {
   onRun(program, "status", "how the run stands", "pfc status --json").action(async (options) =>
     (await load.look()).status(options),
   );
+  onRun(program, "wait", "wait for the run to end, and exit as pfc run did", "pfc wait && pfc publish").action(
+    async (options) => (await load.look()).wait(options),
+  );
+  withJson(
+    program,
+    "compare <run...>",
+    "set runs side by side, by id or label",
+    "pfc compare one-lane three-lanes -o runs.html",
+  )
+    .option("--format <name>", "text, json or html")
+    .option("-o, --output <file>", "write it here; the file's ending gives the format")
+    .action(async (names, options) => (await load.compare()).compare(names, options));
   onRun(program, "log", "what has happened, one event a line", "pfc log --follow")
     .option("-f, --follow", "go on until the run ends")
     .action(async (options) => (await load.look()).log(options));
@@ -255,6 +272,10 @@ function acting(program: Command): void {
     .option("--only <pr,…>", "only these merges, measured together, as commits of your own", repeat)
     .option("--squash", "with --only: one commit in all")
     .action(async (options) => (await load.apply()).apply(options));
+  onRun(program, "publish", "push the result as a branch, and open a pull request for it", "pfc publish --only 2,5")
+    .option("--only <pr,…>", "only these merges, measured together", repeat)
+    .option("--remote <name>", "your repository's remote", "origin")
+    .action(async (options) => (await load.publish()).publish(options));
   onRun(program, "adopt <ref>", "measure outside work and make it main", "pfc adopt my-branch")
     .option("--restore", "although it brings back work that you reverted")
     .action(async (ref, options) => (await load.adopt()).adopt(ref, options));

@@ -2,7 +2,14 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, UsageError } from "../text/errors.ts";
 
-const SECRETS = ["PFC_TOKEN", "PFC_WORKER_TOKEN", "PFC_REDIS_URL", "PFC_BRIDGE_TOKEN", "PFC_BRIDGE_SECRET"] as const;
+const SECRETS = [
+  "PFC_TOKEN",
+  "PFC_WORKER_TOKEN",
+  "PFC_REDIS_URL",
+  "PFC_BRIDGE_TOKEN",
+  "PFC_BRIDGE_SECRET",
+  "PFC_NOTIFY",
+] as const;
 
 /** A secret from its variable, or from the file that NAME_FILE names, as Docker mounts them. */
 export function secret(name: (typeof SECRETS)[number]): string | undefined {

@@ -31,5 +31,5 @@ export function eventForLanes(event: RunEvent): RunEvent | undefined {
 }
 
 export function statusForLanes(status: Status): Status {
-  return { ...status, holdout: null, flags: [], evaluations: [], message: null };
+  return { ...status, attention: [], holdout: null, flags: [], evaluations: [], message: null };
 }

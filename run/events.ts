@@ -417,6 +417,9 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("integration_started", { deliverable: z.string() }),
   event("integration_ended", { deliverable: z.string(), lane, result: z.enum(["integrated", "rejected"]), reason }),
 
+  // `target` is a digest, since a webhook's URL is a secret.
+  event("notified", { target: z.string(), keys: z.array(z.string()) }),
+
   event("round_started", { round: z.int(), lanes: z.array(lane) }),
 
   event("bridge_delivery", { id: z.string(), digest: z.string(), approval: Approval.optional() }),

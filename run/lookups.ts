@@ -176,3 +176,8 @@ export function commitNamed({ prs, ideas, moves, baseline }: State, name: string
   const commits = [...ideas.keys(), ...[...prs, ...moves, baseline].map(({ commit }) => commit)];
   return id.length >= 7 ? commits.find((commit) => commit.startsWith(id)) : undefined;
 }
+
+/** Whether `pfc run` exits with 1. */
+export function hasFailed({ ended }: State): boolean {
+  return ended?.reason === "error" || ended?.reason === "held";
+}

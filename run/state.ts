@@ -86,7 +86,7 @@ export interface AgentRecord {
   /** The worst that one of its sessions has had. */
   metering?: Metering;
   /** Why it is not used until the owner acts. */
-  held?: string;
+  held?: { code: "provider_spent" | "wrong_model"; text: string };
   /** How often in a row its provider has limited it, and when it is worth another try. */
   limits?: number;
   limitedUntil?: number;
@@ -348,6 +348,8 @@ export interface State {
   agents: Map<string, AgentRecord>;
   /** How often in a row the run has ended with every lane held, and no turn got anywhere in between. */
   heldEndings: number;
+  /** What each target of `notify` has been told, as its digest and the entry's key. */
+  notified: Set<string>;
   /** By id, latest last. */
   artifacts: Map<string, EventOf<"artifact_stored">>;
 
@@ -394,6 +396,8 @@ export interface State {
 
   audit?: Audit;
   audits: number;
+  /** The last audit, if it was given up. */
+  abandoned?: { audit: string; reason: string };
   portfolioAt: number;
   /** Audits asked for from outside a lane's own turns. */
   requests: Cause[];
@@ -471,6 +475,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     spending: new Map(),
     agents: new Map(),
     heldEndings: 0,
+    notified: new Set(),
     artifacts: new Map(),
     evaluations: new Map(),
     lastEvaluation: 0,

@@ -55,6 +55,11 @@ export function showGain(goal: Goal, score: number, other: number): string {
   return `${size} ${gained > 0 ? "better" : "worse"}`;
 }
 
+/** The start of a sentence about a gain, without its interval or its caveat. */
+export function shortGain(text: string): string {
+  return text.split(/ \(| by |, /)[0] ?? "";
+}
+
 /** The score that `score` is better than by `gained`. */
 export function scoreBefore(goal: Goal, score: number, gained: number): number {
   return finite(Number((goal === "min" ? score + gained : score - gained).toPrecision(12)));

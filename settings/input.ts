@@ -42,6 +42,11 @@ export function readSettingsText(text: string, file: string): Given[] {
     throw new UsageError(
       `${file}:${pasted + 1}: this line has a no-break space, as text copied from a web page does. Type a plain space there.`,
     );
+  const fence = text.split("\n").findIndex((line) => /^(```|~~~)/.test(line));
+  if (fence >= 0)
+    throw new UsageError(
+      `${file}:${fence + 1}: this line is a Markdown code fence. Delete it, and the one that closes it.`,
+    );
   const lineCounter = new LineCounter();
   const where = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
   // Every value stays text, so that `eval: true` and `min_improvement: 0.50` mean what they say.

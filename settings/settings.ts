@@ -26,6 +26,10 @@ import {
   webAddress,
 } from "./types.ts";
 
+export function isWebhook(target: string): boolean {
+  return /^https?:\/\//i.test(target);
+}
+
 export const goal = choice(["min", "max"], {
   minimize: "min",
   minimise: "min",
@@ -197,6 +201,12 @@ export const COMMON = {
     .default({}),
   target: number(-1e300, 1e300).optional().describe("The run ends when main reaches this score."),
   patience: duration.optional().describe("The run ends after this long without a gain."),
+  label: text.max(80, "may have 80 characters at most").optional().describe("The run's name in lists and comparisons."),
+  notify: list(text.refine((target) => !isWebhook(target) || URL.canParse(target), "must be a whole URL, or a command"))
+    .default([])
+    .describe(
+      "Who is told when the run needs you, and when it ends. A URL gets a POST, and a shell command gets stdin.",
+    ),
   providers: z.record(z.string(), Provider).default({}).describe("Endpoints, named in CLI@PROVIDER."),
   acp: z
     .record(z.string(), OwnAgent)

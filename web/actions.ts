@@ -1,18 +1,25 @@
 import { useRef, useState } from "preact/hooks";
 import { call, problemOf } from "./server.ts";
 
-export interface Action {
+interface Shown {
   /** What the server answered. */
   said: string;
   busy: boolean;
+  /** The standing rule that the answer is about. */
+  rule?: number | null;
+}
+
+export interface Action extends Shown {
   /** Calls an owner's route, and says whether that worked. */
   act(event: Event, path: string, body?: object): Promise<boolean>;
+  forget(): void;
 }
 
 const DOUBLE_CLICK_MS = 700;
+const NOTHING: Shown = { said: "", busy: false };
 
 export function useAction(): Action {
-  const [shown, setShown] = useState({ said: "", busy: false });
+  const [shown, setShown] = useState(NOTHING);
   const last = useRef({ path: "", until: 0 }).current;
   const act = async (event: Event, path: string, body: object = {}): Promise<boolean> => {
     event.preventDefault();
@@ -22,7 +29,8 @@ export function useAction(): Action {
     Object.assign(last, { path: asked, until: Number.POSITIVE_INFINITY });
     setShown({ said: "", busy: true });
     try {
-      setShown({ said: (await call<{ message?: string }>(path, body)).message ?? "", busy: false });
+      const { message = "", rule } = await call<{ message?: string; rule?: number | null }>(path, body);
+      setShown({ said: message, rule, busy: false });
       return true;
     } catch (error) {
       setShown({ said: problemOf(error), busy: false });
@@ -31,5 +39,5 @@ export function useAction(): Action {
       last.until = Math.max(performance.now(), event.timeStamp + DOUBLE_CLICK_MS);
     }
   };
-  return { ...shown, act };
+  return { ...shown, act, forget: () => setShown(NOTHING) };
 }

@@ -1,7 +1,9 @@
 import { type JSX, render } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { View } from "../api/view-routes.ts";
+import type { Status } from "../run/views/status-schema.ts";
 import { showScore } from "../score/gain.ts";
+import { usePath } from "./kept.ts";
 import { AuditPage, AuditsPage } from "./pages/audits.tsx";
 import { HistoryPage } from "./pages/history.tsx";
 import { LanePage } from "./pages/lane.tsx";
@@ -10,22 +12,11 @@ import { Overview } from "./pages/overview.tsx";
 import { PullPageView, PullsPage } from "./pages/pulls.tsx";
 import { ReviewPageView } from "./pages/review.tsx";
 import { Empty, Missing, Tag } from "./parts.tsx";
+import { scoresOf } from "./scores.ts";
 import { Comebacks, useRun } from "./server.ts";
 import "./style.css";
 import "./review.css";
 import "./stacks.css";
-
-/** Every view has its own address, after the #. */
-function usePath(): string[] {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    addEventListener("hashchange", () => {
-      setHash(location.hash);
-      requestAnimationFrame(() => document.querySelector("h1")?.focus());
-    });
-  }, []);
-  return hash.split("/").slice(1);
-}
 
 function useTheme(): [string, () => void] {
   const system = matchMedia("(prefers-color-scheme: dark)");
@@ -43,7 +34,7 @@ function useTheme(): [string, () => void] {
 function Page({ view, path: [section, id, more], theme }: { view: View; path: string[]; theme: string }): JSX.Element {
   if (section === "review") return <ReviewPageView key={id} view={view} step={id} />;
   if (section === "history") return <HistoryPage view={view} />;
-  if (section === "measurements" && id) return <MeasurementPage seq={id} />;
+  if (section === "measurements" && id) return <MeasurementPage seq={id} orPull={more === "pr"} />;
   if (section === "logs" && id) return <LogPage view={view} job={id} />;
   if (section === "lanes" && id) return <LanePage key={id} view={view} name={id} session={more} />;
   if (section === "prs")
@@ -53,12 +44,9 @@ function Page({ view, path: [section, id, more], theme }: { view: View; path: st
   return <Overview view={view} overCost={section === "cost"} theme={theme} />;
 }
 
-function noticesOf(
-  { status: { run_id, state, message, warnings, lanes } }: View,
-  problem: string | undefined,
-): string[] {
-  if (problem && state !== "ended")
-    return [`Disconnected. ${problem}\nThis is the last that was seen, and the page keeps trying.`];
+function noticesOf({ status: { state, message, warnings, attention } }: View, problem: string | undefined): string[] {
+  if ((problem && state !== "ended") || state === "crashed") return [];
+  return [`Disconnected. ${problem}\nThis is the last that was seen, and the page keeps trying.`];
   if (state === "crashed")
     return [`This run's server died. Carry on with: pfc ${lanes.length > 0 ? "run" : "serve"} --resume ${run_id}`];
   return [
@@ -67,21 +55,58 @@ function noticesOf(
       : [
           `The run ${state === "ended" ? "has ended" : "is stopping"}. ${message ?? ""}${problem ? `\n${problem}` : ""}`,
         ]),
-    ...warnings,
+    ...warnings.filter((warning) => !attention.some(({ text }) => text === warning)),
   ];
+}
+
+/** Without a server nothing can be done, and nobody knows what the lanes are doing. */
+function cutOff(view: View): View {
+  const lanes = view.status.lanes.map((lane) =>
+    lane.state === "held" ? lane : { ...lane, state: "idle" as const, activity: "not known" },
+  );
+  return {
+    ...view,
+    can_act: false,
+    can_edit: false,
+    status: view.status.state === "ended" ? view.status : { ...view.status, lanes },
+  };
+}
+
+function Needs({ attention }: Pick<Status, "attention">): JSX.Element | null {
+  if (attention.length === 0) return null;
+  return (
+    <section class="notice needs" aria-label="What needs you">
+      <strong class="bad">This run needs you</strong>
+      <ul>
+        {attention.map(({ code, text, lane }) => (
+          <li key={text}>
+            {text} {lane && <a href={`#/lanes/${lane}`}>Open {lane}</a>}
+            {code === "flagged_merge" && <a href="#/review">Review the flagged merges first</a>}
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
 }
 
 function App(): JSX.Element {
   const { view: heard, problem, comebacks } = useRun();
-  const view = heard && problem ? { ...heard, can_act: false, can_edit: false } : heard;
+  const view = heard && problem ? cutOff(heard) : heard;
   const path = usePath();
   const [theme, toggleTheme] = useTheme();
   const status = view?.status;
+  const lost = problem !== undefined && status?.state !== "ended";
+  const needs = status?.attention.length ? `(${status.attention.length}) needs you` : undefined;
+  const best = status && scoresOf(status).best;
+  const title = [
+    lost ? "disconnected" : needs,
+    typeof best === "number" && showScore(best),
+    !lost && status?.state,
+    "pfc",
+  ];
   useEffect(() => {
-    document.title = status
-      ? `${status.best === null ? "" : `${showScore(status.best)} · `}${status.state} · pfc`
-      : "pfc";
-  }, [status?.best, status?.state]);
+    document.title = title.filter(Boolean).join(" · ");
+  }, title);
   const link = (section: string, label: string): JSX.Element => (
     <a href={`#/${section}`} aria-current={(path[0] ?? "").replace("cost", "") === section ? "page" : undefined}>
       {label}
@@ -98,13 +123,19 @@ function App(): JSX.Element {
           {status?.audited && link("audits", "Audits")} {link("history", "History")}
         </nav>
         <span class="faint push wide">{status && `${status.run_id} · ${status.flow}`}</span>
-        {status && <Tag state={problem && status.state !== "ended" ? "disconnected" : status.state} />}
+        {status && <Tag state={lost ? "disconnected" : status.state} doubtful={needs !== undefined} />}
         <button type="button" onClick={toggleTheme}>
           {theme === "dark" ? "Light" : "Dark"}
         </button>
       </header>
       <main>
-        <div role="status">
+        <div role="status" class={lost ? "in-view" : undefined}>
+          {lost && status && (
+            <div class="notice">
+              {`Disconnected. ${problem}\nIf it has died, carry on with: pfc ${status.lanes.length > 0 ? "run" : "serve"} --resume ${status.run_id}\nThis is the last that was seen, and the page keeps trying.`}
+            </div>
+          )}
+          {status && !lost && <Needs attention={status.attention} />}
           {view &&
             noticesOf(view, problem).map((notice) => (
               <div key={notice} class="notice">

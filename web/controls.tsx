@@ -1,20 +1,29 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { View } from "../api/view-routes.ts";
 import { useAction } from "./actions.ts";
-import { Card } from "./parts.tsx";
+import { Card, Select } from "./parts.tsx";
+
+const LIFETIMES = [
+  ["standing", "As a standing rule"],
+  ["once", "For one turn"],
+];
 
 /** What the owner can do to one lane, or with none named, to the whole run. */
 export function Controls({ view: { status, can_act }, lane }: { view: View; lane?: string }): JSX.Element | null {
-  const { said, act } = useAction();
+  const { said, rule, act, forget } = useAction();
   const [text, setText] = useState("");
+  const [lifetime, setLifetime] = useState("standing");
+  // An answer goes once it is no longer true: with the server that gave it, or with its rule.
+  useEffect(forget, [can_act]);
+  const outdated = typeof rule === "number" && !status.rules.some(({ id }) => id === rule);
   if (!can_act) return null;
   const now = status.state === "stopping";
   const question = now
     ? "Close the turns under way now? Their files are kept."
     : "End the run once the turns under way have finished?";
   const steer = async (event: Event): Promise<void> => {
-    if (await act(event, "/steer", { lane, text })) setText("");
+    if (await act(event, "/steer", { lane, text, once: lifetime === "once" })) setText("");
   };
   return (
     <Card title={lane ? `Steer ${lane}` : "Control"}>
@@ -29,12 +38,13 @@ export function Controls({ view: { status, can_act }, lane }: { view: View; lane
               value={text}
               onInput={(event) => setText(event.currentTarget.value)}
             />
+            <Select label="How long the note holds" value={lifetime} options={LIFETIMES} onPick={setLifetime} />
             <button type="submit">Send note</button>
           </>
         )}
         {status.audited && (
           <button type="button" onClick={(event) => act(event, "/review", { lanes: lane ? [lane] : [] })}>
-            Ask for a review
+            Ask for an audit
           </button>
         )}
         {status.lanes.some(({ name, state }) => name === lane && state === "held") && (
@@ -48,7 +58,7 @@ export function Controls({ view: { status, can_act }, lane }: { view: View; lane
           </button>
         )}
       </form>
-      <output class="faint">{said}</output>
+      <output class="faint">{outdated ? "" : said}</output>
     </Card>
   );
 }

@@ -20,7 +20,7 @@ export function Log({ job, live }: { job: string; live: boolean }): JSX.Element 
       try {
         const part = await call<LogPart>(`/view/logs/${encodeURIComponent(job)}?from=${from}`);
         const pane = box.current?.querySelector("pre");
-        following.current = from === 0 || !pane || pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
+        following.current = !pane || pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
         from = part.size;
         text = `${text}${part.cut ? `[The rest is in the run folder, in logs/${job}.log]\n` : ""}${part.text}`.slice(
           -KEPT,

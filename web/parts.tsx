@@ -23,8 +23,9 @@ export function Card({
   );
 }
 
-export function Tag({ state }: { state: string }): JSX.Element {
-  return <span class={`tag ${state}`}>{state.replace("_", " ")}</span>;
+/** A `doubtful` one is never green. */
+export function Tag({ state, doubtful }: { state: string; doubtful?: boolean }): JSX.Element {
+  return <span class={`tag ${state}${doubtful ? " doubtful" : ""}`}>{state.replace("_", " ")}</span>;
 }
 
 export function Checks({ checks }: { checks: PullStatus["checks"] }): JSX.Element {
@@ -133,8 +134,11 @@ export function Pager({
   from,
   size,
   total,
+  open,
   onMove,
 }: {
+  /** The total is not known, beyond that there are more. */
+  open?: boolean;
   from: number;
   size: number;
   total: number;
@@ -146,7 +150,7 @@ export function Pager({
       <button type="button" disabled={from === 0} onClick={() => onMove(from - size)}>
         Previous page
       </button>
-      <span class="faint">{`${from + 1} to ${Math.min(total, from + size)} of ${total}`}</span>
+      <span class="faint">{`${from + 1} to ${Math.min(total, from + size)} ${open ? "" : ` of ${total}`}`}</span>
       <button type="button" disabled={from + size >= total} onClick={() => onMove(from + size)}>
         Next page
       </button>

@@ -105,12 +105,11 @@ export function ReviewSummary({ review: { gain, holdout, guards, workloads } }: 
 
 /** The merges, and the command that applies those that are ticked. */
 export function Merges({
-  review: { run_id, merges },
+  review: { run_id, merges, reverted: gone },
   ticked,
   setTicked,
   ...parts
 }: Parts & { review: ReviewPage; ticked: string[]; setTicked(names: string[]): void }): JSX.Element {
-  const gone = merges.filter(({ reverted }) => reverted !== null).map(({ name }) => name);
   const chosen = ticked
     .filter((name) => !gone.includes(name))
     .sort((one, other) => one.localeCompare(other, "en", { numeric: true }));

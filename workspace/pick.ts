@@ -40,20 +40,24 @@ export class PickConflict extends Refusal {
   }
 }
 
-async function usersIdentity(root: string): Promise<Env> {
+export async function usersIdentity(root: string): Promise<Env> {
   const env: Env = {};
   for (const who of ["AUTHOR", "COMMITTER"]) {
     const [, name, email] = /^(.*) <(.*)>/.exec((await userGit(root).ask(["var", `GIT_${who}_IDENT`])) ?? "") ?? [];
     if (!name)
       throw new Refusal(
-        "Nothing was applied: Git does not know your name. Set it with git config user.name and user.email.",
+        "Nothing was done: Git does not know your name. Set it with git config user.name and user.email.",
       );
     Object.assign(env, { [`GIT_${who}_NAME`]: name, [`GIT_${who}_EMAIL`]: email });
   }
   return env;
 }
 
-async function stack(git: Git, base: string, picks: ChosenMerge[]): Promise<{ commit: string; used: ChosenMerge[] }> {
+export async function stackPicks(
+  git: Git,
+  base: string,
+  picks: ChosenMerge[],
+): Promise<{ commit: string; used: ChosenMerge[] }> {
   let commit = base;
   const used: ChosenMerge[] = [];
   for (const pick of picks) {
@@ -92,7 +96,7 @@ export async function pickOnto(
 ): Promise<Picked> {
   const plain = new Git(scratch);
   const start = await snapshotBeside(scratch, repo, workspace, outside);
-  const { commit: end, used } = await stack(plain, start.commit, picks);
+  const { commit: end, used } = await stackPicks(plain, start.commit, picks);
   const tip = workspace.git ? await userGit(workspace.root).resolve("HEAD^{commit}") : undefined;
   if (!tip || used.length === 0) return { start, end, used };
 
@@ -105,7 +109,7 @@ export async function pickOnto(
       `Nothing was applied: you have uncommitted changes in ${listSome(clashes)}. Commit them, and try again.`,
     );
   const git = plain.with({ env: await usersIdentity(workspace.root) });
-  const { commit } = await stack(git, tip, used);
+  const { commit } = await stackPicks(git, tip, used);
   return {
     start,
     end,

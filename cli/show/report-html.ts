@@ -10,8 +10,8 @@ import type { ReviewedMerge } from "../../run/views/review.ts";
 import { reviewOf } from "../../run/views/review.ts";
 import { escapeHtml } from "../../text/words.ts";
 import { jsonText } from "../output.ts";
-import type { ReportTable } from "./report-documents.ts";
-import { summaryOf, tablesOf } from "./report-documents.ts";
+import { pageHtml, tableHtml } from "./html.ts";
+import { summaryOf, tablesOf } from "./report-tables.ts";
 
 // The report as one HTML file, which asks for nothing else.
 
@@ -35,12 +35,6 @@ function embedded(data: unknown): string {
   return jsonText(data).replaceAll("<", "\\u003c");
 }
 
-function tableHtml({ title, rows: [head = [], ...body] }: ReportTable): string {
-  const cell = (text: string, column: number): string => `<td data-label="${head[column]}">${escapeHtml(text)}</td>`;
-  const rows = body.map((cells) => `<tr>${cells.map(cell).join("")}</tr>`).join("");
-  return `<section class="card"><h2>${title}</h2><table class="stacks"><thead><tr>${head.map((name) => `<th>${name}</th>`).join("")}</tr></thead><tbody>${rows}</tbody></table></section>`;
-}
-
 export async function reportHtml(state: State, report: RunReport, marks: ChartPoint[], git: Git): Promise<string> {
   const scores = marks.filter(({ kind }) => kind === "main" || kind === "candidate");
   const lanes = [...new Set([...report.lanes.map(({ name }) => name), ...scores.map(({ lane }) => lane)])].filter(
@@ -53,17 +47,29 @@ export async function reportHtml(state: State, report: RunReport, marks: ChartPo
     review: { ...review, merges, total: review.merges.length },
     diffs: await withDiffs(git, merges),
   };
-  const [css, script] = ["app.css", "report.js"].map((name) => readFileSync(bundled("web", name), "utf8"));
-  const title = `pfc run ${escapeHtml(report.run_id)}`;
-  return [
-    '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
-    `<title>${title}</title><link rel="icon" href="data:,"><style>${css}</style>`,
-    `<body><main><h1>${title}</h1>`,
-    ...summaryOf(report).map((line) => `<p>${escapeHtml(line)}</p>`),
-    '<div id="review"></div>',
-    ...tablesOf(report).map(tableHtml),
-    `</main><script id="data" type="application/json">${embedded(data)}</script>`,
-    // The highlighter's own source has the start of an HTML comment in it.
-    `<script>${script?.replaceAll("<!--", "\\x3c!--")}</script></body></html>`,
-  ].join("\n");
+  const script = readFileSync(bundled("web", "report.js"), "utf8");
+  // The review has its merges in full, so the table keeps only those that it had no room for.
+  const rest = report.merges.filter(({ commit }) => !merges.some((one) => one.commit === commit));
+  const next = {
+    title: "Next",
+    rows: [
+      ["To", "Run"],
+      ...report.commands
+        .filter(({ purpose }) => purpose !== "Verify")
+        .map(({ purpose, command }) => [purpose, command]),
+    ],
+  };
+  return pageHtml(
+    `pfc run ${report.run_id}`,
+    [
+      ...summaryOf(report).map((line) => `<p>${escapeHtml(line)}</p>`),
+      '<div id="review"></div>',
+      ...[...tablesOf({ ...report, merges: rest }), next].map(tableHtml),
+    ],
+    [
+      `<script id="data" type="application/json">${embedded(data)}</script>`,
+      // The highlighter's own source has the start of an HTML comment in it.
+      `<script>${script.replaceAll("<!--", "\\x3c!--")}</script>`,
+    ],
+  );
 }

@@ -49,13 +49,11 @@ export function spendingLine({ elapsed_ms, cost_usd, cost_unknown, budget }: Sta
 
 export function statusText(status: Status): string {
   const { run_id, flow, state, message, url, lanes, prs, workers, warnings } = status;
-  const note =
-    state === "crashed"
-      ? `Its server died. Carry on with: pfc ${lanes.length > 0 ? "run" : "serve"} --resume ${run_id}`
-      : oneLine(message ?? "");
+  const needs = status.attention.map(({ text }) => text);
   const blocks = [
+    needs.map((text) => `Needs you: ${text}`).join("\n"),
     [
-      `Run ${run_id} (${flow}): ${state}. ${note}`.trim(),
+      `Run ${run_id} (${status.label ? `${oneLine(status.label)}, ` : ""}${flow}): ${state}. ${oneLine(message ?? "")}`.trim(),
       url,
       scoreLine(status),
       holdoutLine(status),
@@ -80,7 +78,10 @@ export function statusText(status: Status): string {
     table(
       workers.map(({ name, jobs, running }) => ["worker", oneLine(name), jobs.join(","), running.join(" ") || "idle"]),
     ),
-    warnings.map((warning) => `Warning: ${warning}`).join("\n"),
+    warnings
+      .filter((warning) => !needs.includes(warning))
+      .map((warning) => `Warning: ${warning}`)
+      .join("\n"),
   ];
   return blocks.filter(Boolean).join("\n\n");
 }

@@ -61,6 +61,9 @@ export function readLayers(options: SettingOptions, earlier?: Layers): Layers {
 }
 
 export function flatten({ file, flags }: Layers): Given[] {
-  const redis = secret("PFC_REDIS_URL");
-  return [...file, ...(redis ? [{ path: ["redis"], value: redis, source: "PFC_REDIS_URL" }] : []), ...flags];
+  const secrets = Object.entries({ redis: "PFC_REDIS_URL", notify: "PFC_NOTIFY" } as const).flatMap(([key, source]) => {
+    const value = secret(source);
+    return value ? [{ path: [key], value, source }] : [];
+  });
+  return [...file, ...secrets, ...flags];
 }

@@ -81,10 +81,14 @@ export const auditReducers: Reducers = {
 
   audit_decided(state, { lanes }): void {
     for (const verdict of lanes) withLane(state, verdict.lane, (lane) => applyVerdict(state, lane, verdict));
+    state.abandoned = undefined;
     closeAudit(state);
   },
 
-  audit_abandoned: closeAudit,
+  audit_abandoned(state, { audit, reason }): void {
+    state.abandoned = { audit, reason };
+    closeAudit(state);
+  },
 
   deliverable_refused(state, { lane, deliverable, reason }): void {
     tell(state, lane, `Deliverable ${deliverable} was refused: ${reason}`);

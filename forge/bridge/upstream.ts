@@ -80,6 +80,7 @@ export class Upstream {
     private readonly central: Git,
     private readonly lfs: boolean,
     closed: AbortSignal,
+    private readonly token: () => string = () => bridgeSecrets().token,
   ) {
     const { kind, url, repo, api_url } = settings;
     const usual =
@@ -93,7 +94,7 @@ export class Upstream {
         await delay(this.quietUntil - performance.now(), undefined, { signal: closed });
       closed.throwIfAborted();
       // Octokit's inner hooks keep a reference to `options`, so it must be changed and not copied.
-      options.headers.authorization = `token ${bridgeSecrets().token}`;
+      options.headers.authorization = `token ${token()}`;
       options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT_MS) };
       try {
         return await request(options);
@@ -109,7 +110,7 @@ export class Upstream {
   get git(): Git {
     const lfs = this.lfs && { ...LFS_CONFIG, "lfs.url": `${this.gitUrl}/info/lfs` };
     return this.central.with({
-      config: { ...forgeConfig(this.gitUrl, bridgeSecrets().token), ...lfs, "fetch.fsckObjects": "true" },
+      config: { ...forgeConfig(this.gitUrl, this.token()), ...lfs, "fetch.fsckObjects": "true" },
     });
   }
 
@@ -193,6 +194,18 @@ export class Upstream {
 
   async openPull(data: { head: string; base: string; title: string; body: string }): Promise<void> {
     await this.call("POST", "/pulls", z.unknown(), data);
+  }
+
+  /** Opens the pull request of the branch `head`, or brings its words up to date. Returns its address. */
+  async keepPull({ head, base, ...words }: Parameters<Upstream["openPull"]>[0]): Promise<string> {
+    const earlier = (await this.openPulls()).find(
+      (pull) => pull.head.ref === head && pull.head.repo?.id === pull.base.repo?.id,
+    );
+    const Answer = z.object({ html_url: z.string() });
+    const { html_url } = await (earlier
+      ? this.call("PATCH", `/pulls/${earlier.number}`, Answer, words)
+      : this.call("POST", "/pulls", Answer, { head, base, ...words }));
+    return html_url;
   }
 
   /** Gitea gives this list no link to its next page, and may drop entries from any page, so only an empty one ends it. */

@@ -8,7 +8,7 @@ import type { Runtime } from "../../run/store/runtime.ts";
 import { cautions } from "../../run/views/headlines.ts";
 import { mergesOf } from "../../run/views/merges.ts";
 import { pairsOf } from "../../run/views/review.ts";
-import { pullStatus } from "../../run/views/status.ts";
+import { outcomeOf, pullStatus } from "../../run/views/status.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
 import { workloadsOf } from "../../run/views/workloads.ts";
 import { gain, scoreBefore, showGain } from "../../score/gain.ts";
@@ -19,7 +19,8 @@ import { oneLine, printable } from "../../text/words.ts";
 
 const SHOWN_BYTES = 300_000;
 
-function gainOf(state: State, pr: PullRequest): { gain: number; gain_text: string } {
+/** `gain` is a share of the score before, as `gain_text` shows it. */
+function shownGain(state: State, pr: PullRequest): { gain: number; gain_text: string } {
   const goal = state.policy?.goal ?? "max";
   const { score = null, verdict } = state.receipts.get(pr.receipt ?? "") ?? {};
   const { measurement, base = null } = state.tried.get(pr.tree) ?? {};
@@ -27,13 +28,14 @@ function gainOf(state: State, pr: PullRequest): { gain: number; gain_text: strin
     verdict && score !== null ? [score, scoreBefore(goal, score, verdict.gain)] : [measurement?.score ?? null, base];
   return own === null || before === null
     ? { gain: -Number.MAX_VALUE, gain_text: "" }
-    : { gain: gain(goal, own, before), gain_text: showGain(goal, own, before) };
+    : { gain: gain(goal, own, before) / Math.abs(before || 1), gain_text: showGain(goal, own, before) };
 }
 
-export function pullList(state: State, { state: wanted, lane, sort, from }: PullQuery): PullList {
+export function pullList(state: State, { state: wanted, outcome, lane, sort, from }: PullQuery): PullList {
   const rows = state.prs
     .filter((pr) => (!wanted || pr.state === wanted) && (!lane || pr.lane === lane))
-    .map((pr) => ({ pr, ...gainOf(state, pr) }))
+    .filter((pr) => !outcome || outcomeOf(state, pr) === outcome)
+    .map((pr) => ({ pr, ...shownGain(state, pr) }))
     .reverse();
   if (sort === "gain") rows.sort((one, other) => Math.sign(other.gain - one.gain));
   return {
@@ -79,7 +81,14 @@ export async function measurementView(run: Runtime, seq: number): Promise<Measur
   const measured = state.measurements.find((one) => one.seq === seq);
   if (!measured) throw new NotFound("There is no such measurement.");
   const { commit, receipt, failure, against_commit } = measured;
-  const pr = state.prs.findLast((one) => one.commit === commit || one.receipt === receipt);
+  // A merge that is measured has a commit of its own, so the trees tell whose it is.
+  const treesOf = (one: PullRequest): unknown[] => [
+    ...[one.tree, state.receipts.get(one.receipt ?? "")?.tree, state.tried.get(one.tree)?.measurement.tree],
+    ...[...(state.ready.get(one.lane)?.cars.values() ?? [])].map(({ merged }) => one.state === "ready" && merged.tree),
+  ];
+  const pr = state.prs.findLast(
+    (one) => one.receipt === receipt || (measured.lane === one.lane && treesOf(one).includes(measured.tree)),
+  );
   const base = against_commit ?? (state.moves.findLast((move) => move.seq < seq) ?? state.baseline).commit;
   const title =
     commit === state.baseline.commit

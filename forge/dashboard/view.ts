@@ -22,6 +22,12 @@ export function viewOf(
   const going = status.state === "running" || status.state === "stopping";
   const evaluations = going ? [...state.evaluations.values()] : [];
   const running = evaluations.filter((one) => one.running);
+  // The merge train asks for no more evaluations than there are slots.
+  const unasked = live.line.filter(
+    ({ pr, waits_for }) =>
+      (waits_for === "slot" || waits_for === "ahead") &&
+      !evaluations.some(({ work }) => work === state.prs[pr - 1]?.tree),
+  );
   return {
     seq: points.seq,
     can_act: caller.role === "owner" && going,
@@ -37,7 +43,7 @@ export function viewOf(
         lane,
         ms: Math.max(0, status.elapsed_ms - since),
       })),
-      waiting: evaluations.length - running.length,
+      waiting: evaluations.length - running.length + unasked.length,
     },
     metrics: Object.keys(findingsOf(state).at(-1)?.metrics ?? allMetrics(state.baseline.measurement)),
     marks: points.all.slice(points.all.findLastIndex(({ seq }) => seq <= after) + 1),

@@ -39,13 +39,13 @@ const REPOSITORY_CONFIG = `[core]
 	pruneExpire = never
 `;
 
-/** Settings as the journal keeps them. Viewers read it, and a Redis URL or an agent's variables may hold a key. */
+/** Settings as the journal keeps them. Viewers read it, and a URL or an agent's variables may hold a key. */
 export function withoutSecrets(settings: Settings): Settings {
   const acp = Object.entries(settings.acp).map(([name, agent]) => [
     name,
     { ...agent, env: Object.fromEntries(Object.keys(agent.env).map((variable) => [variable, ""])) },
   ]);
-  return { ...settings, redis: undefined, acp: Object.fromEntries(acp) };
+  return { ...settings, redis: undefined, notify: [], acp: Object.fromEntries(acp) };
 }
 
 async function fill(folder: RunFolder, workspace: Workspace, { follows, ...start }: Start): Promise<void> {

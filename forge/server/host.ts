@@ -70,6 +70,8 @@ export function takeRun(folder: RunFolder, listener: Listener): RunLock {
 export class Host {
   readonly engine: Engine;
   readonly exports: Exports;
+  /** Those of parts that the command has added. */
+  warnings: () => string[] = () => [];
   private readonly tokens: Tokens;
   private readonly streams = new ViewStreams();
   private bridge: Bridge | undefined;
@@ -110,7 +112,7 @@ export class Host {
     const { workers, warnings } = engine.workers.view();
     if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
     if (this.problem) warnings.push(this.problem);
-    warnings.push(...(this.bridge?.warnings() ?? []));
+    warnings.push(...(this.bridge?.warnings() ?? []), ...this.warnings());
     const lives = engine.loop.lives();
     warnings.push(...slowRuns(run.state, lives));
     const evaluations = evaluationsUnderWay(run.state, lives, run.now());

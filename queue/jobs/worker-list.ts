@@ -2,6 +2,7 @@ import type { Presence } from "../../api/worker-routes.ts";
 import { PRESENCE_MS } from "../../api/worker-routes.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { NO_WORKER } from "../../run/views/attention.ts";
 import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { slotCount } from "../../settings/settings.ts";
 import { count } from "../../text/words.ts";
@@ -43,7 +44,7 @@ export class WorkerList {
       const waiting = this.loop.waiting().filter(({ queue }) => queue === kind).length;
       const unserved = waiting > 0 && !workers.some(({ jobs }) => jobs.includes(kind));
       return unserved
-        ? [`No worker takes ${kind} jobs, with ${count(waiting, "job")} waiting. Start one: pfc worker --jobs ${kind}`]
+        ? [`${NO_WORKER} ${kind} jobs, with ${count(waiting, "job")} waiting. Start one: pfc worker --jobs ${kind}`]
         : [];
     });
     return { workers, warnings };

@@ -1,5 +1,6 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Candidate, Car, RefusalCause } from "../../run/events.ts";
+import { undecidedText } from "../../run/fold/ideas.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import { noiseOf } from "../../run/noise.ts";
 import type { Attempts, Measurement, MergeReview, Queued, State } from "../../run/state.ts";
@@ -24,7 +25,7 @@ function explain(prospect: Known): string {
   if (prospect.is === "barred") return prospect.obstacle.text;
   if (prospect.is === "unmeasured") return `has no score, because ${prospect.reason}`;
   if (prospect.is === "judged" && prospect.verdict.outcome === "undecided")
-    return `is undecided, which says nothing against the idea: ${prospect.verdict.reason}. Submit it again to go on from these samples.`;
+    return undecidedText(prospect.verdict.reason);
   return prospect.is === "failed"
     ? `has no score: ${prospect.measurement.failure?.detail}`
     : `is no improvement: ${prospect.verdict.reason}`;

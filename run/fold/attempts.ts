@@ -41,7 +41,7 @@ function holdAgent(state: State, attempts: Attempts, session: Session, { cause }
   const held =
     cause === "spent" ? `The provider of ${session.agent} is spent: ${clip(error, 500)}` : `${session.agent}: ${error}`;
   for (const record of cause === "spent" ? sharingProvider(state, session.role) : [recordOf(state, session.agent)])
-    record.held = held;
+    record.held = { code: cause === "spent" ? "provider_spent" : "wrong_model", text: held };
   const lane = state.lanes.get(session.lane ?? "");
   if (session.purpose === "plan") state.agentFailure = held;
   else if (!lane) Object.assign(attempts, { failures: attempts.failures + 1, error: held });

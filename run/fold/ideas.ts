@@ -56,10 +56,27 @@ export function noteLoser(state: State, name: string, score: number, base: numbe
   Object.assign(lane, { bestLoser: own }, best && { quietTurns: 0, progressAt: state.seq });
 }
 
+/** Idle slots go on with an undecided pull request, and it then shows their latest figures. */
+function updateUndecided(
+  { undecided, seq }: State,
+  { verdict, receipt, score }: Measurement,
+  request: Evaluation,
+): void {
+  for (const { pr } of undecided.values()) {
+    if (pr.tree !== request.work || pr.state !== "refused" || verdict?.outcome !== "undecided") continue;
+    Object.assign(pr, { seq, receipt, score, reason: `it ${undecidedText(verdict.reason)}` });
+  }
+}
+
+export function undecidedText(figures: string): string {
+  return `is undecided, which says nothing against the idea: ${figures}. Submit it again to go on from these samples.`;
+}
+
 export function rememberIdea(state: State, measurement: Measurement, request: Evaluation | undefined): void {
   const { policy, main, ideas } = state;
   if (!policy || !request?.lane || measurement.tree === main.tree) return;
   const { lane, change, command } = request;
+  if (isTrains(request)) updateUndecided(state, measurement, request);
   // The merge train's measurements belong to their pull requests.
   if (!change && isTrains(request)) return;
   const commit = change?.commit ?? measurement.commit;

@@ -67,6 +67,10 @@ export const runReducers: Reducers = {
     if (state.review) state.review.cutShort = 0;
   },
 
+  notified({ notified }, { target, keys }): void {
+    for (const key of keys) notified.add(`${target} ${key}`);
+  },
+
   artifact_stored({ artifacts }, event): void {
     const about = event.about ?? artifacts.get(event.id)?.about;
     artifacts.delete(event.id);

@@ -51,6 +51,8 @@ export const Question = z.object({
   show: text,
   best: text,
   limit: z.coerce.number("must be a whole number from 1 to 100").int().min(1).max(100).optional(),
+  /** How many of a search's entries to leave out at the start. */
+  from: z.coerce.number().int().min(0).max(100_000).optional(),
 });
 export type Question = z.infer<typeof Question>;
 

@@ -64,7 +64,8 @@ function distinct<T extends HistoryEntry>(entries: T[]): T[] {
 
 /** The most relevant entries or, with no words, the latest. */
 export function search(index: IndexFile, question: Question): Found {
-  const { limit = USUAL_LIMIT } = question;
+  const { from = 0, limit: size = USUAL_LIMIT } = question;
+  const limit = from + size;
 
   const [words, filters, enough] = [wordsOf(question.words ?? ""), filtersOf(question), 2 * limit + 2];
   const found =
@@ -76,7 +77,7 @@ export function search(index: IndexFile, question: Question): Found {
   const decided = (entry: HistoryEntry): HistoryEntry =>
     (entry.kind === "commit" && filters.length === 0 && pullOf(index, entry.commit ?? "")) || entry;
   const entries = distinct(found.map(decided));
-  return { entries: entries.slice(0, limit), more: entries.length > limit };
+  return { entries: entries.slice(from, limit), more: entries.length > limit };
 }
 
 /** Takes `#4`, `4` and `pr-4` alike, and any start of a commit's id. */

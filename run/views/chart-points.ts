@@ -122,7 +122,8 @@ export class ChartPoints {
         }
         if (event.verdict?.improves) this.noise.set(event.receipt, deviation(samples));
         if (kind === "measurement" && score !== null && !reuses && !event.continues)
-          this.all.push({ kind: "candidate", ...now, lane, score });
+          // It may be submitted only later, so its page finds the pull request.
+          this.all.push({ kind: "candidate", ...now, page: `${now.page}/pr`, lane, score });
         break;
       }
       case "main_moved":

@@ -56,6 +56,7 @@ export function headlines(report: RunReport): string[] {
   return [
     `Run ${run_id} (${flow}) ${state === "ended" || state === "crashed" ? "has" : "is"} ${state}. ${oneLine(message?.split("\n")[0] ?? "")}`.trim(),
     ...(gain_text ? [scoreHeadline(report)] : []),
+    ...report.attention.filter(({ code }) => code === "no_gain" || code === "provider_spent").map(({ text }) => text),
     ...(holdout ? [holdout] : []),
     ...report.guards.map(
       ({ guard, holds, text }) => `Guard ${oneLine(guard)} ${holds ? "holds" : "is broken"}: ${oneLine(text)}.`,

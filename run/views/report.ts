@@ -121,6 +121,7 @@ function commandsOf(state: State, folder: RunFolder, winner: string | undefined)
     (state.flow.result === "branches" && winner);
   return [
     ...(applies ? [{ purpose: "Apply", command: `pfc apply --run ${id}` }] : []),
+    ...(moves.length > 0 && state.workspace.git ? [{ purpose: "Publish", command: `pfc publish --run ${id}` }] : []),
     ...(measurementOfMain(state)?.for_owner?.outputs
       ? [{ purpose: "Outputs", command: `pfc outputs main --run ${id} -o outputs` }]
       : []),

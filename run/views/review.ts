@@ -41,6 +41,8 @@ export interface OwnersReview {
   holdout: string | null;
   guards: Status["guards"];
   workloads: Workloads;
+  /** The names of all that were reverted, since a page has only some of the merges. */
+  reverted: string[];
   /** The flagged ones that main still has come first. The others follow in the order of landing. */
   merges: ReviewedMerge[];
 }
@@ -74,6 +76,7 @@ export function reviewOf(state: State, report: RunReport): OwnersReview {
     holdout: holdoutLine(report) ?? null,
     guards: report.guards,
     workloads: topWorkloads(report, 50),
+    reverted: merges.filter(({ reverted }) => reverted !== null).map(({ name }) => name),
     merges: merges.sort((one, other) => Number(other.needs_a_look) - Number(one.needs_a_look)),
   };
 }

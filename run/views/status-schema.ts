@@ -17,6 +17,8 @@ export const PullStatus = z.object({
   hypothesis: z.string(),
   commit: z.string(),
   receipt: z.string().nullable(),
+  /** Its state in one word, which may also be `reverted`, `undecided` or `tied`. */
+  outcome: z.string(),
   /** A code for why it was refused. */
   cause: z.string().nullable(),
   /** The owner's reason, once it has been reverted. */
@@ -80,8 +82,23 @@ export const LiveStatus = z.object({
 });
 export type LiveStatus = z.infer<typeof LiveStatus>;
 
+export const Attention = z.object({
+  code: z.enum([
+    ...(["crashed", "lane_held", "provider_spent", "wrong_model", "evaluator_broken"] as const),
+    ...(["guard_broken", "no_worker", "audit_abandoned", "flagged_merge", "no_gain"] as const),
+  ]),
+  text: z.string(),
+  lane: z.string().nullable(),
+});
+export type Attention = z.infer<typeof Attention>;
+
 export const Status = z.object({
   run_id: z.string(),
+  label: z.string().nullable(),
+  /** What needs the owner. */
+  attention: z.array(Attention),
+  /** The agents that fill its roles. */
+  cast: z.array(z.string()),
   flow: z.string(),
   /** Whether the flow has pull requests, and whether it has audits. */
   gated: z.boolean(),

@@ -1,6 +1,7 @@
 import type { Revision } from "../../receipts/statement.ts";
 import { gain } from "../../score/gain.ts";
 import { judgeGuards } from "../../score/guards.ts";
+import { showAgent } from "../../settings/agents.ts";
 import { milliseconds, showMoment } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
 import { briefly, statusesOf } from "../checks.ts";
@@ -9,7 +10,9 @@ import { guardFactsOfMain } from "../judging.ts";
 import { ideaOf, isResting, lacksCost, measurementOf, missionOf, outputOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
+import { needsOf } from "./attention.ts";
 import { standingFlags } from "./evidence.ts";
+import { isUnsettled } from "./losers.ts";
 import { confirmedOf, overallGain } from "./overall-gain.ts";
 import type { InLine, LaneStatus, LiveStatus, PullDetails, PullStatus, Status } from "./status-schema.ts";
 import { forLanes, WORKLOADS_SHOWN, workloadsOf } from "./workloads.ts";
@@ -25,6 +28,17 @@ const WAITS: Record<InLine["waits_for"], string> = {
   owner: "the owner's change of main, which goes first",
   decision: "its decision to be recorded",
 };
+
+export function outcomeOf({ removed }: State, { state, cause, reason, landed = "" }: PullRequest): string {
+  if (removed.get(landed)?.how === "reverted") return "reverted";
+  if (state !== "refused") return state;
+  // A refusal's words are all that every format keeps of its verdict.
+  return isUnsettled(cause)
+    ? "undecided"
+    : cause === "worse" && /^[^\n]*, no change/.test(reason ?? "")
+      ? "tied"
+      : state;
+}
 
 export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): PullStatus {
   const { id, lane, branch, reason, title, hypothesis, commit } = pr;
@@ -42,6 +56,7 @@ export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): 
     hypothesis,
     commit,
     receipt: pr.receipt ?? measurementOf(state, pr)?.receipt ?? null,
+    outcome: outcomeOf(state, pr),
     cause: pr.cause ?? null,
     reverted: removal?.how === "reverted" ? removal.reason : null,
     place: waits ? place + 1 : null,
@@ -112,6 +127,9 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
   const running = live.state === "running" || live.state === "stopping";
   return {
     run_id: state.id,
+    label: state.settings.label ?? null,
+    attention: needsOf(state, live).map(({ key: _, ...entry }) => entry),
+    cast: [...new Set(Object.values(state.cast).map(showAgent))],
     flow: state.settings.flow,
     gated: state.flow.gated,
     audited: state.flow.audits ?? false,

@@ -271,6 +271,22 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
   expect(clone.read("second.bin")).toBe("from a lane");
   expect((await clone.pfc("verify")).stdout).toContain("Verified: 2 steps of main");
 
+  // A team that has no bridge gets the result with pfc publish.
+  const teams = world.folder();
+  await teams.sh(`git clone -q ${remote} . && git config user.name Owner && git config user.email owner@example.com`);
+  const plain = await Forge.on(teams);
+  const bo = await plain.lane("bo");
+  for (const [cost, gain] of [
+    [70, "10% better"],
+    [40, "20% better"],
+  ]) {
+    await bo.fresh().propose({ "b.cost": `${cost}\n` });
+    const { json } = await teams.start([...world.pfc, "publish", "--json"], { env: { GITEA_TOKEN: token } }).exited;
+    const own = (await api(`${repo}/pulls?state=open`)).filter(({ head }) => head.ref === json.branch);
+    expect(own).toMatchObject([{ html_url: json.url, body: expect.stringContaining(`${gain}`) }]);
+  }
+  await plain.server.stop();
+
   // A stranger's fork runs nothing until a writer labels it.
   await api("/admin/users", {
     username: "stranger",

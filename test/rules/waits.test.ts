@@ -18,6 +18,10 @@ test.for([
   ],
   ["Failed to authenticate: OAuth session expired and could not be refreshed", "login_expired"],
   ["401 Bad key", "login_failed"],
+  ["You hit your spend cap set in your workspace.", "spent"],
+  ["Credit balance is too low", "spent"],
+  ["429 You exceeded your current quota, please check your plan and billing details.", "spent"],
+  ["429 You exceeded your current quota, please check your plan and billing details. Please retry in 20s.", "limit"],
   ["Prompt is too long: 500 tokens over", "failed"],
 ])("%s: %s", ([message, meaning]) => {
   const { hitch, outcome } = answerForError(message);
@@ -120,7 +124,45 @@ test.for<[any, number, string?]>([
   ["prompt", 30, "partial"],
   ["total", 20],
 ])("tokens for each %s, with a cancelled prompt between two", ([reports, usd, shortfall]) => {
-  const meter = new AcpMeter(reports, ({ input }) => input);
+  const meter = new AcpMeter({ reports }, ({ input }) => input);
   for (const usage of [{ inputTokens: 10 }, undefined, { inputTokens: 20 }]) meter.notePrompt(usage, 2);
   expect([meter.total, meter.shortfall(true)]).toEqual([usd, shortfall]);
+});
+
+test("paid turns that leave nothing wait ever longer, and five in a row hold the lane", () => {
+  const run = new Sessions().play();
+  expect([run.playOut({ usd: 1 }), run.now >= 70_000]).toEqual([5, true]);
+  expect(run.state.lanes.get("lane-1").held).toContain("5 paid turns in a row left no commit");
+});
+
+test("a turn is not empty if it was free or measured something, or where lanes only read, if it took its time", () => {
+  const measuring = new Sessions().play();
+  for (let turn = 0; turn < 8; turn++) {
+    const session = measuring.start();
+    measuring.measure("An idea", 320).end(session, { usd: 1 });
+  }
+  const [free, reading, hasty] = ["", "flow=chase", "flow=chase"].map((pairs) => new Sessions(pairs).play());
+  const played = [free.playOut({}, 8), reading.playOut({ usd: 1, ms: 120_000 }, 8), hasty.playOut({ usd: 1 }, 8)];
+  expect([measuring.state.lanes.get("lane-1").held, ...played]).toEqual([undefined, 8, 8, 5]);
+});
+
+test("with one of two providers limited for the whole night, a lane takes nearly as many turns", () => {
+  const [usual, limited] = [false, true].map((limit) => {
+    const run = new Sessions(
+      "agents=lane_1_actor_a=claude/one,agents=lane_1_actor_b=codex/two,budget.duration=8h",
+    ).play();
+    for (let session = run.start(); session; session = run.start())
+      run.end(session, limit && session.agent.startsWith("claude") ? answerForError("usage limit") : { ms: 600_000 });
+    return run.state.lanes.get("lane-1").turns;
+  });
+  expect([usual, limited]).toEqual([48, 48]);
+});
+
+test("a spent provider holds its lane with that cause, counts no failure, and is tried again after a release", () => {
+  const run = new Sessions().play().play(answerForError("out of credits"));
+  expect([run.start(), run.state.lanes.get("lane-1")]).toMatchObject([
+    undefined,
+    { failures: 0, turns: 0, held: expect.stringContaining("is spent: out of credits") },
+  ]);
+  expect(run.resume().start().purpose).toBe("turn");
 });

@@ -231,11 +231,15 @@ export class GitHub {
       case "repos/create-commit-status":
         this.statuses.push({ sha: last, ...body });
         return example;
+      case "pulls/update":
+        Object.assign(this.pulls[Number(last) - 1], body);
+        return example;
       case "pulls/create":
         this.pulls.push({
           number: this.pulls.length + 1,
           author: "pfc",
           ref: body.head,
+          body: body.body,
           sha: this.branch(body.head),
           labels: [],
         });

@@ -109,9 +109,16 @@ function pointAt(plot: uPlot, { marks, over }: ChartData, hidden: Set<string>): 
   const { left = -99, top = -99 } = plot.cursor;
   const shown = scorePoints(marks).filter(({ kind, lane }) => !hidden.has(kind === "main" ? kind : lane));
   const height = (point: ScorePoint): number => plot.valToPos(point.score, "y") - top;
+  const steps = shown.filter(({ kind }) => kind === "main");
+  const before = new Map(steps.map((point, at) => [point, steps[at - 1] ?? point]));
+  // A step of main is its whole drop, from the score before it.
+  const gap = (point: ScorePoint): number => {
+    const ends = [height(point), height(before.get(point) ?? point)];
+    return Math.max(0, Math.min(...ends), -Math.max(...ends));
+  };
   // A merge and its measurement lie on one spot, and the merge says more.
   const distance = (point: ScorePoint): number =>
-    Math.hypot(plot.valToPos(point[over], "x") - left, height(point)) - (point.kind === "main" ? 2 : 0);
+    Math.hypot(plot.valToPos(point[over], "x") - left, gap(point)) - (point.kind === "main" ? 2 : 0);
   const [near] = shown
     .filter((point) => distance(point) < REACH_PX)
     .sort((one, other) => distance(one) - distance(other));

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { AuditRow, Evidence, View } from "../../api/view-routes.ts";
 import { missionGiven } from "../../run/mission-given.ts";
+import { useAction } from "../actions.ts";
 import { DiffText } from "../diff.tsx";
 import { Card, Empty, Facts, Fold, Loaded, Tag, Text } from "../parts.tsx";
 import { useData } from "../server.ts";
@@ -43,10 +44,19 @@ function Verdicts({
   );
 }
 
-export function AuditsPage({ view: { audits, integrations } }: { view: View }): JSX.Element {
+export function AuditsPage({ view: { audits, integrations, can_act } }: { view: View }): JSX.Element {
+  const { said, act } = useAction();
   return (
     <>
       <h1 tabIndex={-1}>Audits</h1>
+      {can_act && (
+        <div class="bar">
+          <button type="button" onClick={(event) => act(event, "/review", { lanes: [] })}>
+            Ask for an audit of every lane
+          </button>
+          <output class="faint">{said}</output>
+        </div>
+      )}
       <Card title="Integration queue">
         {integrations.length === 0 && <Empty>No deliverable has been accepted for lane 1.</Empty>}
         {integrations.map(({ deliverable: { id, title, integration_notes }, priority, state, reason }) => (

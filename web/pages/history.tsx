@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { View } from "../../api/view-routes.ts";
 import type { Found, HistoryEntry } from "../../run/history/schema.ts";
 import { showScore } from "../../score/gain.ts";
 import { LoadedDiff } from "../diff.tsx";
-import { Card, Empty, Facts, Fold, Loaded, Select, Tag } from "../parts.tsx";
+import { useKept } from "../kept.ts";
+import { Card, Empty, Facts, Fold, Loaded, Pager, Select, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
 
 const OUTCOME_CHOICES = [
@@ -16,12 +17,14 @@ const OUTCOME_CHOICES = [
   ["no_result", "dead end"],
 ];
 
+const SIZE = 30;
+
 function Result({ entry }: { entry: HistoryEntry }): JSX.Element {
   const { id, lane, outcome, title, score, other_policy, verdict, details, files, base, commit } = entry;
   return (
     <article class="entry">
       <h3>
-        {title} <Tag state={outcome} />
+        {/^pr-\d+$/.test(id) ? <a href={`#/prs/${id.slice(3)}`}>{title}</a> : title} <Tag state={outcome} />
       </h3>
       <p class="faint">{`${id}, from ${lane}${score === null ? "" : `, score ${showScore(score)}`}${other_policy && score !== null ? " under another policy" : ""}`}</p>
       <Facts rows={[["Verdict", verdict], ...Object.entries(details), ["Files", files.join(", ")]]} />
@@ -31,10 +34,13 @@ function Result({ entry }: { entry: HistoryEntry }): JSX.Element {
 }
 
 export function HistoryPage({ view: { status } }: { view: View }): JSX.Element {
-  const [typed, setTyped] = useState("");
-  const [question, setQuestion] = useState({ words: "", lane: "", outcome: "", limit: "30" });
-  const found = useData<Found>(`/history?${new URLSearchParams(question)}`, `${status.state} ${status.main.commit}`);
-  const ask = (change: object): void => setQuestion({ ...question, words: typed, ...change });
+  const [question, setQuestion] = useKept("question", { words: "", lane: "", outcome: "", from: "0" });
+  const [typed, setTyped] = useState(question.words);
+  // Each search makes a new question, so the same words are asked again too.
+  const version = useMemo(() => ({}), [question, status.state, status.main.commit]);
+  const found = useData<Found>(`/history?${new URLSearchParams({ ...question, limit: `${SIZE}` })}`, version);
+  const ask = (change: object): void => setQuestion({ ...question, words: typed, from: "0", ...change });
+  const from = Number(question.from);
   const submit = (event: Event): void => {
     event.preventDefault();
     ask({});
@@ -72,11 +78,14 @@ export function HistoryPage({ view: { status } }: { view: View }): JSX.Element {
               {entries.map((entry) => (
                 <Result key={entry.id} entry={entry} />
               ))}
-              <Empty>
-                {entries.length === 0
-                  ? "The history has nothing like that."
-                  : more && "There are more. Add words, or a filter."}
-              </Empty>
+              {entries.length === 0 && <Empty>The history has nothing like that.</Empty>}
+              <Pager
+                from={from}
+                size={SIZE}
+                total={from + entries.length + Number(more)}
+                open={more}
+                onMove={(next) => setQuestion({ ...question, from: `${next}` })}
+              />
             </>
           )}
         </Loaded>

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { PAGE } from "../../api/page-size.ts";
 import type { LaneView, View } from "../../api/view-routes.ts";
 import { Controls } from "../controls.tsx";
+import { useKept } from "../kept.ts";
 import { Log } from "../log.tsx";
 import { Card, Empty, Facts, Loaded, Missing, Pager, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
@@ -41,7 +42,9 @@ function Turn({
 
 export function LanePage({ view, name, session }: { view: View; name: string; session?: string }): JSX.Element {
   const lane = view.status.lanes.find((one) => one.name === name);
-  const [from, setFrom] = useState(0);
+  const [from, setFrom] = useKept("from", 0);
+  // The transcript that the page opened with stays, although its turn ends.
+  const first = useRef<string | undefined>(undefined);
   const loaded = useData<LaneView>(
     lane && `/view/lanes/${name}?from=${from}`,
     `${lane?.session} ${lane?.turns} ${lane?.mission}`,
@@ -55,7 +58,9 @@ export function LanePage({ view, name, session }: { view: View; name: string; se
       </>
     );
   const { mission, turns, older } = loaded.data;
-  const shown = session ?? lane.session ?? turns[0]?.session;
+  const newest = lane.session ?? turns[0]?.session;
+  first.current ??= newest;
+  const shown = session ?? first.current;
   const live = shown === lane.session && lane.state === "working";
   return (
     <>
@@ -78,7 +83,17 @@ export function LanePage({ view, name, session }: { view: View; name: string; se
         )}
       </Card>
       <Controls view={view} lane={name} />
-      <Card title={live ? "Live transcript" : "Transcript"} aside={<span class="faint">{shown}</span>}>
+      <Card
+        title={live ? "Live transcript" : "Transcript"}
+        aside={
+          <>
+            {lane.session && lane.session !== shown && (
+              <a href={`#/lanes/${name}/${lane.session}`}>The turn under way</a>
+            )}
+            <span class="faint">{shown}</span>
+          </>
+        }
+      >
         {shown ? <Log key={shown} job={shown} live={live} /> : <Empty>No turn has started.</Empty>}
       </Card>
       <Card title="Reports">

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import type { MeasurementView, PullView, View } from "../../api/view-routes.ts";
 import { showScore } from "../../score/gain.ts";
 import { PairsPicture } from "../charts/pairs.tsx";
@@ -70,11 +71,15 @@ export function Measured({
   );
 }
 
-export function MeasurementPage({ seq }: { seq: string }): JSX.Element {
+/** With `orPull`, one that belongs to a pull request gives way to that one's page. */
+export function MeasurementPage({ seq, orPull }: { seq: string; orPull: boolean }): JSX.Element {
+  const loaded = useData<MeasurementView>(`/view/measurements/${Number(seq)}`);
+  const pull = orPull && loaded.data?.pr;
+  useEffect(() => void (pull && location.replace(`#/prs/${pull}`)), [pull]);
   return (
     <>
       <h1 tabIndex={-1}>A measurement</h1>
-      <Loaded from={useData<MeasurementView>(`/view/measurements/${Number(seq)}`)}>
+      <Loaded from={loaded}>
         {({ title, pr, failure, ...measured }) => (
           <>
             <Facts

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { Series, View } from "../../api/view-routes.ts";
 import type { ChartPoint } from "../../run/views/chart-points.ts";
-import { showScore } from "../../score/gain.ts";
+import { shortGain, showScore } from "../../score/gain.ts";
 import { dollars, showCost, showDuration } from "../../text/units.ts";
 import type { ChartData } from "../charts/chart.ts";
 import { scorePoints } from "../charts/chart.ts";
@@ -10,7 +10,9 @@ import { laneColour } from "../charts/colours.ts";
 import { ScoreChart } from "../charts/score-chart.tsx";
 import { Timeline, TimelineKey } from "../charts/timeline.tsx";
 import { Controls, Rules } from "../controls.tsx";
+import { useKept } from "../kept.ts";
 import { Card, Empty, Select, Tag } from "../parts.tsx";
+import { scoresOf } from "../scores.ts";
 import { useData } from "../server.ts";
 import { Train } from "../train.tsx";
 import { PullTable } from "./pulls.tsx";
@@ -37,24 +39,10 @@ function Figure({
   );
 }
 
-function Figures({
-  status: {
-    goal,
-    baseline: first,
-    rescored,
-    best: latest,
-    gain_text,
-    confirmed,
-    noisy,
-    elapsed_ms,
-    cost_usd,
-    cost_unknown,
-    budget,
-  },
-}: Pick<View, "status">): JSX.Element {
-  const paired = noisy ? confirmed : null;
-  const [baseline, best] = paired ? [{ score: paired.before }, paired.score] : [rescored ?? first, latest];
-  const gained = gain_text ?? "none yet";
+function Figures({ status }: Pick<View, "status">): JSX.Element {
+  const { goal, rescored, gain_text, elapsed_ms, cost_usd, cost_unknown, budget } = status;
+  const { start, best } = scoresOf(status);
+  const gained = shortGain(gain_text ?? "none yet");
   const against = (used: number, limit: number | null, show: (amount: number) => string): object =>
     limit ? { limit: show(limit), share: used / limit } : {};
   return (
@@ -63,7 +51,7 @@ function Figures({
         <>
           <Figure
             label={rescored ? "When the evaluator changed" : "Baseline"}
-            value={baseline.score === null ? "measuring" : showScore(baseline.score)}
+            value={start === null ? "measuring" : showScore(start)}
           />
           <Figure label={`Best (${goal === "min" ? "lowest" : "highest"})`} value={showScore(best)} />
           <Figure label="Gain" value={gained} tone={gained.includes("better") ? "good" : undefined} />
@@ -103,7 +91,7 @@ function Score({
   overCost: boolean;
   theme: string;
 }): JSX.Element {
-  const [shown, show] = useState("score");
+  const [shown, show] = useKept("shown", "score");
   const path =
     shown === "score"
       ? undefined
@@ -149,7 +137,9 @@ function Score({
   );
 }
 
-function Lanes({ status: { lanes } }: Pick<View, "status">): JSX.Element {
+function Lanes({ status: { lanes, noisy, gated } }: Pick<View, "status">): JSX.Element {
+  // A noisy score from hours ago would stand beside main's as a second best.
+  const scored = !(noisy && gated);
   const names = lanes.map(({ name }) => name);
   return (
     <table>
@@ -159,11 +149,11 @@ function Lanes({ status: { lanes } }: Pick<View, "status">): JSX.Element {
           <th>State</th>
           <th>Mission</th>
           <th class="wide">Turns</th>
-          <th class="wide">Best</th>
+          {scored && <th class="wide">Best</th>}
         </tr>
       </thead>
       <tbody>
-        {lanes.map(({ name, state, mission, activity, turns, best }) => (
+        {lanes.map(({ name, state, mission, idea, activity, turns, best }) => (
           <tr key={name}>
             <td class="tight">
               <span class="dot" style={{ background: laneColour(name, names) }} />
@@ -174,10 +164,11 @@ function Lanes({ status: { lanes } }: Pick<View, "status">): JSX.Element {
             </td>
             <td>
               {mission}
+              {idea && state === "working" && <div>Now on: {idea}</div>}
               <div class={state === "held" ? "bad" : "faint"}>{activity.slice(0, 300)}</div>
             </td>
             <td class="wide">{turns}</td>
-            <td class="wide tight">{best === null ? "" : showScore(best)}</td>
+            {scored && <td class="wide tight">{best === null ? "" : showScore(best)}</td>}
           </tr>
         ))}
       </tbody>
@@ -190,7 +181,7 @@ export function Overview({ view, overCost, theme }: { view: View; overCost: bool
   const lanes = [
     ...new Set([...status.lanes.map(({ name }) => name), ...[...marks, ...unfinished].map(({ lane }) => lane)]),
   ].filter(Boolean);
-  const flagged = new Set(status.flags.map(({ commit }) => commit)).size;
+
   return (
     <>
       {" "}
@@ -198,10 +189,10 @@ export function Overview({ view, overCost, theme }: { view: View; overCost: bool
         {status.task.split("\n")[0]?.replace(/^#+ */, "").slice(0, 200) || "The gate, with no agents"}
       </h1>
       <Figures status={status} />
-      {flagged > 0 && (
-        <p class="notice">
-          <a href="#/review">Review the flagged merges first: {flagged}</a>
-        </p>
+      {/* Above all that grows and shrinks, so that its buttons stay where they are. */}
+      <Controls view={view} />
+      {status.gain_text && status.gain_text !== shortGain(status.gain_text) && (
+        <p class="faint">In full, the gain is {status.gain_text}.</p>
       )}
       {status.goal && <Score view={view} lanes={lanes} overCost={overCost} theme={theme} />}
       {lanes.length > 0 && (
@@ -214,7 +205,7 @@ export function Overview({ view, overCost, theme }: { view: View; overCost: bool
           <Lanes status={status} />
         </Card>
       )}
-      <Train view={view} /> <Controls view={view} /> <Rules view={view} />
+      <Train view={view} /> <Rules view={view} />
       {(pr_count > 0 || status.gated) && (
         <Card title="Latest pull requests" aside={pr_count > 8 && <a href="#/prs">All {pr_count}</a>}>
           {pr_count > 0 ? (

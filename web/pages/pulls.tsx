@@ -1,16 +1,20 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { PAGE } from "../../api/page-size.ts";
 import type { PullList, PullView, View } from "../../api/view-routes.ts";
 import type { CurvePair } from "../../run/views/curves.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
 import { CurvesPicture } from "../charts/curves.tsx";
+import { useKept } from "../kept.ts";
 import { Card, Checks, Empty, Facts, Loaded, Pager, Select, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
 import { Measured } from "./measurement.tsx";
 
-const STATES = [["", "Any state"], ["merged"], ["refused"], ["ready"], ["draft"], ["replaced"], ["closed"]];
+const STATES = [
+  ["", "Any state"],
+  ..."merged reverted undecided tied refused ready draft replaced closed".split(" ").map((word) => [word]),
+];
 const ORDERS = [
   ["latest", "Latest first"],
   ["gain", "Largest gain first"],
@@ -28,7 +32,7 @@ export function PullTable({ prs }: { prs: (PullStatus & { gain_text?: string })[
         </tr>
       </thead>
       <tbody>
-        {prs.map(({ id, title, lane, state, cause, reverted, score, gain_text }) => (
+        {prs.map(({ id, title, lane, outcome, cause, score, gain_text }) => (
           <tr key={id}>
             <td>
               <a href={`#/prs/${id}`}>
@@ -37,8 +41,8 @@ export function PullTable({ prs }: { prs: (PullStatus & { gain_text?: string })[
             </td>
             <td class="wide tight">{lane}</td>
             <td>
-              <Tag state={state} />
-              <div class="faint tight">{reverted === null ? cause : "reverted"}</div>
+              <Tag state={outcome} />
+              <div class="faint tight">{outcome === "refused" && cause}</div>
             </td>
             <td class="tight">
               {score === null ? "" : showScore(score)}
@@ -52,14 +56,14 @@ export function PullTable({ prs }: { prs: (PullStatus & { gain_text?: string })[
 }
 
 export function PullsPage({ view }: { view: View }): JSX.Element {
-  const [query, setQuery] = useState({ state: "", lane: "", sort: "latest", from: "0" });
+  const [query, setQuery] = useKept("query", { outcome: "", lane: "", sort: "latest", from: "0" });
   const list = useData<PullList>(`/view/pulls?${new URLSearchParams(query)}`, view.seq);
   const lanes = useRef<string[]>([]);
   lanes.current = list.data?.lanes ?? lanes.current;
   const ask = (change: object): void => setQuery({ ...query, from: "0", ...change });
   const choices = [
     <Select key="sort" label="Order" value={query.sort} options={ORDERS} onPick={(sort) => ask({ sort })} />,
-    <Select key="state" label="State" value={query.state} options={STATES} onPick={(state) => ask({ state })} />,
+    <Select key="state" label="State" value={query.outcome} options={STATES} onPick={(outcome) => ask({ outcome })} />,
     <Select
       key="lane"
       label="Lane"
@@ -104,17 +108,17 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
   return (
     <>
       <h1 tabIndex={-1}>
-        #{id} {pr?.title} {pr && <Tag state={pr.state} />}
+        #{id} {pr?.title} {pr && <Tag state={pr.outcome} />}
       </h1>
       <Loaded from={shown}>
-        {({ pr: { branch, hypothesis, reason, state, checks }, cautions, ...measured }) => (
+        {({ pr: { branch, hypothesis, reason, state, outcome, checks }, cautions, ...measured }) => (
           <>
             <Card title="Decision">
               <Facts
                 rows={[
                   ["Branch", branch],
                   ["Hypothesis", hypothesis || "None was given."],
-                  [reason ? `Why ${state}` : "Now", reason ?? pending],
+                  [reason ? `Why ${state === "refused" ? outcome : state}` : "Now", reason ?? pending],
                   ["Checks", checks.length > 0 && <Checks key="checks" checks={checks} />],
                   ["Mind", cautions.join("\n")],
                 ]}

@@ -1,51 +1,24 @@
 // `pfc apply --only`: the merges that the owner trusts, measured together, as commits of the owner's own.
 
-import { metricsIn, samplesOf } from "../../../api/orders.ts";
 import { inScratch } from "../../../platform/files.ts";
 import { Git } from "../../../platform/git/git.ts";
 import { changesBetween } from "../../../platform/git/trees.ts";
 import { quoted } from "../../../queue/merge/push-step.ts";
-import type { Policy } from "../../../receipts/policy.ts";
 import { baselineMetrics } from "../../../run/judging.ts";
-import { findMerge, showMove, startingScore } from "../../../run/lookups.ts";
+import { showMove, startingScore } from "../../../run/lookups.ts";
 import type { Move, State } from "../../../run/state.ts";
-import { changeOf, stepsTouching } from "../../../run/steps.ts";
+import { stepsTouching } from "../../../run/steps.ts";
 import { pfcHome, type RunFolder } from "../../../run/store/folder.ts";
-import type { MergeReport } from "../../../run/views/merges.ts";
-import { mergesOf } from "../../../run/views/merges.ts";
 import { showGain, showScore } from "../../../score/gain.ts";
 import { guardBreach } from "../../../score/guards.ts";
-import { showMetrics } from "../../../score/metrics.ts";
-import { median } from "../../../score/pairs.ts";
-import type { Metrics } from "../../../score/schemas.ts";
 import { outsideTrees } from "../../../settings/settings.ts";
-import { Refusal, UsageError } from "../../../text/errors.ts";
-import { count, listSome, oneLine, short } from "../../../text/words.ts";
+import { Refusal } from "../../../text/errors.ts";
+import { count, listSome, short } from "../../../text/words.ts";
 import { applyResult, fastForward } from "../../../workspace/apply.ts";
-import type { Picked } from "../../../workspace/pick.ts";
 import { type ChosenMerge, PickConflict, pickOnto } from "../../../workspace/pick.ts";
-import { measureOnce } from "../../measure-once.ts";
 import type { JsonOption } from "../../output.ts";
 import { printData, say, warn } from "../../output.ts";
-
-/** The holdout's score stays out, since a later run's lanes read the history. */
-function messageFor(
-  state: State,
-  { title, hypothesis, before, score, gain_text, receipt }: MergeReport,
-  { metrics }: Move,
-): string {
-  const figures = [
-    `Score: ${showScore(before)} to ${showScore(score)}, ${gain_text}`,
-    metrics && `Metrics: ${showMetrics(metrics)}`,
-  ];
-  const parts = [
-    oneLine(title),
-    quoted(hypothesis.trim()),
-    figures.filter(Boolean).join("\n"),
-    `Pfc-Run: ${state.id}\nPfc-Receipt: ${receipt}`,
-  ];
-  return `${parts.filter(Boolean).join("\n\n")}\n`;
-}
+import { chosenMoves, measureCommit, NOISY_RUNS, picksOf } from "./picks.ts";
 
 async function conflictAdvice(
   git: Git,
@@ -68,42 +41,6 @@ async function conflictAdvice(
   return new Refusal(`Nothing was applied: ${message}. ${next}`);
 }
 
-/** Measures the workspace with the picks in it, and with a holdout, that too. */
-async function measure(
-  state: State,
-  policy: Policy,
-  repo: string,
-  { start, end }: Picked,
-): Promise<{ score: number; metrics: Metrics; holdout: number | null }> {
-  const { settings, workspace, noise } = state;
-  const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
-  const order = {
-    settings,
-    workspace: { ...workspace, submodules: start.submodules },
-    commit: end,
-    policy,
-    sampling,
-    image: state.baseline.measurement?.image,
-  };
-  const { failure, executions } = await measureOnce(repo, workspace.dir, {
-    ...order,
-    format: state.format,
-    columns: state.columns.at(-1),
-  });
-  if (failure) throw new Refusal(`Nothing was applied, because that combination has no score: ${failure.detail}`);
-  const seeds = state.holdoutSeed === undefined ? [] : [state.holdoutSeed];
-  const held = policy.holdout
-    ? samplesOf((await measureOnce(repo, workspace.dir, { ...order, holdout: true, seeds })).executions, "candidate")
-    : [];
-  return {
-    score: median(samplesOf(executions, "candidate")),
-    metrics: metricsIn(executions, "candidate") ?? {},
-    holdout: held.length > 0 ? median(held) : null,
-  };
-}
-
-const NOISY_RUNS = 3;
-
 export async function applyOnly(
   folder: RunFolder,
   state: State,
@@ -111,18 +48,9 @@ export async function applyOnly(
   options: JsonOption & { squash?: boolean },
 ): Promise<void> {
   const { policy, workspace, settings } = state;
-  const wanted = names.flatMap((name) => name.split(/[\s,]+/)).filter(Boolean);
-  if (!policy || wanted.length === 0)
-    throw new UsageError("--only takes the numbers of merged pull requests, as in: pfc apply --only 2,5");
-  const chosen = [...new Set(wanted.map((name) => findMerge(state, name, "apply")))].sort(
-    (one, other) => one.seq - other.seq,
-  );
-  const reports = mergesOf(state);
-  const picks: ChosenMerge[] = [];
-  for (const move of chosen) {
-    const message = messageFor(state, reports[state.moves.indexOf(move)] as MergeReport, move);
-    picks.push({ name: showMove(move), change: await changeOf(new Git(folder.repo), move), message });
-  }
+  const chosen = chosenMoves(state, names);
+  if (!policy) return;
+  const picks = await picksOf(new Git(folder.repo), state, chosen);
   const squashed = (used: ChosenMerge[]): string =>
     `Apply ${count(used.length, "measured change")} from pfc\n\n${used.map(({ message }) => quoted(message)).join("\n")}`;
 
@@ -148,7 +76,7 @@ export async function applyOnly(
       );
 
     say(`Measuring your files with ${count(used.length, "merge")} on them.`);
-    const measured = await measure(state, policy, scratch, picked);
+    const measured = await measureCommit(state, scratch, end, start.submodules);
     const baseline = baselineMetrics(state);
     const breach = guardBreach(policy.guards, { own: measured.metrics, main: baseline, baseline });
     if (breach) warn(`against the baseline, that combination ${breach}.`);

@@ -1,14 +1,19 @@
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../../../api/client.ts";
 import { status as statusRoute } from "../../../api/owner-routes.ts";
+import { isLocked } from "../../../platform/lock.ts";
 import type { RunEvent } from "../../../run/events.ts";
+import { hasFailed } from "../../../run/lookups.ts";
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
 import { liveStatusOf } from "../../../run/views/live-status.ts";
 import { statusOf } from "../../../run/views/status.ts";
 import type { Status } from "../../../run/views/status-schema.ts";
-import { showScore } from "../../../score/gain.ts";
-import { showCost } from "../../../text/units.ts";
+import { shortGain, showScore } from "../../../score/gain.ts";
+import { Refusal } from "../../../text/errors.ts";
+import { showCost, showDuration } from "../../../text/units.ts";
 import { oneLine, table } from "../../../text/words.ts";
 import { type JsonOption, jsonText, print, printData } from "../../output.ts";
 import { liveClient, type RunOption, readState, remoteClient } from "../../reach.ts";
@@ -32,15 +37,31 @@ export async function status(options: RunOption): Promise<void> {
   printData(options, await statusFor(options), statusText);
 }
 
+export async function wait(options: RunOption): Promise<void> {
+  const folder = findRun(options.run);
+  while (isLocked(folder.lock)) await delay(250);
+  // A run whose baseline could not be measured leaves nothing behind.
+  if (!existsSync(folder.card))
+    throw new Refusal(`Run ${folder.id} ended with an error before it had measured anything.`);
+  const state = await readState(folder);
+  printData(options, statusOf(state, liveStatusOf(folder, state)), statusText);
+  if (!state.ended || hasFailed(state)) process.exitCode = 1;
+}
+
 export async function runs(options: JsonOption & { all?: boolean }): Promise<void> {
   const cards = options.all ? allRuns() : runsAround(process.cwd());
   const rows = await Promise.all(
     cards.map(async (card) => {
-      const { run_id, flow, state, task, baseline, rescored, best, cost_usd, cost_unknown, dir } = await statusAt(
-        folderOf(card),
-      );
+      const found = await statusAt(folderOf(card));
+      const { run_id, label, flow, state, task, baseline, rescored, best, gain_text, cost_usd, cost_unknown, dir } =
+        found;
       return {
         run_id,
+        label,
+        agents: found.cast,
+        gain_text,
+        elapsed_ms: found.elapsed_ms,
+        message: found.message,
         flow,
         state,
         created: card.created,
@@ -58,15 +79,36 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
   printData(options, rows, () => {
     const lines = rows.map((row) => [
       row.run_id,
+      oneLine(row.label ?? "", 30),
       row.flow,
+      oneLine(row.agents.join(", "), 40),
       row.state,
       row.rescored === null ? showScore(row.baseline) : `${showScore(row.rescored)} (new evaluator)`,
       showScore(row.best),
+      shortGain(row.gain_text ?? ""),
       showCost(row.cost_usd, row.cost_unknown.length > 0),
+      showDuration(row.elapsed_ms),
+      oneLine(row.message?.split("\n")[0] ?? "", 50),
       oneLine(options.all ? row.workspace : row.task, 60),
     ]);
     return rows.length > 0
-      ? table([["Run", "Flow", "State", "Baseline", "Best", "Cost", options.all ? "Workspace" : "Task"], ...lines])
+      ? table([
+          [
+            "Run",
+            "Label",
+            "Flow",
+            "Agents",
+            "State",
+            "Baseline",
+            "Best",
+            "Gain",
+            "Cost",
+            "Time",
+            "Why it ended",
+            options.all ? "Workspace" : "Task",
+          ],
+          ...lines,
+        ])
       : "There are no runs here yet. Start one with pfc run, or see: pfc runs --all";
   });
 }

@@ -3,10 +3,12 @@ import { extname } from "node:path";
 import { status } from "../../../api/owner-routes.ts";
 import { fold } from "../../../flows/registry.ts";
 import { Git } from "../../../platform/git/git.ts";
-import { findRun } from "../../../run/store/folder.ts";
+import type { State } from "../../../run/state.ts";
+import { findRun, type RunFolder } from "../../../run/store/folder.ts";
 import { Journal } from "../../../run/store/journal.ts";
-import { ChartPoints } from "../../../run/views/chart-points.ts";
+import { type ChartPoint, ChartPoints } from "../../../run/views/chart-points.ts";
 import { liveStatusOf } from "../../../run/views/live-status.ts";
+import type { RunReport } from "../../../run/views/report.ts";
 import { reportOf } from "../../../run/views/report.ts";
 import { UsageError } from "../../../text/errors.ts";
 import { printable } from "../../../text/words.ts";
@@ -16,19 +18,25 @@ import { measurementsCsv, reportMarkdown } from "../../show/report-documents.ts"
 import { reportHtml } from "../../show/report-html.ts";
 import { reportText } from "../../show/report-text.ts";
 
-export async function report(options: RunOption & { format?: string; output?: string }): Promise<void> {
-  const folder = findRun(options.run);
+/** A run's state and report, and on demand the points of its charts. */
+export async function readRun(folder: RunFolder): Promise<{ state: State; data: RunReport; points(): ChartPoint[] }> {
   const live = await liveClient(folder)
     ?.call(status, {})
     .catch(() => undefined);
   const journal = new Journal(folder.journal);
   const state = fold(journal.read());
   const data = reportOf(state, liveStatusOf(folder, state, live), folder);
-  const html = (): Promise<string> => {
+  const points = (): ChartPoint[] => {
     const marks = new ChartPoints();
     for (const event of journal.read()) marks.add(event);
-    return reportHtml(state, data, marks.all, new Git(folder.repo));
+    return marks.all;
   };
+  return { state, data, points };
+}
+
+export async function report(options: RunOption & { format?: string; output?: string }): Promise<void> {
+  const folder = findRun(options.run);
+  const { state, data, points } = await readRun(folder);
   const formats = new Map<string, () => string | Promise<string>>([
     ["text", () => reportText(data)],
     ["txt", () => reportText(data)],
@@ -36,7 +44,7 @@ export async function report(options: RunOption & { format?: string; output?: st
     ["md", () => reportMarkdown(data)],
     ["json", () => jsonText(data, 2)],
     ["csv", () => measurementsCsv(state)],
-    ["html", html],
+    ["html", () => reportHtml(state, data, points(), new Git(folder.repo))],
   ]);
   const write = formats.get(
     (options.format ?? (options.json ? "json" : extname(options.output ?? "").slice(1) || "text")).toLowerCase(),

@@ -1,4 +1,5 @@
 import { flowNamed, resolveSettings } from "../../../flows/registry.ts";
+import { send } from "../../../forge/notify/send.ts";
 import { backendOf, castAgents } from "../../../lanes/backends/registry.ts";
 import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
@@ -19,7 +20,7 @@ import { findingsOn, judgingFindings, tryEvaluator } from "../../start/try-evalu
 /** Something that does not stop a run, but that the user should know. */
 class Caveat extends Error {}
 
-export async function doctor(options: SettingOptions & JsonOption): Promise<void> {
+export async function doctor(options: SettingOptions & JsonOption & { testNotify?: boolean }): Promise<void> {
   const findings: Finding[] = [];
   const examine = async <T>(
     check: string,
@@ -92,6 +93,14 @@ export async function doctor(options: SettingOptions & JsonOption): Promise<void
     }
     const unbounded = cast && budgetWarning(settings, castAgents(settings));
     if (unbounded) findings.push({ check: "budget", state: "warning", detail: unbounded.replace("there", "There") });
+    for (const [at, target] of settings.notify.entries())
+      await examine("notify", async () => {
+        if (!options.testNotify) return `Entry ${at + 1} is set. To send it a test: pfc doctor --test-notify`;
+        const text = "This is a test from pfc doctor.";
+        const facts = { run_id: "", label: null, attention: [], gain_text: null, cost_usd: 0, next: "pfc run" };
+        await send(target, { event: "attention", text, ...facts }, workspace.dir);
+        return `Entry ${at + 1} has taken a test`;
+      });
     const { redis } = settings;
     if (redis)
       await examine(

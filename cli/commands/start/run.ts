@@ -1,15 +1,18 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Listener } from "../../../forge/listener.ts";
+import { Notifier } from "../../../forge/notify/notifier.ts";
 import { createRun, withoutSecrets } from "../../../forge/server/create-run.ts";
 import { Host, takeRun } from "../../../forge/server/host.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
 import { sandboxFor } from "../../../machine/environment.ts";
 import { bridgeSecrets } from "../../../machine/secrets.ts";
 import { removeTree, writeAtomically } from "../../../platform/files.ts";
+import { hasFailed } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
 import { newRunId, RunFolder } from "../../../run/store/folder.ts";
 import { reportOf } from "../../../run/views/report.ts";
+import { isWebhook } from "../../../settings/settings.ts";
 import { UsageError } from "../../../text/errors.ts";
 import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
 import { lockWorkspace } from "../../../workspace/lock.ts";
@@ -113,12 +116,18 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   if (serving) say(`Repository: ${host.liveStatus().git_url}. For a token: pfc token add NAME`);
   await warnOfRisks(run, why);
   const hideProgress = await showProgress(host);
+  const notifier = new Notifier(run, settings.notify, () => host.liveStatus());
+  host.warnings = () => notifier.warnings();
+  if (layers.file.some(({ path, value }) => path[0] === "notify" && [value].flat().map(String).some(isWebhook)))
+    warn("lanes can read your settings file, and so its notify URL. Give the URL in PFC_NOTIFY in its place.");
   await host.start(sandbox);
   void reportStarted(run, url);
   await host.engine.loop.over;
+  notifier.pause();
   await host.close();
   hideProgress();
   lock.unlock();
+  await notifier.finish();
 
   const { state } = run;
 
@@ -131,8 +140,8 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
       reportOf(state, host.liveStatus(), folder),
       reportText,
     );
-  if (state.ended?.reason === "error" || state.ended?.reason === "held") {
-    say(`pfc: ${state.ended.message}`);
+  if (hasFailed(state)) {
+    say(`pfc: ${state.ended?.message}`);
     process.exitCode = 1;
   }
   return state;

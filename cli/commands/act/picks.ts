@@ -1,0 +1,92 @@
+import { metricsIn, samplesOf } from "../../../api/orders.ts";
+import type { Git } from "../../../platform/git/git.ts";
+import { quoted } from "../../../queue/merge/push-step.ts";
+import { findMerge, showMove } from "../../../run/lookups.ts";
+import type { Move, State } from "../../../run/state.ts";
+import { changeOf } from "../../../run/steps.ts";
+import type { MergeReport } from "../../../run/views/merges.ts";
+import { mergesOf } from "../../../run/views/merges.ts";
+import { showScore } from "../../../score/gain.ts";
+import { showMetrics } from "../../../score/metrics.ts";
+import { median } from "../../../score/pairs.ts";
+import type { Metrics } from "../../../score/schemas.ts";
+import { Refusal, UsageError } from "../../../text/errors.ts";
+import { oneLine } from "../../../text/words.ts";
+import type { ChosenMerge } from "../../../workspace/pick.ts";
+import { measureOnce } from "../../measure-once.ts";
+
+// Merges that the owner takes out of a run, as commits of their own.
+
+export const NOISY_RUNS = 3;
+
+/** The holdout's score stays out, since a later run's lanes read the history. */
+function messageFor(
+  state: State,
+  { title, hypothesis, before, score, gain_text, receipt }: MergeReport,
+  { metrics }: Move,
+): string {
+  const figures = [
+    `Score: ${showScore(before)} to ${showScore(score)}, ${gain_text}`,
+    metrics && `Metrics: ${showMetrics(metrics)}`,
+  ];
+  const parts = [
+    oneLine(title),
+    quoted(hypothesis.trim()),
+    figures.filter(Boolean).join("\n"),
+    `Pfc-Run: ${state.id}\nPfc-Receipt: ${receipt}`,
+  ];
+  return `${parts.filter(Boolean).join("\n\n")}\n`;
+}
+
+/** The merges that `--only` names, in the order in which they landed. */
+export function chosenMoves(state: State, names: string[]): Move[] {
+  const wanted = names.flatMap((name) => name.split(/[\s,]+/)).filter(Boolean);
+  if (!state.policy || wanted.length === 0)
+    throw new UsageError("--only takes the numbers of merged pull requests, as in: pfc apply --only 2,5");
+  return [...new Set(wanted.map((name) => findMerge(state, name, "apply")))].sort((one, other) => one.seq - other.seq);
+}
+
+export async function picksOf(git: Git, state: State, moves: Move[]): Promise<ChosenMerge[]> {
+  const reports = mergesOf(state);
+  const picks: ChosenMerge[] = [];
+  for (const move of moves) {
+    const message = messageFor(state, reports[state.moves.indexOf(move)] as MergeReport, move);
+    picks.push({ name: showMove(move), change: await changeOf(git, move), message });
+  }
+  return picks;
+}
+
+/** Measures a commit of `repo`, and with a holdout, that too. */
+export async function measureCommit(
+  state: State,
+  repo: string,
+  commit: string,
+  submodules: string[] = state.workspace.submodules,
+): Promise<{ score: number; metrics: Metrics; holdout: number | null }> {
+  const { settings, workspace, noise, policy } = state;
+  if (!policy) throw new Refusal("This run has no evaluator.");
+  const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
+  const order = {
+    settings,
+    workspace: { ...workspace, submodules },
+    commit,
+    policy,
+    sampling,
+    image: state.baseline.measurement?.image,
+  };
+  const { failure, executions } = await measureOnce(repo, workspace.dir, {
+    ...order,
+    format: state.format,
+    columns: state.columns.at(-1),
+  });
+  if (failure) throw new Refusal(`Nothing was done, because that combination has no score: ${failure.detail}`);
+  const seeds = state.holdoutSeed === undefined ? [] : [state.holdoutSeed];
+  const held = policy.holdout
+    ? samplesOf((await measureOnce(repo, workspace.dir, { ...order, holdout: true, seeds })).executions, "candidate")
+    : [];
+  return {
+    score: median(samplesOf(executions, "candidate")),
+    metrics: metricsIn(executions, "candidate") ?? {},
+    holdout: held.length > 0 ? median(held) : null,
+  };
+}

@@ -1,0 +1,148 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { expect } from "vitest";
+import { runArgs } from "../support/agents.ts";
+import { Forge } from "../support/forge.ts";
+import { GitHub } from "../support/github.ts";
+import { test } from "../support/test.ts";
+import { GATE } from "../support/world.ts";
+
+test("notify tells of a held lane once, through a failure and a resume, and of the end", async ({
+  world,
+  onTestFinished,
+}) => {
+  const heard = [];
+  let refusals = 0;
+  const hook = createServer(async (request, response) => {
+    const body = await json(request);
+    if (refusals++ === 0) return response.writeHead(503).end();
+    heard.push(body);
+    response.end();
+  });
+  await once(hook.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void hook.close());
+  Object.assign(world.env, {
+    PFC_NOTIFY: `http://127.0.0.1:${(hook.address() as any).port}/private-topic`,
+    SOME_KEY: "sk-not-for-chat",
+  });
+  const turn = `env > "$SHARED/env"; [ $N = 1 ] || { echo "<!channel> @everyone $PFC_TOKEN $SOME_KEY" >&2; exit 1; }; [ $PFC_TURN != 1 ] || { improve; decided; }; await never`;
+  const project = world.project();
+  const first = await project.host(...runArgs(project, { turn }, ...GATE, "--lanes", "2", "--label", "Night one"));
+  await first.event("notified");
+  expect((await project.pfc("status")).stdout).toMatch(/^Needs you: lane-2 is held/);
+  const waiting = project.pfc("wait");
+  await first.kill();
+  expect((await waiting).code).toBe(1);
+
+  const second = await project.host("run", "--resume");
+  await second.event("lane_held", {}, 2);
+  await second.event("pr_merged");
+  await second.stop();
+  expect(heard).toMatchObject([
+    { event: "attention", attention: [{ code: "lane_held", lane: "lane-2" }], content: heard[0].text },
+    {
+      event: "ended",
+      text: expect.stringMatching(/^pfc run Night one has ended.*Gain: 3.33% better. Cost: \$0.00. Next: pfc apply/),
+    },
+  ]);
+  expect(JSON.stringify(heard)).not.toMatch(/pfc_|sk-not|<!|@everyone/);
+  const seen = [JSON.stringify(await project.events()), first.stderr, world.shared.read("env")];
+  expect([seen.join().includes("private-topic"), (await project.pfc("wait")).code]).toEqual([false, 0]);
+});
+
+test("a command in notify gets one line on stdin, from doctor too", async ({ world }) => {
+  await world.project().pfc("doctor", "--test-notify", "-p", 'notify=cat > "$SHARED/told"');
+  expect(JSON.parse(world.shared.read("told")).text).toBe("This is a test from pfc doctor.");
+});
+
+test("publish pushes clean commits, opens a pull request, updates it, and never overwrites a teammate", async ({
+  world,
+  skip,
+  onTestFinished,
+}) => {
+  const remote = world.folder();
+  remote.git("init", "-q", "--bare", "-b", "main");
+  const github = await new GitHub(remote).start({ skip, onTestFinished });
+  const project = world.project();
+  for (const [key, value] of [
+    ["user.name", "Owner"],
+    ["user.email", "owner@example.com"],
+    ["remote.origin.url", `${github.url}/acme/solver.git`],
+  ])
+    project.git("config", key, value);
+  project.git("push", "-q", remote.dir, "main");
+  project.write({ "private.txt": "never committed" });
+  const forge = await Forge.on(project);
+  const ada = await forge.lane();
+  await ada.propose({ "a.cost": "90\n" }, "-o", "title=Trim a", "-o", `hypothesis=See ${ada.dir}/a.cost, @team`);
+  await ada.fresh().propose({ "b.cost": "80\n" }, "-o", "title=Trim b");
+  const before = [project.git("status", "--short"), project.git("rev-parse", "HEAD")];
+
+  const { branch, body, url } = (await project.pfc("publish", "--json")).json;
+  const subjects = () => remote.git("log", "--format=%an: %s", `main..${branch}`).split("\n");
+  expect([url, subjects()]).toEqual([null, ["Owner: Trim b", "Owner: Trim a"]]);
+  expect(body).toMatch(/10% better[\s\S]*Trim a[\s\S]*Why: See …\/a.cost[\s\S]*How to verify[\s\S]*bench.sh/);
+  expect(body + remote.git("log", "--stat", branch)).not.toMatch(new RegExp(`${world.dir}|private.txt`));
+
+  world.env.GH_ENTERPRISE_TOKEN = "token";
+  expect((await project.pfc("publish", "--json")).json.url).toMatch(/^https:/);
+  await project.pfc("publish", "--only", "2");
+  expect([github.pulls, github.faults, subjects()]).toMatchObject([
+    [{ body: expect.stringContaining("300 without them, and 280 with them") }],
+    [],
+    ["Owner: Trim b"],
+  ]);
+  remote.git(
+    "update-ref",
+    `refs/heads/${branch}`,
+    remote.git("commit-tree", "-p", branch, "-m", "Mine", `${branch}^{tree}`),
+  );
+  expect((await project.pfc("publish")).stderr).toContain("has commits that pfc did not put there");
+  expect([project.git("status", "--short"), project.git("rev-parse", "HEAD")]).toEqual(before);
+});
+
+test("runs and compare tell two runs apart, and say when their evaluators differ", async ({ world }) => {
+  const project = world.project();
+  const run = (label: string, turns: number, ...more: string[]) =>
+    project.pfc(
+      ...runArgs(
+        project,
+        { turn: `improve; decided; report progress Done ',"cost_usd":1'` },
+        ...GATE,
+        "--lanes",
+        "1",
+        "--label",
+        label,
+        ...more,
+      ),
+      ...["-p", `budget.turns=${turns},resume_mode=fresh`],
+    );
+  await run("<short>", 1);
+  await run("long", 2, "--eval", "sh bench.sh");
+  expect((await project.pfc("runs")).stdout).toMatch(
+    /long +git-pr +cmd\S+ +ended +300 +280 +6.67% better +\$2.00 +\S+ +Its budget.turns/,
+  );
+  const compare = async (...more: string[]) => (await project.pfc("compare", "<short>", "LONG", ...more)).stdout;
+  expect(await compare()).toMatch(
+    /^Warning: Their evaluators differ in eval[\s\S]*Score against cost[\s\S]*\$2.00 +290 +280/,
+  );
+  expect(JSON.parse(await compare("--json")).runs.map(({ steps }) => steps.at(-1).score)).toEqual([290, 280]);
+  expect(await compare("--format", "html")).toMatch(/&(lt|#60);short.*Score against time/s);
+});
+
+test("text, Markdown and HTML reports name the same pull requests, each once", async ({ world }) => {
+  // A tree with a file `wild` scatters so widely that its comparison ends undecided.
+  const bench =
+    '#!/bin/sh\necho >> "$SHARED/runs"; n=$(wc -l < "$SHARED/runs")\nif [ -e wild ]; then echo >> "$SHARED/wild"; echo $((100 + $(wc -l < "$SHARED/wild") % 2 * 700)); else echo $(($(cat a.cost) + n % 3)); fi\n';
+  const forge = await Forge.serve(world, { "bench.sh": bench, "a.cost": "1000" }, "-p", "noise=timing,repeats=4");
+  const ada = await forge.lane();
+  await ada.propose({ "a.cost": "500" }, "-o", "title=The winner");
+  await ada.fresh().propose({ "a.cost": "2000" }, "-o", "title=The loser");
+  expect(await ada.fresh().propose({ wild: "" }, "-o", "title=The open one")).toMatchObject({ outcome: "undecided" });
+  for (const format of ["text", "markdown", "html"]) {
+    const { stdout } = await forge.project.pfc("report", "--format", format);
+    const counts = ["The winner", "The loser", "The open one"].map((title) => stdout.split(title).length - 1);
+    expect([format, counts, stdout.includes("Not decided")]).toEqual([format, [1, 1, 1], true]);
+  }
+});
