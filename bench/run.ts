@@ -23,6 +23,7 @@ import {
   timed,
 } from "./measure.ts";
 import { mixes } from "./mixes.ts";
+import { outputs, slurm, ssh } from "./places.ts";
 import { buildRelease } from "./release.ts";
 import { simulate, train } from "./train.ts";
 
@@ -292,6 +293,9 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     cap("Its memory", megabytes(pid, "VmRSS"), 120, "MB");
   },
 
+  ssh,
+  slurm,
+  outputs,
   history,
   crowd,
   mixes,

@@ -60,6 +60,7 @@ function withGate(starter: Command): Command {
     .option("--paths <glob>", "lanes may change only these; repeatable", repeat)
     .option("--protect <glob>", "lanes may not change these; repeatable", repeat)
     .option("--link <path>", "ignored path to show in every checkout; repeatable", repeat)
+    .option("--label <name>", "the run's name in lists, comparisons and notifications")
     .option("-c, --config <file>", "settings file, in place of pfc.yaml")
     .option("-p, --param <key=value,…>", "any setting; repeatable", repeat);
 }
@@ -87,7 +88,7 @@ function withHosting(starter: Command): Command {
   return starter
     .option("--from <url>", "work on a clone of this repository, in place of the current directory")
     .option("--after <id>", "a new run that starts from that run's main, with its history, rules and settings")
-    .option("--label <name>", "the run's name in lists, comparisons and notifications")
+
     .option("--detach", "go on in the background")
     .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
 }

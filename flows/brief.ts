@@ -13,7 +13,7 @@ import { REVIEWER } from "../settings/agents.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 import { clip } from "../text/words.ts";
 import { lanesOf } from "./lanes.ts";
-import auditSkill from "./mission/audit.md";
+
 import planSkill from "./plan.md";
 import { flowOf } from "./registry.ts";
 import reviewSkill from "./review.md";
@@ -216,5 +216,5 @@ export function briefOf(state: State, session: Session): Brief {
 export function skillOf(state: State, { purpose }: Session): string {
   return purpose === "turn"
     ? flowOf(state).skill(state)
-    : { plan: planSkill, audit: auditSkill, review: reviewSkill }[purpose];
+    : { plan: planSkill, audit: flowOf(state).audits?.skill ?? "", review: reviewSkill }[purpose];
 }

@@ -2,8 +2,8 @@ import * as z from "zod";
 import type { Brief } from "../run/brief.ts";
 import type { Ending, NewEvent } from "../run/events.ts";
 import type { FlowTraits } from "../run/flow-traits.ts";
-import type { Purpose } from "../run/replies.ts";
-import type { Lane, Reducers, Session, State } from "../run/state.ts";
+import type { AuditAnswer, Purpose } from "../run/replies.ts";
+import type { Audit, Lane, Reducers, Session, State } from "../run/state.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import type { FlowEntry } from "../settings/catalogue.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -43,8 +43,22 @@ export function settingsReader<S extends z.ZodRawShape>(
   };
 }
 
-/** What sets one flow apart. But for `attach`, each function is pure, and the server does the rest. */
+/** Why each deliverable that no longer matches its hashes is damaged, by id. */
+export type Damage = Map<string, string>;
+
+/** What a flow with a coordinator gives the code that runs the coordinator's sessions. */
+export interface Audits {
+  skill: string;
+  timeout(state: State): string;
+  /** The files that the coordinator reads. */
+  evidence(run: Runtime, audit: Audit): Promise<Record<string, string>>;
+  /** The events of an answer, or what is wrong with it. */
+  decide(state: State, audit: Audit, answer: AuditAnswer, damage: Damage): NewEvent[] | string;
+}
+
+/** What sets one flow apart. Each function is pure unless it takes the `Runtime`, and the server does the rest. */
 export interface Flow extends FlowEntry {
+  audits?: Audits;
   traits(settings: Settings): FlowTraits;
   reducers?: Reducers;
   /** Starts what the flow needs beside a live run, and returns how to end it. */

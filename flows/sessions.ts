@@ -7,9 +7,9 @@ import { type Agent, ORCHESTRATOR, REVIEWER, showAgent } from "../settings/agent
 import { policyOf } from "../settings/settings.ts";
 import { clip, listSome } from "../text/words.ts";
 import { PLAN_TRIES } from "./ending.ts";
-import type { Job } from "./flow.ts";
+import type { Damage, Job } from "./flow.ts";
 import { worksInWorkspace } from "./lanes.ts";
-import { answerProblem, type Damage, decideAudit, startProblem } from "./mission/answer.ts";
+import { flowOf } from "./registry.ts";
 
 // How a session's start and its result become events.
 
@@ -129,14 +129,13 @@ function accept(state: State, session: Session, result: SessionResult, damage: D
     const reason = clip(read.reply.reason.trim(), 2000) || "It gave no reason.";
     return [endEvent(session, result), { type: "merge_reviewed", pr, work, verdict: read.reply.verdict, reason }];
   }
-  if (!state.audit || state.audit.revision !== session.revision) {
+  const { audits } = flowOf(state);
+  if (!audits || !state.audit || state.audit.revision !== session.revision) {
     return [endEvent(session, { outcome: "interrupted", error: "new evidence made its answer stale" })];
   }
   const read = parseReply(AuditAnswer, text);
-  return "error" in read
-    ? read.error
-    : (answerProblem(state.audit, read.reply) ??
-        startProblem(state, read.reply) ?? [endEvent(session, result), ...decideAudit(state, read.reply, damage)]);
+  const decided = "error" in read ? read.error : audits.decide(state, state.audit, read.reply, damage);
+  return typeof decided === "string" ? decided : [endEvent(session, result), ...decided];
 }
 
 export function endEvents(

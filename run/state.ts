@@ -261,7 +261,8 @@ export interface Integration {
   reason?: string;
 }
 
-export interface State {
+/** The run itself: what it was asked to do, and how it stands. */
+interface RunPart {
   id: string;
   seq: number;
   elapsed: number;
@@ -269,14 +270,6 @@ export interface State {
   /** The time of the latest event. */
   at: string;
   after?: Inheritance;
-  /** From when `patience` counts. */
-  gainAt: number;
-  /** With no gate: the best score that any lane has had. */
-  peak?: number;
-  /** By commit, latest last. */
-  ideas: Map<string, Idea>;
-  /** Reports of `no_result`. */
-  deadEnds: { seq: number; lane: string; turn: number; summary: string }[];
   task: string;
   /** The resume that last changed the task. */
   taskChangedAt?: number;
@@ -289,7 +282,10 @@ export interface State {
   workspace: Workspace;
   stopping?: Ending & { now: boolean };
   ended?: Ending;
+}
 
+/** Main, and the steps that brought it where it is. */
+interface MainPart {
   policy?: Policy;
   baseline: Revision & { measurement?: Measurement; error?: string };
   main: Revision & { score: number | null };
@@ -300,13 +296,18 @@ export interface State {
   rescored?: Move;
   /** By commit. */
   removed: Map<string, Removal>;
+  /** The owner's adoptions and reverts that have been asked for, and have neither landed nor failed. */
+  ownerSteps: number;
+  ledger: string;
+}
+
+/** What a win is judged by: metrics, the holdout and the reviewer. */
+interface JudgingPart {
   format?: ScoreFormat;
   /** The metrics that tables have from the event `seq` on. A new evaluator fixes them anew. */
   columns: (Columns & { seq: number })[];
   /** How far apart the guarded metrics lay in the baseline's runs. */
   scatter?: Metrics;
-  /** The owner's adoptions and reverts that have been asked for, and have neither landed nor failed. */
-  ownerSteps: number;
   /** How often the evaluator and the holdout, or their data, have changed. */
   versions: { evaluator: number; holdout: number };
   /** By `tree` and, for runs beside another, by `tree:base`. Only the owner may learn these scores. */
@@ -317,6 +318,10 @@ export interface State {
   reviewsStarted: number;
   /** By the tree that the lane wrote, so that sending it again buys no second opinion. */
   reviews: Map<string, Reviewed>;
+}
+
+/** What is known of the score's noise. */
+interface NoisePart {
   noise: "unknown" | "none" | "noisy";
   calibration?: Calibration;
   /** The latest pairs' errors on each worker, from which its noise is learnt. The worker that ran last comes last. */
@@ -332,10 +337,20 @@ export interface State {
   /** Main against the baseline, measured afresh; and the tree for which that was last asked. */
   confirmation?: Measurement;
   confirming?: string;
-  ledger: string;
+}
 
+/** The lanes and their agents: what they were told, what they tried, and what they cost. */
+interface TeamPart {
   plan: Attempts & Overlap & { done: boolean };
   lanes: Map<string, Lane>;
+  /** From when `patience` counts. */
+  gainAt: number;
+  /** With no gate: the best score that any lane has had. */
+  peak?: number;
+  /** By commit, latest last. */
+  ideas: Map<string, Idea>;
+  /** Reports of `no_result`. */
+  deadEnds: { seq: number; lane: string; turn: number; summary: string }[];
   sessions: Map<string, Session>;
   /** Agents that have answered at least once, so their login is known to work. */
   proven: Set<string>;
@@ -352,7 +367,10 @@ export interface State {
   notified: Set<string>;
   /** By id, latest last. */
   artifacts: Map<string, EventOf<"artifact_stored">>;
+}
 
+/** The evaluator's queue, and all that it has measured. */
+interface EvaluatorPart {
   evaluations: Map<number, Evaluation>;
   lastEvaluation: number;
   /** Fair queueing: the priority of the evaluation that started last, and the last one given to each lane. */
@@ -385,7 +403,9 @@ export interface State {
   slots: number;
   /** Slot time on offer up to `countedTo`, and used; and how long lanes waited for slots and for decisions. */
   usage: { offered: number; countedTo: number; used: number; slotWait: number; decisionWait: number };
+}
 
+interface PullsPart {
   prs: PullRequest[];
   /** By lane, in the order of submission. */
   ready: Map<string, Queued>;
@@ -393,7 +413,10 @@ export interface State {
   undecided: Map<number, Undecided>;
   /** The latest pull request of each branch that exists. */
   branches: Map<string, PullRequest>;
+}
 
+/** What only one flow, or the bridge, keeps. */
+interface ExtraPart {
   audit?: Audit;
   audits: number;
   /** The last audit, if it was given up. */
@@ -419,6 +442,16 @@ export interface State {
     paused?: string;
   };
 }
+
+export interface State
+  extends RunPart,
+    MainPart,
+    JudgingPart,
+    NoisePart,
+    TeamPart,
+    EvaluatorPart,
+    PullsPart,
+    ExtraPart {}
 
 export function noAttempts(): Attempts {
   return { started: 0, failures: 0, rateLimits: 0, cutShort: 0, notBefore: 0 };

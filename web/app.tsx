@@ -46,9 +46,6 @@ function Page({ view, path: [section, id, more], theme }: { view: View; path: st
 
 function noticesOf({ status: { state, message, warnings, attention } }: View, problem: string | undefined): string[] {
   if ((problem && state !== "ended") || state === "crashed") return [];
-  return [`Disconnected. ${problem}\nThis is the last that was seen, and the page keeps trying.`];
-  if (state === "crashed")
-    return [`This run's server died. Carry on with: pfc ${lanes.length > 0 ? "run" : "serve"} --resume ${run_id}`];
   return [
     ...(state === "running"
       ? []

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { ask } from "../../machine/ask.ts";
 import { slotEnv } from "../../machine/devices.ts";
 import { userEnv } from "../../machine/environment.ts";
 import { pathFrom } from "../../platform/files.ts";
@@ -7,7 +8,7 @@ import type { Env } from "../../platform/git/git.ts";
 import { messageOf } from "../../text/errors.ts";
 import { bytesOf } from "../../text/units.ts";
 import type { FarRun } from "./far-side.ts";
-import { ask, assignments, runFar } from "./far-side.ts";
+import { assignments, runFar } from "./far-side.ts";
 import type { Ended, Opening, Place } from "./place.ts";
 import { passedEnv } from "./place.ts";
 import { writeUndo } from "./undo.ts";

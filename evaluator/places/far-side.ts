@@ -1,7 +1,4 @@
 import { randomUUID } from "node:crypto";
-import type { Writable } from "node:stream";
-import { Readable } from "node:stream";
-import { userEnv } from "../../machine/environment.ts";
 import { tailLog } from "../../platform/bounded-log.ts";
 import { afterAwake } from "../../platform/clock.ts";
 import type { Env } from "../../platform/git/git.ts";
@@ -100,24 +97,6 @@ export async function runFar({ settings, dir, text, argv, env, signal, onOutput 
   // A job's or a container's own limit kills without a word.
   const outOfMemory = said.includes(`pfc-${mark} memory`) || (bytes !== undefined && Number(status) === KILLED);
   return { code: Number(status), timedOut: false, outOfMemory, ms: between(from, to) ?? ms, cpuMs: cpuTime(times) };
-}
-
-/** Runs a short command here to its end, and returns its stdout. `input` and `output` stream in place of text. */
-export async function ask(
-  argv: string[],
-  signal: AbortSignal,
-  { input, output }: { input?: string | Readable; output?: Writable } = {},
-): Promise<string> {
-  const child = supervise({ argv, cwd: "/", env: userEnv(), wrapper: [], signal });
-  const [stdout, stderr] = [tailLog(1024 * 1024), tailLog(2048)];
-  if (input instanceof Readable) input.pipe(child.stdin);
-  else child.stdin.end(input);
-  if (output) child.stdout.pipe(output);
-  else child.stdout.on("data", (chunk: Buffer) => stdout.write(chunk));
-  child.stderr.on("data", (chunk: Buffer) => stderr.write(chunk));
-  const code = await child.exited;
-  if (code !== 0) throw new Error(tail(stderr.tail().text, 4) || `${argv[0]} exited with status ${code}`);
-  return stdout.tail().text.trim();
 }
 
 export function shellLine(words: string[]): string {

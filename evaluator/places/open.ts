@@ -1,8 +1,8 @@
+import { ask } from "../../machine/ask.ts";
 import { inScratch } from "../../platform/files.ts";
 import { hostsOf } from "../../settings/settings.ts";
 import { messageOf } from "../../text/errors.ts";
 import { openContainer } from "./container.ts";
-import { ask } from "./far-side.ts";
 import { openLocal } from "./local.ts";
 import type { Opening, Place } from "./place.ts";
 import { Unreachable } from "./place.ts";

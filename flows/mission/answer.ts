@@ -4,11 +4,9 @@ import { missionGiven } from "../../run/mission-given.ts";
 import type { AuditAnswer, AuditVerdict } from "../../run/replies.ts";
 import type { Audit, State } from "../../run/state.ts";
 import { oneLine } from "../../text/words.ts";
+import type { Damage } from "../flow.ts";
 
 const USUAL_PRIORITY = 50;
-
-/** Why each deliverable that no longer matches its hashes is damaged, by id. */
-export type Damage = Map<string, string>;
 
 export function answerProblem(audit: Audit, answer: AuditAnswer): string | undefined {
   if (answer.audit_id !== audit.id || answer.revision !== audit.revision) {

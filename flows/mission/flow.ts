@@ -11,8 +11,11 @@ import chaseSkill from "../chase/chase.md";
 import type { Clock, Flow, Job } from "../flow.ts";
 import gitPrSkill from "../git-pr/git-pr.md";
 import { holdTroubled, isActive, lanesOf, scoreNext } from "../lanes.ts";
+import { answerProblem, decideAudit, startProblem } from "./answer.ts";
+import auditSkill from "./audit.md";
 import { auditEvents } from "./audit.ts";
 import { dueCauses } from "./causes.ts";
+import { gatherEvidence } from "./evidence.ts";
 import { ExternalStream } from "./external-stream.ts";
 import { auditReducers } from "./fold.ts";
 import integrationSkill from "./integration.md";
@@ -103,6 +106,13 @@ export const mission: Flow = {
   settings: MISSION_SETTINGS,
   traits: (settings) => ({ ...(settings.eval === undefined ? IN_WORKSPACE : GATED), audits: true }),
   reducers: auditReducers,
+  audits: {
+    skill: auditSkill,
+    timeout: (state) => missionSettings(state).audit_timeout,
+    evidence: gatherEvidence,
+    decide: (state, audit, answer, damage) =>
+      answerProblem(audit, answer) ?? startProblem(state, answer) ?? decideAudit(state, answer, damage),
+  },
   attach,
   brief,
   skill: ({ flow }) =>

@@ -1,4 +1,4 @@
-import { ask } from "../../evaluator/places/far-side.ts";
+import { ask } from "../../machine/ask.ts";
 import { isWebhook } from "../../settings/settings.ts";
 import type { Notification } from "./message.ts";
 

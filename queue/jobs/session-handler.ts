@@ -1,10 +1,9 @@
 import type { SessionOrder, SessionResult } from "../../api/orders.ts";
 import { briefOf, skillOf } from "../../flows/brief.ts";
-import type { Job } from "../../flows/flow.ts";
+import type { Damage, Job } from "../../flows/flow.ts";
 import { worksInWorkspace } from "../../flows/lanes.ts";
-import type { Damage } from "../../flows/mission/answer.ts";
-import { gatherEvidence } from "../../flows/mission/evidence.ts";
-import { missionSettings } from "../../flows/mission/settings.ts";
+import { flowOf } from "../../flows/registry.ts";
+
 import { reviewPacket } from "../../flows/review.ts";
 import { COST_CEILING } from "../../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
@@ -18,6 +17,8 @@ import { checkedArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { milliseconds } from "../../text/units.ts";
+
+const REVIEW_TIMEOUT = "30m";
 
 /** The server's side of agent sessions: it orders them, and turns their results into events. */
 export class SessionHandler {
@@ -38,7 +39,7 @@ export class SessionHandler {
       skill: skillOf(state, session),
       token,
       timeout_ms: milliseconds(
-        onlyReads(session.purpose) ? missionSettings(state).audit_timeout : settings.turn_timeout,
+        onlyReads(session.purpose) ? (flowOf(state).audits?.timeout(state) ?? REVIEW_TIMEOUT) : settings.turn_timeout,
       ),
       allowance_usd: settings.budget.cost && settings.budget.cost * COST_CEILING - cost,
       place: await this.placeOf(session),
@@ -89,8 +90,9 @@ export class SessionHandler {
 
   private async placeOf({ purpose, lane }: Session): Promise<SessionOrder["place"]> {
     const { state, git } = this.run;
-    if (purpose === "audit" && state.audit)
-      return { kind: "packet", files: await gatherEvidence(this.run, state.audit) };
+    const { audits } = flowOf(state);
+    if (purpose === "audit" && audits && state.audit)
+      return { kind: "packet", files: await audits.evidence(this.run, state.audit) };
     if (purpose === "review" && state.review)
       return { kind: "packet", files: await reviewPacket(this.run, state.review) };
     const { saved, unsaved = false, startFrom, turns = 0 } = state.lanes.get(lane ?? "") ?? {};

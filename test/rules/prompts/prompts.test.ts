@@ -92,5 +92,5 @@ test("a prompt is no longer after 100,000 entries than after 100, but for the di
 
 test("a prompt gives the time that the run has left, where that is less than turn_timeout", () => {
   const run = new Sessions("budget.duration=40m").play({ ms: 0 });
-  expect(prompt(run, run.start())).toContain("This turn has 40m at most");
+  expect(prompt(run, run.start())).toContain("This turn has 40m00s at most");
 });
