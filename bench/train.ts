@@ -3,7 +3,6 @@ import { Night } from "../test/support/night.ts";
 import { PFC } from "../test/support/programs.ts";
 import { GATE, World } from "../test/support/world.ts";
 import { median } from "./measure.ts";
-import { buildRelease } from "./release.ts";
 
 // Each win takes 5% off the baseline's 1,000. A race's first runs do not sleep, so that its start is quick.
 const evaluator = (noise: number) => `#!/bin/sh
@@ -71,34 +70,24 @@ export function simulate(serial: boolean) {
   return `${(moves.length / hours).toFixed(1)} wins an hour, ${wasted.toFixed(0)} of ${night.runs.toFixed(0)} runs wasted`;
 }
 
-export async function train(world: World) {
-  const release = buildRelease(world.folder().dir);
+export async function train() {
   const works: [string, object, number, number][] = [
     ["8 independent wins", {}, 5, 1],
     ["The same, on remote workers", { remote: true }, 5, 1],
     ["The same with 2% noise, median of 5", { noise: 0.02 }, 4, 5],
     ["2 regressions and a conflict among them", { changes: MIXED }, 2.5, 1],
   ];
-  const times = (amount: number, one: () => Promise<any>) => Array.from({ length: amount }, one);
-  // The release's races sleep nearly all the time, so they run side by side.
-  const released = await Promise.all(
-    works.map(([, work, , trials]) =>
-      Promise.all([1, 8].map((slots) => Promise.all(times(trials, () => race(release, slots, work))))),
-    ),
-  );
   const middle = (results) => results.find(({ seconds }) => seconds === median(results.map((one) => one.seconds)));
   const show = ({ seconds, runs, landed }) => `${seconds.toFixed(0)} s, ${runs} runs, landed ${landed}`;
-  console.log(
-    "\n| Work | 1 slot | 8 slots | Speed-up | Target | Released, 1 slot | Released, 8 slots |\n|---|---|---|---|---|---|---|",
-  );
-  for (const [index, [name, work, target, trials]] of works.entries()) {
+  console.log("\n| Work | 1 slot | 8 slots | Speed-up | Target |\n|---|---|---|---|---|");
+  for (const [name, work, target, trials] of works) {
     // A crowd would slow the race on one slot, and so flatter the speed-up.
-    const slow = await Promise.all(times(trials, () => race(PFC, 1, work)));
+    const slow = await Promise.all(Array.from({ length: trials }, () => race(PFC, 1, work)));
     const fast = [];
     while (fast.length < trials) fast.push(await race(PFC, 8, work));
-    const [eight, one, ...before] = [fast, slow, ...released[index]].map(middle);
+    const [eight, one] = [fast, slow].map(middle);
     console.log(
-      `| ${[name, show(one), show(eight), `${(one.seconds / eight.seconds).toFixed(1)}×`, `≥ ${target}×`, ...before.map(show)].join(" | ")} |`,
+      `| ${[name, show(one), show(eight), `${(one.seconds / eight.seconds).toFixed(1)}×`, `≥ ${target}×`].join(" | ")} |`,
     );
   }
 }

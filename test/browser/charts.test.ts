@@ -30,8 +30,8 @@ test.for([
       const labels: [string, number][] = await page.evaluate("[...labels]");
       expect(labels.filter(([text, left]) => !form.test(text) || left < 0)).toEqual([]);
     }
-    const cell = page.locator('td[data-label="Score"]');
-    expect(await cell.innerText()).toBe(after);
+    const cell = page.locator("article dd").first();
+    expect(await cell.innerText()).toContain(`→ ${after})`);
     const boxes = await cell.evaluate((element) => {
       const range = document.createRange();
       range.selectNodeContents(element);
@@ -39,7 +39,7 @@ test.for([
         ({ right }) => right <= element.closest(".card").getBoundingClientRect().right,
       );
     });
-    expect([boxes, await page.evaluate("document.documentElement.scrollWidth")]).toEqual([[true], 390]);
+    expect([[...new Set(boxes)], await page.evaluate("document.documentElement.scrollWidth")]).toEqual([[true], 390]);
   },
 );
 

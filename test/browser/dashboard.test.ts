@@ -72,7 +72,7 @@ test("a browser watches a merge arrive, reads it, steers, releases and stops; ho
   const file = `file://${world.dir}/report.html`;
   const report = await openPage({ skip, onTestFinished }, file);
   await report.page.locator("#chart canvas").waitFor();
-  await report.page.getByRole("cell", { name: MARKUP }).first().waitFor();
+  await report.page.getByRole("heading", { name: MARKUP }).first().waitFor();
   expect([report.requests, report.errors, await report.page.evaluate("window.hacked")]).toEqual([
     [file],
     [],

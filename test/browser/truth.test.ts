@@ -125,7 +125,7 @@ test("a double click acts once, a failed coordinator shows its cause, and a stop
   await page.getByLabel("Note for lane-2").fill("look at b");
   await page.getByRole("button", { name: "Send note" }).dblclick();
   await page.getByText("will find the note").waitFor();
-  await page.getByRole("button", { name: "Ask for a review" }).dblclick({ delay: 100 });
+  await page.getByRole("button", { name: "Ask for an audit" }).dblclick({ delay: 100 });
   await server.event("audit_abandoned", {}, 2);
   await server.api("/stop", { now: false });
   await server.event("run_stopping");
@@ -133,7 +133,7 @@ test("a double click acts once, a failed coordinator shows its cause, and a stop
 
   await page.getByRole("button", { name: "Release" }).click();
   await page.getByText("The run is stopping, so lane-2 would get no turn.").waitFor();
-  await page.getByRole("button", { name: "Ask for a review" }).click();
+  await page.getByRole("button", { name: "Ask for an audit" }).click();
   await page.getByText("The run is stopping, so no audit would start.").waitFor();
 });
 

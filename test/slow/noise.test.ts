@@ -27,13 +27,13 @@ function predicateOf(forge: Forge, { tree, receipt }) {
 test("each pair has a fresh seed, an edit that does nothing loses, and a rerun uses the recorded seeds", async ({
   world,
 }) => {
-  const forge = await Forge.serve(world, NOISY);
+  const forge = await Forge.serve(world, NOISY, "-p", "noise=timing");
   const ada = await forge.lane();
   ada.commit({ note: "does nothing" });
   const once = await ada.pfc("evaluate");
   expect([once.json.improves, once.stderr]).toEqual([null, expect.stringMatching(/One run scored [^M]*--compare/)]);
   expect((await ada.push("origin", "HEAD:main")).stderr).toContain("not compared with main");
-  expect(await ada.propose()).toMatchObject({ state: "refused", cause: "worse" });
+  expect(await ada.propose()).toMatchObject({ state: "refused", reason: expect.stringContaining("no change") });
 
   ada.fresh().commit({ "a.cost": "70\n" });
   expect((await ada.pfc("evaluate", "--compare")).json).toMatchObject({ improves: true });
@@ -55,7 +55,9 @@ test("an undecided pull request goes on from its samples, and no prompt calls it
     1) touch even; git add even; submit; decided || true;;
     2) git push -q -o ready origin "origin/$PFC_LANE/turn-1:refs/heads/$PFC_LANE/again"; decided || true;;
   esac`;
-  await project.pfc(...runArgs(project, { turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=2,decide_time=1s"));
+  await project.pfc(
+    ...runArgs(project, { turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=2,decide_time=1s,noise=timing"),
+  );
   expect((await project.events("pr_refused")).map(({ cause }) => cause)).toEqual(["undecided", "undecided"]);
   const [first, ...later] = (await project.events("receipt_issued")).filter(({ verdict }) => verdict);
   expect(later.at(-1).samples.length).toBeGreaterThan(first.samples.length);
@@ -76,7 +78,7 @@ test("a noisy run ends with a signed confirmation, which is its headline", async
       "--lanes",
       "1",
       "-p",
-      "budget.turns=1,decide_time=20s,repeats=auto",
+      "budget.turns=1,decide_time=20s,repeats=auto,noise=timing",
     ),
   );
   const confirmation = (await project.events("receipt_issued")).at(-1);
@@ -113,7 +115,7 @@ function busyLane(world, more: string, ...settings: string[]) {
     "--lanes",
     "1",
     "-p",
-    "budget.turns=1,sandbox=none,decide_time=20s",
+    "budget.turns=1,sandbox=none,decide_time=20s,noise=timing",
     ...settings,
   );
   return {

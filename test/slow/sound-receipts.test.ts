@@ -12,7 +12,8 @@ test("setup is made again for every tree, however it learns what is in it", asyn
   const setup = `${counting("setups")}; mkdir build && git archive HEAD a.cost | tar -x -C build`;
   const ada = await (await Forge.serve(world, { "bench.sh": bench }, "--setup", setup)).lane();
   expect(await ada.propose({ "a.cost": "5000\n", "b.cost": "99\n" })).toMatchObject({ state: "refused", score: 5099 });
-  expect(world.shared.read("setups")).toHaveLength(2);
+  // The baseline is built twice, to see whether its builds vary.
+  expect(world.shared.read("setups")).toHaveLength(3);
 });
 
 test("with setup_inputs, trees that agree in those share a setup, and doctor proposes that for a slow one", async ({

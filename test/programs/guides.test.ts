@@ -1,0 +1,37 @@
+import { readFileSync } from "node:fs";
+import { expect } from "vitest";
+import { agentProgram } from "../support/agents.ts";
+import { need, ROOT } from "../support/programs.ts";
+import { sandboxTest as test } from "../support/test.ts";
+import { freePort } from "../support/world.ts";
+
+// Each guide's commands, as written. Only the model is replaced: by a script that makes one good change.
+
+const FASTER = `printf 'package words\\n\\nfunc Distinct(words []string) int {\\n\\tseen := map[string]bool{}\\n\\tfor _, word := range words {\\n\\t\\tseen[word] = true\\n\\t}\\n\\treturn len(seen)\\n}\\n' > words.go`;
+
+test.for([
+  ["library", "go", FASTER],
+  ["training", "python3", "echo 'LEARNING_RATE = 0.005' > settings.py"],
+  [
+    "hidden-grader",
+    "python3",
+    `[ ! -e "$(sed -n 's/eval: python3 //p' pfc.yaml)" ]; sed -i 's/for item in json.*/items = sorted(json.load(sys.stdin))\\nfor item in [one for pair in zip(items[:150], items[:149:-1]) for one in pair[::-1]]:/' pack.py`,
+  ],
+  ["team", "git", "true"],
+])("the guide %s works as written", async ([name, program, change], { world, skip }) => {
+  need({ skip }, program);
+  const guide = readFileSync(`${ROOT}/docs/guides/${name}.md`, "utf8");
+  const blocks = (kind: string) =>
+    [...guide.matchAll(new RegExp(`\`\`\`${kind}\n([^\`]*)\`\`\``, "g"))].map(([, text]) => text).join("");
+  const script = blocks("sh")
+    .replaceAll("claude/claude-opus-5", `cmd/${agentProgram(world, { turn: `${change}; submit; decided` })}`)
+    .replaceAll("pfc run ", `pfc run --lanes 1 -p budget.turns=1,decide_time=30s ${world.flags.join(" ")} `)
+    .replaceAll("7450", `${await freePort()}`);
+  world.home.write({ ".gitconfig": "[user]\nname = Reader\nemail = reader@example.com\n" });
+  const { code, stdout, stderr } = await world
+    .folder()
+    .sh(`set -e; trap 'pfc stop --now > /dev/null 2>&1 || true' EXIT\n${script}`);
+  expect(code, stdout + stderr).toBe(0);
+  for (const line of blocks("text").trim().split("\n"))
+    expect(stdout).toMatch(new RegExp(line.replace(/[.()]/g, "\\$&").replaceAll("…", ".*")));
+});
