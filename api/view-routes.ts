@@ -46,7 +46,7 @@ export const View = z.object({
   /** With only the latest pull requests. */
   status: Status,
   pr_count: z.int(),
-  /** Those after the event that was asked for. */
+  /** The chart's points since the event that the page asked for. */
   marks: z.array(ChartPoint),
   unfinished: z.array(ChartPoint),
   recent: z.array(z.object({ seq: z.int(), at: z.string(), text: z.string() })),

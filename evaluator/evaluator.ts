@@ -86,7 +86,7 @@ export class Evaluator {
   private readonly free: Slot[] = [];
   private slots = 0;
 
-  /** One that is not `patient` fails where it would wait for a host to come back. */
+  /** Without `patient`, an evaluation fails at once when its ssh host is away. */
   constructor(private readonly patient = true) {}
 
   async run(

@@ -5,7 +5,7 @@ import { LIMITS } from "../settings/limits.ts";
 
 // The file that an evaluator writes in place of printing its result.
 
-/** Its text, or what is wrong with it. pfc reads it from outside the sandbox, so no link may lead out of the checkout. */
+/** The file's text, or what is wrong with it. pfc reads it outside the sandbox, so no link may leave the checkout. */
 export async function readResultFile(
   root: string,
   path: string,
@@ -21,7 +21,7 @@ export async function readResultFile(
   return { text: new TextDecoder().decode(await readFile(place)) };
 }
 
-/** One that the tree or setup brought along must not pass for this run's. */
+/** A result file that came with the tree or from setup must not pass for this run's result. */
 export async function removeResultFile(root: string, path: string): Promise<void> {
   const folder = await realpath(dirname(path)).catch(() => undefined);
   if (folder && isWithin(await realpath(root), folder))

@@ -13,7 +13,7 @@ const KEPT = 3;
 interface Entry {
   commit: string;
   archive: string;
-  /** It started from another tree's build, and so may hold a stale object. */
+  /** This build started from another tree's, so it may hold a stale object. */
   incremental: boolean;
   /** What setup wrote, and for an incremental setup, when each source had last been written. */
   outputs: Set<string>;

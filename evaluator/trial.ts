@@ -38,7 +38,7 @@ export class Trial {
     private readonly commit: string,
   ) {}
 
-  /** `failures` are those of this work's check in earlier evaluations. Its second one ever stands. */
+  /** A check may fail once and be retried. A second failure refuses the tree. `failures` counts the earlier ones. */
   async check(command: string, failures: number): Promise<void> {
     for (let passes = 0; passes < passesOwed(failures); passes++) {
       await this.prepare();

@@ -7,7 +7,7 @@ import { signalNow, TAG } from "../platform/strays.ts";
 
 const LOOK_EVERY_MS = 200;
 
-// It hears which processes are paused, and wakes those of the last line when pfc's end of the pipe closes.
+// This script reads a line of process ids at each pause. If pfc dies, it wakes the processes of the last line.
 const WAKER = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kill -CONT $pids';
 
 /** What one evaluation slot asks of the lanes. */

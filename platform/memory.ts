@@ -69,7 +69,7 @@ export function limitMemory(
       clearInterval(timer);
       if (!cgroup) return;
       look();
-      // Its last processes may still be on their way out.
+      // The cgroup's last processes may still be exiting.
       void pRetry(() => rmdirSync(cgroup.dir), { retries: 5, minTimeout: 50 }).catch(() => {});
     },
   };

@@ -18,7 +18,7 @@ export const Policy = z.object({
   dir: z.string(),
   repeats: z.union([z.literal("auto"), z.int()]),
   min_improvement: z.string(),
-  // These are left out when unset. An older pfc drops keys that it does not know, gets another digest, and so fails.
+  // The keys below are left out when unset. An older pfc drops keys that it does not know, so its digest differs and it fails.
   primary: z.string().optional(),
   guards: z.array(z.string()).optional(),
   hidden: z.array(z.string()).optional(),

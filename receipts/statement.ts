@@ -20,7 +20,7 @@ export type Retry = z.infer<typeof Retry>;
 
 /** What the owner meant by an adoption. */
 export const OwnerChange = z.object({
-  /** It changes the evaluator, so scores before and after it do not compare. */
+  /** The step changes the evaluator, so scores from before and after it do not compare. */
   rescores: z.boolean(),
   /** The steps of main that it takes out for good, and why. */
   reverts: z.object({ commits: z.array(ObjectId), reason: z.string() }).optional(),
@@ -98,7 +98,7 @@ export const Predicate = z.object({
   failed: Stage.optional(),
   retried: z.array(Retry).optional(),
   executions: z.array(Execution),
-  /** That of its last run. It is left out when the score has no noise. */
+  /** How lanes were kept from the last run. Left out when the score has no noise. */
   isolation: Isolation.optional(),
   log_sha256: z.string(),
   worker: z.string(),

@@ -94,7 +94,7 @@ export const EvaluationRequest = Revision.extend({
   /** The receipt whose samples it adds to. */
   continues: z.string().optional(),
   owner: OwnerChange.optional(),
-  /** It has won on an incremental build, and must do so again on a clean one. */
+  /** The tree has won on an incremental build, and must do so again on a clean one. */
   clean: z.boolean().optional(),
   /** Under random noise, a single run: which of the tree's it is, from 0, as a candidate or as the base of others. */
   run: z.object({ as: Side, number: z.int() }).optional(),
@@ -113,7 +113,7 @@ export const RefusalCause = z.enum([
   // A rule of give_up stopped its run.
   "gave_up",
   "reverted",
-  // It lacks the owner's last adoption or revert, or has a merge that drops a step of main.
+  // The tree lacks the owner's last adoption or revert, or has a merge that drops a step of main.
   "stale",
   // pfc or the machine failed, not the change.
   "unmeasured",
@@ -302,11 +302,11 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("evaluation_requested", { evaluation, ...EvaluationRequest.shape }),
   event("evaluation_hurried", { evaluation }),
   event("evaluation_started", { evaluation, worker: z.string(), plan: PairPlan.optional() }),
-  // Its caller has gone, and the merge train still wants it.
+  // The lane that asked for the evaluation has gone, and the merge train still wants the result.
   event("evaluation_handed_over", { evaluation }),
   event("evaluation_cancelled", { evaluation }),
   event("evaluation_retried", { evaluation, reason, fault: z.enum(["machine", "main", "car"]).optional() }),
-  // It ran into eval_timeout. Its pull request goes to the back, and is tried once more there.
+  // The evaluation ran into eval_timeout. Its pull request goes to the back, and is tried once more there.
   event("evaluation_timed_out", { evaluation, reason }),
   event("evaluation_dropped", { evaluation, reason }),
   event("receipt_issued", {
@@ -356,7 +356,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     changed: z.boolean(),
     /** An outside file that a command names. Without it, the digest is that of the linked data. */
     path: z.string().optional(),
-    /** It was seen around the holdout, and not the evaluator. */
+    /** The file belongs to the holdout, and not to the evaluator. */
     holdout: z.boolean().optional(),
   }),
   event("slots_changed", { slots: z.int() }),

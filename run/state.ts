@@ -38,7 +38,7 @@ export interface Attempts {
   rateLimits: number;
   /** What the last one is being waited out for. */
   hitch?: Hitch;
-  /** Those in a row that cost something and gave no answer, although they did not fail. */
+  /** Sessions in a row that cost something and gave no answer, although they did not fail. */
   cutShort: number;
   notBefore: number;
   error?: string;
@@ -58,7 +58,7 @@ export interface Lane extends Attempts {
   checkpoint?: Report;
   /** The last turn's status, unless that turn died or an audit has answered it. */
   status?: Report["status"];
-  /** It has reported that its mission has nothing left, and has had no new one. */
+  /** The lane has reported that its mission has nothing left, and has had no new one. */
   exhausted?: boolean;
   /** Turns since its last outcome, progress or audit. */
   quietTurns: number;
@@ -73,7 +73,7 @@ export interface Lane extends Attempts {
   /** The event up to which a valid turn has seen the notes. */
   seen: number;
   saved?: Saved;
-  /** Its last turn left files that only its clone has. */
+  /** The lane's last turn could not be saved, so only its clone has those files. */
   unsaved?: boolean;
   /** The last saved tree that was sent for scoring. */
   scored?: string;

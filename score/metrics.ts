@@ -50,7 +50,7 @@ export function printedMetrics(lines: string[], json: unknown): Map<string, numb
   return all;
 }
 
-/** Those worth keeping: the `wanted` ones, then their neighbours, then the rest but for lists of raw samples. */
+/** The metrics worth keeping: the `wanted` ones, then their neighbours, then the rest apart from lists of raw samples. */
 export function keptMetrics(all: Map<string, number>, wanted: string[]): Metrics {
   const groups = wanted.map((name) => name.slice(0, name.lastIndexOf(".") + 1)).filter(Boolean);
   const rank = (name: string): number =>

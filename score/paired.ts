@@ -67,7 +67,9 @@ export function judgePairs(bar: Bar, samples: Samples, plan: PairPlan): Judgemen
       ),
     noise: noise?.sd ?? (spread(margins) || rootMeanSquare(margins)),
   };
-  return judge(pairs, bar.min_improvement === "0" ? 0 : barOf(bar, median(samples.main)), plan);
+  const judged = judge(pairs, bar.min_improvement === "0" ? 0 : barOf(bar, median(samples.main)), plan);
+  // A tree that has lost every bet is a pair or two from a real answer, which is worth more than "undecided".
+  return judged !== "not_better" && !noise && margins.every((value) => value < 0) ? undefined : judged;
 }
 
 /** Main's median, and the candidate's score beside that as the pairs put it. Means would follow the outliers. */

@@ -30,7 +30,7 @@ export const Comparison = z.object({
   method: z.enum(["exact", "welch", "paired"]),
   /** Only for a noisy score with `repeats: auto`. An undecided comparison can go on. */
   outcome: z.enum(["better", "not_better", "undecided"]).optional(),
-  /** It is undecided, and ended early since the rest of its time was unlikely to change that. */
+  /** The comparison ended early as undecided, since the rest of its time was unlikely to change that. */
   hopeless: z.boolean().optional(),
   plan: PairPlan.optional(),
   improves: z.boolean(),

@@ -217,7 +217,7 @@ const MUTANTS = [
     "slow/noise",
     "goes on from its samples",
   ],
-  ["a fresh seed for each pair", "evaluator/evaluator.ts", "seed: newSeed(),", "seed: 1,", "slow/noise", "fresh seed"],
+  ["a fresh seed for each pair", "evaluator/evaluator.ts", "run.seed ?? newSeed()", "1", "slow/noise", "fresh seed"],
   ["guard: at the gate", "receipts/step.ts", "if (breach) return breach;", "", ...CLEARED],
   ["guard: a missing metric", "score/guards.ts", "limit: null, holds: false", "limit: null, holds: true", ...CLEARED],
   ["guard: in the train", "queue/merge/checks.ts", "return breach ?", "return false ?", "merges", "a guard refuses"],

@@ -69,8 +69,8 @@ function explain(issue: z.core.$ZodIssue, given: Given[]): string {
     const sibling = given.findLast((one) => path.slice(0, -1).every((key, depth) => one.path[depth] === key));
     return `${sibling?.source ?? "settings"}: ${oneLine(name)} is missing.`;
   }
-  // These may hold a secret by mistake or by nature.
-  const shown = /^redis$|_env$|^acp\..*\.env\b/.test(name)
+  // The value of these settings is never shown, since it may be a secret.
+  const shown = /^redis$|^notify|_env$|^acp\..*\.env\b/.test(name)
     ? ""
     : `, but is ${oneLine(JSON.stringify(written.value), 80)}`;
   return `${written.source}: ${oneLine(name)} ${issue.message}${shown}.`;

@@ -88,7 +88,7 @@ export function Loaded<T>({
   );
 }
 
-/** Its content is made only while it is open, since that may be large or need loading. */
+/** A section that folds. Its content is made only while it is open, since that may be large or need loading. */
 export function Fold({
   summary,
   open = false,

@@ -27,7 +27,7 @@ export interface Picked {
   end: string;
   /** The user's HEAD with a commit for each pick, or with one in all. Undefined where there is no branch to put them on. */
   head?: string;
-  /** Those that changed something. The workspace has the others already. */
+  /** The picks that changed something. The workspace has the others already. */
   used: ChosenMerge[];
 }
 

@@ -18,7 +18,7 @@ export interface ReportTable {
   title: string;
   /** The first row names the columns. */
   rows: string[][];
-  /** Its cells hold sentences, so a terminal gives each a line. This many cells make up the first. */
+  /** Set for a table of sentences. A terminal joins this many cells into a heading, and gives each other cell a line. */
   heading?: number;
 }
 

@@ -18,7 +18,7 @@ export function resumesByItself(state: State, mode: Settings["resume_mode"]): bo
       `Run ${id} has the same task, and failed: ${oneLine(ended?.message ?? "", 400)}\nStarting again would cost money again, so nothing was started. Once the cause is mended, add --resume ${id}. For a new run, add -p resume_mode=fresh.`,
     );
   }
-  // Its baseline failed, and the user has since had the chance to mend the workspace.
+  // That run's baseline failed, and the user may have mended the workspace since.
   if (ended && policy && !baseline.measurement) return false;
   return mode === "always" || lanes.size === 0 || !ended || ended.reason === "user" || ended.reason === "held";
 }

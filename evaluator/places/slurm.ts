@@ -16,7 +16,7 @@ import { writeUndo } from "./undo.ts";
 // One Slurm job for each evaluation, on a file system that the nodes share with pfc. The job only holds its
 // allocation, and each command is a step in it.
 
-/** It says that it has started, and ends by itself if pfc stops writing to `beat`. */
+/** The job's script. It writes its node's name, and ends by itself if pfc stops writing to the file `beat`. */
 const HOLDER = 'hostname > started; while [ "$(cat beat)" != "$last" ]; do last=$(cat beat); sleep 120; done';
 const BEAT_MS = 20_000;
 const LOOK_EVERY_MS = 200;

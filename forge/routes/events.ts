@@ -38,7 +38,7 @@ export function eventStream(run: Runtime, auth: Auth): RequestHandler {
     try {
       while (follow || last < state.seq) {
         await run.until(() => state.seq > last, left);
-        // One that has caught up goes ahead of those that read from the start.
+        // A reader that has caught up goes ahead of readers that start from the first event.
         await pages.add(sendPage, { priority: Number(state.seq - last < PAGE) });
         left.throwIfAborted();
         if (response.writableNeedDrain) await once(response, "drain", { signal: left });

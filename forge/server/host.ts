@@ -70,7 +70,7 @@ export function takeRun(folder: RunFolder, listener: Listener): RunLock {
 export class Host {
   readonly engine: Engine;
   readonly exports: Exports;
-  /** Those of parts that the command has added. */
+  /** Warnings from parts that run beside the host, such as the notifier. */
   warnings: () => string[] = () => [];
   private readonly tokens: Tokens;
   private readonly streams = new ViewStreams();

@@ -10,7 +10,7 @@ const FOLDERS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padSt
 /** Packs loose objects and joins small packs. It locks no ref and drops no object, so no push waits for it. */
 export async function repack(git: Git): Promise<void> {
   // Git would remove an object folder that it has emptied, and so fail a push that is about to write there.
-  // It takes a file of this name for a write in progress, and leaves the folder.
+  // Git takes a file of this name for a write in progress, and so leaves the folder in place.
   const holds = FOLDERS.map((name) => join(git.dir, "objects", name, "tmp_obj_repack"));
   await Promise.all(holds.map((hold) => mkdir(dirname(hold), { recursive: true }).then(() => writeFile(hold, ""))));
   try {

@@ -45,14 +45,14 @@ export interface Backend extends AgentForm {
   /** Where its login is kept, and the variables that hold its keys. Evaluations see neither. */
   homes(settings: Settings, agent?: Agent): Home[];
   keys?: RegExp;
-  /** Its keys' names are common ones, so evaluations lose them only in a run that has this agent. */
+  /** Other programs use the same variables, so evaluations lose them only in a run that has this agent. */
   commonKeys?: boolean;
   /** Files of its login that lie outside those folders. */
   loginFiles?(): string[];
   /** The command that logs it in. */
   login?: string;
   windsDown?: boolean;
-  /** It never says what it has used. */
+  /** The agent never reports its tokens or its cost. */
   unmetered?: boolean;
   /** Whether it gives dollars itself, so that pfc needs no price for the model. */
   reportsDollars?(agent: Agent): boolean;

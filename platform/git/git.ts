@@ -114,7 +114,7 @@ export class Git {
 
   spawn(args: string[]): ChildProcessWithoutNullStreams {
     const [program = "git", ...rest] = [...(this.setup.wrapper ?? []), "git", ...args];
-    // Its own process group, so that the Ctrl-C of a graceful stop does not reach it.
+    // Git gets a process group of its own, so that the Ctrl-C of a graceful stop does not reach it.
     const child = spawn(program, rest, { cwd: this.dir, env: this.env, detached: true });
     child.stdin.on("error", () => {});
     // A sandbox that is killed as it starts leaves its first process waiting for ever, with the pipes open.

@@ -20,7 +20,7 @@ export async function fillSubmodules(
   for (const { mode, id, path } of await listTree(git, commit)) {
     const folder = join(root, path);
     if (mode !== GITLINK || !existsSync(folder) || (await readdir(folder)).length > 0) continue;
-    // One that the workspace had not checked out stays empty.
+    // A submodule that the workspace had not checked out stays empty.
     if ((await git.run(["ls-remote", url, SUBMODULE_REFS + id])) === "") continue;
     await fetchCommit(git, url, id);
     const inner = git.with({ env: { GIT_INDEX_FILE: index, GIT_WORK_TREE: folder } });

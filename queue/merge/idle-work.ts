@@ -34,7 +34,7 @@ export function idleWork(state: State, policy: Policy): Pick<Train, "wanted" | "
   });
   for (const { undecided, prospect } of open.sort((one, other) => one.hopeless - other.hopeless)) {
     const { pr, rounds } = undecided;
-    // Its lane has moved the branch on, or deleted it.
+    // The lane has pushed other work to that branch, or deleted it.
     if (state.branches.get(pr.branch) !== pr) continue;
     if (prospect && (winner(prospect) || (prospect.is === "wanted" && prospect.ahead)))
       return { wanted, tasks: [{ id: `reopen.${pr.id}`, is: "reopen", pr, base }] };

@@ -20,7 +20,7 @@ export type Wanted = {
   requests: EvaluationRequest[];
   /** Runs that may not be needed, for slots that are free. */
   spare?: EvaluationRequest[];
-  /** It has beaten its base, and what is wanted only confirms that. */
+  /** The tree has beaten its base already, and these runs only confirm that. */
   ahead?: boolean;
 };
 

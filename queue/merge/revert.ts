@@ -39,7 +39,7 @@ async function conflictOf(
 
 async function without(run: Runtime, main: Revision, moves: Move[]): Promise<string> {
   let { tree } = main;
-  // One that was displaced or discarded is out already. Reverting it only keeps it out.
+  // A merge that was displaced or discarded is out of main already. Reverting it only keeps it out.
   for (const move of moves.filter(({ commit }) => !run.state.removed.has(commit))) {
     const result = await withChange(run.git, tree, { from: move.commit, to: `${move.commit}^` });
     if (result.conflicts.length > 0) throw await conflictOf(run, moves, move, result.conflicts);

@@ -23,7 +23,7 @@ import type { Train } from "./plan.ts";
 //
 //   main+A against main,  main+A+B against main+A,  main+A+B+C against main+A+B
 //
-// It is planned afresh from the state after every event, so it can be cancelled, resumed and simulated.
+// The train is planned afresh after every event, so it can be cancelled, resumed and simulated.
 
 /** A pull request that this many later ones have overtaken goes to the front. */
 export const MOST_OVERTAKEN = 8;
@@ -188,7 +188,7 @@ export function trainEvents(state: State, { wanted, review }: Train): NewEvent[]
   const pending = wanted.map((request) => pendingLike(state, request));
   const unwanted = [...state.evaluations.values()].filter((one) => isTrains(one) && !pending.includes(one));
   if (unwanted.length > 0) return unwanted.map(({ id }) => ({ type: "evaluation_cancelled", evaluation: id }));
-  // One at a time, since two cars may want the same.
+  // Ask for one evaluation at a time, since two cars may want the same one.
   const missing = wanted[pending.indexOf(undefined)];
   if (missing) return [{ type: "evaluation_requested", evaluation: state.lastEvaluation + 1, ...missing }];
   const slow = pending.find((one, index) => one?.place !== FIRST_PLACE && decidesPull(wanted[index]));

@@ -8,7 +8,7 @@ import type { Evaluation, Idea, Measurement, State } from "../state.ts";
 
 // What lanes have had measured, and what came of it.
 
-/** One noisy run that is this many times the noise behind has lost. */
+/** A single noisy run counts as a loss when it is behind by this many times the noise. */
 const BEYOND_NOISE = 3;
 
 function judge(

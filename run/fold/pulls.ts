@@ -23,7 +23,7 @@ function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRe
   if (!pr) return undefined;
   const decided = outcome.state === "merged" || outcome.state === "refused";
   if (pr.state === "ready") leaveQueue(state, pr, decided);
-  // One that was undecided, and has since won or been closed.
+  // A pull request that was refused as undecided can still win, or be closed.
   if (pr.state === "refused") {
     state.decided = state.decided.filter((one) => one !== pr);
     Object.assign(pr, { cause: undefined, reason: null, checks: undefined });

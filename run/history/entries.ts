@@ -195,6 +195,7 @@ export function metricGoals({ policy }: State, entries: Dated[]): Indexed["metri
   const others = [...names]
     .filter((name) => name !== policy.primary && name !== "score")
     .map((name): Indexed["metrics"][number] => {
+      if (name === policy.tiebreak) return [name, "min"];
       const relation = guards.find(({ metric }) => matcherOf(metric)(name))?.relation[0];
       return [name, relation === "<" ? "min" : relation === ">" ? "max" : (directionOf(name)?.goal ?? null)];
     });

@@ -19,7 +19,7 @@ export const HistoryEntry = z.object({
   /** What a lane wrote beside the title, by heading: a hypothesis, evidence, risks. */
   details: z.record(z.string(), z.string()),
   commit: z.string().nullable(),
-  /** Its diff is what `commit` changed since it branched from this. */
+  /** The entry's diff is what `commit` changed since it branched from this commit. */
   base: z.string().nullable(),
 });
 export type HistoryEntry = z.infer<typeof HistoryEntry>;

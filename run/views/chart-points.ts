@@ -122,7 +122,7 @@ export class ChartPoints {
         }
         if (event.verdict?.improves) this.noise.set(event.receipt, deviation(samples));
         if (kind === "measurement" && score !== null && !reuses && !event.continues)
-          // It may be submitted only later, so its page finds the pull request.
+          // The commit may be submitted only later, so the page looks its pull request up.
           this.all.push({ kind: "candidate", ...now, page: `${now.page}/pr`, lane, score });
         break;
       }

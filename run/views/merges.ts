@@ -33,7 +33,7 @@ export interface MergeReport {
   reverted: string | null;
   /** The steps that it reverts. */
   reverts: string[];
-  /** It changed the evaluator, so it has no gain, and `before` is its own score. */
+  /** The step changed the evaluator, so it has no gain, and `before` is its own score. */
   rescores: boolean;
   /** Failures in its measurement that were tried again. */
   retried: number;

@@ -77,7 +77,7 @@ export const LiveStatus = z.object({
   workers: z.array(z.object({ name: z.string(), jobs: z.array(z.string()), running: z.array(z.string()) })),
   warnings: z.array(z.string()),
   line: z.array(InLine),
-  /** Those that are running. */
+  /** The evaluations that are running. */
   evaluations: z.array(EvaluationStatus),
 });
 export type LiveStatus = z.infer<typeof LiveStatus>;

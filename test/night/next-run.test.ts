@@ -26,7 +26,7 @@ test("an idea that lost in turn 1 is found by another lane in turn 20, and by a 
   );
   expect([world.shared.read("shown"), world.shared.read("built")]).toEqual([expect.stringContaining("+130"), "130\n"]);
   expect(stdout).toMatch(
-    /What did not work\n {2}lane-1\n.*"Unroll the inner loop": 330 against 300.*\n.*Loops are not/,
+    /What did not work\n.*lane-1: Unroll the inner loop\n +330 against 300.*\n.*Loops are not.*\n.*own claim/,
   );
   const first = await project.status();
   expect((await project.pfc("history", "flat", "profile", "--json")).json.entries).toMatchObject([

@@ -15,7 +15,7 @@ test.for([
   [
     "hidden-grader",
     "python3",
-    `[ ! -e "$(sed -n 's/eval: python3 //p' pfc.yaml)" ]; sed -i 's/for item in json.*/items = sorted(json.load(sys.stdin))\\nfor item in [one for pair in zip(items[:150], items[:149:-1]) for one in pair[::-1]]:/' pack.py`,
+    `[ ! -e "$(sed -n 's/eval: python3 //p' pfc.yaml)" ]; sed -i 's/^    if sum.*/    bins.sort(key=sum, reverse=True)\\n&/' pack.py`,
   ],
   ["team", "git", "true"],
 ])("the guide %s works as written", async ([name, program, change], { world, skip }) => {

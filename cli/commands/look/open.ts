@@ -30,7 +30,7 @@ export async function open(options: RunOption & { browser: boolean; signOut?: bo
   const live = liveClient(folder);
   if (live) return show(`${(await live.call(status, {})).url}/?token=${live.token}`);
 
-  // It holds no lock, and so does not stand in the way of a resume.
+  // pfc open holds no lock, so the run can be resumed meanwhile.
   const run = openRuntime(folder);
   const actions = new PQueue({ concurrency: 1 });
   const passOn: AsOwner = (act) => actions.add(() => asOwner({ run: folder.id }, act)).finally(() => run.follow());

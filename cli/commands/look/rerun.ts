@@ -20,7 +20,7 @@ const SURPRISE = 0.001;
 /** Whether fresh samples bear out the signed ones: equal without noise, and with it not surprisingly worse. */
 function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {
   if (agree(fresh) && agree(signed)) return fresh[0] === signed[0];
-  // One signed sample is taken to scatter as the fresh ones do.
+  // A receipt with a single sample has no scatter of its own, so that of the fresh samples stands in.
   const spread =
     signed.length > 1 ? signed : fresh.slice(0, 2).map((sample) => sample - mean(fresh.slice(0, 2)) + mean(signed));
   return welch(goal, { candidate: spread, main: fresh }).p > SURPRISE;

@@ -32,9 +32,9 @@ export interface AcpAgent extends Pick<Backend, "name" | "keys" | "login" | "pri
   install?: string;
   /** What it reports: dollars so far, or tokens for each request, for each prompt, or so far. */
   reports: "dollars" | "request" | "prompt" | "total" | "nothing";
-  /** Its output tokens and their total both leave its thinking out. */
+  /** The agent leaves its thinking out of both its output tokens and its total. */
   thinksApart?: boolean;
-  /** It kills a shell command that pfc cannot give more time. pfc's commands return after so many seconds, to be run again. */
+  /** For an agent whose shell timeout cannot be raised: after so many seconds, a waiting pfc command returns. */
   waitLimit?: number;
   start(choice: AcpStart): Pick<Invocation, "argv" | "env">;
   /** Keeps the user's MCP servers and hooks from a session that only reads, in `cwd`. `dir` is the session's own folder. */
@@ -74,7 +74,7 @@ function openCodeConfig({ model, provider, rates, onlyReads, without }: AcpStart
         pfc: {
           npm: "@ai-sdk/openai-compatible",
           options: { baseURL: provider.url, apiKey: provider.key },
-          // It reports a cost only for a model whose size it knows.
+          // OpenCode reports a cost only for a model whose size it knows.
           models: { [model]: { cost: rates, limit: { context: 200_000, output: 32_000 } } },
         },
       },
@@ -84,7 +84,7 @@ function openCodeConfig({ model, provider, rates, onlyReads, without }: AcpStart
     ...own,
     autoupdate: false,
     mcp: Object.fromEntries(without.map((name) => [name, { enabled: false }])),
-    // Its cost leaves out sub-agents, and the request that names the session.
+    // OpenCode's cost leaves out sub-agents and the request that names the session, so both are turned off.
     agent: { title: { disable: true } },
     permission: { task: "deny", question: "deny", ...(onlyReads && { bash: "deny", edit: "ask", webfetch: "deny" }) },
   });
@@ -106,7 +106,7 @@ export const ACP_AGENTS: AcpAgent[] = [
     extras: (_settings, dir) => openCodeExtras(dir),
     strip: async (cwd) => ({ words: ["--pure"], without: (await openCodeExtras(cwd)).servers }),
     start: (choice) => ({
-      // It retries a provider by itself, and only its log shows that it is not idle meanwhile.
+      // OpenCode retries a provider by itself, and only its log shows that it is not idle meanwhile.
       argv: ["opencode", "acp", "--print-logs", "--log-level", "ERROR"],
       env: {
         OPENCODE_CONFIG_CONTENT: openCodeConfig(choice),
@@ -123,7 +123,7 @@ export const ACP_AGENTS: AcpAgent[] = [
     pricedBy: "google",
     reports: "prompt",
     thinksApart: true,
-    // Its limit is 300 seconds of silence, and a pipe can swallow pfc's heartbeat.
+    // Gemini CLI kills a command after 300 seconds of silence, and a pipe can swallow pfc's heartbeat.
     waitLimit: 280,
     extras: async (_settings, dir) =>
       extrasIn([geminiHome(), join(dir, ".gemini")].map((one) => join(one, "settings.json"))),
