@@ -100,3 +100,21 @@ test("outputs keep no link, main's outlast the rest, a backup has them, and a mi
   await forge.project.pfc("outputs", "main", "--run", forge.start.run_id, "-o", world.shared.dir);
   expect(readFileSync(world.shared.path("model"))).toHaveLength(400_000);
 });
+
+test("a long evaluation outlives its caller, and one that waits in the queue is told its place", async ({ world }) => {
+  const bench =
+    "#!/bin/sh\nif [ $(cat a.cost) = 100 ]; then sleep 2; else echo >> $SHARED/runs; until [ -e $SHARED/go ]; do sleep 0.05; done; fi\ncat a.cost\n";
+  const forge = await Forge.serve(world, { "bench.sh": bench }, "-p", "repeats=1");
+  const [ada, bo] = await forge.lanes(2);
+  ada.commit({ "a.cost": "150" });
+  bo.commit({ "a.cost": "160" });
+  const first = ada.start([...world.pfc, "evaluate"]);
+  await expect.poll(() => world.shared.has("runs")).toBe(true);
+  await first.kill();
+  const behind = bo.start([...world.pfc, "evaluate"]);
+  await behind.says(/pfc: .*1.*(line|queue)/);
+  await behind.kill();
+  await forge.server.event("evaluation_cancelled");
+  world.shared.write({ go: "" });
+  expect([(await ada.pfc("evaluate")).json.score, world.shared.read("runs")]).toEqual([150, "\n"]);
+});

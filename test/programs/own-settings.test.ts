@@ -111,6 +111,7 @@ test.skipIf(!ACP_AGENTS.includes("kimi"))(
         "kimi/cheap",
         "-a",
         `orchestrator=cmd/${agentProgram(world)}`,
+        ...world.flags,
         "-p",
         "budget.turns=1",
       );

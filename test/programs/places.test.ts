@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { runArgs } from "../support/agents.ts";
 import { Forge } from "../support/forge.ts";
 import { podmanImage, slurmCluster, sshHost } from "../support/places.ts";
 import { sandboxTest, test } from "../support/test.ts";
@@ -111,4 +112,16 @@ sandboxTest("here, a timeout sends SIGTERM first, and a tree over memory_limit f
   expect((await ada.propose({ greedy: "" })).reason).toContain("memory_limit");
   expect((await ada.fresh().propose({ hang: "993" })).reason).toContain("eval_timeout");
   expect(world.shared.has("termed")).toBe(true);
+});
+
+test("in a turn, only the command that passes memory_limit dies, and its agent is told", async ({ world }) => {
+  const greedy = `awk 'BEGIN { text = "x"; for (n = 0; n < 29; n++) text = text text; system("sleep 60") }'`;
+  const turn = `${greedy} || echo $? > "$SHARED/status"; until [ -s "$PFC_INBOX" ]; do sleep 0.05; done; pfc status 2> "$SHARED/told"`;
+  const project = world.project();
+  await project.pfc(...runArgs(project, { turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=1,memory_limit=250MB"));
+  expect([world.shared.read("status"), world.shared.read("told"), await project.events("turn_ended")]).toMatchObject([
+    "137\n",
+    expect.stringContaining("memory_limit (250MB)"),
+    [{ outcome: "ok" }],
+  ]);
 });

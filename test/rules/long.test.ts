@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { coresFor } from "../../machine/cpus.ts";
 import { resolveDevices, slotEnv } from "../../machine/devices.ts";
 import { CurveBuilder, MOST_POINTS } from "../../score/curves.ts";
 import { GiveUp } from "../../score/give-up.ts";
@@ -29,4 +30,12 @@ test("GPU ids count within those that pfc was given", () => {
   expect([resolveDevices(["0", "1"], env), resolveDevices(["3"], env)]).toEqual([["2", "3"], ["3"]]);
   expect(() => resolveDevices(["5"], env)).toThrow("was given only 2, 3");
   expect(slotEnv(["1"], 0, { HIP_VISIBLE_DEVICES: "4,5" })).toMatchObject({ HIP_VISIBLE_DEVICES: "5" });
+});
+
+test("two slots never share a core whose threads have adjacent numbers", () => {
+  const siblings = (cpu: number) => [cpu - (cpu % 2), cpu - (cpu % 2) + 1];
+  expect([0, 1].map((slot) => coresFor([0, 1, 2, 3, 4, 5], 1, slot, 2, siblings))).toEqual([
+    { own: [5], off: [4, 5] },
+    { own: [3], off: [2, 3] },
+  ]);
 });

@@ -105,3 +105,9 @@ test.for([
 ])("-a %j is refused", ([agents, message]) => {
   expect(() => cast(...agents)).toThrow(message as string);
 });
+
+test("a settings file that was pasted with its code fence is told so", () => {
+  expect(() => readSettingsText("```yaml\ngoal: min\n```\n", "pfc.yaml")).toThrow(
+    "pfc.yaml:1: this line is a Markdown code fence",
+  );
+});

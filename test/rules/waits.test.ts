@@ -1,6 +1,8 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { expect, test } from "vitest";
 import { resumesByItself } from "../../cli/start/restart.ts";
-import { waitAskedFor } from "../../forge/bridge/upstream.ts";
+import { Upstream, waitAskedFor } from "../../forge/bridge/upstream.ts";
 import { AcpMeter } from "../../lanes/backends/acp/meter.ts";
 import { choosePermission } from "../../lanes/backends/acp/permissions.ts";
 import { answerForError, resetTime } from "../../lanes/backends/errors.ts";
@@ -165,4 +167,27 @@ test("a spent provider holds its lane with that cause, counts no failure, and is
     { failures: 0, turns: 0, held: expect.stringContaining("is spent: out of credits") },
   ]);
   expect(run.resume().start().purpose).toBe("turn");
+});
+
+test("the bridge finds a label beyond the first page of Gitea's timeline", async ({ onTestFinished }) => {
+  const timeline = [
+    ...Array(52).fill({ type: "comment" }),
+    { type: "label", body: "1", label: { name: "pfc:merge" }, user: { login: "writer" } },
+  ];
+  const server = createServer((request, response) => {
+    const page = Number(new URL(request.url, "http://gitea").searchParams.get("page") ?? 1);
+    response
+      .setHeader("content-type", "application/json")
+      .end(JSON.stringify(timeline.slice(50 * (page - 1), 50 * page)));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const settings: any = {
+    kind: "gitea",
+    repo: "acme/solver",
+    url: `http://127.0.0.1:${(server.address() as any).port}`,
+  };
+  expect(
+    await new Upstream(settings, undefined, false, new AbortController().signal, () => "token").labeller(1, false),
+  ).toBe("writer");
 });

@@ -98,3 +98,16 @@ test("a format-1 run has a history, and can be built on", async ({ world }) => {
   const next = await project.pfc("run", "--after", report.run_id, "--json");
   expect(next.json, next.stderr).toMatchObject({ after: report.run_id, baseline: { score: 280 } });
 });
+
+test("a stored format-3 run keeps its checks, its tiebreak, its outputs and its rule for giving up", async ({
+  world,
+}) => {
+  const { project, report, verified } = await restored(world, "format-3/long");
+  expect([verified.ok, report.label, report.refused[0].cause]).toEqual([true, "stored", "gave_up"]);
+  expect(report.merges.map(({ gain, checks }) => [gain, checks.at(-1)])).toEqual(
+    [10, 0].map((gain) => [gain, { name: "review", outcome: "passed" }]),
+  );
+  await project.pfc("outputs", "main", "--run", report.run_id, "-o", world.shared.dir);
+  expect(world.shared.read("model.txt")).toBe("290\n");
+  expect((await project.pfc("run", "--resume", report.run_id, "-p", "budget.turns=4", "--json")).json.best).toBe(280);
+});
