@@ -27,8 +27,8 @@ export async function ssh(world: World) {
   };
   const connect = () => timed(() => world.home.sh(`ssh -p ${host.port} 127.0.0.1 true`));
   const [far, here, connection] = await interleaved(11, ...lanes.map(evaluate), connect);
-  row("`pfc evaluate` over ssh, 1,000 files with one changed, against here", far, here, Number.POSITIVE_INFINITY);
-  cap("The same over ssh, less ssh's own connection", far - connection, 1000, "ms");
+  cap("`pfc evaluate` over ssh, 1,000 files with one changed, less ssh's own connection", far - connection, 1000, "ms");
+  cap("The same on this machine", here, 1000, "ms");
 }
 
 export async function slurm(world: World) {

@@ -14,7 +14,7 @@ import type { Ended, Running } from "./place.ts";
  * Runs the command, times it, and ends all that it started. It stops when its input closes, which is how pfc cancels
  * it and what happens when pfc dies. It also stops by itself after `seconds`, in case the connection only hangs.
  */
-const RUNNER = `mark=$1 seconds=$3 kilobytes=$4
+const RUNNER = `filled= ending= mark=$1  seconds=$3 kilobytes=$4
 cd "$2" || exit
 clock() { echo "$(date +%s.%N)/$(cut -d' ' -f1 /proc/uptime 2>/dev/null)"; }
 members() { grep -l "PFC_MARK=<$mark>" /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3; }
@@ -37,6 +37,8 @@ started=$(clock)
 PFC_MARK="<$mark>" sh -c "$5" </dev/null 3<&- 4>&-
 status=$?
 [ -z "$ending" ] || stop 2>/dev/null
+for file in "$PFC_OUT"/* "$PFC_OUT"/.[!.]* "$PFC_OUT"/..?*; do [ ! -e "$file" ] && [ ! -h "$file" ] || filled=1; done
+[ -n "$filled" ] || echo "pfc-$mark no outputs" >&2
 echo "pfc-$mark ended $status $started $(clock)" >&2; times >&2
 kill -s KILL $lifeline $watcher $(members) 2>/dev/null; trap '' TERM; kill -s TERM 0; exit 0`;
 
@@ -96,7 +98,14 @@ export async function runFar({ settings, dir, text, argv, env, signal, onOutput 
     throw new Error(`the command was cut off where it ran: ${tail(said, 3) || "nothing was said"}`);
   // A job's or a container's own limit kills without a word.
   const outOfMemory = said.includes(`pfc-${mark} memory`) || (bytes !== undefined && Number(status) === KILLED);
-  return { code: Number(status), timedOut: false, outOfMemory, ms: between(from, to) ?? ms, cpuMs: cpuTime(times) };
+  return {
+    code: Number(status),
+    timedOut: false,
+    outOfMemory,
+    noOutputs: said.includes(`pfc-${mark} no outputs`),
+    ms: between(from, to) ?? ms,
+    cpuMs: cpuTime(times),
+  };
 }
 
 export function shellLine(words: string[]): string {

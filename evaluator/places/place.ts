@@ -34,6 +34,8 @@ export interface Ended {
   code: number;
   timedOut: boolean;
   outOfMemory?: boolean;
+  /** `PFC_OUT` is known to be empty there, so there is nothing to fetch. */
+  noOutputs?: boolean;
   /** Taken where it ran. */
   ms: number;
   cpuMs?: number;

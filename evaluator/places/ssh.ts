@@ -99,11 +99,9 @@ const keptOn = new Map<string, Kept>();
 async function keptFor({ environment, slot, signal }: Opening, url: string, reach: Reach): Promise<Kept> {
   const key = `${environment.dir} ${slot}`;
   const known = keptOn.get(key);
-  // Someone may have cleaned the host meanwhile.
-  const find = `[ -d "$1" ] && echo "$1" || { dir=\${XDG_CACHE_HOME:-$HOME/.cache}/pfc/$2; mkdir -p "$dir" && cd "$dir" && pwd; }`;
-  const dir =
-    (await ask(reach(["sh", "-c", find, "pfc", known?.dir ?? "", randomUUID()]), signal)).split("\n").at(-1) ?? "";
-  if (known?.dir === dir) return known;
+  if (known) return known;
+  const make = `dir=\${XDG_CACHE_HOME:-$HOME/.cache}/pfc/$1; mkdir -p "$dir" && cd "$dir" && pwd`;
+  const dir = (await ask(reach(["sh", "-c", make, "pfc", randomUUID()]), signal)).split("\n").at(-1) ?? "";
   writeUndo(environment.dir, [...sshWords(url), shellLine(["sh", "-c", `${WIPE}; wipe "$1"`, "pfc", dir])]);
   const kept = { dir, mirrors: new Map() };
   keptOn.set(key, kept);
@@ -119,7 +117,11 @@ class Carrier {
   ) {}
 
   private script(text: string, io: Parameters<typeof ask>[2] = {}): Promise<string> {
-    return ask(this.reach(["sh", "-c", `${WIPE}; ${text}`]), this.signal, io);
+    return ask(this.reach(["sh", "-c", `${WIPE}; ${text}`]), this.signal, io).catch((error: unknown) => {
+      // Someone may have cleaned the host, so the evaluation's next try sends everything.
+      if (!this.signal.aborted) this.kept.mirrors.clear();
+      throw error;
+    });
   }
 
   /** Brings the host's folder `to` level with `from`, and then runs `afterwards` there. */
@@ -132,7 +134,8 @@ class Carrier {
     const mirror = this.kept.mirrors.get(to) ?? new Mirror(from, what.byContent);
     this.kept.mirrors.set(to, mirror);
     const there = shellQuote(to);
-    const start = `${mirror.isEmpty ? `wipe ${there}; ` : ""}mkdir -p ${there} && cd ${there}`;
+
+    const start = `${mirror.isEmpty ? `wipe ${there}; mkdir -p ${there} && ` : ""}cd ${there}`;
     await mirror.update(what.tops, what.skip ?? [], async (removed, changed) => {
       if (removed.length > 0)
         await this.script(`cd ${there} && sh -e`, {
@@ -174,6 +177,7 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
   const links = inner.map((link) => posix.join(policy.dir, link));
   const homeOf = ({ root }: Checkout): string => `${kept.dir}/${basename(dirname(root))}`;
   let linked: Promise<unknown> | undefined;
+  const withoutOutputs = new Map<Checkout, boolean | undefined>();
 
   const put = async (checkout: Checkout): Promise<void> => {
     linked ??= Promise.all(
@@ -211,7 +215,9 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
     image: engine?.image,
     sandbox: engine ? "container" : "none",
     sharesCores: false,
-    fetchOutputs: (checkout) => carrier.fetch(`${homeOf(checkout)}/out`, "", checkout.out),
+    fetchOutputs: async (checkout) => {
+      if (!withoutOutputs.get(checkout)) await carrier.fetch(`${homeOf(checkout)}/out`, "", checkout.out);
+    },
     async run({ stage, text, checkout }, { env, ...running }): Promise<Ended> {
       await put(checkout);
       const home = homeOf(checkout);
@@ -237,6 +243,7 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
                 ...words,
               ]),
           }));
+      withoutOutputs.set(checkout, ended.noOutputs);
       if (ended.code === 0 && stage === "setup") await fetchBuild(checkout);
       if (ended.code === 0 && stage === "eval" && policy.result_file)
         await carrier.fetch(run.dir, policy.result_file, join(checkout.root, policy.dir));

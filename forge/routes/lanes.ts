@@ -30,9 +30,10 @@ const NEAREST = 3;
 
 export async function requireCommit({ git }: Runtime, commit: string): Promise<Work> {
   const [object] = await git.objects([`${commit}^{commit}`]);
-  const [, tree, subject = ""] = /^tree (\w{40})\n[\s\S]*?\n\n(.*)/.exec(object?.toString() ?? "") ?? [];
+  const [, tree, parent, subject = ""] =
+    /^tree (\w{40})\n(?:parent (\w{40}))?[\s\S]*?\n\n(.*)/.exec(object?.toString() ?? "") ?? [];
   if (!tree) throw new Refusal(`The server does not have the commit ${short(commit)}. Push it first.`);
-  return { commit, tree, title: oneLine(subject) };
+  return { commit, tree, parent, title: oneLine(subject) };
 }
 
 const NEXT_STEP: Partial<Record<RefusalCause, string>> = {

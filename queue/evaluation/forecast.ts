@@ -13,8 +13,22 @@ import { canJudge, exactVerdict, needsSecondRun } from "./rules.ts";
 
 // `pfc evaluate`: would this commit land?
 
-/** A lane's commit, with its subject. */
-export type Work = Revision & { title: string };
+/** A lane's commit, with its subject and its first parent. */
+export type Work = Revision & { title: string; parent?: string };
+
+/** The commits that are known to be built on each main. Knowing that of a parent spares a call to Git. */
+const builtOn = new WeakMap<Base, Set<string>>();
+
+async function forkOf(
+  { git }: Runtime,
+  { commit, parent = "" }: Pick<Work, "commit" | "parent">,
+  main: Base,
+): Promise<string | undefined> {
+  const known = builtOn.get(main) ?? new Set([main.commit]);
+  const fork = known.has(parent) ? main.commit : await git.ask(["merge-base", main.commit, commit]);
+  if (fork === main.commit) builtOn.set(main, known.add(commit));
+  return fork;
+}
 
 /** What to measure for a lane's commit, and what to hold it against. */
 export interface Subject extends Candidate {
@@ -33,9 +47,9 @@ async function scoreOfCommit({ state, git }: Runtime, commit: string): Promise<n
 }
 
 export async function subjectOf(run: Runtime, work: Revision, main: Base): Promise<Subject> {
-  const { git, state } = run;
+  const { state } = run;
   const own = { commit: work.commit, tree: work.tree };
-  const fork = state.flow.gated ? await git.ask(["merge-base", main.commit, work.commit]) : main.commit;
+  const fork = state.flow.gated ? await forkOf(run, work, main) : main.commit;
   const onMain = { base: main.score ?? 0, conflicts: [] };
   if (fork === main.commit)
     return { ...own, ...onMain, judged: "main", obstacle: await obstacleTo(run, main, work, work.tree) };
@@ -66,7 +80,13 @@ export async function evaluateWork(
   const { state, git } = run;
   await run.until(() => canJudge(state), signal);
   let { main } = state;
-  const earlier = await git.list(["rev-list", `--max-count=${STEPS_BACK}`, `${given.commit}^@`, `^${main.commit}`]);
+  const { commit: own, parent = main.commit } = given;
+  const onMain = parent === main.commit || state.prs.some(({ commit, landed }) => landed && commit === parent);
+  const earlier = onMain
+    ? []
+    : state.ideas.has(parent)
+      ? [parent]
+      : await git.list(["rev-list", `--max-count=${STEPS_BACK}`, `${own}^@`, `^${main.commit}`]);
   const work = { ...given, follows: earlier.find((commit) => state.ideas.has(commit)) };
   let found = await (compare ? compareWithBase : forecast)(measurers, work, lane, signal);
   while (state.main !== main && "measurement" in found && !found.measurement.failure) {

@@ -69,8 +69,12 @@ test("when one of two ssh hosts goes away, the other decides every pull request"
   const forge = await Forge.serve(world, {}, "-p", `eval_on=${hosts.map(({ url }) => url).join(" ")}`);
   await hosts[0].server.kill();
   const ada = await forge.lane();
-  for (const name of ["a", "b", "c"])
+  for (const name of ["a", "b", "c"]) {
     expect(await ada.fresh().propose({ [`${name}.cost`]: "90\n" })).toMatchObject({ state: "merged" });
+    // Nor does it harm when someone cleans the other host.
+    await hosts[1].far.sh("rm -r .cache");
+  }
+  expect((await forge.server.status()).main.score).toBe(270);
 });
 
 test("on Slurm", async ({ world, skip }) => {

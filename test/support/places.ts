@@ -52,7 +52,10 @@ export async function slurmCluster(world: World, context, cpus = 2) {
   });
   world.env.SLURM_CONF = folder.path("slurm.conf");
   for (const program of [controller, daemon]) folder.start([program, "-D"], { env: { SHARED: undefined } });
-  await expect.poll(async () => (await folder.sh("sinfo --noheader --format=%T")).stdout.trim()).toBe("idle");
+  const up = await folder.sh(
+    `timeout 60 sh -c 'until sinfo --noheader --format=%T | grep -qx idle; do sleep 0.1; done'`,
+  );
+  if (up.code !== 0) throw new Error(`the node did not come up: ${up.stderr}`);
   return { jobs: async () => (await folder.sh("squeue --noheader --format=%i")).stdout.split("\n").filter(Boolean) };
 }
 
