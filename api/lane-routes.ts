@@ -4,8 +4,7 @@ import { HistoryEntry } from "../run/history/schema.ts";
 import { News } from "../run/news.ts";
 import { OutputList } from "../run/outputs.ts";
 import { PullDetails, PullStatus } from "../run/views/status-schema.ts";
-import { Workloads } from "../run/views/workloads.ts";
-import { Comparison, Metrics } from "../score/schemas.ts";
+import { Evaluated } from "./evaluated.ts";
 import { route } from "./route.ts";
 
 export const Nothing = z.object({});
@@ -24,30 +23,6 @@ export const me = route(
     lfs: z.boolean(),
   }),
 );
-
-export const Evaluated = z.object({
-  receipt: z.string(),
-  tree: z.string(),
-  score: z.number().nullable(),
-  main_score: z.number().nullable(),
-  /** The signed verdict on `tree` against main, or with `compare`, against its base. */
-  verdict: Comparison.nullable(),
-  /** Whether it is expected to land. Null when that takes a comparison under noise. */
-  improves: z.boolean().nullable(),
-  /** `main`: the commit against main. `base`: against the older main that it is built on. `merge`: its merge with main. */
-  judged: z.enum(["main", "base", "merge"]),
-  base_score: z.number().nullable(),
-  /** The files in which it conflicts with main. */
-  conflicts: z.array(z.string()),
-  metrics: Metrics,
-  workloads: Workloads.optional(),
-  /** The end of what was printed. Null when that is hidden. */
-  output: z.string().nullable(),
-  failure: z.string().nullable(),
-  /** What the result means for the lane, and what to do next. */
-  advice: z.string(),
-});
-export type Evaluated = z.infer<typeof Evaluated>;
 
 export const evaluate = route(
   "post",

@@ -15,11 +15,12 @@ export async function sendToServer(client: Client, git: Git, commit: string): Pr
 }
 
 /** Sends HEAD to the server. What is not committed would not be measured, so it is refused. */
-export async function sendHead(client: Client): Promise<{ commit: string; branch?: string }> {
+export async function sendHead(client: Client | Promise<Client>): Promise<{ commit: string; branch?: string }> {
   const git = cloneGit();
   const send = async (): Promise<string[]> => {
-    const head = (await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]))?.split("\n") ?? [];
-    if (head[0]) await sendToServer(client, git, head[0]);
+    const [server, named] = await Promise.all([client, git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])]);
+    const head = named?.split("\n") ?? [];
+    if (head[0]) await sendToServer(server, git, head[0]);
     return head;
   };
   // In a large tree the status is the slow part, so the commit is sent meanwhile.

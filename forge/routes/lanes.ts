@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Evaluated } from "../../api/evaluated.ts";
 import * as routes from "../../api/lane-routes.ts";
 import { agentOf } from "../../flows/sessions.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
@@ -60,10 +61,10 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
   const evaluate = async (
     { commit, command, compare }: z.infer<typeof routes.evaluate.input>,
     { caller: { name: lane }, left }: Call,
-  ): Promise<routes.Evaluated> => {
+  ): Promise<Evaluated> => {
     const revision = await requireCommit(run, commit);
     const { policy } = evaluations;
-    const answer = (measurement: Measurement): Omit<routes.Evaluated, "improves" | "advice"> => {
+    const answer = (measurement: Measurement): Omit<Evaluated, "improves" | "advice"> => {
       const { receipt, tree, score, verdict, failure, metrics = {} } = measurement;
       return {
         ...{ receipt, tree, score, metrics, verdict: verdict ?? null, failure: failure?.detail ?? null },
@@ -97,8 +98,7 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
 
   api.on(routes.evaluate, (input, call) => {
     const lease = input.returns ? loop.leases.get(call.caller.session ?? "") : undefined;
-    const ask = (left: AbortSignal): Promise<routes.Evaluated> =>
-      attending(call, () => evaluate(input, { ...call, left }));
+    const ask = (left: AbortSignal): Promise<Evaluated> => attending(call, () => evaluate(input, { ...call, left }));
     return lease ? lease.remember(JSON.stringify(input), call.left, ask) : ask(call.left);
   });
 

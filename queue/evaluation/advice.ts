@@ -1,4 +1,4 @@
-import type { Evaluated } from "../../api/lane-routes.ts";
+import type { Evaluated } from "../../api/evaluated.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import { guardFacts, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
 import { noiseOf } from "../../run/noise.ts";

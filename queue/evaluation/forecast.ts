@@ -1,4 +1,4 @@
-import type { Evaluated } from "../../api/lane-routes.ts";
+import type { Evaluated } from "../../api/evaluated.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate } from "../../run/events.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";

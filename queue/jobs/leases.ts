@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import type { Evaluated } from "../../api/lane-routes.ts";
+import type { Evaluated } from "../../api/evaluated.ts";
 import type { leaseTimes, Signals } from "../../api/worker-routes.ts";
 import type { Job } from "../../flows/flow.ts";
 import { afterAwake, awakeMs } from "../../platform/clock.ts";

@@ -10,8 +10,8 @@ import { workloadsText } from "../../show/workloads-text.ts";
 
 export async function evaluate(words: string[], { compare }: { compare?: boolean }): Promise<void> {
   if (compare && words.length > 0) throw new UsageError("--compare runs the evaluator, and takes no command.");
-  const client = await cloneClient();
-  const { commit } = await sendHead(client);
+  const finding = cloneClient();
+  const [client, { commit }] = await Promise.all([finding, sendHead(finding)]);
   const command = words.length > 1 ? words.map(shellQuote).join(" ") : words[0];
   const asked = client
     .send("post", "/evaluations", {
@@ -20,7 +20,7 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
     })
     .then(json);
   // The schemas are loaded while the server measures. Loading blocks, so the request goes out first.
-  const loaded = delay(5).then(() => import("../../../api/lane-routes.ts"));
+  const loaded = delay(5).then(() => import("../../../api/evaluated.ts"));
   const [{ Evaluated }, answered] = await Promise.all([loaded, withProgress(client, asked)]);
   const answer = Evaluated.parse(answered);
   const { receipt, tree, score, main_score, improves, judged, base_score, conflicts, failure, advice } = answer;
