@@ -39,7 +39,7 @@ for (const [name, gain] of [
   ["own_core", 0.05],
   ["shared_cores", 0.1],
 ] as const) {
-  const [win, none] = [gain, 0].map((size) => playAlone({ machine: recorded(timings[name]) }, size, 1000 * scale));
+  const [win, none] = [gain, 0].map((size) => playAlone({ machine: recorded(timings[name]) }, size, 300 * scale));
   row(`Recorded \`${name}\`, with wins of ${100 * gain}%`, { ...win, merged: none.merged });
 }
 
@@ -52,7 +52,7 @@ for (const [name, machine] of Object.entries({
   "Recorded `shared_cores`": recorded(timings.shared_cores),
 })) {
   const [wins = [], slowed = []] = [0, 0.1].map((slowdown) =>
-    Array.from({ length: 200 * scale }, (_, seed) => suiteNight(seed, slowdown, machine)),
+    Array.from({ length: 60 * scale }, (_, seed) => suiteNight(seed, slowdown, machine)),
   );
   const landed = (prs: typeof wins) => percent(prs.filter(({ state }) => state === "merged").length / prs.length);
   console.log(

@@ -29,7 +29,7 @@ test("notify tells of a held lane once, through a failure and a resume, and of t
   const turn = `env > "$SHARED/env"; [ $N = 1 ] || { echo "<!channel> @everyone $PFC_TOKEN $SOME_KEY" >&2; exit 1; }; [ $PFC_TURN != 1 ] || { improve; decided; }; await never`;
   const project = world.project();
   const first = await project.host(...runArgs(project, { turn }, ...GATE, "--lanes", "2", "--label", "Night one"));
-  await first.event("notified");
+  await Promise.all([first.event("notified"), first.event("pr_merged")]);
   expect((await project.pfc("status")).stdout).toMatch(/^Needs you: lane-2 is held/);
   const waiting = project.pfc("wait");
   await first.kill();
@@ -37,7 +37,7 @@ test("notify tells of a held lane once, through a failure and a resume, and of t
 
   const second = await project.host("run", "--resume");
   await second.event("lane_held", {}, 2);
-  await second.event("pr_merged");
+
   await second.stop();
   expect(heard).toMatchObject([
     { event: "attention", attention: [{ code: "lane_held", lane: "lane-2" }], content: heard[0].text },

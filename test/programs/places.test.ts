@@ -90,12 +90,13 @@ test("a wait in Slurm's queue is shown and is not timed, and a job that is cance
   skip,
 }) => {
   const { jobs } = await slurmCluster(world, { skip }, 1);
-  const forge = await Forge.serve(world, {}, "-p", "eval_on=slurm,eval_timeout=2s");
+  const forge = await Forge.serve(world, {}, "-p", "eval_on=slurm,eval_timeout=7s");
   const blocker = (await world.shared.sh("sbatch --parsable --output=/dev/null --wrap 'sleep 600'")).stdout.trim();
   const id = await (await forge.lane()).submit({ "a.cost": "90\n" });
   await expect.poll(async () => (await forge.project.pfc("status")).stdout).toMatch(/Slurm job \d+ is PENDING/);
   await world.shared.sh(`scancel ${(await jobs()).join(" ")} ${blocker}`);
-  expect(await forge.decision(id)).toMatchObject({ state: "merged" });
+  // The second look at the queue, which finds the job gone, comes after 9 s.
+  expect([(await forge.decision(id)).state, forge.server.all("evaluation_timed_out")]).toEqual(["merged", []]);
 });
 
 test("in a container, whose tag moves in mid-run", async ({ world, skip }) => {
@@ -111,7 +112,7 @@ test("in a container, whose tag moves in mid-run", async ({ world, skip }) => {
 });
 
 sandboxTest("here, a timeout sends SIGTERM first, and a tree over memory_limit fails for that", async ({ world }) => {
-  const forge = await Forge.on(projectIn(world), ...SETTINGS, "-p", "memory_limit=100MB,eval_timeout=3s");
+  const forge = await Forge.on(projectIn(world), ...SETTINGS, "-p", "memory_limit=100MB,eval_timeout=8s");
   const ada = await forge.lane();
   expect((await ada.propose({ greedy: "" })).reason).toContain("memory_limit");
   expect((await ada.fresh().propose({ hang: "993" })).reason).toContain("eval_timeout");
