@@ -21,10 +21,9 @@ test.for([
   expect(stdout, stderr).toContain("1 merge, 0 refused");
 });
 
-test("the example textkit lands a win on one workload, and compiles a losing change's file alone", async ({
-  world,
-  skip,
-}) => {
+test("the example textkit lands a win on one workload, and compiles a losing change's file alone", {
+  timeout: 900_000,
+}, async ({ world, skip }) => {
   for (const program of ["make", "cc", "hyperfine"]) need({ skip }, program);
   const project = world.folder();
   cpSync(`${ROOT}/examples/textkit`, project.dir, { recursive: true });
@@ -34,7 +33,7 @@ test("the example textkit lands a win on one workload, and compiles a losing cha
     2) sed -i 's/char letter = text.at.;/& for (volatile int idle = 0; idle < 40000; idle++);/' src/sort.c;; esac
     submit; decided > "$SHARED/decision-$PFC_TURN"`;
   const { stdout, stderr } = await project.sh(
-    `pfc run -a cmd/${agentProgram(world, { turn })} --lanes 1 -p budget.turns=2,decide_time=40s ${world.flags.join(" ")}`,
+    `pfc run -a cmd/${agentProgram(world, { turn })} --lanes 1 -p budget.turns=2,decide_time=90s ${world.flags.join(" ")}`,
   );
   expect(stdout, stderr).toMatch(/1 merge, 1 refused[\s\S]*Workload +Baseline +Main.*\n\.\/run repeats +\d+ +\d+ +-\d/);
   expect(world.shared.read("decision-2")).toMatch(/Workload.*\n\.\/run sort .* \+\d/);

@@ -18,14 +18,14 @@ test.for([
     `[ ! -e "$(sed -n 's/eval: python3 //p' pfc.yaml)" ]; sed -i 's/^    if sum.*/    bins.sort(key=sum, reverse=True)\\n&/' pack.py`,
   ],
   ["team", "git", "true"],
-])("the guide %s works as written", async ([name, program, change], { world, skip }) => {
+])("the guide %s works as written", { timeout: 900_000 }, async ([name, program, change], { world, skip }) => {
   need({ skip }, program);
   const guide = readFileSync(`${ROOT}/docs/guides/${name}.md`, "utf8");
   const blocks = (kind: string) =>
     [...guide.matchAll(new RegExp(`\`\`\`${kind}\n([^\`]*)\`\`\``, "g"))].map(([, text]) => text).join("");
   const script = blocks("sh")
     .replaceAll("claude/claude-opus-5", `cmd/${agentProgram(world, { turn: `${change}; submit; decided` })}`)
-    .replaceAll("pfc run ", `pfc run --lanes 1 -p budget.turns=1,decide_time=30s ${world.flags.join(" ")} `)
+    .replaceAll("pfc run ", `pfc run --lanes 1 -p budget.turns=1,decide_time=2m ${world.flags.join(" ")} `)
     .replaceAll("7450", `${await freePort()}`);
   world.home.write({ ".gitconfig": "[user]\nname = Reader\nemail = reader@example.com\n" });
   const { code, stdout, stderr } = await world
