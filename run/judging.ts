@@ -81,6 +81,11 @@ export function breachOfMain(state: State): string | undefined {
   return facts && guardBreach(fixed, facts);
 }
 
+/** Whether wins must be held against main's holdout, and main has no score there. */
+export function holdoutBlocksWins({ holdouts, main, policy }: State): boolean {
+  return holdouts.get(main.tree)?.score === null && policy?.holdout_tolerance !== undefined;
+}
+
 /** Whether the baseline has passed all that a tree must. No agent is paid for before that. */
 export function isBaselineKnown({ policy, baseline, holdouts }: State): boolean {
   return baseline.measurement !== undefined && (!policy?.holdout || holdouts.size > 0);

@@ -1,6 +1,6 @@
 import { HOUR, showDuration } from "../../text/units.ts";
 import { listSome, oneLine, short } from "../../text/words.ts";
-import { breachOfMain } from "../judging.ts";
+import { breachOfMain, holdoutBlocksWins } from "../judging.ts";
 import type { State } from "../state.ts";
 import { standingFlags } from "./evidence.ts";
 import type { Attention, LiveStatus } from "./status-schema.ts";
@@ -18,12 +18,11 @@ function need(code: Attention["code"], episode: string | number, text: string, l
 }
 
 function evaluatorNeeds(state: State): Need[] {
-  const { health, main, holdouts, policy } = state;
-  const noHoldout = holdouts.get(main.tree)?.score === null && policy?.holdout_tolerance !== undefined;
+  const { health, main } = state;
   const fault = [
     health.main && "Main itself fails its evaluation",
     health.machine && "Evaluations fail through no fault of the trees",
-    noHoldout && "The holdout fails on main",
+    holdoutBlocksWins(state) && "The holdout fails on main",
   ].find(Boolean);
   return [
     ...(fault

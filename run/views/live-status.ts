@@ -1,6 +1,6 @@
 import { listSome, oneLine } from "../../text/words.ts";
 import type { Metering } from "../events.ts";
-import { breachOfMain } from "../judging.ts";
+import { breachOfMain, holdoutBlocksWins } from "../judging.ts";
 import { leftOutText } from "../lookups.ts";
 import type { State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
@@ -11,11 +11,10 @@ export type Live = Partial<Pick<LiveStatus, "url" | "elapsed_ms" | "workers" | "
 /** What is wrong with main itself, so that wins are refused. An adoption can bring that about. */
 export function troublesOfMain(state: State): string[] {
   const breach = breachOfMain(state);
-  const noHoldout =
-    state.holdouts.get(state.main.tree)?.score === null && state.policy?.holdout_tolerance !== undefined;
+
   return [
     breach && `Main ${breach}. Every change that does not mend that is refused. To mend it yourself: pfc adopt`,
-    noHoldout &&
+    holdoutBlocksWins(state) &&
       "The holdout fails on main, so no win can be held against it, and none lands. Adopt a fix with pfc adopt.",
   ].filter((trouble) => typeof trouble === "string");
 }

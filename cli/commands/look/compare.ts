@@ -1,13 +1,12 @@
-import { writeFileSync } from "node:fs";
-import { extname } from "node:path";
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
 import { comparedRun, differencesOf } from "../../../run/views/compare.ts";
 import { Refusal, UsageError } from "../../../text/errors.ts";
-import { listSome, oneLine, printable } from "../../../text/words.ts";
-import { type JsonOption, jsonText, print } from "../../output.ts";
+import { listSome, oneLine } from "../../../text/words.ts";
+import { jsonText } from "../../output.ts";
 import { readState } from "../../reach.ts";
 import { compareHtml, compareText } from "../../show/compare.ts";
-import { readRun } from "./report.ts";
+import type { DocumentOptions } from "./report.ts";
+import { formatAsked, readRun, writeDocument } from "./report.ts";
 
 /** A run by its id, or one of this directory's by its label. */
 async function runNamed(name: string): Promise<RunFolder> {
@@ -22,23 +21,19 @@ async function runNamed(name: string): Promise<RunFolder> {
   return labelled[0] ?? findRun(name);
 }
 
-export async function compare(
-  names: string[],
-  options: JsonOption & { format?: string; output?: string },
-): Promise<void> {
+export async function compare(names: string[], options: DocumentOptions): Promise<void> {
   if (names.length < 2) throw new UsageError("Give two runs or more, by id or label. See: pfc runs");
   const write = new Map([
     ["text", compareText],
     ["txt", compareText],
     ["json", (data) => jsonText(data, 2)],
     ["html", compareHtml],
-  ]).get((options.format ?? (options.json ? "json" : extname(options.output ?? "").slice(1) || "text")).toLowerCase());
+  ]).get(formatAsked(options));
   if (!write) throw new UsageError("--format must be text, json or html.");
   const read = await Promise.all(names.map((name) => runNamed(name).then(readRun)));
   const text = write({
     runs: read.map(({ state, data, points }) => comparedRun(state, data, points())),
     differences: differencesOf(read.map(({ state }) => state)),
   });
-  if (options.output) writeFileSync(options.output, `${printable(text)}\n`);
-  else print(text);
+  writeDocument(options, text);
 }

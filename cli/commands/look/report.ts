@@ -12,6 +12,7 @@ import type { RunReport } from "../../../run/views/report.ts";
 import { reportOf } from "../../../run/views/report.ts";
 import { UsageError } from "../../../text/errors.ts";
 import { printable } from "../../../text/words.ts";
+import type { JsonOption } from "../../output.ts";
 import { jsonText, print } from "../../output.ts";
 import { liveClient, type RunOption } from "../../reach.ts";
 import { measurementsCsv, reportMarkdown } from "../../show/report-documents.ts";
@@ -34,7 +35,19 @@ export async function readRun(folder: RunFolder): Promise<{ state: State; data: 
   return { state, data, points };
 }
 
-export async function report(options: RunOption & { format?: string; output?: string }): Promise<void> {
+export type DocumentOptions = JsonOption & { format?: string; output?: string };
+
+/** The format that `--format`, `--json` or the output file's ending asks for. */
+export function formatAsked({ format, json, output = "" }: DocumentOptions): string {
+  return (format ?? (json ? "json" : extname(output).slice(1) || "text")).toLowerCase();
+}
+
+export function writeDocument({ output }: DocumentOptions, text: string): void {
+  if (output) writeFileSync(output, `${printable(text)}\n`);
+  else print(text);
+}
+
+export async function report(options: RunOption & DocumentOptions): Promise<void> {
   const folder = findRun(options.run);
   const { state, data, points } = await readRun(folder);
   const formats = new Map<string, () => string | Promise<string>>([
@@ -46,10 +59,7 @@ export async function report(options: RunOption & { format?: string; output?: st
     ["csv", () => measurementsCsv(state)],
     ["html", () => reportHtml(state, data, points(), new Git(folder.repo))],
   ]);
-  const write = formats.get(
-    (options.format ?? (options.json ? "json" : extname(options.output ?? "").slice(1) || "text")).toLowerCase(),
-  );
+  const write = formats.get(formatAsked(options));
   if (!write) throw new UsageError("--format must be text, markdown, json, csv or html.");
-  if (options.output) writeFileSync(options.output, `${printable(await write())}\n`);
-  else print(await write());
+  writeDocument(options, await write());
 }
