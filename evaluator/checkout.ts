@@ -12,7 +12,10 @@ import { SetupCache } from "./setup-cache.ts";
 
 const FEW_EDITS = 100;
 
-/** Fails only once every step has ended, so that none is still at work in a folder that is being made again. */
+/**
+ * Like Promise.all, but waits for every step even after one has failed, so that none still writes while the folder is
+ * remade.
+ */
 async function together<T extends unknown[] | []>(steps: T): Promise<{ [K in keyof T]: Awaited<T[K]> }> {
   await Promise.allSettled(steps);
   return Promise.all(steps);
@@ -44,20 +47,27 @@ export class Checkout {
       env: { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.root },
       config: originConfig(environment.origin, lfs),
     });
-    this.setups = new SetupCache(join(home, "setups"), this.root, this.git);
+    this.setups = new SetupCache(join(home, "setups"), this.root, this.git, (commit) => this.fetch(commit));
   }
 
-  /** Counted with no work tree or index, whose .gitattributes could pass text off as binary. */
+  /**
+   * The lines of text in a commit. Git counts them with no work tree or index, so that .gitattributes cannot pass text
+   * off as binary.
+   */
   lines(commit: string): Promise<number> {
     const env = { GIT_DIR: this.gitDir, GIT_INDEX_FILE: join(this.gitDir, "no-index") };
     return linesIn(new Git(this.gitDir, { env }), commit);
+  }
+
+  private async fetch(commit: string): Promise<void> {
+    if (commit !== this.commit) await fetchCommit(this.git, this.environment.origin.url, commit);
   }
 
   async reset(commit: string, order: EvaluationOrder): Promise<void> {
     try {
       await this.tidy(commit, order);
     } catch {
-      // Whatever the last evaluation or a crash did to it, a new checkout has none of it.
+      // If the folder cannot be cleaned, it is made again from nothing, which undoes any damage.
       this.commit = undefined;
       this.folders = [];
       this.setups.forget();
@@ -66,7 +76,10 @@ export class Checkout {
     }
   }
 
-  /** Even a file's times could carry hidden data to the next command, so after such a command no file is kept. */
+  /**
+   * Deletes the checkout after a command that saw hidden data. Even a file's timestamps could leak that data to the
+   * next command.
+   */
   async discard(): Promise<void> {
     this.commit = undefined;
     this.folders = [];
@@ -79,7 +92,7 @@ export class Checkout {
     await mkdir(this.temp);
   }
 
-  /** What Git itself would overlook: a nested .git, a folder's permissions, the inside of a submodule. */
+  /** Cleans up what `git clean` overlooks: a nested .git, a folder's permissions, and files inside a submodule. */
   private async sweep(): Promise<void> {
     const usual = lstatSync(this.home).mode;
     for (const { mode, path } of [{ mode: "", path: "" }, ...this.folders]) {
@@ -91,10 +104,13 @@ export class Checkout {
     }
   }
 
-  /** The files to write again, if a few edits are all that parts the folder from `commit`. In a large tree that is quicker. */
+  /**
+   * If the folder differs from `commit` in only a few edited files, lists those. Rewriting just them is quicker in a
+   * large tree.
+   */
   private async editedFiles(commit: string): Promise<string[] | undefined> {
     const { git, commit: last } = this;
-    if (commit !== last) await fetchCommit(git, this.environment.origin.url, commit);
+    await this.fetch(commit);
     if (!last) return undefined;
     const [moved, stale] = await together([
       commit === last ? [] : changesBetween(git, last, commit),

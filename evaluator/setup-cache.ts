@@ -15,7 +15,10 @@ interface Entry {
   archive: string;
   /** This build started from another tree's, so it may hold a stale object. */
   incremental: boolean;
-  /** What setup wrote, and for an incremental setup, when each source had last been written. */
+  /**
+   * The files that setup wrote. For an incremental setup, `times` also has each source's modification time in that
+   * build.
+   */
   outputs: Set<string>;
   times: Map<string, number>;
   digest?: string;
@@ -25,7 +28,7 @@ function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
-/** Whether unpacking a build would overwrite a change, or could be led elsewhere by it. */
+/** Whether a changed file is in the way of a cached build: unpacking would overwrite it, or follow it as a symlink. */
 function clashes({ path, mode, oldMode }: Change, { outputs }: Entry): boolean {
   return (
     [mode, oldMode].some((one) => one === SYMLINK || one === GITLINK) ||
@@ -54,10 +57,12 @@ export class SetupCache {
   private entries: Entry[] = [];
   private made = 0;
 
+  /** `fetch` brings a commit into the checkout's repository. */
   constructor(
     private readonly dir: string,
     private readonly root: string,
     private readonly git: Git,
+    private readonly fetch: (commit: string) => Promise<void>,
   ) {}
 
   forget(): void {
@@ -69,8 +74,11 @@ export class SetupCache {
     isInput: (path: string) => boolean,
     incremental: boolean,
   ): Promise<Entry | undefined> {
-    for (const entry of this.entries.filter((one) => incremental || !one.incremental)) {
-      const changes = await changesBetween(this.git, entry.commit, commit);
+    const entries = this.entries.filter((one) => incremental || !one.incremental);
+    // The commit may be one that this checkout has never held, such as a main that its lane's work lacks.
+    if (entries.length > 0 && entries.every((one) => one.commit !== commit)) await this.fetch(commit);
+    for (const entry of entries) {
+      const changes = entry.commit === commit ? [] : await changesBetween(this.git, entry.commit, commit);
       if (changes.some((change) => isInput(change.path) || clashes(change, entry))) continue;
       this.entries = [entry, ...this.entries.filter((other) => other !== entry)];
       return entry;
@@ -78,7 +86,10 @@ export class SetupCache {
     return undefined;
   }
 
-  /** A build tool goes by times, so each source gets back the one that it had in that build, unless it has `changed`. */
+  /**
+   * Build tools compare modification times. So each source gets back the time that it had in the cached build, unless
+   * it has `changed`.
+   */
   private async unpack({ archive, times }: Entry, changed: string[] = []): Promise<void> {
     await tar(["-xpf", archive, "-C", this.root]);
     const now = Date.now();
@@ -93,7 +104,7 @@ export class SetupCache {
     if (touched) await this.git.attempt(["update-index", "-q", "--refresh"]);
   }
 
-  /** Forgets the builds that fit `commit`, so that the next is a new one. */
+  /** Forgets the cached builds for `commit`, so that setup runs again. */
   async drop(commit: string, isInput: (path: string) => boolean): Promise<void> {
     while (await this.find(commit, isInput, true)) rmSync(this.entries.shift()?.archive ?? "");
   }
@@ -101,7 +112,7 @@ export class SetupCache {
   /** A digest of the bytes that setup made, for the build that is in the checkout now. */
   async digest(): Promise<string> {
     const [entry] = this.entries;
-    // A build that is not kept is made again for every run.
+    // A build that is not cached has no digest. It is made again for every run anyway.
     if (!entry) return "none";
     entry.digest ??= await contentDigest(this.root, [...entry.outputs]);
     return entry.digest;
@@ -136,7 +147,10 @@ export class SetupCache {
     return true;
   }
 
-  /** Runs `setup` in the checkout, and keeps its output unless it throws. With `timed`, it can serve for an incremental one. */
+  /**
+   * Runs `setup` in the checkout, and caches what it wrote unless it throws. With `timed`, incremental builds can start
+   * from it.
+   */
   async record(
     commit: string,
     { incremental, timed }: { incremental: boolean; timed?: boolean },

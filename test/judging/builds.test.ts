@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { Forge } from "../support/forge.ts";
 import { need } from "../support/programs.ts";
 import { test } from "../support/test.ts";
+import { benchAfter } from "../support/world.ts";
 
 // This Makefile knows nothing of headers, and links whatever objects it finds. Both are common mistakes.
 const MAKEFILE = "run: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o run *.o\n";
@@ -45,6 +46,7 @@ test("with setup_incremental, a loser compiles its own file, and no stale object
         ?.join(),
     ];
   };
+  const behind = await forge.lane("bob");
   const better = { "a.c": part("a", "90") };
   expect(await attempt({ "a.c": part("a", "110") })).toEqual(["refused", 160, "a"]);
   expect(await attempt({ "b.c": part("b", "B + 1") }, "touch -d 2001-01-01 b.c")).toEqual(["refused", 151, "b"]);
@@ -56,8 +58,25 @@ test("with setup_incremental, a loser compiles its own file, and no stale object
   ada.fresh().commit(better);
   expect([(await ada.pfc("evaluate")).json.score, (await ada.push("origin", "HEAD:main")).code]).toEqual([140, 1]);
   expect(await ada.propose()).toMatchObject({ state: "merged", score: 140 });
+  // This commit lacks the new main, whose build it starts from.
+  behind.commit({ "b.c": part("b", "B + 3") });
+  expect((await behind.pfc("evaluate")).json.score).toBe(153);
   expect(await attempt({ "b.c": part("b", "B + 2") })).toEqual(["refused", 142, "b"]);
   expect((await forge.project.pfc("verify")).code).toBe(0);
+});
+
+test("where builds of one tree differ, every run gets its own, also of a commit that is new to the checkout", async ({
+  world,
+}) => {
+  const files = { "bench.sh": benchAfter('cat built.cost >> "$SHARED/used"') };
+  const setup = 'echo >> "$SHARED/builds"; echo "0.$(wc -l < "$SHARED/builds")1" > built.cost';
+  const forge = await Forge.serve(world, files, "--setup", setup, "-p", "noise=timing,decide_time=1m");
+  const ada = await forge.lane();
+  world.shared.write({ used: "" });
+  for (const name of ["a", "b"])
+    expect(await ada.fresh().propose({ [`${name}.cost`]: "10\n" })).toMatchObject({ state: "merged" });
+  const used = world.shared.read("used").trim().split("\n");
+  expect([new Set(used).size, forge.server.all("evaluation_retried")]).toEqual([used.length, []]);
 });
 
 test("result_file is read in place of stdout, and only if this run wrote it inside the checkout", async ({ world }) => {
