@@ -24,7 +24,7 @@ export interface Sending {
 async function problemOf(response: IncomingMessage): Promise<ApiError> {
   const status = response.statusCode ?? 0;
   const isJson = response.headers["content-type"]?.includes("json");
-  // Loaded only here, since a command that passes an answer on as text starts a fifth sooner without zod.
+  // The schema is loaded only after an error, since a command that needs no zod starts a fifth sooner.
   const { Problem } = await import("./problem.ts");
   const said = isJson ? Problem.safeParse(await json(response)).data?.error : (await text(response)).slice(0, 200);
   return new ApiError(status, said || `The server answered with status ${status}.`);

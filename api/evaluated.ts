@@ -13,7 +13,7 @@ export const Evaluated = z.object({
   verdict: Comparison.nullable(),
   /** Whether it is expected to land. Null when that takes a comparison under noise. */
   improves: z.boolean().nullable(),
-  /** `main`: the commit against main. `base`: against the older main that it is built on. `merge`: its merge with main. */
+  /** What was compared: the commit with `main`, the commit with its older `base`, or its `merge` with main. */
   judged: z.enum(["main", "base", "merge"]),
   base_score: z.number().nullable(),
   /** The files in which it conflicts with main. */

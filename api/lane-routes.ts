@@ -32,13 +32,13 @@ export const evaluate = route(
     commit: ObjectId,
     command: z.string().min(1).max(65536).optional(),
     compare: z.boolean().optional(),
-    /** The agent will leave before the answer, and ask again. */
+    /** The command will exit before the answer comes, and the agent will run it again. So its evaluation must go on. */
     returns: z.boolean().optional(),
   }),
   Evaluated,
 );
 
-/** How the evaluations that the caller waits for are getting on, a line each. `stage` changes when there is news. */
+/** One line of progress for each evaluation that the caller waits for. `stage` changes only when there is real news. */
 export const waiting = route(
   "get",
   "/evaluations",
@@ -70,11 +70,11 @@ export const readyPull = route(
 export const closePull = route("post", "/prs/:id/close", "write", Nothing, PullStatus);
 
 /** The answer to a checkpoint: what the other lanes are on, and the entries of the history that are most like it. */
-export const Surroundings = z.object({
+export const CheckpointAnswer = z.object({
   others: z.array(z.object({ lane: z.string(), idea: z.string() })),
   nearest: z.array(HistoryEntry),
 });
-export const checkpoint = route("post", "/checkpoint", "write", z.object({ text: z.string() }), Surroundings);
+export const checkpoint = route("post", "/checkpoint", "write", z.object({ text: z.string() }), CheckpointAnswer);
 export const news = route("get", "/news", "write", Nothing, News.nullable());
 
 /** `:id` is `main`, a pull request's number or a receipt. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, FailureKind, ObjectId, Outputs, Predicate, Retry, Stage } from "../receipts/statement.ts";
 import { Brief } from "../run/brief.ts";
-import { Hitch, Metering, Outcome, Saved, Workspace } from "../run/events.ts";
+import { Metering, Outcome, ProviderProblem, Saved, Workspace } from "../run/events.ts";
 import type { CalibrationRun } from "../score/calibration.ts";
 import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
@@ -29,10 +29,10 @@ export const SessionOrder = z.object({
     z.object({
       kind: z.literal("clone"),
       saved: Saved.optional(),
-      /** The last turn died before its save, so the clone may hold more. */
+      /** The lane's last turn died before it was saved, so its clone may hold newer files than the server has. */
       unsaved: z.boolean(),
       follow_main: z.boolean(),
-      /** The commit to set the files to. What they held is kept on a branch. */
+      /** The commit to which the lane's files are reset. Their old state is kept on a branch. */
       start_from: ObjectId.optional(),
       commit_work: z.boolean(),
     }),
@@ -47,9 +47,9 @@ export const EvaluationOrder = z.object({
   ...common,
   commit: ObjectId,
   policy: Policy,
-  /** Runs in place of the policy's check and evaluator. */
+  /** A lane's own command, which runs in place of the policy's check and evaluator. */
   command: z.string().optional(),
-  /** Runs the policy's holdout in their place. */
+  /** Run the policy's holdout in place of its check and evaluator. */
   holdout: z.boolean().optional(),
   format: ScoreFormat.optional(),
   sampling: Sampling,
@@ -59,20 +59,27 @@ export const EvaluationOrder = z.object({
   check_failures: z.int().optional(),
   /** Given when the score is noisy: how long a run of the baseline took, and how many cores it used. */
   timing: z.object({ ms: z.number(), cores: z.int() }).optional(),
-  /** The guards that one run settles, and the metrics that they refer to. A tree that breaks one is measured no further. */
+  /**
+   * The guards that have no noise, and the values that they refer to. A tree that breaks one is measured no further.
+   */
   guards: z.object({ exact: z.array(z.string()), main: Metrics.optional(), baseline: Metrics.optional() }).optional(),
-  /** The metrics that the baseline fixed. With `discover`, this tree fixes them. */
+  /**
+   * The names of the workloads and guarded metrics, as the baseline printed them. With `discover`, they are read from
+   * this tree instead.
+   */
   columns: Columns.optional(),
   discover: z.boolean().optional(),
   /** The table of the evaluation that this one continues. */
   earlier_table: Table.optional(),
-  /** Builds of one tree differ, so every run gets one of its own. */
+  /** Two builds of one tree differ in speed, so every run gets a new build. */
   rebuild: z.boolean().optional(),
   /** A command that times out is not run again now, since pull requests wait behind it. */
   one_timeout: z.boolean().optional(),
   /** The commit of main from whose build `setup` may start. */
   build_from: ObjectId.optional(),
-  /** The rules that stop a hopeless run of the candidate, and the curves that they refer to. */
+  /**
+   * The rules that stop a hopeless run of the candidate, and the curves of main and the baseline that they refer to.
+   */
   give_up: z.object({ rules: z.array(z.string()), main: Curves.optional(), baseline: Curves.optional() }).optional(),
   /** How long a run of main takes. */
   usual_ms: z.number().optional(),
@@ -93,12 +100,15 @@ export const SessionResult = z.object({
   reply: z.string().optional(),
   error: z.string().optional(),
   saved: Saved.optional(),
-  hitch: Hitch.optional(),
+  hitch: ProviderProblem.optional(),
   metering: Metering.optional(),
 });
 export type SessionResult = z.infer<typeof SessionResult>;
 
-/** The digests, around an evaluation, of an outside file that its commands name or, with no `path`, of the linked data. */
+/**
+ * The digests of one watched thing, before and after an evaluation: of the outside file `path`, or with no `path`, of
+ * the linked data.
+ */
 export const Watched = z.object({ path: z.string().optional(), before: z.string(), after: z.string() });
 export type Watched = z.infer<typeof Watched>;
 
@@ -112,9 +122,9 @@ export const Measured = z.object({
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),
   watched: z.array(Watched),
-  /** Over all runs, those of the evaluation that this one continues included. */
+  /** Each workload's result over all runs, including those of the evaluation that this one continues. */
   table: Table.optional(),
-  /** For an order with `discover`: the tool, and the metrics of `table`. */
+  /** For an order with `discover`: which benchmark tool printed the output, and the names of the rows of `table`. */
   found: z.object({ suite: SuiteTool.optional(), names: z.array(z.string()) }).optional(),
   incremental: z.boolean().optional(),
   /** Of the candidate's last run: its curves, the end of what it printed, and what it left in `PFC_OUT`. */

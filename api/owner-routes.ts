@@ -45,7 +45,7 @@ export const Adopted = z.object({
   before: z.number().nullable(),
   discarded: Gone,
   reverted: Gone,
-  /** What about the new main will keep wins from landing. */
+  /** Anything about the new main that will keep later wins from landing, such as a broken guard. */
   warnings: z.array(z.string()),
 });
 export type Adopted = z.infer<typeof Adopted>;
@@ -69,7 +69,7 @@ export const revert = route(
       .trim()
       .min(1, "the reason is empty, and lanes need it to stay away from the change")
       .max(LIMITS.revertReason, "a reason may have 1,000 characters at most"),
-    /** The owner's own commit that takes them out. */
+    /** After a conflict: the owner's own commit that takes those merges out. */
     resolved: ObjectId.optional(),
   }),
   Adopted,

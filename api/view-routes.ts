@@ -23,7 +23,7 @@ const AuditRow = z.object({
   targets: z.array(z.string()),
   reasons: z.array(z.string()),
   verdicts: z.array(AuditVerdict),
-  /** Why it was given up. */
+  /** Why the audit was given up. */
   reason: z.string().optional(),
   sessions: z.array(z.object({ session: z.string(), error: z.string().optional() })),
 });
@@ -32,7 +32,7 @@ export type AuditRow = z.infer<typeof AuditRow>;
 export const View = z.object({
   seq: z.int(),
   can_act: z.boolean(),
-  /** Whether the caller can revert merges and drop rules, which takes no live run. */
+  /** Whether the caller may revert merges and drop rules. Both work on an ended run too. */
   can_edit: z.boolean(),
   /** The ready pull requests, in their order in the merge train. */
   train: z.array(PullStatus),
@@ -43,7 +43,7 @@ export const View = z.object({
   }),
   /** The names of main's metrics. */
   metrics: z.array(z.string()),
-  /** With only the latest pull requests. */
+  /** The run's status, with only the latest pull requests. */
   status: Status,
   pr_count: z.int(),
   /** The chart's points since the event that the page asked for. */
@@ -78,7 +78,7 @@ const Measured = z.object({
   receipt: Predicate.extend({ id: z.string(), tree: z.string() }).nullable(),
   pairs: z.custom<Pairs>().nullable(),
   workloads: Workloads,
-  /** For the route `changes`. */
+  /** The range of commits whose diff the route `changes` serves. */
   range: z.string(),
 });
 export const PullView = Measured.extend({ pr: PullStatus, diff: z.string(), cautions: z.array(z.string()) });

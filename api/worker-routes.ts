@@ -6,13 +6,15 @@ import { Nothing } from "./lane-routes.ts";
 import { Order, Result } from "./orders.ts";
 import { route } from "./route.ts";
 
-/** How long a lease lasts with no request for signals open, and how long the server holds such a request. */
+/**
+ * How long a worker may be silent before it loses its job, and how long the server holds its request for signals open.
+ */
 export function leaseTimes(
   { lease_timeout }: Pick<Settings, "lease_timeout">,
   worker: string,
 ): { leaseMs: number; holdMs: number } {
   const leaseMs = milliseconds(lease_timeout);
-  // The server's own worker cannot be cut off from it. When that is silent, the machine is only busy.
+  // The server's own worker cannot lose its connection. If it is silent, the machine is only busy.
   return { leaseMs: worker.startsWith(OWN_WORKER) ? 20 * leaseMs : leaseMs, holdMs: leaseMs / 3 };
 }
 
@@ -47,7 +49,10 @@ export const claim = route("post", "/claims", "work", z.object({ job: z.string()
 export const Signals = z.object({ cancel: z.boolean(), messages: z.array(z.string()) });
 export type Signals = z.infer<typeof Signals>;
 
-/** Keeps the lease alive, and answers as soon as there is a cancellation or a message after the `heard` first ones. */
+/**
+ * Keeps the lease alive. Answers as soon as the job is cancelled, or has a message beyond the `heard` that the worker
+ * has.
+ */
 export const signals = route(
   "post",
   "/leases/:id/signals",
@@ -56,7 +61,10 @@ export const signals = route(
   Signals,
 );
 
-/** `offset` and a running total make it safe to send again. */
+/**
+ * A job's log and spending so far. Sending it twice does no harm, since the log has an `offset` and the cost is a
+ * total.
+ */
 export const Progress = z.object({
   offset: z.int().nonnegative(),
   log: z.base64(),

@@ -3,7 +3,7 @@ import { Forge } from "../test/support/forge.ts";
 import type { World } from "../test/support/world.ts";
 import { interleaved, row, timed } from "./measure.ts";
 
-/** Words as a language has them: a few in most entries, and most in a few. */
+/** A random sentence. As in real text, a few words are common and most are rare. */
 function sentence(length: number) {
   return Array.from({ length }, () => `word${Math.floor(20_000 ** Math.random())}`).join(" ");
 }

@@ -81,7 +81,7 @@ export async function train() {
   const show = ({ seconds, runs, landed }) => `${seconds.toFixed(0)} s, ${runs} runs, landed ${landed}`;
   console.log("\n| Work | 1 slot | 8 slots | Speed-up | Target |\n|---|---|---|---|---|");
   for (const [name, work, target, trials] of works) {
-    // A crowd would slow the race on one slot, and so flatter the speed-up.
+    // The one-slot races run apart from the others. Extra load would slow them, and so flatter the speed-up.
     const slow = await Promise.all(Array.from({ length: trials }, () => race(PFC, 1, work)));
     const fast = [];
     while (fast.length < trials) fast.push(await race(PFC, 8, work));

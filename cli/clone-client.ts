@@ -8,7 +8,7 @@ export function cloneGit(): Git {
   return new Git(process.cwd(), { asUser: true });
 }
 
-/** The same, or in a workspace, its live run's. */
+/** A client for the server that this clone came from or, in a workspace, for that workspace's live run. */
 export async function cloneClient(): Promise<Client> {
   const known = await originClient();
   if (known) return known;
@@ -16,8 +16,8 @@ export async function cloneClient(): Promise<Client> {
     import("./reach.ts"),
     import("../run/store/folder.ts"),
   ]);
-  const card = runsAround(process.cwd()).at(-1);
-  const live = card && liveClient(folderOf(card));
+  const info = runsAround(process.cwd()).at(-1);
+  const live = info && liveClient(folderOf(info));
   if (!live)
     throw new Refusal(
       "No pfc server was found. Run this in a clone of a live run's git_url, or set PFC_URL and PFC_TOKEN.",

@@ -9,7 +9,10 @@ import { liveClient } from "./reach.ts";
 const EVERY_MS = 500;
 const ANSWER_MS = 5000;
 
-/** Keeps a run that this process only reads up to date, through any number of resumes. Returns its live status. */
+/**
+ * Keeps the state of a run that another process writes up to date, across resumes. Returns a function for its live
+ * status.
+ */
 export function followRun(run: Runtime): () => LiveStatus {
   const { folder, state } = run;
   let seen: Live | undefined;

@@ -20,22 +20,26 @@ function statusFor(error: unknown): number {
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") || hasCode(error, "EIO") ? 0 : 1));
 
-// At its exit Node aborts if it cannot reset a terminal, unless that descriptor is closed.
+// When Node exits, it aborts if it cannot reset a terminal that has gone. Closing the descriptor prevents that.
 const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
 process.on("exit", () => {
   for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
 });
 
-try {
-  await createProgram(version).parseAsync();
-} catch (error) {
-  process.exitCode = statusFor(error);
+async function main(): Promise<never> {
+  try {
+    await createProgram(version).parseAsync();
+  } catch (error) {
+    process.exitCode = statusFor(error);
+  }
+  // If the news of main cannot be fetched, the command still succeeds. The lane's next prompt has the same news.
+  if (process.env.PFC_TURN) await (await import("./news.ts")).deliverNews().catch(() => {});
+  deliverInbox();
+  // Redis connections and file watchers would keep the process alive, so exit explicitly once the output is flushed.
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))),
+  );
+  process.exit();
 }
-// News that cannot be had must not fail the command. The next prompt has it too.
-if (process.env.PFC_TURN) await (await import("./news.ts")).deliverNews().catch(() => {});
-deliverInbox();
-// Redis connections and file watchers would keep the process alive, so it exits once its output is out.
-await Promise.all(
-  [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))),
-);
-process.exit();
+
+void main();

@@ -48,28 +48,28 @@ function onRun(parent: Command, usage: string, description: string, example: str
 
 function withGate(starter: Command): Command {
   return starter
-    .option("--eval <command>", "shell command that measures a tree; it must exit 0")
+    .option("--eval <command>", "shell command that prints the project's score; it must exit 0")
     .option("--goal <min|max>", "whether a lower or a higher score is better")
-    .option("--metric <regex>", "its first group is the score; without it, the number on the last line is")
+    .option("--metric <regex>", "pattern whose first group is the score (default: the number on the last line)")
     .option("--primary <name>", "the named metric that is the score; pfc.wall_ms times the command")
-    .option("--guard <rule>", "such as 'rss_mb <= baseline+10%'; repeatable", repeat)
-    .option("--hidden <path>", "ignored path that no lane sees; repeatable", repeat)
+    .option("--guard <rule>", "limit that every merge must keep, such as 'rss_mb <= baseline+10%'; repeatable", repeat)
+    .option("--hidden <path>", "data that lanes must not read; Git must ignore it; repeatable", repeat)
     .option("--holdout <command>", "a second evaluator, whose score only you see")
-    .option("--check <command>", "command that must also pass")
-    .option("--setup <command>", "command that prepares a checkout, outside the measurement")
-    .option("--paths <glob>", "lanes may change only these; repeatable", repeat)
-    .option("--protect <glob>", "lanes may not change these; repeatable", repeat)
-    .option("--link <path>", "ignored path to show in every checkout; repeatable", repeat)
+    .option("--check <command>", "command that must pass for a change to land, such as your tests")
+    .option("--setup <command>", "command that builds a checkout before it is measured")
+    .option("--paths <glob>", "the only files that lanes may change; repeatable", repeat)
+    .option("--protect <glob>", "files that lanes may not change; repeatable", repeat)
+    .option("--link <path>", "data that Git ignores and every checkout needs; repeatable", repeat)
     .option("--label <name>", "the run's name in lists, comparisons and notifications")
     .option("-c, --config <file>", "settings file, in place of pfc.yaml")
-    .option("-p, --param <key=value,…>", "any setting; repeatable", repeat);
+    .option("-p, --param <key=value,…>", "set any setting, as in budget.cost=50; repeatable", repeat);
 }
 
 function withAddress(starter: Command): Command {
   return starter
     .option("--host <address>", "address to listen on (default: 127.0.0.1)")
     .option("--port <number>", "port to listen on (default: a free one)")
-    .option("--redis <url>", "send jobs through BullMQ, so that remote workers can take them");
+    .option("--redis <url>", "queue jobs in this Redis, so that remote workers can take them");
 }
 
 function withRounds(starter: Command): Command {
@@ -87,21 +87,21 @@ function withSettings(starter: Command): Command {
 function withHosting(starter: Command): Command {
   return starter
     .option("--from <url>", "work on a clone of this repository, in place of the current directory")
-    .option("--after <id>", "a new run that starts from that run's main, with its history, rules and settings")
+    .option("--after <id>", "start from that run's result, with its history, rules and settings")
 
-    .option("--detach", "go on in the background")
-    .option("--resume [id]", "pick up a run: this directory's latest, or the one named");
+    .option("--detach", "run in the background")
+    .option("--resume [id]", "continue a run: this directory's latest, or the one named");
 }
 
 function withAgents(starter: Command): Command {
   return starter
     .option(
       "-a, --agent <spec>",
-      "[ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT], where CLI is claude, codex, opencode, gemini, copilot, qwen, kimi, acp or cmd; repeatable",
+      "an agent, such as claude/claude-opus-5. In full: [ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT], where CLI is claude, codex, opencode, gemini, copilot, qwen, kimi, acp or cmd; repeatable",
       repeat,
     )
-    .option("-f, --flow <name>", "git-pr (the default), chase, mission or rounds")
-    .option("--lanes <number>", "how many lanes (default: 3)");
+    .option("-f, --flow <name>", "how the lanes work together: git-pr (the default), chase, mission or rounds")
+    .option("--lanes <number>", "how many agents work at once (default: 3)");
 }
 
 function starting(program: Command): void {
@@ -111,7 +111,7 @@ function starting(program: Command): void {
       withJson(
         program,
         "run [task]",
-        "start a run in this directory",
+        "have agents work on this directory's project",
         'pfc run "make the solver faster" --eval ./bench.sh --goal min -a claude/claude-opus-5:max -p budget.duration=12h',
       ),
     ),
@@ -127,7 +127,7 @@ function starting(program: Command): void {
         withJson(
           program,
           "serve",
-          "host the repository and its gate, with no agents",
+          "host a repository that merges only measured wins, with no agents",
           "pfc serve --eval ./bench.sh --goal min --port 7450",
         ),
       ),
@@ -135,20 +135,20 @@ function starting(program: Command): void {
   )
     .option("-a, --agent <spec>", "reviewer=CLI/MODEL, to have each win read before it lands", repeat)
     .action(async (options) => (await load.run()).serve(options));
-  withJson(program, "demo", "a whole run on a bundled example, with no model or account", "pfc demo")
+  withJson(program, "demo", "play a whole run on a bundled example, with no model or account", "pfc demo")
     .option("--port <number>", "port to listen on")
-    .option("--redis <url>", "send jobs through BullMQ")
+    .option("--redis <url>", "queue jobs in this Redis")
     .action(async (options) => (await load.demo()).demo(options));
   command(
     program,
     "worker",
-    "take a server's turns and evaluations on this machine",
+    "run another machine's turns and evaluations on this one",
     "PFC_TOKEN=… pfc worker --server http://pfc.example:7450 --redis redis://pfc.example --jobs evaluate",
   )
     .option("--server <url>", "the server (or PFC_URL)")
     .option("--redis <url>", "the server's Redis (or PFC_REDIS_URL)")
-    .option("--jobs <kinds>", "what to take", "turn,evaluate")
-    .option("--name <name>", "its name in status and receipts")
+    .option("--jobs <kinds>", "the kinds of job to take", "turn,evaluate")
+    .option("--name <name>", "this worker's name in the status and in receipts")
     .action(async (options) => (await load.worker()).worker(options));
 }
 
@@ -157,7 +157,7 @@ function settingUp(program: Command): void {
   withSettings(
     command(program, "init", "write a commented pfc.yaml", "pfc init --eval ./bench.sh --goal min --protect bench.sh"),
   )
-    .option("--skill", "in its place, write a skill with which your own coding agent sets a run up")
+    .option("--skill", "instead, write instructions with which your own coding agent sets a run up")
     .action(async (options) => (await load.init()).init(options));
   withSettings(
     withJson(
@@ -167,30 +167,30 @@ function settingUp(program: Command): void {
       "pfc doctor --eval ./bench.sh --goal min",
     ),
   )
-    .option("--test-notify", "also send a test to each entry of notify")
+    .option("--test-notify", "also send a test message to each target of the setting notify")
     .action(async (options) => (await load.doctor()).doctor(options));
   command(program, "schema", "print the JSON Schema of pfc.yaml", "pfc schema > pfc.schema.json").action(async () =>
     (await load.init()).schema(),
   );
-  onRun(program, "clean", "free ended runs' clones, checkouts and old saves", "pfc clean --all")
-    .option("--all", "of every directory")
+  onRun(program, "clean", "delete the clones and checkouts that ended runs no longer need", "pfc clean --all")
+    .option("--all", "clean the runs of every directory")
     .action(async (options) => (await load.clean()).clean(options));
 }
 
 function looking(program: Command): void {
   program.commandsGroup("Look:");
-  onRun(program, "open", "open the dashboard, of an ended run too", "pfc open")
+  onRun(program, "open", "open the dashboard of a live or ended run", "pfc open")
     .option("--no-browser", "only print its address")
-    .option("--sign-out", "in its place, sign out every browser that had the owner's link")
+    .option("--sign-out", "instead, sign out every browser that has used the owner's link")
     .action(async (options) => (await load.open()).open(options));
-  onRun(program, "report", "the scores, merges and costs", "pfc report -o report.html")
+  onRun(program, "report", "show the run's scores, merges and costs", "pfc report -o report.html")
     .option("--format <name>", "text, markdown, json, csv (every measurement) or html")
     .option("-o, --output <file>", "write it here; the file's ending gives the format")
     .action(async (options) => (await load.report()).report(options));
   onRun(
     program,
     "outputs <main|pr|receipt>",
-    "list what that evaluation left in PFC_OUT, or copy it",
+    "list or copy the files that an evaluation left in PFC_OUT",
     "pfc outputs main -o best",
   )
     .option("-o, --output <dir>", "copy the files into this folder")
@@ -198,7 +198,7 @@ function looking(program: Command): void {
   onRun(program, "confirm", "compare main with the baseline afresh, and sign the result", "pfc confirm").action(
     async (options) => (await load.confirm()).confirm(options),
   );
-  onRun(program, "status", "how the run stands", "pfc status --json").action(async (options) =>
+  onRun(program, "status", "show how the run stands", "pfc status --json").action(async (options) =>
     (await load.look()).status(options),
   );
   onRun(program, "wait", "wait for the run to end, and exit as pfc run did", "pfc wait && pfc publish").action(
@@ -213,7 +213,7 @@ function looking(program: Command): void {
     .option("--format <name>", "text, json or html")
     .option("-o, --output <file>", "write it here; the file's ending gives the format")
     .action(async (names, options) => (await load.compare()).compare(names, options));
-  onRun(program, "log", "what has happened, one event a line", "pfc log --follow")
+  onRun(program, "log", "list what has happened, one event a line", "pfc log --follow")
     .option("-f, --follow", "go on until the run ends")
     .action(async (options) => (await load.look()).log(options));
   onRun(
@@ -222,15 +222,18 @@ function looking(program: Command): void {
     "search what was measured, submitted and reported; works in a clone too",
     "pfc history cache the parser --outcome lost",
   )
-    .option("--lane <lane>", "only this lane's")
-    .option("--outcome <outcome>", "such as merged, lost, worse, undecided or no_result")
+    .option("--lane <lane>", "only this lane's entries")
+    .option(
+      "--outcome <outcome>",
+      "only entries with this outcome, such as merged, lost, worse, undecided or no_result",
+    )
     .option("--file <path>", "only what changed this file or folder")
-    .option("--limit <number>", "how many (default: 10)")
-    .option("--show <id>", "one entry in full, with its diff")
-    .option("--best [metric]", "the best trees for each metric, or for this one")
+    .option("--limit <number>", "how many entries to show (default: 10)")
+    .option("--show <id>", "show one entry in full, with its diff")
+    .option("--best [metric]", "list the best commits for each metric, or for this one")
     .action(async (words, options) => (await load.history()).history(words, options));
   withJson(program, "runs", "list this directory's runs", "pfc runs --all")
-    .option("--all", "of every directory")
+    .option("--all", "list the runs of every directory")
     .action(async (options) => (await load.look()).runs(options));
   onRun(
     program,
@@ -248,13 +251,13 @@ function looking(program: Command): void {
 function acting(program: Command): void {
   program.commandsGroup("Act on a run:");
   onRun(program, "stop", "end the run, once the turns under way have finished", "pfc stop --now")
-    .option("--now", "close the turns under way; their files are kept")
+    .option("--now", "end those turns at once; their files are kept")
     .option("--wait", "return only when the run has ended")
     .action(async (options) => (await load.control()).stop(options));
   onRun(
     program,
     "steer [text...]",
-    "put a standing rule in every later prompt, and tell the turns under way",
+    "give the lanes a rule, now and in every later prompt",
     'pfc steer --lane lane-2 "leave the parser alone"',
   )
     .option("--lane <lane>", "only this lane")
@@ -265,20 +268,20 @@ function acting(program: Command): void {
   onRun(program, "review [lane...]", "ask the mission flow's coordinator for an audit", "pfc review lane-2").action(
     async (lanes, options) => (await load.control()).review(lanes, options),
   );
-  onRun(program, "release <lane>", "give a held lane another try", "pfc release lane-2").action(async (lane, options) =>
-    (await load.control()).release(lane, options),
+  onRun(program, "release <lane>", "restart a lane that pfc has held after failures", "pfc release lane-2").action(
+    async (lane, options) => (await load.control()).release(lane, options),
   );
-  onRun(program, "apply", "bring the result into the workspace", "pfc apply")
-    .option("--lane <lane>", "this lane's files, in place of the run's result")
-    .option("--only <pr,…>", "only these merges, measured together, as commits of your own", repeat)
-    .option("--squash", "with --only: one commit in all")
+  onRun(program, "apply", "bring the run's result into your files", "pfc apply")
+    .option("--lane <lane>", "take this lane's files instead of the run's result")
+    .option("--only <pr,…>", "take only these merges, measured together, as commits of your own", repeat)
+    .option("--squash", "with --only: make a single commit")
     .action(async (options) => (await load.apply()).apply(options));
   onRun(program, "publish", "push the result as a branch, and open a pull request for it", "pfc publish --only 2,5")
-    .option("--only <pr,…>", "only these merges, measured together", repeat)
+    .option("--only <pr,…>", "publish only these merges, measured together", repeat)
     .option("--remote <name>", "your repository's remote", "origin")
     .action(async (options) => (await load.publish()).publish(options));
-  onRun(program, "adopt <ref>", "measure outside work and make it main", "pfc adopt my-branch")
-    .option("--restore", "although it brings back work that you reverted")
+  onRun(program, "adopt <ref>", "measure a commit of yours and make it main, better or not", "pfc adopt my-branch")
+    .option("--restore", "adopt it even if it brings back work that you reverted")
     .action(async (ref, options) => (await load.adopt()).adopt(ref, options));
   onRun(
     program,
@@ -286,8 +289,8 @@ function acting(program: Command): void {
     "take merged pull requests out of main, and keep them out",
     'pfc revert 4 --reason "It stores the answers"',
   )
-    .requiredOption("--reason <text>", "why; every later prompt has it")
-    .option("--with <ref>", "your own commit that takes them out, after a conflict")
+    .requiredOption("--reason <text>", "why you revert them; every later prompt tells the lanes")
+    .option("--with <ref>", "after a conflict: your own commit that takes them out")
     .action(async (prs, options) => (await load.adopt()).revert(prs, options));
   onRun(program, "backup <file>", "write a run, live or not, to one file", "pfc backup run.tar.gz").action(
     async (file, options) => (await load.backup()).backup(file, options),
@@ -295,7 +298,7 @@ function acting(program: Command): void {
   withJson(program, "restore <file>", "bring back a run from pfc backup", "pfc restore run.tar.gz").action(
     async (file, options) => (await load.backup()).restore(file, options),
   );
-  const token = command(program, "token", "let people, agents and workers in", "pfc token add ci --role viewer");
+  const token = command(program, "token", "manage who may use the server", "pfc token add ci --role viewer");
   onRun(token, "add <name>", "make a token, and print it once", "pfc token add ci --role viewer")
     .option("--role <role>", "lane (may push NAME/*), viewer, worker or owner", "lane")
     .action(async (name, options) => (await load.token()).add(name, options));
@@ -309,28 +312,44 @@ function acting(program: Command): void {
 
 function inClones(program: Command): void {
   program.commandsGroup("In a clone:");
-  withJson(program, "evaluate [command...]", "have HEAD measured, and print its receipt and score", "pfc evaluate")
-    .option("--compare", "run HEAD and its base in pairs; this never counts toward a verdict")
+  withJson(
+    program,
+    "evaluate [command...]",
+    "have HEAD measured, and say whether it would land; or run a command where the evaluator runs",
+    "pfc evaluate",
+  )
+    .option("--compare", "for a noisy score: compare HEAD with its base in several runs")
     .action(async (words, options) => (await load.evaluate()).evaluate(words, options));
-  const pr = command(program, "pr", "pull requests", 'pfc pr open --title "Cache the parser" --wait');
+  const pr = command(
+    program,
+    "pr",
+    "open, show and close pull requests",
+    'pfc pr open --title "Cache the parser" --wait',
+  );
   const waitable = (usage: string, description: string, example: string): Command =>
     withJson(pr, usage, description, example).option("--wait", "wait for the decision");
-  waitable("open", "submit HEAD", 'pfc pr open --title "Cache the parser" --hypothesis "It runs twice per file"')
+  waitable(
+    "open",
+    "submit HEAD as a pull request",
+    'pfc pr open --title "Cache the parser" --hypothesis "It runs twice per file"',
+  )
     .requiredOption("--title <text>", "what changed")
     .option("--hypothesis <text>", "why it should help")
     .option("--draft", "do not submit it yet")
     .action(async (options) => (await load.pr()).prOpen(options));
   waitable("ready <id>", "submit a draft", "pfc pr ready 3")
-    .option("--receipt <id>", "its receipt from pfc evaluate")
+    .option("--receipt <id>", "the receipt that pfc evaluate gave for it")
     .action(async (id, options) => (await load.pr()).prReady(id, options));
-  waitable("show <id>", "show one, with the reason for its decision", "pfc pr show 3 --wait")
-    .option("--run <id>", "of this run, live or ended")
+  waitable("show <id>", "show a pull request, with the reason for its decision", "pfc pr show 3 --wait")
+    .option("--run <id>", "the run to use, if not this directory's latest")
     .action(async (id, options) => (await load.pr()).prShow(id, options));
-  onRun(pr, "list", "list them", "pfc pr list").action(async (options) => (await load.pr()).prList(options));
-  withJson(pr, "close <id>", "withdraw one", "pfc pr close 3").action(async (id, options) =>
+  onRun(pr, "list", "list the pull requests", "pfc pr list").action(async (options) =>
+    (await load.pr()).prList(options),
+  );
+  withJson(pr, "close <id>", "withdraw a pull request", "pfc pr close 3").action(async (id, options) =>
     (await load.pr()).prClose(id, options),
   );
-  const artifact = command(program, "artifact", "share a file by its hash", "pfc artifact put profile.txt");
+  const artifact = command(program, "artifact", "share files with the other lanes", "pfc artifact put profile.txt");
   withJson(
     artifact,
     "put <file>",
@@ -348,13 +367,13 @@ function inClones(program: Command): void {
   command(
     program,
     "deliverable <id>",
-    "print a deliverable's changes as a patch",
+    "print the changes that another lane offers, as a patch",
     "pfc deliverable lane-2-turn-3 | git apply",
   ).action(async (id) => (await load.share()).deliverable(id));
   command(
     program,
     "checkpoint",
-    "save a report in mid-turn, from stdin, and hear what the other lanes are on",
+    "save a report in mid-turn, from stdin, and list what the other lanes are working on",
     `echo '{"summary":"the parser is 60% of the time"}' | pfc checkpoint`,
   ).action(async () => (await load.share()).checkpoint());
 }

@@ -9,7 +9,8 @@ import { listSome } from "../text/words.ts";
 import { cloneGit } from "./clone-client.ts";
 
 export async function sendToServer(client: Client, git: Git, commit: string): Promise<void> {
-  // Read without its schema, since zod takes as long to load as Node does to start, and nothing is measured until this is sent.
+  // This answer is not parsed with zod, which takes as long to load as Node takes to start and would delay every
+  // evaluation.
   const { known, lfs } = (await json(await client.send("get", "/me"))) as z.infer<typeof me.output>;
   await sendCommit(git, client.origin(), commit, known, lfs);
 }

@@ -23,7 +23,7 @@ import type { Command, Ended, Place } from "./places/place.ts";
 
 const NAMES = { setup: "setup", check: "the check", eval: "the evaluator" };
 const LOW_DISK_BYTES = 32 * 1024 * 1024;
-/** How much of the end of its output is passed on: of a lane's own command, and of any other. */
+/** How many characters from the end of a command's output the lane gets: for its `own` command, and for any other. */
 const OUTPUT_KEPT = { own: 16_384, usual: 2000 };
 
 /** The tree itself is at fault. Any other error is the machine's. */
@@ -47,7 +47,7 @@ export interface TrialContext extends Gathered {
   isolator: Isolator;
   /** For `PFC_SEED`. It changes with each sample, or with each pair. */
   seed: number;
-  /** Of the candidate's latest run of the evaluator. */
+  /** The curves and last output of the candidate's latest evaluator run. */
   latest?: Pick<Measured, "curves" | "output">;
 }
 
@@ -96,9 +96,9 @@ export async function runCommand(context: TrialContext, command: Command): Promi
     if (reader.gaveUp) hopeless.abort();
   };
   const env = {
-    // Setup's output is shared between runs, so it gets no seed.
+    // What setup builds is shared between runs, so setup gets no seed.
     ...(stage !== "setup" && { PFC_SEED: String(seed) }),
-    // Python holds its output back when that is a pipe, and a rule could then stop nothing.
+    // Python buffers its output when that goes to a pipe, and `give_up` would then see the curve only at the end.
     ...(settings.give_up.length > 0 && { PYTHONUNBUFFERED: "1" }),
   };
   const run = (pin: string[]): Promise<Ended & { isolation?: Isolation }> => {

@@ -24,7 +24,7 @@ export class CurveReader {
 
   /** Returns whether `chunk` had a point in it. */
   write(chunk: Buffer | string): boolean {
-    const lines = (this.rest + (typeof chunk === "string" ? chunk : this.decoder.write(chunk))).split(/[\r\n]/);
+    const lines = (this.rest + (typeof chunk === "string" ? chunk : this.decoder.write(chunk))).split(/[\r\n]+/);
     this.rest = lines.pop()?.slice(-LONGEST_LINE) ?? "";
     let found = false;
     for (const line of lines) {

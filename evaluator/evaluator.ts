@@ -24,9 +24,9 @@ import { outsideFiles, setupDigests, watch } from "./watched.ts";
 
 interface Slot extends Record<Side, Checkout> {
   number: number;
-  /** The linked data that its kept setups were made with. */
+  /** A digest of the linked data with which this slot's cached builds were made. */
   linked?: string;
-  /** Why its place could not be had, and when to try that again. */
+  /** Why this slot's host cannot be reached, and when to try it again. */
   away?: { why: string; until: number };
 }
 
@@ -86,8 +86,8 @@ export class Evaluator {
   private readonly free: Slot[] = [];
   private slots = 0;
 
-  /** Without `patient`, an evaluation fails at once when its ssh host is away. */
-  constructor(private readonly patient = true) {}
+  /** Without `waitsForHosts`, an evaluation fails at once when its ssh host is away. */
+  constructor(private readonly waitsForHosts = true) {}
 
   async run(
     order: EvaluationOrder,
@@ -98,7 +98,7 @@ export class Evaluator {
     const isolator = new Isolator(order, environment.lanes, slot.number);
     try {
       const { policy } = order;
-      // A receipt has the log's digest, from which a short log could otherwise be guessed.
+      // The receipt holds the log's digest. Without a salt, a lane could guess a short log from that digest.
       if (sealsEvaluator(policy)) channel.log(`[pfc: salt ${randomUUID()}]\n`);
       const [watched, linked] = await Promise.all([
         watch(order, environment.home),
@@ -125,7 +125,7 @@ export class Evaluator {
           channel.keep(file),
         ));
       for (const why of outputs?.left_out ?? []) channel.log(`[pfc: an output is not kept. ${why}]\n`);
-      // Setup may write to a file that it names, which is no reason to run it again.
+      // Setup may itself write to an outside file that it names. That change must not make the cached build look stale.
       slot.linked = [linked[0], await linkDigest(environment.home, outsideFiles(policy.setup ?? ""))].join();
       return { ...measured, ...context.latest, outputs, watched: await watched() };
     } finally {
@@ -135,7 +135,10 @@ export class Evaluator {
     }
   }
 
-  /** Takes a free slot whose place can be had. While none can, the evaluation waits, and loses nothing. */
+  /**
+   * Takes a free slot whose place can be reached. If none can, the evaluation waits, and that does not count as a
+   * failure.
+   */
   private async open(
     order: EvaluationOrder,
     environment: WorkerEnvironment,
@@ -149,7 +152,7 @@ export class Evaluator {
       const slot = isNew ? this.newSlot(order, environment) : ready < 0 ? undefined : this.free.splice(ready, 1)[0];
       if (!slot) {
         const why = this.free[0]?.away?.why ?? "every host is busy";
-        if (!this.patient) throw new Error(why);
+        if (!this.waitsForHosts) throw new Error(why);
         waiting(why);
         await delay(LOOK_EVERY_MS, undefined, { signal });
         continue;
@@ -167,7 +170,7 @@ export class Evaluator {
 
   private newSlot({ workspace }: EvaluationOrder, environment: WorkerEnvironment): Slot {
     const number = this.slots++;
-    // Paths of equal length, since even that can shift a timing.
+    // Both checkouts get paths of the same length, since even a path's length can shift a timing.
     const checkout = (letter: string): Checkout =>
       new Checkout(join(environment.dir, "checkouts", `${number}${letter}`), environment, workspace.lfs);
     return { number, candidate: checkout("a"), main: checkout("b") };

@@ -6,7 +6,7 @@ import type { Execution } from "../receipts/statement.ts";
 import type { Isolation } from "../score/schemas.ts";
 import { slotCount } from "../settings/settings.ts";
 
-/** Lanes are paused for the first pair of runs only if that is soon over. */
+/** Lanes are paused to see how many cores the evaluator uses, but only if one run takes less than this. */
 const LONGEST_PROBE_MS = 10_000;
 
 interface Choice {
@@ -32,7 +32,10 @@ export class Isolator {
     if (this.runs++ % 2 === 0) this.choice = this.choose(executions.filter(({ score }) => score !== undefined));
   }
 
-  /** Runs the evaluator with lanes held. `run` gets the words to put before its command. */
+  /**
+   * Runs the evaluator while lanes are kept away from it. `run` gets the words, such as `taskset …`, to put before its
+   * command.
+   */
   async around<T>(run: (wrapper: string[]) => Promise<T>): Promise<T & { isolation?: Isolation }> {
     const { isolation, hold, pin } = this.choice;
     this.lanes?.hold(this.slot, hold);
@@ -61,7 +64,8 @@ export class Isolator {
     if (!timing) return {};
     if (!this.lanes || this.lanes.sessions === 0) return { isolation: "alone" };
     if (process.platform !== "linux") return { isolation: "shared" };
-    // Only a run with the machine to itself shows how many cores it can use. Without one, it is never confined.
+    // Only a run that has the machine to itself shows how many cores it can use. Without such a run, the evaluator is
+    // never pinned.
     const probing = timing.ms < LONGEST_PROBE_MS;
     if (probing && earlier.length === 0) return pause;
     const need = Math.max(timing.cores, ...earlier.map(coresUsed));

@@ -16,7 +16,10 @@ export function requireLinks(home: string, links: string[], setting = "link"): v
     throw new Error(`${setting} names ${listSome(missing)}, which ${home} does not have now. Put it back`);
 }
 
-/** A digest that changes when linked data does. It covers contents at first, and then only sizes and times. */
+/**
+ * A digest that changes when linked data does. It covers the contents of the first files, and the sizes and times of
+ * the rest.
+ */
 export async function linkDigest(home: string, links: string[]): Promise<string> {
   const hash = createHash("sha256");
   const paths = [...links];

@@ -9,7 +9,10 @@ import type { Side, Table } from "../score/schemas.ts";
 import { joinTables, tableOf } from "../score/table.ts";
 import { milliseconds } from "../text/units.ts";
 
-/** What an evaluation has so far. `rows` has the values of the order's columns in each run. */
+/**
+ * What an evaluation has measured so far. `rows` has one list for each run, with a value for each of the order's
+ * `columns`.
+ */
 export interface Gathered {
   executions: Execution[];
   rows: Record<Side, number[][]>;
@@ -38,7 +41,7 @@ function guardsStand(order: EvaluationOrder, gathered: Gathered): "broken" | "in
 
 export interface Run {
   side: Side;
-  /** Left out for a fresh one. */
+  /** The seed to repeat. Without one, the run draws a fresh seed. */
   seed?: number;
   rebuild: boolean;
 }
@@ -52,7 +55,7 @@ export function nextRun(order: EvaluationOrder, gathered: Gathered, ms: number, 
     const next = nextCalibrationRun(sampling, runs, ms, setups.at(-1)?.ms ?? 0);
     return next && { side: "candidate", ...next };
   }
-  // The check is no part of decide_time, and nor is a build that every run shares.
+  // `decide_time` does not count the check, or a build that all runs share.
   const aside = executions.filter(({ stage }) => stage === "check" || (stage === "setup" && !rebuild));
   const side = nextSideOf(order, sampling, gathered, ms - aside.reduce((sum, one) => sum + one.ms, 0), random);
   const endsPair = rivalOf(sampling) !== undefined && runs.length % 2 === 1;
@@ -72,7 +75,7 @@ function nextSideOf(
   const [own, main] = [samples.candidate.length, samples.main.length];
   const paired = rivalOf(sampling) !== undefined;
   if (paired && own !== main) return own < main ? "candidate" : "main";
-  // A pattern with no noise is settled by two pairs.
+  // Stop as soon as a guard is known to be broken. For a pattern of metrics with no noise, two pairs show that.
   if (own > 0 && (breaksExactGuard(order, executions) || (main === 2 && guardsStand(order, gathered) === "broken")))
     return undefined;
   // A lane's own command need not print a score.

@@ -21,12 +21,14 @@ import { readResultFile, removeResultFile } from "./result-file.ts";
 export class Trial {
   format: ScoreFormat | undefined;
   printed: number | undefined;
-  /** What the first run printed, for an order that brings no columns. */
+  /**
+   * The benchmark tool and the metric names that the first run printed. They are used when the order names no columns.
+   */
   found: Measured["found"];
   /** Whether any run was on an incremental build. */
   incremental = false;
   private inputs: ((path: string) => boolean) | undefined;
-  /** Whether its build is new, and has had no run of the evaluator. */
+  /** Whether the checkout's build is new, so that no run of the evaluator has used it yet. */
   private unusedBuild = false;
   /** For each run so far, whether it failed. */
   private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
@@ -58,7 +60,7 @@ export class Trial {
     return error instanceof TreeFailure && !command && !error.kind.gave_up && !(error.kind.timed_out && one_timeout);
   }
 
-  /** With `rebuild`, it gets a build that no other run has had. */
+  /** Runs the evaluator once. With `rebuild`, the run gets a build that no other run has used. */
   async sample(rebuild: boolean): Promise<void> {
     if (rebuild && !this.unusedBuild) await this.checkout.setups.drop(this.commit, this.isInput);
     return this.withRetries(
@@ -160,7 +162,7 @@ export class Trial {
     const { setups } = checkout;
 
     const run = async (): Promise<void> => void (await this.execute("setup", setup));
-    // A stale object can fail a sound tree, so the try after any failure is from clean.
+    // A stale object file can make a sound tree fail, so after any failure the next build starts from clean.
     const from = context.retried.some(({ side }) => side === this.side) ? undefined : build_from;
     const restored = await setups.restore(commit, isInput, from !== undefined);
     this.incremental ||= restored === "incremental";

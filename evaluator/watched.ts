@@ -36,7 +36,9 @@ export function outsideFiles(command: string, env: NodeJS.ProcessEnv = process.e
 
 const digests = new Map<string, { stamp: string; digest: string }>();
 
-/** An interpreter is named in full more often than it changes, so a file is read only after it was written. */
+/**
+ * Commands often name a large interpreter by its full path, so a file is hashed again only after it has been written.
+ */
 async function fileDigest(path: string): Promise<string> {
   const stats = await stat(path, { bigint: true }).catch(() => undefined);
   const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`;
@@ -46,12 +48,17 @@ async function fileDigest(path: string): Promise<string> {
   return digest;
 }
 
-/** The digests of the linked data, and of the outside files that `setup` names. A kept setup is good only for those. */
+/**
+ * The digests of the linked data, and of the outside files that `setup` names. A cached build is valid only while these
+ * stay the same.
+ */
 export function setupDigests({ link, setup }: Policy, home: string): Promise<[string, string]> {
   return Promise.all([linkDigest(home, setup ? link : []), linkDigest(home, outsideFiles(setup ?? ""))]);
 }
 
-/** Takes the digests of what `order` depends on. The function that it returns takes them again, once that has run. */
+/**
+ * Takes the digests of what `order` depends on. Call the returned function after the evaluation, to take them again.
+ */
 export async function watch(
   { policy, holdout, command }: EvaluationOrder,
   home: string,

@@ -53,7 +53,7 @@ function reportsOf(state: State, notes: Note[]): Brief["reports"] {
       turn,
       status,
       summary: urgency(note) >= 2 ? summary : clip(summary, REPORT_LENGTH),
-      // Rounds has its own, smaller ration of shared lines.
+      // The rounds flow shows shared lines in a section of its own, with a smaller limit.
       share: state.round ? undefined : share,
       deliverable: deliverable && {
         ...deliverable,
@@ -71,7 +71,7 @@ function revertsOf(state: State): Brief["reverts"] {
   return [...byReason].slice(-REVERTS).map(([reason, what]) => ({ what, reason }));
 }
 
-/** The latest decisions and measured losers, so many in all. */
+/** The latest decided pull requests and measured losers, up to a fixed number in all. */
 function triedOf(state: State, notes: Note[], gains: Brief["gains"]): Pick<Brief, "tried" | "losers"> {
   const { removed } = state;
   const [decided, lost] = [state.decided.slice(-TRIED), lostIdeas(state).slice(-TRIED)];
@@ -90,7 +90,7 @@ function triedOf(state: State, notes: Note[], gains: Brief["gains"]): Pick<Brief
     .filter(({ seq }) => seq >= from)
     .map(({ id, lane, title, hypothesis, state, reason, cause, landed = "" }) => {
       const removal = removed.get(landed);
-      const fate = {
+      const howRemoved = {
         reverted: "the owner reverted it",
         discarded: "the owner took it out",
         displaced: "a later merge displaced it",
@@ -103,7 +103,7 @@ function triedOf(state: State, notes: Note[], gains: Brief["gains"]): Pick<Brief
         undecided: cause === "undecided",
         state,
         repeated: notes.some(({ pr }) => pr === id) || gains.some(({ commit }) => commit === landed),
-        reason: removal ? `but ${fate[removal.how]}` : clip(reason ?? "", 300),
+        reason: removal ? `but ${howRemoved[removal.how]}` : clip(reason ?? "", 300),
       };
     });
   return { tried, losers };

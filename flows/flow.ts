@@ -8,7 +8,10 @@ import type { Runtime } from "../run/store/runtime.ts";
 import type { FlowEntry } from "../settings/catalogue.ts";
 import type { Settings } from "../settings/settings.ts";
 
-/** `workspace` is a turn that only the server's own worker can take; `merge` runs in the server itself. */
+/**
+ * The kinds of job. `workspace` is a turn that only the server's own worker can take, and `merge` runs in the server
+ * itself.
+ */
 export type QueueName = "turn" | "workspace" | "evaluate" | "merge";
 
 export type Job = { id: string; queue: QueueName; priority: number } & (
@@ -17,7 +20,7 @@ export type Job = { id: string; queue: QueueName; priority: number } & (
   | { kind: "merge" }
 );
 
-/** The time, and a record of the moments that a decision is waiting for. */
+/** The current time. It also remembers the next moment that a rule has asked about, so that the loop can wake then. */
 export class Clock {
   next = Number.POSITIVE_INFINITY;
 
@@ -63,16 +66,16 @@ export interface Flow extends FlowEntry {
   reducers?: Reducers;
   /** Starts what the flow needs beside a live run, and returns how to end it. */
   attach?(run: Runtime): (() => Promise<void>) | undefined;
-  /** What it adds to a session's prompt. */
+  /** What the flow adds to a session's prompt. */
   brief?(state: State, session: Session): Partial<Brief>;
   skill(state: State): string;
-  /** What follows from the state, such as a hold or an audit. Asked again after each answer, until it is empty. */
+  /** The events that follow from the state, such as a hold or an audit. It is called again until it returns none. */
   events(state: State, clock: Clock): NewEvent[];
-  /** Whether a rested lane may start its next turn. */
+  /** Whether a lane whose pause is over may start its next turn. */
   mayStart?(state: State, lane: Lane, clock: Clock): boolean;
   /** Whether a running session is still wanted. */
   mayGoOn?(state: State, session: Session, clock: Clock): boolean;
-  /** Sessions beside the plan and the lanes' turns. */
+  /** Further sessions that the flow wants, such as an audit. */
   jobs?(state: State, clock: Clock): Job[];
   /** Whether the run should go on although no lane can take a turn. */
   busy?(state: State, clock: Clock): boolean;

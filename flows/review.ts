@@ -11,14 +11,17 @@ import type { Clock, Job } from "./flow.ts";
 // The reviewer's sessions. Only its own failures, or the end of the money, can let a win land unread.
 
 const MOST_UNANSWERED = 2;
-/** Sessions that were cut off cost money too, so they are not started for ever. */
+/** A session that was cut off still costs money, so a review is restarted only this often. */
 const MOST_CUT_OFF = 4;
 
 function isOutOfMoney({ settings, cost }: State): boolean {
   return cost >= (settings.budget.cost ?? Number.POSITIVE_INFINITY);
 }
 
-/** Whether the win at the front can be read only after a resume with more money. It stays ready until then. */
+/**
+ * Whether the first win in line needs a review that the budget cannot pay for. It then stays ready until a resume
+ * brings more money.
+ */
 export function reviewAwaitsMoney(state: State): boolean {
   return state.review !== undefined && state.policy?.require_review === true && isOutOfMoney(state);
 }
@@ -38,13 +41,13 @@ export function reviewEvents(state: State): NewEvent[] {
   const skippable = maySkip(policy, "review");
   // A review that is required waits for its provider, unless the run is ending.
   const unanswered = skippable || stopping ? review.unanswered : review.failures;
-  const excuse = [
+  const whyUnread = [
     isOutOfMoney(state) && "the budget was used up",
     unanswered >= MOST_UNANSWERED && `the reviewer gave no answer in ${count(unanswered, "session")}: ${error}`,
   ].find(Boolean);
-  const reason = excuse || (review.cutShort >= MOST_CUT_OFF && `${review.cutShort} of its sessions were cut off`);
+  const reason = whyUnread || (review.cutShort >= MOST_CUT_OFF && `${review.cutShort} of its sessions were cut off`);
   return reason
-    ? [{ type: "merge_reviewed", pr, work, verdict: excuse && skippable ? "skipped" : "unavailable", reason }]
+    ? [{ type: "merge_reviewed", pr, work, verdict: whyUnread && skippable ? "skipped" : "unavailable", reason }]
     : [];
 }
 
@@ -54,7 +57,9 @@ export function reviewJobs(state: State, clock: Clock): Job[] {
   return [{ id: `review.${reviewsStarted + 1}`, kind: "session", purpose: "review", queue: "turn", priority: 1 }];
 }
 
-/** The files that a reviewer reads. Its reason goes to the lane, so it sees only what lanes may. */
+/**
+ * The files that a reviewer reads. The reviewer's reason is passed to the lane, so these hold only what lanes may see.
+ */
 export async function reviewPacket(
   { state, git }: Runtime,
   { base, commit, receipt }: MergeReview,

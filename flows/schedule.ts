@@ -18,7 +18,7 @@ const FAILURES_TO_PROBE = 3;
 const WRAP_UP = "Start nothing new: submit what is ready, and end your turn with your report now.";
 
 export interface Decision {
-  /** To be journalled first, after which the decision is made again. */
+  /** These are journalled first, and then the scheduler is asked again. */
   events: NewEvent[];
   /** Every job that should be running or waiting for a worker. */
   jobs: Job[];
@@ -49,7 +49,7 @@ function baselineEvents(state: State): NewEvent[] {
   const { baseline, policy, noise, lastEvaluation } = state;
   if (!policy || state.stopping) return [];
   if (baseline.error !== undefined) {
-    // An evaluator that the orchestrator named goes back to it; the user's own ends the run.
+    // If the orchestrator chose the evaluator, it is asked for another. If the user did, the run ends.
     return state.settings.eval === undefined
       ? [
           {
@@ -72,7 +72,10 @@ function baselineEvents(state: State): NewEvent[] {
   ];
 }
 
-/** When trees keep failing, main is tried too, ever less often, to tell bad changes from a broken evaluator. */
+/**
+ * When trees keep failing, main is measured too, to tell bad changes from a broken evaluator. Each such probe waits for
+ * twice as many failures.
+ */
 function probeEvents(state: State): NewEvent[] {
   const { health, main, lastEvaluation, stopping } = state;
   const due = health.failures > 2 * health.probed && (health.submitted || health.failures >= FAILURES_TO_PROBE);

@@ -48,7 +48,8 @@ function planProblem(state: State, { lanes, evaluator, groundwork }: Plan): stri
   if (groundwork && !names.includes(groundwork.lane)) return `the groundwork must go to one of ${listSome(names, 64)}`;
   if (needsEvaluator(state) && !evaluator) return "the plan must name the evaluator, since the user gave no --eval";
   const distinct = new Set(lanes.map(({ mission }) => `${mission.title}\n${mission.objective}`.toLowerCase()));
-  // Lanes that share a mission are a poor run, but still better than none.
+  // A plan that gives two lanes the same mission is refused, except on the last try, when a poor plan is better than
+  // none.
   const lastTry = state.plan.failures === PLAN_TRIES - 1;
   return distinct.size < names.length && !lastTry
     ? "two lanes have the same mission, and each needs a really different one"

@@ -35,7 +35,7 @@ export class Api {
     route: Route<In, Out>,
     handler: (input: z.output<In>, call: Call) => z.input<Out> | Promise<z.input<Out>>,
   ): void {
-    // JSON can take six bytes for one of a reply, and a worker also sends logs.
+    // Escaping can make a reply six times as large in JSON, and a worker also sends logs.
     const limit = route.access === "work" || route.access === "own" ? 32 * LIMITS.reply : 7 * LIMITS.reply;
     this.router[route.method](
       route.path,

@@ -61,7 +61,8 @@ function answerErrors({ log }: Runtime): ErrorRequestHandler {
 
 function logRequests({ log }: Runtime): RequestHandler {
   return (request, response, next) => {
-    // The path alone: a query may hold a token. A lease's id is as good as one, and its calls are many.
+    // Only the path is logged, since a query may hold a token. A lease's id is a secret too, and its calls are very
+    // frequent.
     const { method, path } = request;
     const started = performance.now();
     response.set({

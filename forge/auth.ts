@@ -16,7 +16,7 @@ export class HttpError extends Error {
   }
 }
 
-/** `send` is for whoever adds objects: lanes for what they submit, workers for what they save. */
+/** The roles that have each kind of access. `send` is for uploading Git objects, which both lanes and workers do. */
 const ROLES: Record<Access | "send", Role[]> = {
   share: ["viewer", "lane", "worker", "owner"],
   read: ["viewer", "lane", "worker", "owner"],
@@ -39,7 +39,10 @@ export class Auth {
     this.cookie = `pfc-${runId}`;
   }
 
-  /** Asked again during long answers too, so that a revoked token ends them. */
+  /**
+   * Throws unless the caller has `access`. A long answer calls this again as it goes, so that revoking a token ends the
+   * answer.
+   */
   admit(request: Request, access: keyof typeof ROLES): Caller {
     const token = this.tokenOf(request);
     const open = this.settings.public_read && ROLES[access].includes(ANYONE.role) && !request.headers.authorization;

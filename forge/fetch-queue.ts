@@ -8,7 +8,9 @@ const STALLED_AFTER_MS = 2000;
 export class FetchQueue {
   private readonly queue = new PQueue({ concurrency: Math.max(4, availableParallelism()) });
 
-  /** Runs `serve` in its turn. A client that stops sending or reading keeps its answer, and loses its place. */
+  /**
+   * Runs `serve` when a place is free. A client that stalls still gets its answer, but frees its place for the next.
+   */
   add(request: Request, response: Response, serve: () => Promise<void>): Promise<void> {
     return new Promise((resolve, reject) => {
       void this.queue.add(async () => {

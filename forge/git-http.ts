@@ -59,7 +59,8 @@ function runBackend(run: Runtime, request: Request, response: Response, service:
     backend.on("error", reject);
     backend.on("close", () => {
       if (!response.headersSent) response.status(502);
-      // Git may refuse before it has read all, and the client listens only once it has sent all.
+      // Git may refuse a push before reading all of it. The client reads the refusal only after it has sent everything,
+      // so the rest is drained.
       request.unpipe().resume();
       response.end();
       resolve();
@@ -82,7 +83,8 @@ export function gitHttp(run: Runtime, auth: Auth, engine: Engine | undefined): R
     const answer = (): Promise<void> => runBackend(run, request, response, service, name);
     // The run's own agents and workers are few, and never wait behind others.
     await (pushing || session || role === "worker" ? answer() : fetches.add(request, response, answer));
-    // The post-receive hook has normally said so already, but it can be killed.
+    // The post-receive hook has normally reported the push already. But that hook can be killed, so the refs are read
+    // again.
     if (receiving) engine?.pulls.sync().catch((error: unknown) => run.log.error(messageOf(error)));
   };
   return express.Router().get("/info/refs", serve).post("/:service", serve);

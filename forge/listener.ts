@@ -5,10 +5,14 @@ import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, messageOf, Refusal } from "../text/errors.ts";
 
 const LAST_ANSWERS_MS = 50;
-// Longer than proxies and clients keep one. Closing first would drop a request that is already on its way.
+// Idle connections are kept longer than proxies and clients keep them. If the server closed first, it could drop a
+// request in flight.
 const IDLE_CONNECTION_MS = 300_000;
 
-/** A bound port. It is taken before a run is made, so that a busy one costs nothing; early requests wait. */
+/**
+ * The server's port. It is bound before the run is created, so that a busy port leaves nothing behind. Early requests
+ * wait.
+ */
 export class Listener {
   readonly url: string;
   private attach: (app: RequestListener) => void = () => {};
@@ -29,7 +33,9 @@ export class Listener {
     return new Listener(server);
   }
 
-  /** On the port of an earlier address if that is free, so that clones and workers still find the run. */
+  /**
+   * Listens on the port of the earlier address `url` if that is free, so that clones and workers still find the run.
+   */
   static again(host: string, url: string | undefined): Promise<Listener> {
     return Listener.bind(host, url ? Number(new URL(url).port) : 0).catch(() => Listener.bind(host, 0));
   }

@@ -12,7 +12,7 @@ export function installHooks(repo: string): void {
     writeAtomically(join(folder, `${name}.cjs`), readFileSync(bundled("hooks", `${name}.cjs`)));
     const script = [
       "#!/bin/sh",
-      // The first would let a pusher load code into the gate; the second slows Node's start.
+      // NODE_OPTIONS would let a pusher load code into the gate, and NODE_EXTRA_CA_CERTS slows Node's start.
       "unset NODE_OPTIONS NODE_EXTRA_CA_CERTS",
       `exec ${shellQuote(process.execPath)} hooks/${name}.cjs\n`,
     ];

@@ -13,7 +13,7 @@ export async function judgeMain(update: RefUpdate, pusher: string | undefined): 
     next: `To have work measured and merged: ${submitCommand(pusher)}`,
   });
   if (update.new === NO_OBJECT) return refuse("main is never deleted");
-  // The pushed objects are still in quarantine, where only these variables lead.
+  // During this hook, Git keeps the pushed objects in a separate folder, which only these variables point to.
   const { GIT_DIR, GIT_OBJECT_DIRECTORY, GIT_ALTERNATE_OBJECT_DIRECTORIES } = process.env;
   const git = new Git(".", { env: { GIT_DIR, GIT_OBJECT_DIRECTORY, GIT_ALTERNATE_OBJECT_DIRECTORIES } });
   // The old value in a push is only the client's claim, so main is read from the repository.

@@ -64,7 +64,10 @@ export async function reclaim(gitDir: string, url: string, lfs: boolean, exclude
   if (lfs) await replace(join(gitDir, "hooks", "pre-push"), '#!/bin/sh\nexec git lfs pre-push "$@"\n', 0o755);
 }
 
-/** Lets the agent's Git in until the clone is reclaimed. Gemini CLI turns credential helpers off, so one is not enough. */
+/**
+ * Gives the agent's Git the session's token, until the turn ends. A credential helper is not enough, since Gemini CLI
+ * turns those off.
+ */
 export function admit(gitDir: string, url: string, token: string): Promise<void> {
   return replace(
     join(gitDir, SESSION_CONFIG),

@@ -9,7 +9,7 @@ export const Marker = z.object({
   holds: z.array(z.string()),
   /** What `setup` made, or undefined before it has run. */
   made: z.array(z.string()).optional(),
-  /** The paths that its last save lacks. */
+  /** The paths that the lane's last save left out. */
   left: z.array(z.string()).optional(),
 });
 export type Marker = z.infer<typeof Marker>;

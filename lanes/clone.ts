@@ -28,7 +28,7 @@ export class LaneClone {
   private readonly saved: Saved | undefined;
   private marker: Marker = { holds: [] };
 
-  /** `sandboxAround` is asked for the sandbox once the clone's folder exists. */
+  /** `sandboxAround` is called once the clone's folder exists, and gives the sandbox that pfc's Git runs in. */
   static async open(
     home: string,
     order: SessionOrder,
@@ -104,7 +104,8 @@ export class LaneClone {
     await fetchCommit(this.git, this.environment.origin.url, brief.main.commit, ORIGIN_MAIN);
     await fetchCommit(this.git, this.environment.origin.url, commit);
     await this.git.ask(["rebase", "--quit"]);
-    // By way of the snapshot, so that the files that were never added leave too.
+    // Checking the snapshot out first makes Git track every file, so that the next checkout removes the untracked ones
+    // too.
     await this.git.run(["checkout", "--quiet", "--force", "--detach", old.commit]);
     await this.git.run(["checkout", "--quiet", "--force", "-B", `from-${short(commit)}`, commit]);
     return `Your new mission starts from commit ${short(commit)}, so your clone was set to it. It may score worse than main for a while: go on as long as it climbs. Your lane's earlier work is on the branch ${branch}.`;
@@ -146,7 +147,7 @@ export class LaneClone {
     return saved;
   }
 
-  /** Does `work`. If that fails, it undoes what a lane can do to stop Git, and tries again. */
+  /** Does `work`. If that fails, repairs whatever the lane may have done to the repository, and tries again. */
   private async mending<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
@@ -156,7 +157,8 @@ export class LaneClone {
         .then(() => this.mendIndex())
         .then(work)
         .catch(async (error: unknown) => {
-          // A server that is away must not cost a sound clone its branches.
+          // If the clone is sound, the fault lies elsewhere, such as with the server. Remaking the clone would only
+          // lose its branches.
           if ((await this.git.ask(["fsck", "--no-dangling"])) !== undefined) throw error;
           await removeTree(this.gitDir);
           await this.takeBack();
@@ -209,7 +211,7 @@ export class LaneClone {
   private async snapshot(commitWork: boolean): Promise<Saved> {
     const index = join(this.gitDir, "pfc-index");
     await rm(index, { recursive: true, force: true });
-    // A hard link keeps the index's own time, by which Git tells which files it must read again.
+    // A hard link keeps the index's modification time, which Git uses to tell which files it must read again.
     if (existsSync(join(this.gitDir, "index"))) await link(join(this.gitDir, "index"), index);
     const take = (): ReturnType<typeof snapshotTree> =>
       snapshotTree(this.git.with({ env: { GIT_INDEX_FILE: index } }), this.order);
@@ -220,7 +222,8 @@ export class LaneClone {
       this.git.list(["rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD"]),
     ]);
     const branch = /^refs\/heads\/(.+)/.exec(ref)?.[1];
-    // Once its files are committed, Git no longer points a nested repository out.
+    // Git no longer reports a nested repository once its files are committed, so those from earlier saves are carried
+    // along.
     const earlier = (this.saved?.left ?? []).filter(
       ({ path, why }) =>
         why === "history" && existsSync(join(this.root, path)) && !found.some((one) => one.path === path),

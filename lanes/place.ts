@@ -46,7 +46,7 @@ function openWorkspace({ order, environment }: Opening, saved: Saved | undefined
     root,
     cwd: dir,
     own: git_dir ? [root, git_dir] : [root],
-    // What these name would run later as the user, outside the sandbox.
+    // Git's config and hooks are read-only, since whatever they name would later run as the user, outside the sandbox.
     readOnly: git_dir ? [join(git_dir, "config"), join(git_dir, "hooks")] : [],
     situation: [
       "You are in the owner's workspace.",
@@ -73,7 +73,7 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
   await mkdir(cwd, { recursive: true });
   let situation = await clone.catchUp(place);
   const { setup } = settings;
-  // A setup that is meant for an image may well not work here.
+  // A setup that is meant for a container image may not work on this machine, so the lane's clone goes without it.
   if (setup && !settings.image && brief.lane && clone.needsSetup) {
     await clone.setUp(async () => {
       const env = {

@@ -24,7 +24,7 @@ export async function requirePrice(agent: Agent, settings: Settings, flow: FlowT
   );
 }
 
-/** With `thorough`, an agent that pfc knows nothing of is started too. */
+/** Throws if an agent cannot run. With `thorough`, an agent that pfc has no other check for is started once to see. */
 export function requireAgent(agent: Agent, settings: Settings, dir: string, thorough = false): Promise<void> {
   return backendOf(agent).check(agent, settings, dir, thorough);
 }

@@ -118,7 +118,7 @@ const LOOKING_BACK = `This prompt has only the latest news. Before you try an id
     pfc history cache the parser     # any words; also --file PATH, --lane LANE, --outcome lost
     pfc history --show ID            # one entry with its diff, and how to fetch it and build on it
 
-Then, before costly work, name your idea. The answer lists what the other lanes are on now, and the nearest entries of
+Then, before costly work, name your idea. The answer lists what the other lanes are working on, and similar entries of
 the history. If your idea is taken, choose another, unless you would do it in a clearly different way:
 
     echo "Cache the parser's results" | pfc checkpoint
@@ -181,9 +181,9 @@ function scoreSection({
       ),
     reviewed &&
       item("A reviewer reads each win before it lands, and vetoes one that games the score or breaks a rule."),
-    labelled("A run is stopped, and its tree refused, once its best value so far meets", give_up),
-    labelled("Must also pass", policy.check),
-    labelled("Prepares a checkout", policy.setup),
+    labelled("An evaluation is stopped early, and your change refused, once its best value so far meets", give_up),
+    labelled("This check must also pass", policy.check),
+    labelled("This command prepares each checkout", policy.setup),
     labelled("You may change only", policy.paths),
     labelled("You may not change", [
       ...policy.protect,
@@ -208,7 +208,7 @@ function scoreSection({
 }
 
 function ownerSection({ rules, reverts, reports }: Brief): string {
-  // A new rule also comes as a report, for programs that read only those.
+  // A new rule also arrives as a report, for `cmd` agents that read only reports. The prompt must not show it twice.
   const notes = reports.filter(
     ({ lane, summary }) => lane === "owner" && !rules.some((rule) => rule.endsWith(summary)),
   );
@@ -292,7 +292,7 @@ function replySection({ purpose, budget, audit }: Brief, toFile: boolean): strin
   );
 }
 
-/** A reviewer gets its packet in the prompt too, as far as that stays short. */
+/** The reviewer's files, for its prompt. A long diff is cut short there. */
 export function shownFiles({
   "change.diff": diff,
   "measurements.json": measured = "",

@@ -28,8 +28,11 @@ import { promptOf } from "./prompt.ts";
 import { replySchema } from "./reply-schema.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** One dead Git or dropped connection must not cost a lane its turn, or a paid turn its files and its report. */
-const PATIENCE = { retries: 3, minTimeout: 250 };
+/**
+ * Retries for opening and saving a clone. One killed Git or dropped connection must not cost a paid turn its files or
+ * its report.
+ */
+const CLONE_RETRIES = { retries: 3, minTimeout: 250 };
 
 /** Writes the files of the agent protocol, and returns the variables that name them. */
 async function layOut({ order: { brief, token }, environment, dir }: SessionContext): Promise<Env> {
@@ -91,8 +94,8 @@ async function runAgent(
   channel.onMessage(tell);
   const { memory_limit } = order.settings;
   const onKill = (): void => {
-    remarks.oddity = `A process was killed, because the turn took more than memory_limit (${memory_limit})`;
-    channel.tell(`${remarks.oddity}. Use less memory: a smaller input, or fewer processes at once.`);
+    remarks.clue = `A process was killed, because the turn took more than memory_limit (${memory_limit})`;
+    channel.tell(`${remarks.clue}. Use less memory: a smaller input, or fewer processes at once.`);
   };
   const bytes = bytesOf(memory_limit);
 
@@ -118,7 +121,7 @@ async function runAgent(
     signal: end.signal,
     memory: bytes ? { bytes, onKill } : undefined,
   });
-  const conversation = backend.converse(context, child).then((answer) => {
+  const conversation = backend.follow(context, child).then((answer) => {
     // The answer ends the turn, whether or not the CLI would ever exit.
     if (answer) end.abort();
     return answer;
@@ -135,7 +138,7 @@ async function runAgent(
     if (answer && !closing.signal.aborted) return answer;
     if (channel.signal.aborted) return { outcome: "interrupted", error: "pfc closed the session" };
     const said = tail(stderr.tail().text);
-    const cause = [watchdog.cause ?? `it exited with status ${code}`, remarks.oddity].filter(Boolean).join(". ");
+    const cause = [watchdog.cause ?? `it exited with status ${code}`, remarks.clue].filter(Boolean).join(". ");
     return { outcome: "failed", error: said ? `${cause}. Its stderr ends:\n${said}` : cause };
   } finally {
     end.abort();
@@ -159,7 +162,7 @@ export async function runSession(
     const noGpus = laneDeviceEnv(order.settings).CUDA_VISIBLE_DEVICES === "";
     const mounts = { ...commonMounts(environment, order.settings, order.workspace, temp), noGpus };
     const place = await pRetry(() => openPlace({ order, environment, channel, mounts, scratch }), {
-      ...PATIENCE,
+      ...CLONE_RETRIES,
       shouldRetry: () => !channel.signal.aborted,
     });
     const backend = backendOf(order.agent);
@@ -175,7 +178,7 @@ export async function runSession(
     const { metering } = remarks;
     if (answer.outcome === "login_failed")
       answer.error = `${clip(answer.error ?? "", 2000).replace(/\.?\s*$/, ".")} ${loginAdvice(order.agent, order.settings, backend.login)}`;
-    return await pRetry(place.save, PATIENCE).then(
+    return await pRetry(place.save, CLONE_RETRIES).then(
       (saved): SessionResult => ({ kind: "session", ...answer, metering, saved }),
       (error: unknown): SessionResult => ({
         kind: "session",

@@ -29,7 +29,7 @@ async function look(git: Git, submodules: string[]): Promise<Listing> {
   const listing: Listing = { modified: [], untracked: [], nested: [], unreadable };
   for (const row of result.stdout.toString().split("\0")) {
     const path = row.slice(row.startsWith("?") ? 2 : row.indexOf("\t") + 1);
-    // A plain `git add` makes a nested repository a submodule that no other clone could fill.
+    // A plain `git add` turns a nested repository into a submodule that no other clone could fetch.
     const added = row.startsWith(GITLINK, 2) && !submodules.includes(path) && isRepository(join(git.dir, path));
     if (added || row.endsWith("/")) listing.nested.push(path.replace(/\/$/, ""));
     else if (row.startsWith("?")) listing.untracked.push(path);
@@ -38,7 +38,7 @@ async function look(git: Git, submodules: string[]): Promise<Listing> {
   return listing;
 }
 
-/** Git lists the files of a nested repository once the index has any path in it. */
+/** Git lists the files of a nested repository only once the index has some path inside it. */
 async function openNested(git: Git, folders: string[]): Promise<void> {
   const entries = folders.map(
     (folder) => `0 ${NO_OBJECT}\t${folder}\0${100644} ${EMPTY_BLOB}\t${folder}/.pfc-absent\0`,

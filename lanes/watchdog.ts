@@ -4,7 +4,7 @@ import type { LaneControl } from "../machine/lane-control.ts";
 import { afterAwake, awakeMs } from "../platform/clock.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 
-/** The time that an agent gets to act on an answer for which it waited past its limit. */
+/** When a turn has waited past its limit for pfc's answer, it gets this long to act on that answer. */
 const AFTER_ANSWER_MS = 300_000;
 
 /** Ends a session that runs too long, or that falls silent while it is not waiting on the server. */

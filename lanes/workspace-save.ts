@@ -18,7 +18,7 @@ export async function saveWorkspace(
   const { workspace, settings, brief } = order;
   const gitDir = join(environment.dir, "workspace.git");
   const excludes = join(gitDir, "excludes");
-  // No save descends from another, so that old ones can be freed.
+  // Each save's parent is main, not the save before, so that old saves can be deleted.
   const parent = brief.main.commit;
   const config = { "core.excludesFile": excludes, ...originConfig(environment.origin, workspace.lfs) };
   const git = new Git(workspace.root, { env: { GIT_DIR: gitDir, GIT_WORK_TREE: workspace.root }, config });

@@ -8,9 +8,9 @@ import { userEnv } from "./environment.ts";
 export async function ask(
   argv: string[],
   signal: AbortSignal,
-  { input, output }: { input?: string | Readable; output?: Writable } = {},
+  { input, output, cwd = "/" }: { input?: string | Readable; output?: Writable; cwd?: string } = {},
 ): Promise<string> {
-  const child = supervise({ argv, cwd: "/", env: userEnv(), wrapper: [], signal });
+  const child = supervise({ argv, cwd, env: userEnv(), wrapper: [], signal });
   const [stdout, stderr] = [tailLog(1024 * 1024), tailLog(2048)];
   if (input instanceof Readable) input.pipe(child.stdin);
   else child.stdin.end(input);

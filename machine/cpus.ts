@@ -5,7 +5,7 @@ import { UsageError } from "../text/errors.ts";
 
 // Which cores an evaluation gets.
 
-/** An evaluator's helper threads may take this much beyond its whole cores. */
+/** A run that keeps 2.1 cores busy counts as using 2. The extra is taken to be helper threads. */
 const SLACK = 0.15;
 
 export function canPin(): boolean {
@@ -18,7 +18,10 @@ export function coresUsed({ cpu_ms = 0, ms }: { cpu_ms?: number; ms: number }): 
   return Math.max(1, Math.ceil((cpu_ms - 10) / Math.max(1, ms) - SLACK));
 }
 
-/** A slot's own `need` of `cpus`, and those that lanes must leave. Undefined if all slots together would leave lanes none. */
+/**
+ * The `need` cores out of `cpus` that one slot gets, and the cores that lanes must keep off. Undefined if lanes would
+ * have none left.
+ */
 export function coresFor(
   cpus: number[],
   need: number,
@@ -32,10 +35,12 @@ export function coresFor(
   const inOrder = cpus.toReversed().sort((one, other) => isSecond(one) - isSecond(other));
   const share = (number: number): number[] =>
     inOrder.slice(need * number, need * (number + 1)).sort((one, other) => one - other);
-  // Threads of one core slow each other, so lanes leave those too, if that still leaves them any.
-  const shadow = (some: number[]): number[] => cpus.filter((cpu) => some.some((one) => siblings(one).includes(cpu)));
-  const roomy = shadow(inOrder.slice(0, need * slots)).length < cpus.length;
-  return { own: share(slot), off: roomy ? shadow(share(slot)) : share(slot) };
+  // Two threads of one core slow each other. So lanes keep off the evaluator's sibling threads too, if that leaves them
+  // any core.
+  const withSiblings = (some: number[]): number[] =>
+    cpus.filter((cpu) => some.some((one) => siblings(one).includes(cpu)));
+  const roomy = withSiblings(inOrder.slice(0, need * slots)).length < cpus.length;
+  return { own: share(slot), off: roomy ? withSiblings(share(slot)) : share(slot) };
 }
 
 /** Throws if `eval_cpus` names cores that cannot be had. Otherwise says why lanes cannot be kept away, if they cannot. */

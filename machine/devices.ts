@@ -20,7 +20,10 @@ function visible(ids: string[], env: Env): Env {
   };
 }
 
-/** The GPUs that `devices` means. Where pfc was given only some, as by Slurm, numbers that are not among those count within them. */
+/**
+ * The GPUs that the setting `devices` means. If pfc was given only GPUs 2 and 3, as by Slurm, then 0 and 1 mean those
+ * two.
+ */
 export function resolveDevices(devices: string[], env: Env = process.env): string[] {
   const given = inherited(env);
   if (given.length === 0 || devices.every((id) => given.includes(id))) return devices;
@@ -40,7 +43,7 @@ export function slotEnv(devices: string[], slot: number, env: Env = process.env)
   };
 }
 
-/** Lanes keep those of the user's own visible GPUs that no slot on this machine has. */
+/** The variables that show lanes the user's visible GPUs, except those of this machine's evaluation slots. */
 export function laneDeviceEnv(
   { devices, eval_on }: Pick<Settings, "devices" | "eval_on">,
   env: Env = process.env,

@@ -37,7 +37,7 @@ export interface Channel {
   onMessage(listener: (text: string) => void): void;
   /** Gives the agent a message from its own worker. */
   tell(text: string): void;
-  /** Says what an evaluation is doing. `live` is called only when that is sent. */
+  /** Reports what an evaluation is doing. `live` is called only when a report is actually sent. */
   show(live: () => Live): void;
   /** Stores one of an evaluator's outputs with the run. */
   keep(file: Readable): Promise<{ id: string; bytes: number }>;
@@ -57,7 +57,7 @@ export function sandboxFor(settings: Settings): ReturnType<typeof chooseSandbox>
   return chooseSandbox(settings.sandbox, hasSecrets(settings));
 }
 
-/** For a command that runs beside the hidden data. It gets no network, and no place to write that outlasts it. */
+/** The mounts for a command that can read hidden data. It gets no network, and nothing that it writes outlasts it. */
 export function sealedMounts({ shared, hidden, readOnly, ...mounts }: Mounts, data: string[]): Mounts {
   return {
     ...mounts,

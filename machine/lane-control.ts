@@ -15,7 +15,7 @@ export type Hold = { pause: true } | { off: number[] };
 
 /** Keeps this worker's lanes away from timings, by pausing their commands or moving them to other cores. Linux only. */
 export class LaneControl {
-  /** When lanes were last paused. That time is not an agent's idleness. */
+  /** When lanes were last paused. A paused agent must not be taken for an idle one. */
   pausedAt = Number.NEGATIVE_INFINITY;
   /** The sessions that are running here. */
   sessions = 0;
@@ -29,7 +29,9 @@ export class LaneControl {
   /** `clis` are the agent programs, which are never paused. */
   constructor(private readonly clis: string[]) {}
 
-  /** Sets or ends a slot's hold. While any lasts, processes that the lanes start are caught too. */
+  /**
+   * Sets or ends what one slot asks of the lanes. While it lasts, it also applies to processes that the lanes start.
+   */
   hold(slot: number, hold: Hold | undefined): void {
     if (hold) this.holds.set(slot, hold);
     else if (!this.holds.delete(slot)) return;
@@ -49,7 +51,10 @@ export class LaneControl {
     if (off.length > 0 || (this.moved && !pausing)) this.moveOff(off);
   }
 
-  /** An agent's processes are known by their variables, or if one has cleared those, by its parent. */
+  /**
+   * The processes of all lanes. They are recognised by their environment variables or, if those were cleared, by their
+   * parent.
+   */
   private lanePids(): number[] {
     const [earlier, now] = [this.inLane, new Map<number, boolean>()];
     for (const pid of allPids()) {
@@ -64,7 +69,10 @@ export class LaneControl {
     return [...now].flatMap(([pid, lane]) => (lane ? [pid] : []));
   }
 
-  /** The agent's CLI, whatever talks to a server, and the watcher that ends a lane when pfc dies must go on. */
+  /**
+   * Three kinds of process are never paused: the agent's CLI, anything with a network connection, and the watcher that
+   * ends a lane when pfc dies.
+   */
   private mayPause(pid: number): boolean {
     const words = procFile(pid, "cmdline").split("\0");
     const names = words.slice(0, 2).map((word) => word.replace(/^.*\/|\.\w+$/g, ""));

@@ -1,4 +1,4 @@
-// Time as this process has lived it. A sleeping laptop or a stopped process tree must use up no limit.
+// A clock that stands still while this process is not running. A sleeping laptop must not use up a timeout or a budget.
 
 const TICK_MS = 500;
 /** A longer gap between two ticks means that the process was not running. */

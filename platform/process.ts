@@ -16,7 +16,10 @@ export interface Launch {
   wrapper: string[];
   signal: AbortSignal;
   extraOutput?: boolean;
-  /** For all that it starts together. Whenever that is passed, the largest process is killed, and `onKill` is called. */
+  /**
+   * A limit on the memory of all its processes together. When they exceed it, the largest is killed, and `onKill` is
+   * called.
+   */
   memory?: { bytes: number; onKill(): void };
 }
 

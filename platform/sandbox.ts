@@ -43,7 +43,10 @@ const BASE = [
 ];
 let rootsWords: string[] | undefined;
 
-/** Root with no capabilities cannot turn address randomisation off, and Google Benchmark then starts itself for ever. */
+/**
+ * Extra flags for root. Without a capability, root cannot turn address randomisation off, and Google Benchmark then
+ * restarts itself for ever.
+ */
 function asRoot(): string[] {
   rootsWords ??=
     process.getuid?.() === 0 && spawnSync("bwrap", [...BASE, "--unshare-user", "true"]).status === 0
@@ -69,7 +72,7 @@ export function sandboxProblem(): string | undefined {
     : problem;
 }
 
-/** With `secrets` to keep, only the user may choose to go without. */
+/** Chooses the sandbox. If the run has `secrets` to hide, it goes without one only when the user has asked for that. */
 export function chooseSandbox(setting: Sandbox | "auto", secrets = false): { sandbox: Sandbox; why?: string } {
   const why = setting === "none" ? "the setting sandbox is none" : sandboxProblem();
   if (why && secrets && setting === "auto")

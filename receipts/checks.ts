@@ -48,7 +48,7 @@ export function letsThrough(policy: Policy, { name, outcome }: CheckStatus): boo
   return outcome === "passed" || (outcome === "skipped" && maySkip(policy, name));
 }
 
-/** Why `checks` do not let `tree` take the place of `base`, if they do not. The answer follows the word "it". */
+/** Why `checks` do not let `tree` replace `base`, if they do not. The text is written to follow the word "it". */
 export function shortfallOf(policy: Policy, checks: Check[], tree: string, base: string): string | undefined {
   const own = checks.filter((check) => check.tree === tree && check.base === base);
   const missing = checksRequired(policy).find((name) => !own.some((check) => check.name === name));

@@ -37,7 +37,7 @@ export function globMatcher(globs: string[], dir: string, wide: boolean): (path:
 
 function leavesTree({ path, target }: PathChange): boolean {
   if (target === undefined) return false;
-  // Going up after going down could pass through another symlink, so it counts as leaving.
+  // A target such as `a/../b` could pass through another symlink, so it counts as leaving the tree.
   const upAfterDown = /(^|\/)\.\.(\/|$)/.test(target.replace(/^(\.\.?(\/+|$))*/, ""));
   const destination = posix.join(posix.dirname(path), target);
   return posix.isAbsolute(target) || upAfterDown || /^\.\.(\/|$)|(^|\/)\.git(\/|$)/i.test(destination);

@@ -18,7 +18,8 @@ export const Policy = z.object({
   dir: z.string(),
   repeats: z.union([z.literal("auto"), z.int()]),
   min_improvement: z.string(),
-  // The keys below are left out when unset. An older pfc drops keys that it does not know, so its digest differs and it fails.
+  // The keys below are left out when unset. A pfc that does not know a key drops it, gets another digest, and so
+  // refuses to verify.
   primary: z.string().optional(),
   guards: z.array(z.string()).optional(),
   hidden: z.array(z.string()).optional(),
@@ -46,7 +47,7 @@ export function hasSecrets({ hidden = [], holdout }: Pick<Policy, "hidden" | "ho
   return hidden.length > 0 || holdout !== undefined;
 }
 
-/** Whether `check` and `eval` run beside the hidden data. With a holdout, only that does. */
+/** Whether `check` and `eval` can read the hidden data. If there is a holdout, only the holdout can. */
 export function sealsEvaluator({ hidden = [], holdout }: Pick<Policy, "hidden" | "holdout">): boolean {
   return hidden.length > 0 && holdout === undefined;
 }

@@ -58,7 +58,7 @@ export const OutputFile = z.object({
 export const Outputs = z.object({ files: z.array(OutputFile), left_out: z.array(z.string()) });
 export type Outputs = z.infer<typeof Outputs>;
 
-/** What sets a failure apart, where it is not tried again at once. */
+/** The kinds of failure that are not retried at once. */
 export const FailureKind = z.object({ timed_out: z.boolean().optional(), gave_up: z.boolean().optional() });
 export type FailureKind = z.infer<typeof FailureKind>;
 
@@ -106,7 +106,10 @@ export const Predicate = z.object({
   /** Where its commands ran, if not on the worker itself, and the digest of their image. */
   place: z.string().optional(),
   image: z.string().optional(),
-  /** What its last run left in `PFC_OUT`. Beside hidden data, even the names are the owner's alone, so there is only their digest. */
+  /**
+   * What the last run left in `PFC_OUT`. If it ran beside hidden data, even the file names are secret, so only a digest
+   * of the list is here.
+   */
   outputs: z.array(OutputFile).optional(),
   outputs_sha256: z.string().optional(),
   at: z.string(),

@@ -67,7 +67,8 @@ export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof
     if ("cause" in verdict) throw new Refusal(`commit ${short(step.commit)}: ${verdict.cause}`);
     steps.push({ commit: step.commit, receipt: verdict.receipt });
     old = step;
-    // Format 1 did not hold the steps after an adoption to this, and its runs must still verify.
+    // Format 1 did not require a verdict to name main's commit, and its runs must still verify. Only later formats
+    // write `owner`.
     pinned ||= verdict.receipt.owner !== undefined;
   }
   return { receipts: entries.length, unreadable: entries.length - validReceipts(entries).length, steps };

@@ -8,7 +8,7 @@ export function providerKey(agent: Agent): string {
   return agent.cli === "cmd" || agent.cli === "acp" ? showAgent(agent) : `${agent.cli}@${agent.provider ?? ""}`;
 }
 
-/** When a role's agent is worth a try: never while it is held. */
+/** When a role's agent may be tried again. That is never, while the agent is held. */
 function readyAt({ cast, agents }: State, role: string): number {
   const agent = cast[role];
   const { held, limitedUntil = 0 } = (agent && agents.get(showAgent(agent))) ?? {};

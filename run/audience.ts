@@ -6,7 +6,7 @@ import type { RunEvent } from "./events.ts";
 import type { Caller } from "./store/tokens.ts";
 import type { Status } from "./views/status-schema.ts";
 
-/** A caller with no token may be a lane that left its own out. */
+/** A caller with no token is treated as a lane, since it may be a lane that left its token out. */
 export const ANYONE: Caller = { name: "anyone", role: "viewer" };
 
 export function seesAll(settings: Settings, caller: Caller): boolean {

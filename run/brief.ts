@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Metrics } from "../score/schemas.ts";
 import { Deliverable, Inheritance, Trigger } from "./events.ts";
-import { Mission, Overlap, Purpose, Report } from "./replies.ts";
+import { Mission, Purpose, Report, SharedPlan } from "./replies.ts";
 import { Loser } from "./views/losers.ts";
 import { Workload } from "./views/workloads.ts";
 
@@ -28,7 +28,7 @@ export const Brief = z.object({
   after: Inheritance.pick({ run: true, other_policy: true, worked: true, lost: true }).optional(),
   /** What the other lanes are on, so that this one does not repeat it. */
   missions: z.array(z.object({ lane: z.string(), title: z.string(), idea: z.string().optional() })),
-  ...Overlap.shape,
+  ...SharedPlan.shape,
   /** The latest artifacts that lanes have described. */
   artifacts: z.array(z.object({ id: z.string(), lane: z.string(), name: z.string(), about: z.string() })).optional(),
   /** Work that is behind main, and got better with its last step. */
@@ -79,7 +79,7 @@ export const Brief = z.object({
       hypothesis: z.string(),
       state: z.string(),
       undecided: z.boolean(),
-      /** Whether `reports` or `gains` has it too. */
+      /** Whether `reports` or `gains` mentions this pull request too. */
       repeated: z.boolean(),
       reason: z.string(),
     }),

@@ -2,7 +2,7 @@ import { type Check, type CheckName, type CheckStatus, checksRequired } from "..
 import type { Stage } from "../receipts/statement.ts";
 import type { Comparison } from "../score/schemas.ts";
 import { REVIEWER } from "../settings/agents.ts";
-import type { RefusalCause } from "./events.ts";
+import type { RefusalCause } from "./refusal-cause.ts";
 import type { Move, State } from "./state.ts";
 
 // The lists of checks that receipts, pull requests and reports carry.

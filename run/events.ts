@@ -15,7 +15,8 @@ import { Columns, Comparison, Curves, Metrics, PairPlan, Side, SuiteTool, Table 
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { EvaluationPurpose } from "./purposes.ts";
-import { AuditVerdict, Mission, Overlap, Report } from "./replies.ts";
+import { RefusalCause } from "./refusal-cause.ts";
+import { AuditVerdict, Mission, Report, SharedPlan } from "./replies.ts";
 
 export const Workspace = z.object({
   /** Where the run was started. */
@@ -48,8 +49,8 @@ export type Saved = z.infer<typeof Saved>;
 export const Outcome = z.enum(["ok", "failed", "login_failed", "rate_limited", "interrupted"]);
 export type Outcome = z.infer<typeof Outcome>;
 
-/** What kept an agent from its provider. */
-export const Hitch = z.object({
+/** Why an agent could not reach its model: a rate limit, an outage, a login and so on. */
+export const ProviderProblem = z.object({
   cause: z.enum(["limit", "outage", "login_clash", "login_expired", "spent", "wrong_model"]),
   /** When a limit is lifted, and how long that was from the session's end. */
   until: z.string().optional(),
@@ -57,9 +58,9 @@ export const Hitch = z.object({
   /** The model had answered before, so the session was not free. */
   worked: z.boolean().optional(),
 });
-export type Hitch = z.infer<typeof Hitch>;
+export type ProviderProblem = z.infer<typeof ProviderProblem>;
 
-/** How a session's cost fell short: known only at its end, known in part, or not at all. */
+/** How a session's cost was incomplete: known only at its end, known in part, or not known at all. */
 export const Metering = z.enum(["late", "partial", "none"]);
 export type Metering = z.infer<typeof Metering>;
 
@@ -85,7 +86,10 @@ export const EvaluationRequest = Revision.extend({
   command: z.string().optional(),
   /** The main to measure it against, interleaved, or that an adoption replaces. */
   against: Revision.optional(),
-  /** The commit of main on which this tree was found fit to land. Only against that may its verdict be signed. */
+  /**
+   * The commit of main against which this tree passed the path rules and other screening. A verdict may be signed only
+   * against that main.
+   */
   screened: ObjectId.optional(),
   /** The tree that the lane wrote, when `tree` may be its merge with main. */
   work: ObjectId.optional(),
@@ -96,29 +100,13 @@ export const EvaluationRequest = Revision.extend({
   owner: OwnerChange.optional(),
   /** The tree has won on an incremental build, and must do so again on a clean one. */
   clean: z.boolean().optional(),
-  /** Under random noise, a single run: which of the tree's it is, from 0, as a candidate or as the base of others. */
+  /**
+   * Under random noise, a request for a single run: its `number` among the tree's runs, from 0, and which side it
+   * serves as.
+   */
   run: z.object({ as: Side, number: z.int() }).optional(),
 });
 export type EvaluationRequest = z.infer<typeof EvaluationRequest>;
-
-export const RefusalCause = z.enum([
-  "worse",
-  "undecided",
-  "conflict",
-  "failed",
-  "protected",
-  "guard",
-  "holdout",
-  "vetoed",
-  // A rule of give_up stopped its run.
-  "gave_up",
-  "reverted",
-  // The tree lacks the owner's last adoption or revert, or has a merge that drops a step of main.
-  "stale",
-  // pfc or the machine failed, not the change.
-  "unmeasured",
-]);
-export type RefusalCause = z.infer<typeof RefusalCause>;
 
 /** Why a tree may not land, whatever it scores. `text` follows "it", as in "it conflicts in a.txt". */
 export const Obstacle = z.object({ cause: RefusalCause, text: z.string() });
@@ -156,7 +144,7 @@ export const Journalled = Predicate.pick({
   image: true,
 });
 
-/** What an evaluation showed beyond its receipt. Where a run has secrets, lanes do not see it. */
+/** What an evaluation showed beyond its receipt. In a run with hidden data or a holdout, lanes do not see it. */
 export const OwnersNotes = z.object({
   /** How often the output gave a score. */
   printed: z.int().optional(),
@@ -251,7 +239,8 @@ const sessionEnd = {
   role: z.string(),
   outcome: Outcome,
   error: z.string().optional(),
-  hitch: Hitch.optional(),
+  /** Why the agent could not reach its model. Released journals fix this field's name. */
+  hitch: ProviderProblem.optional(),
   metering: Metering.optional(),
 };
 const audit = { audit: z.string(), revision: z.int() };
@@ -277,7 +266,7 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("planned", {
     lanes: z.array(z.object({ lane, mission: Mission })),
     policy: Policy.optional(),
-    ...Overlap.shape,
+    ...SharedPlan.shape,
   }),
   event("plan_rejected", { reason }),
   event("turn_started", { ...sessionStart, lane, turn: z.int() }),
@@ -346,7 +335,7 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("merge_reviewed", { pr, work: ObjectId, verdict: z.enum(["pass", "veto", "skipped", "unavailable"]), reason }),
   // Nothing waits for the review any more. That says nothing of the tree.
   event("merge_review_closed", { pr, reason }),
-  // From the one to the other, the merge train stands still.
+  // Between these two events, the merge train stands still.
   event("owner_step_requested", {}),
   event("owner_step_ended", {}),
   event("main_probed", { evaluation, failure: reason.optional() }),
@@ -390,7 +379,9 @@ export const NewEvent = z.discriminatedUnion("type", [
     files: z.array(z.string()),
     evaluator_files: z.array(z.string()),
     displaced: z.array(ObjectId),
-    /** Those of `displaced` whose every file this step rewrote, so that there is nothing to bring back. */
+    /**
+     * The `displaced` steps whose files this step rewrote completely, so that nothing of them is worth applying again.
+     */
     overtaken: z.array(ObjectId).optional(),
     retried: z.int().optional(),
     checks: z.array(Check).optional(),

@@ -73,10 +73,10 @@ export function guardFactsOfMain(state: State): GuardFacts | undefined {
   return measurement && guardFacts(state, measurement, (moves.at(-2) ?? baseline).tree);
 }
 
-/** How main itself breaks a guard, as it can after an adoption. Every change that leaves that metric alone is refused. */
+/** How main itself breaks a guard, as it can after an adoption. Only a change that mends that metric can then land. */
 export function breachOfMain(state: State): string | undefined {
   const facts = state.policy?.guards && guardFactsOfMain(state);
-  // A guard that refers to main moves with main, so it holds nothing up.
+  // A guard that refers to main cannot be broken by main, so only the others are looked at.
   const fixed = state.policy?.guards?.filter((guard) => parseGuard(guard)?.reference !== "main");
   return facts && guardBreach(fixed, facts);
 }
@@ -86,7 +86,7 @@ export function holdoutBlocksWins({ holdouts, main, policy }: State): boolean {
   return holdouts.get(main.tree)?.score === null && policy?.holdout_tolerance !== undefined;
 }
 
-/** Whether the baseline has passed all that a tree must. No agent is paid for before that. */
+/** Whether the baseline has been measured, by the holdout too. No agent is paid for before that. */
 export function isBaselineKnown({ policy, baseline, holdouts }: State): boolean {
   return baseline.measurement !== undefined && (!policy?.holdout || holdouts.size > 0);
 }

@@ -18,7 +18,7 @@ export function watchKey({ worker, path, holdout }: { worker: string; path?: str
   return JSON.stringify([worker, path, holdout ?? false]);
 }
 
-/** A tree's measurement, unless it has only ever failed. A failure is never the last word. */
+/** A tree's successful measurement, if it has one. A tree that has only failed may be measured again. */
 export function scoreKnown(state: State, tree: string): Measurement | undefined {
   const known = state.trees.get(tree);
   return known?.failure ? undefined : known;
@@ -148,7 +148,7 @@ export function lacksCost(metering: Metering | undefined): boolean {
   return metering === "partial" || metering === "none";
 }
 
-/** What a save lacks, for the lane and the owner alike. */
+/** Says which files a save left out. Both the lane and the owner get this text. */
 export function leftOutText(left: LeftOut[], { save_limit_mb }: Settings): string {
   const reasons = {
     size: `over save_limit_mb, ${save_limit_mb}`,

@@ -19,7 +19,10 @@ export function pairsAllowed({ settings, usualRun }: State): number {
   return pairsIn(settings.decide_time, usualRun?.ms ?? 0);
 }
 
-/** Above this, a share of the score says little, as when scores lie around zero. Pairs assume less. */
+/**
+ * With more noise than this, as when scores lie around zero, single runs are not pooled. Comparing in pairs assumes
+ * less.
+ */
 const MOST_POOLED_NOISE = 0.2;
 
 /** Whether the machine's speed leaves the score alone. */
@@ -27,7 +30,10 @@ export function isRandom({ settings: { noise }, calibration }: State): boolean {
   return noise === "auto" ? calibration?.seeded === true : noise === "random";
 }
 
-/** What is known of the noise on `worker` or, with none named, on the one that measured last. Random noise is the same on all. */
+/**
+ * The errors of recent runs on `worker`, or by default on the worker that measured last. Random noise is shared by all
+ * workers.
+ */
 export function residualsOn(state: State, worker?: string): number[] {
   return (
     (worker === undefined || isRandom(state) ? [...state.residuals.values()].at(-1) : state.residuals.get(worker)) ?? []

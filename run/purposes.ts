@@ -144,7 +144,10 @@ export function isAwaited(request: Purposed): boolean {
   return traitsOf(request).wantedBy === "caller";
 }
 
-/** The train asks only on a lane's behalf. The holdout of main itself has no lane, and is the run's. */
+/**
+ * Whether the merge train asked for it. The train asks only on a lane's behalf, so the holdout of main itself does not
+ * count.
+ */
 export function isTrains(request: Purposed | undefined): boolean {
   return request?.lane !== undefined && traitsOf(request).wantedBy === "train";
 }

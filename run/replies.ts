@@ -11,7 +11,7 @@ export const Mission = z.object({
   objective: said.describe("What to try and why it should work, for a reader who knows only the task."),
   success_criteria: points.describe("Observable results that end the mission."),
   approach_class: z.string().optional().describe("The kind of approach, in a few words."),
-  // An unusable limit gives way to the run's setting.
+  // If the agent gives a limit that is out of range, the run's own setting is used.
   deadline_hours: z.number().positive().max(168).optional().catch(undefined),
   max_turns_without_outcome: z.int().min(1).max(50).optional().catch(undefined),
 });
@@ -23,18 +23,18 @@ const NextMission = Mission.extend({
 export type NextMission = z.infer<typeof NextMission>;
 
 /** What the planner saw that concerns every lane. */
-export const Overlap = z.object({
+export const SharedPlan = z.object({
   groundwork: z
     .object({ lane: z.string(), what: said })
     .optional()
     .describe("What most missions need first, such as one rewrite or one tool, and the one lane that builds it."),
   one_file: z.string().optional().describe("The file's path, if one file holds nearly all of the work."),
 });
-export type Overlap = z.infer<typeof Overlap>;
+export type SharedPlan = z.infer<typeof SharedPlan>;
 
 export const Plan = z.object({
   lanes: z.array(z.object({ lane: z.string(), mission: Mission })),
-  ...Overlap.shape,
+  ...SharedPlan.shape,
   evaluator: z
     .object({
       eval: said.describe("Shell command that measures a clean checkout and exits 0."),

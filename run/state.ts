@@ -12,17 +12,17 @@ import type {
   Ending,
   EvaluationRequest,
   EventOf,
-  Hitch,
   Inheritance,
   Metering,
   NewEvent,
-  RefusalCause,
+  ProviderProblem,
   Saved,
   StreamPosition,
   Workspace,
 } from "./events.ts";
 import type { FlowTraits } from "./flow-traits.ts";
-import type { Mission, Overlap, Purpose, Report } from "./replies.ts";
+import type { RefusalCause } from "./refusal-cause.ts";
+import type { Mission, Purpose, Report, SharedPlan } from "./replies.ts";
 
 // Every time in the state is on the run's own clock, in milliseconds.
 
@@ -36,8 +36,8 @@ export interface Attempts {
   started: number;
   failures: number;
   rateLimits: number;
-  /** What the last one is being waited out for. */
-  hitch?: Hitch;
+  /** Why the last session could not reach its model, while pfc waits to try again. */
+  waitingOut?: ProviderProblem;
   /** Sessions in a row that cost something and gave no answer, although they did not fail. */
   cutShort: number;
   notBefore: number;
@@ -70,7 +70,7 @@ export interface Lane extends Attempts {
   startFrom?: string;
   /** Audits in a row that its failures have caused. */
   failureAudits: number;
-  /** The event up to which a valid turn has seen the notes. */
+  /** The last event whose notes a successful turn has been shown. */
   seen: number;
   saved?: Saved;
   /** The lane's last turn could not be saved, so only its clone has those files. */
@@ -83,7 +83,7 @@ export interface Lane extends Attempts {
 export interface AgentRecord {
   turns: number;
   usd: number;
-  /** The worst that one of its sessions has had. */
+  /** The least complete metering that any of its sessions has had. */
   metering?: Metering;
   /** Why it is not used until the owner acts. */
   held?: { code: "provider_spent" | "wrong_model"; text: string };
@@ -107,7 +107,7 @@ export interface Session {
   interjectedAt?: number;
 }
 
-/** Something for lanes to read: a lane's report, or a word from pfc, the owner or an adapter. */
+/** Something for lanes to read: another lane's report, or a message from pfc, the owner or an external program. */
 export interface Note {
   seq: number;
   from: string;
@@ -117,7 +117,7 @@ export interface Note {
   summary: string;
   share?: string;
   deliverable?: Deliverable;
-  /** The steps of main that it praises or asks for. It is withdrawn when the owner removes one. */
+  /** The steps of main that the note is about. The note is withdrawn if the owner removes one of them. */
   about?: string[];
   /** The pull request whose refusal it gives. */
   pr?: number;
@@ -135,7 +135,7 @@ export interface Rule {
 export type Removal = { how: "displaced" | "discarded"; by: string } | { how: "reverted"; reason: string };
 
 /** An evaluation that gave no score: the tree failed, or with no measurement, the machine did. */
-export type Setback = { seq: number } & ({ measurement: Measurement } | { reason: string });
+export type FailedEvaluation = { seq: number } & ({ measurement: Measurement } | { reason: string });
 
 export interface Evaluation extends EvaluationRequest {
   id: number;
@@ -158,13 +158,16 @@ export interface Idea {
   title?: string;
   /** Main at the time. */
   base: string;
-  /** `measured` is for a run that says nothing either way: one noisy run, or another command's. */
+  /** `measured` means that the run says nothing either way: it was a single noisy run, or a lane's own command. */
   outcome: "better" | "worse" | "undecided" | "failed" | "measured";
   verdict: string;
-  /** Null for another command's. */
+  /** Null for a lane's own command. */
   score: number | null;
   measurement: Measurement;
-  /** The measured commit on which it builds. `climbsFrom` names it too if this one beats it, and still loses to main. */
+  /**
+   * The measured commit that this one builds on. If this one beats that commit but still loses to main, `climbsFrom`
+   * names it too.
+   */
   follows?: string;
   climbsFrom?: string;
 }
@@ -203,14 +206,17 @@ export interface Queued {
   overtaken: number;
   /** By the tree that each is built on. */
   cars: Map<string, Car & { seq: number }>;
-  /** The main that it was first tried against. That try goes on when main moves, and says whether it gains at all. */
+  /**
+   * The main that it was first tried against. That comparison goes on even if main moves, to learn whether it gains
+   * anything.
+   */
   firstBase?: State["main"];
   timedOut?: boolean;
 }
 
 /** A pull request that was refused as undecided, and that idle slots go on measuring. */
 export interface Undecided extends Queued {
-  /** The evaluations that it has had since. */
+  /** How many evaluations idle slots have given it. */
   rounds: number;
 }
 
@@ -227,13 +233,13 @@ export interface Audit extends Attempts {
   restarts: number;
 }
 
-/** A tree's holdout. With no `score` it failed, and `fault` says so where that was not the tree's own doing. */
+/** A tree's holdout result. With no `score` the holdout failed, and `fault` is set if the tree was not to blame. */
 export interface Holdout {
   seq: number;
   /** The version of the holdout that gave it. */
   version: number;
   score: number | null;
-  /** Where the tree that it would replace was run beside it: that one's score. */
+  /** The score of the tree that it would replace, if that tree was run beside it. */
   before?: number;
   /** How far apart its runs lay. */
   scatter: number;
@@ -256,7 +262,7 @@ export interface Integration {
   priority: number;
   mission: Mission;
   state: "queued" | "active" | "integrated" | "rejected";
-  /** Lane 1's turns when it took the item up. */
+  /** How many turns lane 1 had taken when it began this integration. */
   turnsBefore?: number;
   reason?: string;
 }
@@ -328,22 +334,24 @@ interface NoisePart {
   residuals: Map<string, number[]>;
   /** Under random noise: each tree's single runs as a candidate, and its fresh ones as a base. */
   pools: Record<Side, Map<string, PooledRun[]>>;
-  /** The comparisons that each tree that a lane wrote has had since it last won one. */
+  /** For each tree that a lane wrote, the comparisons that it has started since it last won one. */
   attempts: Map<string, string[]>;
   /** The latest run of main. */
   usualRun?: Measurement["run"];
   /** How lanes were kept from the last comparison. */
   isolation?: Isolation;
-  /** Main against the baseline, measured afresh; and the tree for which that was last asked. */
+  /** The last fresh comparison of main with the baseline, and the tree for which one was last asked. */
   confirmation?: Measurement;
   confirming?: string;
+  /** Why that comparison gave no result, if it failed. */
+  confirmationFailure?: string;
 }
 
 /** The lanes and their agents: what they were told, what they tried, and what they cost. */
 interface TeamPart {
-  plan: Attempts & Overlap & { done: boolean };
+  plan: Attempts & SharedPlan & { done: boolean };
   lanes: Map<string, Lane>;
-  /** From when `patience` counts. */
+  /** The time of the last gain, from which `patience` counts. */
   gainAt: number;
   /** With no gate: the best score that any lane has had. */
   peak?: number;
@@ -363,7 +371,7 @@ interface TeamPart {
   agents: Map<string, AgentRecord>;
   /** How often in a row the run has ended with every lane held, and no turn got anywhere in between. */
   heldEndings: number;
-  /** What each target of `notify` has been told, as its digest and the entry's key. */
+  /** What each target of `notify` has been told. An item is the target's digest and the entry's key. */
   notified: Set<string>;
   /** By id, latest last. */
   artifacts: Map<string, EventOf<"artifact_stored">>;
@@ -385,11 +393,13 @@ interface EvaluatorPart {
   /** What `pfc evaluate` found for each tree that a lane wrote, and the score of what it was built on. */
   tried: Map<string, { measurement: Measurement; base: number }>;
   /** Failed trees by `tree`, and evaluations that the machine lost by `tree:mainTree`. */
-  setbacks: Map<string, Setback>;
+  failedEvaluations: Map<string, FailedEvaluation>;
   /** How often each tree that a lane wrote has failed its check since it last passed. */
   checkFailures: Map<string, number>;
   health: {
-    /** Trees that have failed in a row, and that count when main was last tried because of them. */
+    /**
+     * How many trees have failed in a row, and what that count was when main was last measured to check the evaluator.
+     */
     failures: number;
     probed: number;
     /** Whether the last of them was a pull request's. */
@@ -401,7 +411,10 @@ interface EvaluatorPart {
   links: { digests: Map<string, string>; changed: boolean; holdoutChanged: boolean; files: Set<string> };
   /** Evaluations that can run at once, on all workers. */
   slots: number;
-  /** Slot time on offer up to `countedTo`, and used; and how long lanes waited for slots and for decisions. */
+  /**
+   * The slot time that was available up to `countedTo`, and how much was used. Also how long lanes waited for slots and
+   * for decisions.
+   */
   usage: { offered: number; countedTo: number; used: number; slotWait: number; decisionWait: number };
 }
 
@@ -519,7 +532,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     verdicts: new Map(),
     best: new Map(),
     tried: new Map(),
-    setbacks: new Map(),
+    failedEvaluations: new Map(),
     checkFailures: new Map(),
     health: { failures: 0, probed: 0, submitted: false },
     links: { digests: new Map(), changed: false, holdoutChanged: false, files: new Set() },

@@ -17,14 +17,17 @@ export interface CalibrationPlan {
   score?: number;
   /** Whether to run a seed twice, to see if it alone moves the score. */
   seeds: boolean;
-  /** Whether setup is run again: at any rate, only if the score has noise, or not at all. */
+  /** When to run setup again: always, only if the score turns out noisy, or never. */
   rebuild: "always" | "if_noisy" | "never";
   time_ms: number;
 }
 
 const BUILDS = { least: 3, most: 12 };
 const RUNS_A_BUILD = 3;
-/** Builds vary if their means scatter by this many times the variance that their runs explain. It errs toward yes. */
+/**
+ * Builds count as varying if the variance of their means is this many times what their runs' noise explains. A low
+ * factor errs toward yes.
+ */
 const VARIANCE_RATIO = 1.4;
 
 /** The scores of each build, from the second run on. Those all have one seed. */
@@ -55,7 +58,8 @@ export function nextCalibrationRun(
   const [first = [], last = []] = [groups[0], groups.at(-1)];
   if (plan.seeds && groups.length === 1 && agree(first) && first.length < repeatsNeeded(scores))
     return { seed, rebuild: false };
-  // Builds that are the same byte for byte cannot differ, and quick ones are simply made again for every run.
+  // No trial of builds is needed if they are the same byte for byte, or if they are so quick that every run can have
+  // its own.
   if (!mayRebuild || runs[0]?.build === runs[1]?.build || setupMs <= (runs[0]?.ms ?? 0)) return undefined;
   if (first.length > 1 && agree(first))
     return runs.at(-1)?.build === runs[1]?.build && runs.length <= 8 ? { seed, rebuild: true } : undefined;

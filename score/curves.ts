@@ -8,7 +8,7 @@ export const MOST_CURVES = 8;
 
 interface Growing {
   points: Curves[string];
-  /** One point in so many is kept. */
+  /** Every `stride`th point is kept. */
   stride: number;
   seen: number;
   last: [number, number];

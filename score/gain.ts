@@ -11,6 +11,11 @@ export function finite(value: number): number {
   return Math.min(Number.MAX_VALUE, Math.max(-Number.MAX_VALUE, value));
 }
 
+/** Drops the last digits of a calculated score, which hold only floating-point error. */
+export function rounded(value: number): number {
+  return finite(Number(finite(value).toPrecision(12)));
+}
+
 /** How much better `score` is than `other`; negative when it is worse. */
 export function gain(goal: Goal, score: number, other: number): number {
   return finite(goal === "min" ? other - score : score - other);
@@ -62,7 +67,7 @@ export function shortGain(text: string): string {
 
 /** The score that `score` is better than by `gained`. */
 export function scoreBefore(goal: Goal, score: number, gained: number): number {
-  return finite(Number((goal === "min" ? score + gained : score - gained).toPrecision(12)));
+  return gained === 0 ? score : rounded(goal === "min" ? score + gained : score - gained);
 }
 
 export function percent(share: number): string {

@@ -15,7 +15,7 @@ const ERROR_RATE = 0.05;
 const LEAST_PAIRS = 4;
 /** A workload that looks over its limit by this many standard errors calls for more pairs. */
 const SUSPECT = 0.25;
-/** A workload that so many pairs have not shown to be over its limit is taken to keep it. */
+/** If this many pairs have not shown a workload to be over its limit, it is taken to keep the limit. */
 const MOST_PAIRS = { pattern: 30, single: 16 };
 
 interface Standing {
@@ -91,7 +91,10 @@ export function testGuards(
     : undefined;
 }
 
-/** Whether a guard on one metric has its limit within the 95% interval. Its median decides in the end. */
+/**
+ * Whether a guard on a single metric has its limit within the metric's 95% interval, so that more pairs are worth
+ * taking.
+ */
 export function isNearLimit(guards: string[] | undefined, columns: Columns, table: Table): boolean {
   return (
     table.runs < MOST_PAIRS.single &&

@@ -31,7 +31,8 @@ function* numbersIn(value: unknown, path: string[]): Generator<[string, number]>
 
 /** The `name=value` pairs of a METRIC line. A line with anything else on it has none. */
 export function assignmentsOf(line: string): [string, number][] {
-  const text = (line.length < LONGEST_LINE && METRIC_LINE.exec(line)?.[1]) || "";
+  const text = line.length < LONGEST_LINE && METRIC_LINE.exec(line)?.[1];
+  if (!text) return [];
   const found = [...text.matchAll(ASSIGNMENT)];
   if (found.reduce((length, [whole]) => length + whole.length, 0) < text.length) return [];
   return found.map(([, name = "", value = ""]) => [name, Number(value.replace(/inf(inity)?/i, "Infinity"))]);
@@ -50,7 +51,10 @@ export function printedMetrics(lines: string[], json: unknown): Map<string, numb
   return all;
 }
 
-/** The metrics worth keeping: the `wanted` ones, then their neighbours, then the rest apart from lists of raw samples. */
+/**
+ * The metrics that a receipt keeps: first the `wanted` ones, then those beside them in the JSON, then the rest, except
+ * lists of raw samples.
+ */
 export function keptMetrics(all: Map<string, number>, wanted: string[]): Metrics {
   const groups = wanted.map((name) => name.slice(0, name.lastIndexOf(".") + 1)).filter(Boolean);
   const rank = (name: string): number =>

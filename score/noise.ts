@@ -9,7 +9,10 @@ import type { Noise } from "./schemas.ts";
 export const RESIDUALS_KEPT = 100;
 export const RESIDUALS_NEEDED = 12;
 
-/** How far each margin lies from the mean of those before it, scaled to the margins' own deviation. Any true gain cancels. */
+/**
+ * How far each margin lies from the mean of those before it, scaled to have the margins' own deviation. A true gain
+ * cancels out, leaving noise.
+ */
 export function residualsOf(margins: readonly number[]): number[] {
   return margins
     .slice(1)

@@ -1,7 +1,7 @@
 import { count } from "../text/words.ts";
 import { evidence } from "./betting.ts";
 import type { Bar } from "./gain.ts";
-import { finite, gain, mean } from "./gain.ts";
+import { gain, mean, rounded } from "./gain.ts";
 import { criticalT, residualsOf, rootMeanSquare } from "./noise.ts";
 import { centre, marginsOf, median, scoreAt, spread } from "./pairs.ts";
 import type { Comparison, Goal, Noise, PairPlan, Samples } from "./schemas.ts";
@@ -13,7 +13,10 @@ import { barOf, isGross, judge, verdictOf } from "./verdict.ts";
 /** The t-test is for a quick answer. After this many pairs the test by betting can give one, and assumes less. */
 const MOST_LOOKS = 16;
 
-/** The standard error of the mean margin. A candidate that scatters more than the run has is held to its own scatter. */
+/**
+ * The standard error of the mean margin. It uses the candidate's own scatter if that is larger than the run's usual
+ * noise `sd`.
+ */
 function standardError(margins: readonly number[], sd: number): number {
   const own = margins.length > 1 ? rootMeanSquare(residualsOf(margins)) : 0;
   return Math.max(sd, own) / Math.sqrt(margins.length);
@@ -29,7 +32,9 @@ function passesTTest(margins: readonly number[], { sd, df }: Noise, { p }: Stand
   return false;
 }
 
-/** The true margin as far as it can be told, with its 95% interval. Ranks need about eight pairs to give one. */
+/**
+ * The estimated true margin, with its 95% interval. The method by ranks needs about eight pairs, so fewer use the mean.
+ */
 function estimate(margins: readonly number[], noise: Noise | undefined): ReturnType<typeof centre> {
   if (margins.length >= 8) return centre(margins);
   const at = mean(margins);
@@ -68,13 +73,18 @@ export function judgePairs(bar: Bar, samples: Samples, plan: PairPlan): Judgemen
     noise: noise?.sd ?? (spread(margins) || rootMeanSquare(margins)),
   };
   const judged = judge(pairs, bar.min_improvement === "0" ? 0 : barOf(bar, median(samples.main)), plan);
-  // A tree that has lost every bet is a pair or two from a real answer, which is worth more than "undecided".
+  // A tree that has lost every pair is not given up as undecided. One or two more pairs will show that it is not
+  // better.
   return judged !== "not_better" && !noise && margins.every((value) => value < 0) ? undefined : judged;
 }
 
-/** Main's median, and the candidate's score beside that as the pairs put it. Means would follow the outliers. */
+/**
+ * Main's median, and the candidate's score as that median moved by the estimated gain. Plain means would follow the
+ * outliers.
+ */
 export function pairedScores(goal: Goal, samples: Samples, noise?: Noise): Estimate {
-  const main = median(samples.main);
+  // Both scores are rounded alike, so that a margin of zero gives a gain of exactly zero.
+  const main = rounded(median(samples.main));
   // A share of the score means nothing when scores cross zero, so there plain differences serve.
   const relative = [...samples.candidate, ...samples.main].every(
     (sample) => sample !== 0 && Math.sign(sample) === Math.sign(main),
@@ -83,7 +93,7 @@ export function pairedScores(goal: Goal, samples: Samples, noise?: Noise): Estim
   const { at, interval } = relative ? estimate(marginsOf(goal, samples), noise) : estimate(differences, undefined);
   const scoreFor = (value: number): number => {
     const score = relative ? scoreAt(goal, main, value) : main + (goal === "min" ? -value : value);
-    return Number.isNaN(score) ? main : finite(Number(finite(score).toPrecision(12)));
+    return Number.isNaN(score) ? main : rounded(score);
   };
   return {
     score: scoreFor(at),

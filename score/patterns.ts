@@ -1,5 +1,5 @@
 import { listSome, oneLine } from "../text/words.ts";
-import { finite, mean } from "./gain.ts";
+import { mean, rounded } from "./gain.ts";
 import { isTakenByPfc, showNames } from "./metrics.ts";
 
 // Patterns of metric names, and the scores that are made of them.
@@ -52,5 +52,5 @@ export function aggregate({ how, pattern }: Aggregate, names: string[], metrics:
   // One zero would take the whole geometric mean with it.
   const unfit = how === "geomean" ? matched.filter((name) => !((metrics.get(name) ?? 0) > 0)) : [];
   if (unfit.length > 0) return `a geometric mean needs values above zero, unlike those of ${listSome(unfit)}.`;
-  return finite(Number(AGGREGATES[how](matched.map((name) => metrics.get(name) ?? Number.NaN)).toPrecision(12)));
+  return rounded(AGGREGATES[how](matched.map((name) => metrics.get(name) ?? Number.NaN)));
 }

@@ -16,7 +16,7 @@ function shareOf(goal: Goal, runs: number[], main: number): number[] {
   return runs.map((score) => margin(goal, score, main));
 }
 
-/** A side that scatters more than the run has is held to its own scatter. */
+/** The variance of one side's mean. It uses that side's own scatter if that is larger than the run's usual noise. */
 function variance(margins: number[], { sd }: Noise): number {
   return Math.max(sd / Math.SQRT2, margins.length > 1 ? rootMeanSquare(residualsOf(margins)) : 0) ** 2 / margins.length;
 }

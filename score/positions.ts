@@ -12,7 +12,10 @@ const Entry = z.looseObject({
   exit_codes: z.array(z.number().nullable()).optional(),
 });
 
-/** What stands at each position that `names` use, or why one of those cannot be trusted. `before` is the baseline's answer. */
+/**
+ * Which entry of the JSON stands at each position that `names` use, or why one cannot be trusted. `before` has the
+ * baseline's entries.
+ */
 export function entriesAt(
   json: unknown,
   names: string[],

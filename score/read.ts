@@ -99,7 +99,7 @@ function normal(text: string): string {
 function formatOf({ text, before, after }: Found, rules: ScoreRules): ScoreFormat {
   const line = oneLine(before + text + after);
   if (!rules.metric) return { label: normal(before).toLowerCase(), unit: normal(after), line };
-  // A metric is its own label, and what follows the number counts only when it is a unit.
+  // With `metric`, the expression itself fixes the label, and the text after the number counts only if it is a unit.
   const word = /^\s*([\p{L}%/]+)/u.exec(after)?.[1] ?? "";
   return { label: "", unit: KNOWN_UNIT.test(word) ? normal(word) : "", line };
 }

@@ -26,7 +26,9 @@ export interface Expected {
 /** `names` are the metrics that the score and the guards go by. */
 export type Sample = Reading & { metrics: Map<string, number>; names: string[] };
 
-/** A result file can be hundreds of megabytes of JSON, which is not also split into lines unless a rule reads those. */
+/**
+ * Parses an output. It is split into lines only on demand, since a result file can be hundreds of megabytes of JSON.
+ */
 function parsedOutput(text: string): Output & { onlyJson: boolean } {
   const whole = wholeJson(text);
   let lines = whole === undefined ? linesOf(text) : undefined;
@@ -44,7 +46,10 @@ function patternsOf({ primary, guards, suite }: SampleRules): string[] {
   return [aggregateOf(primary)?.pattern ?? [], guardedMetrics(guards), suite ? `*${TIME}` : []].flat();
 }
 
-/** The tool whose suite the baseline printed, unless the rules read that output as they did before pfc knew the tool. */
+/**
+ * The benchmark tool that printed the baseline's output. Undefined if the user's settings or script already choose a
+ * score in another way.
+ */
 export function suiteIn(text: string, rules: SampleRules): SuiteTool | undefined {
   const output = parsedOutput(text);
   const tool = toolOf(output);

@@ -6,7 +6,7 @@ export type Goal = z.infer<typeof Goal>;
 export const Side = z.enum(["candidate", "main"]);
 export type Side = z.infer<typeof Side>;
 
-/** The standard deviation of a pair's margin, and how many residuals that was learnt from. */
+/** The standard deviation of a pair's margin, and its degrees of freedom. */
 export const Noise = z.object({ sd: z.number(), df: z.int() });
 export type Noise = z.infer<typeof Noise>;
 
@@ -14,9 +14,9 @@ export type Noise = z.infer<typeof Noise>;
 export const PairPlan = z.object({
   /** The pairs that `decide_time` allows. */
   pairs: z.int(),
-  /** Given only where it is known well, and is close to a bell curve. */
+  /** The run's noise. Given only if it is well known, and close to a bell curve. */
   noise: Noise.optional(),
-  /** A pair's usual error, however little is known of it. */
+  /** A pair's usual error, even if it is based on few runs. */
   usual: z.number().optional(),
   /** Which of its submission's comparisons this is, from 1. */
   attempt: z.int().optional(),
@@ -86,7 +86,10 @@ export const Table = z.object({
 });
 export type Table = z.infer<typeof Table>;
 
-/** A guard on a pattern, as a comparison found it. `unproven` looked broken to the end, within the noise, and passes with a flag. */
+/**
+ * The result of testing a guard on a pattern. `unproven` means that it looked broken, but within the noise. That passes
+ * with a flag.
+ */
 export const GuardTest = z.object({
   guard: z.string(),
   outcome: z.enum(["holds", "unproven", "in_doubt", "broken"]),

@@ -4,7 +4,7 @@ import type { Table } from "./schemas.ts";
 
 // The runs of many metrics, boiled down to a few figures for each. The runs themselves would be too many to keep.
 
-/** This share of the runs at each end counts only as far as its nearest neighbour, so that outliers do no harm. */
+/** This share of the runs at each end is trimmed, so that outliers do no harm. */
 const TRIMMED = 0.2;
 
 export function degreesOf(runs: number): number {

@@ -23,7 +23,7 @@ const WORTH_WAITING = { gain: 0.02, noises: 3 };
 const LARGE_GAIN = 0.08;
 const MOST_PAIRS_COUNTED = 150;
 
-/** A comparison's runs, as far as the verdict goes by them. Levels are margins. */
+/** What a comparison's runs show. A `level` is a margin: a gain as a share of the score. */
 export interface Evidence {
   showsAbove(level: number, proof: Standard): boolean;
   showsBelow(level: number, proof: Standard): boolean;
@@ -31,7 +31,10 @@ export interface Evidence {
   noise: number;
 }
 
-/** `unlikely` and `hopeless` are no answers. A gain that is worth waiting for, or any that there is time to show, has become unlikely. */
+/**
+ * `unlikely` and `hopeless` leave the comparison undecided. The first means that a worthwhile gain is unlikely. The
+ * second means that even the least gain that `decide_time` could show is unlikely.
+ */
 export type Judgement = "better" | "not_better" | "unlikely" | "hopeless" | undefined;
 
 /** `min_improvement`, as a margin over `main`. */

@@ -1,6 +1,6 @@
-import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 
 // What is a dependency in package.json is loaded from node_modules. All else is bundled, for a quick start.
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -14,13 +14,41 @@ const node = {
   mainFields: ["module", "main"],
   metafile: true,
 };
-// Bundled CommonJS libraries call require().
-const banner = {
-  js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
-};
+
+/**
+ * The program, in chunks that each command loads only as far as it needs them. esbuild can split only ES modules, but
+ * Node 20 loads those far more slowly, so each chunk is then turned into CommonJS.
+ */
+async function buildProgram() {
+  const built = await build({
+    ...node,
+    entryPoints: { pfc: "cli/main.ts" },
+    outdir: "dist",
+    format: "esm",
+    splitting: true,
+    write: false,
+    define: { "import.meta.dirname": "__dirname" },
+    // BullMQ looks for a native speed-up, and works without it.
+    external: [...Object.keys(dependencies), "msgpackr-extract"],
+    loader: { ".md": "text" },
+  });
+  const asCommonJs = {
+    format: "cjs",
+    banner: '"use strict";',
+    minifyWhitespace: true,
+    supported: { "dynamic-import": false },
+  };
+  await Promise.all(
+    built.outputFiles.map(async ({ path, text }) => writeFileSync(path, (await transform(text, asCommonJs)).code)),
+  );
+  writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
+  return built;
+}
 
 rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist");
 const builds = await Promise.all([
+  buildProgram(),
   build({
     entryPoints: ["web/app.tsx", "web/report.tsx"],
     outdir: "dist/web",
@@ -29,17 +57,7 @@ const builds = await Promise.all([
     metafile: true,
     logLevel: "warning",
   }),
-  build({
-    ...node,
-    entryPoints: { pfc: "cli/main.ts" },
-    outdir: "dist",
-    format: "esm",
-    splitting: true,
-    banner,
-    // BullMQ looks for a native speed-up, and works without it.
-    external: [...Object.keys(dependencies), "msgpackr-extract"],
-    loader: { ".md": "text" },
-  }),
+
   build({
     ...node,
     entryPoints: ["hooks/pre-receive.ts", "hooks/post-receive.ts"],

@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
-const MAIN = ["gate", "in process main takes"];
+const MAIN = ["gate", "main takes"];
 const FOREIGN = ["gate", "another key"];
 const REFS = ["gate", "only its own branches"];
 const LEAVES = ["faults", "leaves in mid-push"];
@@ -12,7 +12,7 @@ const SAVED = ["killed-git", "keeps its turn"];
 const CLEARED = ["rules/metrics", "holds a signed win"];
 const SEALED = ["hidden", "hidden for the evaluator"];
 const HELD_OUT = ["hidden", "hidden for a holdout"];
-const KILLED = ["slow/run", "in process after kill -9.*none"];
+const KILLED = ["slow/run", "after kill -9.*none"];
 
 // What is broken, the file, the text in it, its replacement, and the test file and name that must notice.
 const MUTANTS = [
@@ -124,7 +124,7 @@ const MUTANTS = [
     "accepted deliverable",
   ],
   ["opening a clone again", "lanes/session.ts", "() => !channel.signal.aborted", "() => false", ...SAVED],
-  ["saving a turn again", "lanes/session.ts", "pRetry(place.save, PATIENCE)", "place.save()", ...SAVED],
+  ["saving a turn again", "lanes/session.ts", "pRetry(place.save, CLONE_RETRIES)", "place.save()", ...SAVED],
   [
     "an evaluation that the machine failed",
     "queue/evaluation/results.ts",
@@ -187,7 +187,7 @@ const MUTANTS = [
   ["only what reads back is signed", "receipts/sign.ts", "schema.parse(predicate);", "", "rules/failures", "read back"],
   [
     "a car's rival is the one ahead",
-    "queue/merge/prospect.ts",
+    "queue/merge/assessment.ts",
     "mean(known.samples), base.score",
     "mean(known.samples), 1e9",
     "rules/train",
@@ -195,7 +195,7 @@ const MUTANTS = [
   ],
   [
     "a winner's second run",
-    "queue/merge/prospect.ts",
+    "queue/merge/assessment.ts",
     "if (rival !== null && needsSecondRun(",
     "if (false && needsSecondRun(",
     "rules/train",
@@ -259,7 +259,14 @@ const MUTANTS = [
   ["hidden: progress lines", "cli/show/progress.ts", 'event.type === "holdout_measured"', "false", ...HELD_OUT],
   ["a check that is missing", "receipts/checks.ts", "if (missing)", "if (false)", "rules/checks", "falls short"],
   ["a tie needs less", "score/tiebreak.ts", "value < rival", "value !== rival", "team", "with tiebreak"],
-  ["an incremental win", "queue/merge/prospect.ts", "known.incremental &&", "false &&", "builds", "setup_incremental"],
+  [
+    "an incremental win",
+    "queue/merge/assessment.ts",
+    "known.incremental &&",
+    "false &&",
+    "builds",
+    "setup_incremental",
+  ],
   ["tickets that Redis lost", "queue/jobs/loop.ts", "again || !same", "!same", "service", "Redis loses"],
 ];
 

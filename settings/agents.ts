@@ -70,7 +70,10 @@ function byPosition(agents: Agent[], roles: string[]): (Agent | undefined)[] {
   return roles.map((role) => (role.endsWith("_b") ? agents.at(-1) : agents[0]));
 }
 
-/** The agent for every role. Named agents take their roles, and unnamed ones fill the rest. A server that is only `serving` has at most a reviewer. */
+/**
+ * Gives every role its agent. Named agents take their roles, and unnamed ones fill the rest. `pfc serve` has at most a
+ * reviewer.
+ */
 export function castFrom(
   forms: AgentForm[],
   { agents, lanes, providers, require_review }: Pick<Settings, "agents" | "lanes" | "providers" | "require_review">,
@@ -83,7 +86,7 @@ export function castFrom(
   if (agents.length === 0)
     throw new UsageError("No agent was given. Add one, as in -a claude/claude-opus-5:max or -a cmd/./agent.sh.");
   const roles = [ORCHESTRATOR, ...laneNames(lanes).flatMap((lane) => [roleOf(lane, 1), roleOf(lane, 2)])];
-  // A program's path may hold a comma, so only one before a role or a backend's name parts two agents.
+  // A program's path may hold a comma, so a comma separates two agents only if a role or a backend's name follows it.
   const separator = new RegExp(`,(?=\\s*(?:[\\w-]+=|(?:${forms.map(({ name }) => name).join("|")})[@/]))`, "i");
   const specs = agents.flatMap((flag) => flag.split(separator)).map((spec) => parseAgent(spec, forms));
   const named = new Map<string, Agent>();

@@ -17,7 +17,10 @@ export function keysOf(schema: z.core.$ZodType, prefix: string): string[] {
   return Object.entries(group.shape).flatMap(([key, part]) => keysOf(part, prefix ? `${prefix}.${key}` : key));
 }
 
-/** The key that `name` is a slip of the finger for. A far one may well mean the opposite. */
+/**
+ * The known key that `name` is probably a typo of. A key that is far off is not suggested, since it may mean the
+ * opposite.
+ */
 function nearKey(name: string, last: string, known: string[]): string | undefined {
   const nearest = closest(name, known);
   const slips = name.length < 5 ? 1 : 2;

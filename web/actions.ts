@@ -23,7 +23,7 @@ export function useAction(): Action {
   const last = useRef({ path: "", until: 0 }).current;
   const act = async (event: Event, path: string, body: object = {}): Promise<boolean> => {
     event.preventDefault();
-    // A quick server has answered the first click of two before the second comes.
+    // A double click must not act twice, even if the server has answered the first click before the second comes.
     const asked = path + JSON.stringify(body);
     if (asked === last.path && event.timeStamp < last.until) return false;
     Object.assign(last, { path: asked, until: Number.POSITIVE_INFINITY });

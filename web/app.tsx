@@ -13,7 +13,7 @@ import { PullPageView, PullsPage } from "./pages/pulls.tsx";
 import { ReviewPageView } from "./pages/review.tsx";
 import { Empty, Missing, Tag } from "./parts.tsx";
 import { scoresOf } from "./scores.ts";
-import { Comebacks, useRun } from "./server.ts";
+import { Reconnections, useRun } from "./server.ts";
 import "./style.css";
 import "./review.css";
 import "./stacks.css";
@@ -56,7 +56,7 @@ function noticesOf({ status: { state, message, warnings, attention } }: View, pr
   ];
 }
 
-/** Without a server nothing can be done, and nobody knows what the lanes are doing. */
+/** The view to show when the server is gone: no actions, and no claims about what the lanes are doing. */
 function cutOff(view: View): View {
   const lanes = view.status.lanes.map((lane) =>
     lane.state === "held" ? lane : { ...lane, state: "idle" as const, activity: "not known" },
@@ -87,7 +87,7 @@ function Needs({ attention }: Pick<Status, "attention">): JSX.Element | null {
 }
 
 function App(): JSX.Element {
-  const { view: heard, problem, comebacks } = useRun();
+  const { view: heard, problem, reconnections } = useRun();
   const view = heard && problem ? cutOff(heard) : heard;
   const path = usePath();
   const [theme, toggleTheme] = useTheme();
@@ -110,7 +110,7 @@ function App(): JSX.Element {
     </a>
   );
   return (
-    <Comebacks.Provider value={comebacks}>
+    <Reconnections.Provider value={reconnections}>
       {" "}
       <header class="bar top">
         <strong>pfc</strong>
@@ -142,7 +142,7 @@ function App(): JSX.Element {
         </div>
         {view ? <Page view={view} path={path} theme={theme} /> : <Empty>{problem ?? "Loading…"}</Empty>}
       </main>{" "}
-    </Comebacks.Provider>
+    </Reconnections.Provider>
   );
 }
 

@@ -3,7 +3,7 @@ import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact
 import type { LogPart } from "../api/view-routes.ts";
 import { Empty, Loaded, Text } from "./parts.tsx";
 import type { Loading } from "./server.ts";
-import { Comebacks, call, problemOf } from "./server.ts";
+import { call, problemOf, Reconnections } from "./server.ts";
 
 const EVERY_MS = 1000;
 const KEPT = 400_000;
@@ -13,7 +13,7 @@ export function Log({ job, live }: { job: string; live: boolean }): JSX.Element 
   const [log, setLog] = useState<Loading<{ text: string }>>({});
   const box = useRef<HTMLDivElement>(null);
   const following = useRef(true);
-  const comebacks = useContext(Comebacks);
+  const reconnections = useContext(Reconnections);
   useEffect(() => {
     let [from, text, current] = [0, "", true];
     const read = async (): Promise<void> => {
@@ -35,7 +35,7 @@ export function Log({ job, live }: { job: string; live: boolean }): JSX.Element 
     return () => {
       current = false;
     };
-  }, [job, live, comebacks]);
+  }, [job, live, reconnections]);
   useLayoutEffect(() => {
     const pane = box.current?.querySelector("pre");
     if (pane && following.current) pane.scrollTop = pane.scrollHeight;

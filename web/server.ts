@@ -8,7 +8,7 @@ const SILENCE_MS = 10_000;
 const SETTLE_MS = 200;
 
 /** Counts the times that the server has come back, so that pages then ask again. */
-export const Comebacks = createContext(0);
+export const Reconnections = createContext(0);
 
 let runId = "";
 let calls = 0;
@@ -38,7 +38,7 @@ export function problemOf(error: unknown): string {
     : error.message;
 }
 
-/** With both, the data is from before the problem. */
+/** If both `data` and `problem` are set, the data is from before the problem. */
 export interface Loading<T> {
   data?: T;
   problem?: string;
@@ -47,8 +47,8 @@ export interface Loading<T> {
 /** Loads `path`, and again whenever `version` changes. */
 export function useData<T>(path: string | undefined, version?: unknown): Loading<T> {
   const [loaded, setLoaded] = useState<Loading<T> & { path?: string }>({});
-  const comebacks = useContext(Comebacks);
-  // A slow answer still counts after `version` has changed, or in a busy run none ever would.
+  const reconnections = useContext(Reconnections);
+  // A slow answer is still shown after `version` has changed. In a busy run, no answer would ever be shown otherwise.
   const order = useRef({ asked: 0, shown: 0 }).current;
   useEffect(() => {
     const number = ++order.asked;
@@ -62,7 +62,7 @@ export function useData<T>(path: string | undefined, version?: unknown): Loading
         (data) => show({ data }),
         (error) => show({ problem: problemOf(error) }),
       );
-  }, [path, version, comebacks]);
+  }, [path, version, reconnections]);
   return loaded.path === path ? loaded : {};
 }
 
@@ -88,12 +88,12 @@ function listen(after: number, take: (view: View) => void): Promise<void> {
 export interface Followed {
   view?: View;
   problem?: string;
-  comebacks: number;
+  reconnections: number;
 }
 
 /** Follows the run for as long as the page is open. One that has ended may be resumed at any time. */
 async function follow(show: (run: Followed) => void): Promise<never> {
-  let run: Followed = { comebacks: 0 };
+  let run: Followed = { reconnections: 0 };
   let silence: number | undefined;
   const change = (next: Partial<Followed>): void => {
     run = { ...run, ...next };
@@ -107,7 +107,7 @@ async function follow(show: (run: Followed) => void): Promise<never> {
     change({
       view: { ...next, marks },
       problem: undefined,
-      comebacks: run.comebacks + Number(run.problem !== undefined),
+      reconnections: run.reconnections + Number(run.problem !== undefined),
     });
     clearTimeout(silence);
     silence = window.setTimeout(change, SILENCE_MS, { problem: "The server is not answering. It may be suspended." });
@@ -125,7 +125,7 @@ async function follow(show: (run: Followed) => void): Promise<never> {
 }
 
 export function useRun(): Followed {
-  const [run, setRun] = useState<Followed>({ comebacks: 0 });
+  const [run, setRun] = useState<Followed>({ reconnections: 0 });
   useEffect(() => void follow(setRun), []);
   return run;
 }

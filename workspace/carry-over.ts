@@ -17,16 +17,20 @@ export interface EarlierCommits {
   reverted: Span[];
 }
 
-/** Where the workspace and that main may have parted, the likeliest first. */
-async function partings(git: Git, { main, found, applied }: EarlierCommits, now: Revision): Promise<string[]> {
+/** The commits at which the workspace and the old run's main may have diverged, the likeliest first. */
+async function forkPoints(git: Git, { main, found, applied }: EarlierCommits, now: Revision): Promise<string[]> {
   const fork = await git.ask(["merge-base", main, now.commit]);
   if (fork && fork !== found && (await git.isAncestor(found, fork))) return [fork];
-  // Uncommitted files and plain folders have no history that could tell. An apply may have been kept, edited or undone.
+  // Uncommitted files and plain folders have no Git history to go by. The user may have kept, edited or undone a `pfc
+  // apply`.
   if (!applied) return [found];
   return (await hasChange(git, { from: found, to: applied }, now.tree)) ? [applied, found] : [found, applied];
 }
 
-/** `tree` without the reverted changes that it has, as it does after an apply or a merge from before the revert. */
+/**
+ * `tree` without any of the reverted changes. It has such changes if the user applied or merged the run before the
+ * revert.
+ */
 export async function withoutReverted(
   git: Git,
   { main, reverted }: EarlierCommits,
@@ -57,7 +61,7 @@ export async function mergeWorkspace(
         : await git.commitTree(own.tree, [now.commit], "Take out what the owner reverted");
     return { commit, tree: own.tree };
   }
-  for (const from of await partings(git, earlier, now)) {
+  for (const from of await forkPoints(git, earlier, now)) {
     const merged = await withChange(git, main, { from, to: own.tree });
     const { tree } = merged;
     conflicts = conflicts.length > 0 ? conflicts : merged.conflicts;

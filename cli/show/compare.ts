@@ -29,7 +29,7 @@ function factRows(runs: ComparedRun[]): string[][] {
   return Object.entries(facts).map(([name, show]) => [name, ...runs.map(show)]);
 }
 
-/** Each run's score at each quarter of the longest or the dearest run. */
+/** Each run's score after a quarter, a half, three quarters and all of the greatest time or cost among the runs. */
 function quarterRows(runs: ComparedRun[], { key, title, show }: (typeof AXES)[number]): string[][] {
   const most = Math.max(...runs.map((run) => run[key]));
   const row = (at: number): string[] => [

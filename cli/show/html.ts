@@ -3,7 +3,7 @@ import { bundled } from "../../platform/package.ts";
 import { escapeHtml } from "../../text/words.ts";
 import type { ReportTable } from "./report-tables.ts";
 
-// HTML files that ask for nothing else.
+// HTML pages that stand alone: they load no other file.
 
 export function tableHtml({ title, rows: [head = [], ...body] }: ReportTable): string {
   const names = head.map(escapeHtml);

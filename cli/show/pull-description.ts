@@ -9,7 +9,7 @@ import { workloadTable } from "./report-tables.ts";
 
 // The pull request of `pfc publish`, for a reviewer who has never heard of the run.
 
-/** GitHub takes 65,536 characters. */
+/** GitHub limits a description to 65,536 characters. */
 const CHANGES_SHOWN = 40;
 
 export interface Published {
@@ -17,7 +17,7 @@ export interface Published {
   /** What the commits gain, and in a sentence how that is known. */
   gain: string;
   evidence: string;
-  /** Whether they are all of the run's result, so that its table of workloads holds. */
+  /** Whether these commits are the run's whole result. Only then does the run's table of workloads apply to them. */
   whole: boolean;
 }
 

@@ -13,9 +13,9 @@ import { jsonText } from "../output.ts";
 import { pageHtml, tableHtml } from "./html.ts";
 import { summaryOf, tablesOf } from "./report-tables.ts";
 
-// The report as one HTML file, which asks for nothing else.
+// The report as one HTML file that loads nothing else.
 
-/** Diffs and reviews are given in the order of the review, flagged merges first, until these are used up. */
+/** Limits on the file's size. Flagged merges come first, so they get their diffs before the room is used up. */
 const DIFF_BYTES = 2_000_000;
 const MOST_MERGES = 200;
 
@@ -48,7 +48,7 @@ export async function reportHtml(state: State, report: RunReport, marks: ChartPo
     diffs: await withDiffs(git, merges),
   };
   const script = readFileSync(bundled("web", "report.js"), "utf8");
-  // The review has its merges in full, so the table keeps only those that it had no room for.
+  // The review section shows merges in full, so the table lists only those for which the review had no room.
   const rest = report.merges.filter(({ commit }) => !merges.some((one) => one.commit === commit));
   const next = {
     title: "Next",
@@ -68,7 +68,7 @@ export async function reportHtml(state: State, report: RunReport, marks: ChartPo
     ],
     [
       `<script id="data" type="application/json">${embedded(data)}</script>`,
-      // The highlighter's own source has the start of an HTML comment in it.
+      // The highlighter's source contains `<!--`, which would break the script tag unless it is escaped.
       `<script>${script.replaceAll("<!--", "\\x3c!--")}</script>`,
     ],
   );

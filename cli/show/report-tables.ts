@@ -1,6 +1,7 @@
 import { showChecks } from "../../receipts/checks.ts";
+import { isUnsettled } from "../../run/refusal-cause.ts";
 import { cautions, headlines } from "../../run/views/headlines.ts";
-import { isUnsettled, type Loser } from "../../run/views/losers.ts";
+import type { Loser } from "../../run/views/losers.ts";
 import { type RunReport, topWorkloads } from "../../run/views/report.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTakenByPfc, showMetrics } from "../../score/metrics.ts";
@@ -18,7 +19,10 @@ export interface ReportTable {
   title: string;
   /** The first row names the columns. */
   rows: string[][];
-  /** Set for a table of sentences. A terminal joins this many cells into a heading, and gives each other cell a line. */
+  /**
+   * Set for a table with long sentences. In a terminal, this many cells of a row form a heading, and each other cell
+   * gets its own line.
+   */
   heading?: number;
 }
 

@@ -8,14 +8,14 @@ import { flatten, givenTo, type Layers, readLayers } from "./given.ts";
 
 // The settings of a run that starts after another.
 
-/** The flags that the earlier run was given, without those that the new command line has made wrong. */
+/** The earlier run's options, except those that no longer fit the new command line. */
 export function layersAfter(options: SettingOptions, earlier: Layers): Layers {
   const own = flatten(readLayers(options, { ...earlier, flags: [] }));
   const flow = [...own, ...earlier.flags, ...givenTo(options)].findLast(({ path }) => path[0] === "flow");
   const { name } = flowNamed(resolveSettings(flow ? [flow] : []).flow);
   const dropped = [
     "resume_mode",
-    // A new evaluator starts the policy afresh, and so does a target for its score.
+    // A new evaluator makes the old policy and the old target meaningless, so both are dropped.
     ...(givenTo(options).some(({ path }) => path[0] === "eval") ? [...POLICY_KEYS, "target"] : []),
     ...CATALOGUE.flows.flatMap((other) => (other.name === name ? [] : Object.keys(other.settings))),
   ];
@@ -25,7 +25,7 @@ export function layersAfter(options: SettingOptions, earlier: Layers): Layers {
   });
 }
 
-/** Says what the new run has taken over, and warns of what it has let go. */
+/** Tells the user what the new run has inherited, and warns of settings that it has dropped. */
 export function describeInheritance({ after, settings, baseline, lanes }: State, earlier: State): void {
   if (!after) return;
   const merged = baseline.tree === earlier.main.tree ? "" : ", with the workspace's changes since";

@@ -24,7 +24,7 @@ import { measureWorkspace } from "../../workspace/import.ts";
 import { userGit } from "../../workspace/inspect.ts";
 import { warn } from "../output.ts";
 
-// What can be known before any agent is paid for.
+// Problems that can be found at the start, before any agent is paid for.
 
 export function requireHomeOutside({ root }: Workspace): void {
   const home = pfcHome();
@@ -36,7 +36,10 @@ export function requireHomeOutside({ root }: Workspace): void {
   }
 }
 
-/** A path that leaves the workspace must stay out of its repository, whose files every lane gets. */
+/**
+ * A linked or hidden path outside the workspace must also lie outside its repository, since every lane gets all of
+ * that.
+ */
 function requireClearOfRepository({ dir, root }: Workspace, setting: string, paths: string[]): void {
   for (const path of paths.filter(leadsOutside)) {
     const place = pathFrom(dir, path);
@@ -55,7 +58,8 @@ async function requireHideable({ dir, git }: Workspace, { hidden, writable, loca
       throw new UsageError(
         `hidden names ${path}, which ${leadsOutside(path) ? "this machine" : "the workspace"} does not have.`,
       );
-    // Folders above it could be renamed there, and the data would no longer be where pfc hides it.
+    // Inside a writable path, a lane could rename a folder above the hidden data, and the sandbox would then hide the
+    // wrong place.
     const open = writable.find((one) => isWithin(pathFrom(dir, one), pathFrom(dir, path)));
     if (open) throw new UsageError(`hidden names ${path}, which lies in the writable path ${open}. Narrow writable.`);
     if (leadsOutside(path)) continue;
@@ -94,7 +98,7 @@ export async function requirePaths(workspace: Workspace, settings: Settings): Pr
     );
 }
 
-/** Each place that evaluations would run in. With no evaluator yet, any command will do to try it. */
+/** Tries each place that evaluations would run in. If there is no evaluator yet, any command serves for the trial. */
 export function placesOf(workspace: Workspace, settings: Settings): Promise<PlaceTried[]> {
   const policy = policyOf({ ...settings, eval: "true", goal: "min" }, workspace.subdir);
   if (settings.eval_on.includes("local")) resolveDevices(settings.devices);
@@ -120,7 +124,7 @@ export async function requirePlaces(workspace: Workspace, settings: Settings): P
 export async function requireAgents({ cast, settings }: Start, workspace: Workspace): Promise<void> {
   const agents = distinctAgents(cast);
   for (const agent of agents) await requirePrice(agent, settings, flowNamed(settings.flow).traits(settings));
-  // Turns that run elsewhere need their programs there.
+  // The agent CLIs must be installed here only if turns run here. Remote workers check their own.
   if (settings.local_jobs.includes("turn"))
     await Promise.all(agents.map((agent) => requireAgent(agent, settings, workspace.dir)));
 }

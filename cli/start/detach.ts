@@ -39,7 +39,10 @@ export async function detach(options: JsonOption): Promise<void> {
   );
 }
 
-/** Lets the command that detached this one go. A quick evaluator has shown by then whether it works. */
+/**
+ * Tells the command that started this background run that it may exit. A quick evaluator has shown by then whether it
+ * works.
+ */
 export async function reportStarted(run: Runtime, url: string): Promise<void> {
   if (!process.send) return;
   const { state } = run;

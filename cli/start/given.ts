@@ -20,7 +20,10 @@ export type SettingOptions = Partial<Record<keyof Settings, string | string[]>> 
   earlyStop?: boolean;
 };
 
-/** What the user wrote, kept in layers so that a resume can change one and keep the rest. */
+/**
+ * The settings as the user gave them. The file and the flags are kept apart, so that a resume can replace one and keep
+ * the other.
+ */
 export const Layers = z.object({ config: z.string().optional(), file: z.array(Given), flags: z.array(Given) });
 export type Layers = z.infer<typeof Layers>;
 
@@ -38,7 +41,7 @@ function flagsOf(options: SettingOptions): Given[] {
   ];
 }
 
-/** What the command line gives, with the file of `-c` but not the usual one. */
+/** The settings on the command line. That includes a file named with `-c`, but not pfc.yaml. */
 export function givenTo(options: SettingOptions): Given[] {
   const { config } = options;
   return [...(config ? readSettingsText(readTextFile(config, LIMITS.settingsFile), config) : []), ...flagsOf(options)];

@@ -53,7 +53,7 @@ function givenTask(argument: string | undefined, { taskFile }: StartOptions): st
   if (argument === undefined) return taskFile && readTask(taskFile);
   if (Buffer.byteLength(argument) > LIMITS.task)
     throw new UsageError("The task is over the limit of 256 KiB. Put the details in a file that it names.");
-  // The same text as the file gives, when it comes from "$(cat TASK.md)".
+  // Normalised as the task file is, so that "$(cat TASK.md)" does not look like a changed task.
   const task = argument.replace(/\r\n?/g, "\n").trim();
   if (!task) throw new UsageError('The task is empty. Give one, as in: pfc run "make the solver faster"');
   return task;
@@ -65,10 +65,10 @@ function load(folder: RunFolder): EarlierRun {
 
 /** The workspace's runs that `pfc serve`, or else `pfc run`, started: latest first, and read only when reached. */
 function* earlierRuns(workspace: Workspace, serving: boolean): Generator<EarlierRun> {
-  for (const card of allRuns()
+  for (const info of allRuns()
     .filter((one) => one.workspace === workspace.dir)
     .reverse()) {
-    const earlier = load(folderOf(card));
+    const earlier = load(folderOf(info));
     if ((earlier.state.lanes.size === 0) === serving) yield earlier;
   }
 }
@@ -117,7 +117,9 @@ function resumed(
   return intent;
 }
 
-/** `intent` itself, or the resume of the latest run that the same command started. */
+/**
+ * If the same command started a run that has not finished, returns the resume of that run. Otherwise returns `intent`.
+ */
 function unlessUnfinished(intent: Intent, workspace: Workspace, serving: boolean): Intent {
   const { task, settings, follows } = intent;
   for (const { state, folder } of settings.resume_mode === "fresh" ? [] : earlierRuns(workspace, serving)) {

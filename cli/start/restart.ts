@@ -3,11 +3,14 @@ import type { Settings } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
 
-// What the same command does when it is given again, as a service manager gives it after every failure.
+// What happens when the same `pfc run` command is given again, as a service manager does after every failure.
 
 const MOST_HELD_ENDINGS = 3;
 
-/** Whether to pick `state` up, or else to start a new run. Throws where either would only repeat a paid failure. */
+/**
+ * Whether to resume the run `state`, or else to start a new one. Throws if either would only pay for the same failure
+ * again.
+ */
 export function resumesByItself(state: State, mode: Settings["resume_mode"]): boolean {
   const { id, ended, lanes, policy, baseline, plan, heldEndings } = state;
   const paid = state.cost > 0 || [...state.agents.values()].some(({ metering }) => metering);

@@ -31,7 +31,7 @@ import { likelySetupInputs } from "./setup-inputs.ts";
 const SLOW_SETUP_MS = 1000;
 const NOISE_RUNS = 14;
 const NOISE_MS = 20_000;
-/** Wins are mostly smaller than this, so an evaluator that cannot show it will land few. */
+/** Most wins are smaller than 5%, so an evaluator too noisy to show that gain will land few of them. */
 const USEFUL_GAIN = 0.05;
 
 export interface Finding {
@@ -40,7 +40,9 @@ export interface Finding {
   detail: string;
 }
 
-/** Measures the workspace as a run's start does, and if the scores differ, for a little longer. */
+/**
+ * Measures the workspace as the start of a run would. If the scores differ, takes a few more runs to size the noise.
+ */
 
 export interface Tried {
   executions: Execution[];
@@ -95,7 +97,7 @@ function noiseFinding(samples: number[], ms: number, { decide_time, repeats }: S
   const pairs = repeats === "auto" ? pairsIn(decide_time, ms) : repeats;
   const least = leastGain(noise, pairs);
   const allowed = repeats === "auto" ? `decide_time ${decide_time}` : `repeats ${repeats}`;
-  const seen = `Two runs differ by about ${percent(noise)}, going by ${samples.length}. In ${count(pairs, "pair")} (${allowed}), the least gain that can be shown is about ${percent(least)}.`;
+  const seen = `Two runs differ by about ${percent(noise)}, going by ${count(samples.length, "run")}. In ${count(pairs, "pair")} (${allowed}), the least gain that can be shown is about ${percent(least)}.`;
   const slowStart =
     repeats === "auto" && pairs < 10 ? " The first comparison takes about 10 pairs, since it learns the noise." : "";
   const help = ` To see less, raise ${repeats === "auto" ? "decide_time" : "repeats"}: four times as much halves that. Or count work in place of timing it, or use a worker on a quiet machine.`;

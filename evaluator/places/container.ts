@@ -7,20 +7,20 @@ import { pathFrom } from "../../platform/files.ts";
 import type { Env } from "../../platform/git/git.ts";
 import { messageOf } from "../../text/errors.ts";
 import { bytesOf } from "../../text/units.ts";
-import type { FarRun } from "./far-side.ts";
-import { assignments, runFar } from "./far-side.ts";
 import type { Ended, Opening, Place } from "./place.ts";
 import { passedEnv } from "./place.ts";
+import type { FarRun } from "./remote-command.ts";
+import { assignments, runFar } from "./remote-command.ts";
 import { writeUndo } from "./undo.ts";
 
 // Docker or Podman, here or on an ssh host.
 
-/** The command line here that runs `words` on the machine that has the engine. */
+/** Turns `words` into a local command line that runs them on the machine with the container engine. */
 export type Reach = (words: string[]) => string[];
 
 export interface Engine {
   program: string;
-  /** The words that keep the container's files the user's own. */
+  /** The engine's flags that make the files written in the container belong to the user. */
   user: string[];
   /** The image's digest, which no moving tag changes. */
   image: string;
@@ -36,7 +36,7 @@ echo "image needs Docker or Podman, and neither answers" >&2; exit 1`;
 
 const engines = new Map<string, Engine>();
 
-/** `host` names the machine that `reach` leads to. An image that is not there is pulled. */
+/** Finds the engine and the image on `host`, and pulls the image if it is missing. */
 export async function engineOn(host: string, reach: Reach, image: string, signal: AbortSignal): Promise<Engine> {
   const known = engines.get(`${host} ${image}`);
   if (known) return known;
@@ -63,7 +63,7 @@ export interface Contained extends Omit<FarRun, "argv" | "env"> {
   temp: string;
   writable: string[];
   readOnly: string[];
-  /** The variables inside. */
+  /** The environment variables inside the container. */
   variables: Env;
   device?: string;
   offline?: boolean;

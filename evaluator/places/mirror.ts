@@ -18,7 +18,10 @@ function stampOf(stats: Stats): string {
 export class Mirror {
   private sent = new Map<string, Sent>();
 
-  /** With `byContent`, a file that was written again is compared by its bytes too, since builds reuse sizes and times. */
+  /**
+   * With `byContent`, a rewritten file is also compared by its bytes, since a build can give a new file the old size
+   * and time.
+   */
   constructor(
     private readonly root: string,
     private readonly byContent: boolean,
@@ -28,7 +31,7 @@ export class Mirror {
     return this.sent.size === 0;
   }
 
-  /** Has `send` remove and copy what differs. If that fails, nothing is taken to be there. */
+  /** Calls `send` with what to remove and what to copy. If that fails, the next update sends everything again. */
   async update(
     tops: string[] | undefined,
     skip: string[],

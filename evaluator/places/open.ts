@@ -22,11 +22,11 @@ export async function openPlaceFor(opening: Opening): Promise<Place> {
 export interface PlaceTried {
   name: string;
   problem?: string;
-  /** The place is away, and may come back by itself. */
+  /** The place cannot be reached now, but may come back without the user's help. */
   away?: boolean;
 }
 
-/** Finds out what can be known of each place without running a command there. This machine is left out. */
+/** Opens and closes each remote place or container, to see whether it works. No command is run there. */
 export function tryPlaces(order: Opening["order"], home: string): Promise<PlaceTried[]> {
   const { settings } = order;
   const signal = AbortSignal.timeout(600_000);

@@ -16,14 +16,14 @@ export interface Command {
   side: Side;
   commit: string;
   checkout: Checkout;
-  /** The hidden paths that it sees. It then has no way to pass them on. */
+  /** The hidden paths that this command may read. Such a command gets no network, and no shared folder to write to. */
   sealed?: string[];
 }
 
 export interface Running {
-  /** pfc's own variables for it. The place adds those for the slot and for its folders. */
+  /** pfc's variables for the command. The place adds those that name the slot and its folders. */
   env: Record<string, string>;
-  /** The words that confine it to some cores. */
+  /** Words to put before the command, such as `taskset …`, which keep it on some cores. */
   pin: string[];
   /** When this aborts, the command gets SIGTERM, and ten seconds before SIGKILL. */
   signal: AbortSignal;
@@ -36,23 +36,23 @@ export interface Ended {
   outOfMemory?: boolean;
   /** `PFC_OUT` is known to be empty there, so there is nothing to fetch. */
   noOutputs?: boolean;
-  /** Taken where it ran. */
+  /** The command's duration, measured on the machine where it ran. */
   ms: number;
   cpuMs?: number;
 }
 
 /** One evaluation stays in one place, from its opening to its close. */
 export interface Place {
-  /** For receipts and the status. This machine has none. */
+  /** The place's name in receipts and the status. This machine has none. */
   name?: string;
   /** The digest of its container's image. */
   image?: string;
   sandbox: Measured["sandbox"];
-  /** Whether this worker's lanes could disturb it. */
+  /** Whether this worker's lanes run on the same cores, and so could disturb a timing. */
   sharesCores: boolean;
   /** Throws if the place itself fails. */
   run(command: Command, running: Running): Promise<Ended>;
-  /** Brings what the last command left in `PFC_OUT` to the checkout's own such folder. */
+  /** Copies what the last command left in `PFC_OUT` back to this machine. */
   fetchOutputs?(checkout: Checkout): Promise<void>;
   close?(): Promise<void>;
 }
@@ -63,11 +63,11 @@ export interface Opening {
   /** Which of this worker's evaluation slots it is, from 0. */
   slot: number;
   signal: AbortSignal;
-  /** Says what the opening waits for. */
+  /** Reports why the place is not ready yet, such as a Slurm job's reason for waiting. */
   waiting(text: string): void;
 }
 
-/** The place cannot be had now. Another may do, or this one later. */
+/** The place cannot be reached now. The evaluation can use another place, or try this one later. */
 export class Unreachable extends Error {}
 
 /** The user's variables, without agents' keys. */

@@ -8,19 +8,22 @@ import { awakeMs } from "../../platform/clock.ts";
 import { removeTree } from "../../platform/files.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { bytesOf } from "../../text/units.ts";
-import { runFar } from "./far-side.ts";
 import type { Opening, Place } from "./place.ts";
 import { evaluatorEnv } from "./place.ts";
+import { runFar } from "./remote-command.ts";
 import { writeUndo } from "./undo.ts";
 
 // One Slurm job for each evaluation, on a file system that the nodes share with pfc. The job only holds its
 // allocation, and each command is a step in it.
 
 /** The job's script. It writes its node's name, and ends by itself if pfc stops writing to the file `beat`. */
-const HOLDER = 'hostname > started; while [ "$(cat beat)" != "$last" ]; do last=$(cat beat); sleep 120; done';
+const JOB_SCRIPT = 'hostname > started; while [ "$(cat beat)" != "$last" ]; do last=$(cat beat); sleep 120; done';
 const BEAT_MS = 20_000;
 const LOOK_EVERY_MS = 200;
-/** Slurm's manual asks that squeue is not called in a tight loop. One call serves all jobs, ever less often while one waits. */
+/**
+ * Slurm's manual asks that squeue is not called in a tight loop. So one call serves all jobs, and calls get rarer as a
+ * job waits.
+ */
 const SQUEUE_MS = { first: 3000, most: 60_000 };
 
 let queue: { at: number; reasons: Promise<Map<string, string>> } | undefined;
@@ -41,7 +44,7 @@ function reasonsSince(since: number): Promise<Map<string, string>> {
 
 /** Waits for the job to start, and returns its node. */
 async function startOf(id: string, dir: string, { signal, waiting }: Opening): Promise<string> {
-  // Listing the folder makes NFS look afresh.
+  // Listing the folder makes NFS refresh its cache, so that the new file shows up.
   const node = (): string =>
     readdirSync(dir).includes("started") ? readFileSync(join(dir, "started"), "utf8").trim() : "";
   waiting(`Slurm job ${id} is submitted`);
@@ -79,7 +82,7 @@ export async function openSlurm(opening: Opening): Promise<Place> {
   const beat = (): void => writeFileSync(join(dir, "beat"), `${Date.now()}`);
   beat();
   const beating = setInterval(beat, BEAT_MS);
-  // By name, since pfc may die before it has heard the job's number.
+  // The job is cancelled by its name, since pfc may die before sbatch has printed its number.
   const undo = writeUndo(environment.dir, ["scancel", `--name=${name}`]);
   const close = async (): Promise<void> => {
     clearInterval(beating);
@@ -88,13 +91,14 @@ export async function openSlurm(opening: Opening): Promise<Place> {
   };
   try {
     const submitted = await ask(
-      [...sbatchWords(settings), `--job-name=${name}`, `--chdir=${dir}`, "--wrap", HOLDER],
+      [...sbatchWords(settings), `--job-name=${name}`, `--chdir=${dir}`, "--wrap", JOB_SCRIPT],
       AbortSignal.timeout(SQUEUE_MS.most),
     );
     const id = /^\d+/m.exec(submitted)?.[0] ?? "";
     signal.throwIfAborted();
     const node = await startOf(id, dir, opening);
-    // Slurm sets the job's own GPUs, and a job that pfc itself runs in is not this one.
+    // Slurm sets the job's GPUs itself. If pfc runs inside another Slurm job, that job's variables must not leak into
+    // this one.
     const inherited = Object.entries(evaluatorEnv(settings)).filter(
       ([variable]) => !/^SLURM_(?!CONF)|_VISIBLE_DEVICES$/.test(variable),
     );

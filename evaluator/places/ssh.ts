@@ -13,10 +13,10 @@ import { shellQuote, tail } from "../../text/words.ts";
 import type { Checkout } from "../checkout.ts";
 import type { Engine, Reach } from "./container.ts";
 import { engineOn, runContained } from "./container.ts";
-import { assignments, runFar, shellLine } from "./far-side.ts";
 import { Mirror } from "./mirror.ts";
 import type { Ended, Opening, Place } from "./place.ts";
 import { passedEnv, Unreachable } from "./place.ts";
+import { assignments, runFar, shellLine } from "./remote-command.ts";
 import { writeUndo } from "./undo.ts";
 
 // A machine over ssh. It keeps a copy of each checkout as pfc sent it, and every command runs in a fresh copy of that.
@@ -46,7 +46,7 @@ function sshWords(url: string, ...more: string[]): string[] {
   return ["ssh", ...OPTIONS.flatMap((option) => ["-o", option]), ...more, ...addressOf(url)];
 }
 
-/** ssh could reach the host, and only the user can mend what it found. */
+/** ssh reached the host, but needs a password or a host key, which only the user can give. */
 export class NeedsLogin extends Unreachable {}
 
 function failureOf(url: string, said: string): Unreachable {
@@ -89,7 +89,7 @@ async function connect(url: string, signal: AbortSignal): Promise<{ reach: Reach
   };
 }
 
-/** What a host has of this worker's, for as long as this process lives. */
+/** The files that this worker has sent to one host. They stay there until this process ends. */
 interface Kept {
   dir: string;
   mirrors: Map<string, Mirror>;
@@ -109,7 +109,7 @@ async function keptFor({ environment, slot, signal }: Opening, url: string, reac
 }
 
 /** Copies files between this machine and a host. */
-class Carrier {
+class HostCopier {
   constructor(
     private readonly reach: Reach,
     private readonly kept: Kept,
@@ -124,7 +124,7 @@ class Carrier {
     });
   }
 
-  /** Brings the host's folder `to` level with `from`, and then runs `afterwards` there. */
+  /** Makes the host's folder `to` the same as the local folder `from`, and then runs the script `afterwards` there. */
   async send(
     from: string,
     to: string,
@@ -156,7 +156,7 @@ class Carrier {
 
   async fetch(from: string, path: string, to: string): Promise<void> {
     const archive = new PassThrough();
-    // GNU tar keeps times to the second unless it is told otherwise, and a build goes by finer ones.
+    // By default GNU tar rounds times to the second, but build tools compare finer ones.
     const pack = `cd ${shellQuote(from)} && set -- ${shellQuote(`./${path}`)} && { [ -e "$1" ] || { mkdir -p .none && cd .none && set -- .; }; } && TAR_OPTIONS=--format=pax tar -cf - "$1"`;
     await Promise.all([
       this.script(pack, { output: archive }),
@@ -172,7 +172,7 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
     slot,
     signal,
   } = opening;
-  const carrier = new Carrier(reach, kept, signal);
+  const copier = new HostCopier(reach, kept, signal);
   const inner = innerPaths(policy.link);
   const links = inner.map((link) => posix.join(policy.dir, link));
   const homeOf = ({ root }: Checkout): string => `${kept.dir}/${basename(dirname(root))}`;
@@ -183,7 +183,7 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
     linked ??= Promise.all(
       inner.map(async (link, at) => {
         const real = await realpath(pathFrom(environment.home, link));
-        await carrier.send(
+        await copier.send(
           dirname(real),
           `${kept.dir}/data/${at}`,
           { tops: [basename(real)], byContent: false },
@@ -197,15 +197,15 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
         ` && mkdir -p ${shellQuote(`tree/${posix.dirname(link)}`)} && ln -s ${shellLine([`${kept.dir}/data/to-${at}`, `tree/${link}`])}`,
     );
     const fresh = `cd .. && wipe tree tmp out && mkdir tmp out && cp -pPR sent tree${linking.join("")}`;
-    await carrier.send(checkout.root, `${homeOf(checkout)}/sent`, { skip: [".git", ...links], byContent: true }, fresh);
+    await copier.send(checkout.root, `${homeOf(checkout)}/sent`, { skip: [".git", ...links], byContent: true }, fresh);
   };
 
-  /** What setup made there becomes this checkout's, where the setup cache keeps it. */
+  /** Copies what setup built on the host into the local checkout, so that the setup cache can keep it. */
   const fetchBuild = async (checkout: Checkout): Promise<void> => {
     const { root, git } = checkout;
     await ask(reach(["rm", "-f", ...[".git", ...links].map((link) => `${homeOf(checkout)}/tree/${link}`)]), signal);
     for (const name of readdirSync(root)) if (name !== ".git") await removeTree(join(root, name));
-    await carrier.fetch(`${homeOf(checkout)}/tree`, "", root);
+    await copier.fetch(`${homeOf(checkout)}/tree`, "", root);
     await placeLinks(policy.link, environment.home, join(root, policy.dir));
     await git.attempt(["update-index", "-q", "--refresh"]);
   };
@@ -216,7 +216,7 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
     sandbox: engine ? "container" : "none",
     sharesCores: false,
     fetchOutputs: async (checkout) => {
-      if (!withoutOutputs.get(checkout)) await carrier.fetch(`${homeOf(checkout)}/out`, "", checkout.out);
+      if (!withoutOutputs.get(checkout)) await copier.fetch(`${homeOf(checkout)}/out`, "", checkout.out);
     },
     async run({ stage, text, checkout }, { env, ...running }): Promise<Ended> {
       await put(checkout);
@@ -246,7 +246,7 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
       withoutOutputs.set(checkout, ended.noOutputs);
       if (ended.code === 0 && stage === "setup") await fetchBuild(checkout);
       if (ended.code === 0 && stage === "eval" && policy.result_file)
-        await carrier.fetch(run.dir, policy.result_file, join(checkout.root, policy.dir));
+        await copier.fetch(run.dir, policy.result_file, join(checkout.root, policy.dir));
       return ended;
     },
   };

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { userEnv } from "../../machine/environment.ts";
 import { writeAtomically } from "../../platform/files.ts";
 import { TAG } from "../../platform/strays.ts";
-import { shellLine } from "./far-side.ts";
+import { shellLine } from "./remote-command.ts";
 
 // What pfc starts elsewhere is written down first, with the command that ends it. That command is run when pfc is done
 // with it, when pfc dies, or after a crash of the whole machine, when a worker next starts in that folder.
@@ -15,12 +15,13 @@ const RUN_ONCE = 'read -r _; [ ! -e "$1" ] || sh "$1"; rm -f "$1"';
 
 export interface Undo {
   run(): Promise<void>;
-  /** For something that has ended by itself. */
+  /** Drops the cleanup, because the job or container has ended by itself. */
   forget(): void;
 }
 
 function watcherOf(path: string): Undo {
-  // Without pfc's mark, so that a resume does not end it before it has done its work.
+  // The watcher lacks the variable by which pfc finds its own processes, so that a resume does not kill it before it
+  // has cleaned up.
   const watcher = spawn("/bin/sh", ["-c", RUN_ONCE, "pfc", path], {
     detached: true,
     cwd: "/",

@@ -13,7 +13,7 @@ const RESTING =
 function ending(state: State): Ending | undefined {
   const lanes = lanesOf(state);
   const busy = lanes.some((lane) => lane.session || (isActive(state, lane) && !isResting(state, lane)));
-  // A score that fails is news for its lane.
+  // Wait for the scores too: a failed evaluation is news that gives its lane another turn.
   if (busy || isScoring(state)) return undefined;
   const others = lanes.filter((lane) => !isResting(state, lane)).map(({ name }) => name);
   const rest = others.length > 0 ? `, but for ${listSome(others)}, which can take no more turns` : "";

@@ -54,7 +54,7 @@ function consequences(state: State, verdict: AuditVerdict, damage: Damage): NewE
   if (verdict.lane === state.flow.workspaceLane) {
     const item = activeIntegration(state)?.deliverable;
     const result = verdict.verdict === "accept" ? "integrated" : "rejected";
-    // An item that lane 1 has not yet had a turn on cannot have been integrated.
+    // A deliverable cannot have been integrated if lane 1 has had no turn since it was given that deliverable.
     const worked = workspaceLane(state)?.turns !== activeIntegration(state)?.turnsBefore;
     return item && worked
       ? [{ type: "integration_ended", deliverable: item.id, lane: item.lane, result, reason: verdict.reason }]

@@ -7,7 +7,9 @@ import type { Clock } from "../flow.ts";
 import { holdTroubled, lanesOf } from "../lanes.ts";
 import { dueCauses } from "./causes.ts";
 
-/** After this many coordinators were overtaken by evidence, further evidence waits for the next audit. */
+/**
+ * New evidence restarts an audit's coordinator. After this many restarts, further evidence waits for the next audit.
+ */
 export const MOST_RESTARTS = 2;
 export const MOST_COORDINATORS = 3;
 
@@ -41,7 +43,7 @@ function interjections(state: State, audit: Audit): NewEvent[] {
     .map(({ id }) => ({ type: "interjected", session: id, text: CHECKPOINT_NOW }));
 }
 
-/** With no coordinator to be had, lanes in trouble are held and the rest carry on. */
+/** Gives up an audit that no coordinator has answered. Lanes in trouble are held, and the rest carry on. */
 function abandon(state: State, { id, revision, targets, failures, cutShort, error }: Audit): NewEvent[] {
   const holds = holdTroubled(lanesOf(state).filter(({ name }) => targets.includes(name)));
   return [

@@ -52,8 +52,9 @@ export function externalEvent(text: string, { runId, lanes, hasSeen }: Reader): 
     return { type: "external_skipped", malformed: false, reason: `${oneLine(id)} is for another run` };
   if (hasSeen(id)) return { type: "external_skipped", malformed: false, reason: `${oneLine(id)} is a repeated id` };
   const named = kind === "review_requested" ? (targets ?? []) : lane ? [lane] : [];
-  const stranger = named.find((name) => !lanes.includes(name));
-  const problem = shapeProblem(parsed.data) ?? (stranger === undefined ? undefined : `there is no lane ${stranger}`);
+  const unknownLane = named.find((name) => !lanes.includes(name));
+  const problem =
+    shapeProblem(parsed.data) ?? (unknownLane === undefined ? undefined : `there is no lane ${unknownLane}`);
   if (problem) return malformed(`${id}: ${problem}`);
   const facts = [...(evidence ?? []).slice(0, 8), ...(details ? [JSON.stringify(details)] : [])];
   return {

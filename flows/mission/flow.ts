@@ -99,7 +99,7 @@ function attach(run: Runtime): (() => Promise<void>) | undefined {
   return stream && ((): Promise<void> => stream.close());
 }
 
-/** The lanes of `chase`, or with an evaluator those of `git-pr`, and a coordinator that comes back. */
+/** Lanes work as in `chase` or, with an evaluator, as in `git-pr`. A coordinator audits them from time to time. */
 export const mission: Flow = {
   name: "mission",
   aliases: ["parallel_flame_chase_mission"],

@@ -47,8 +47,8 @@ export class Bridge {
     };
     // Deferred, because a task may record events, and a listener of the journal must not.
     engine.run.subscribe((event) => void setImmediate(() => this.react(event)));
-    this.timer = setInterval(() => this.kickAll(), CATCH_UP_EVERY_MS);
-    this.kickAll();
+    this.timer = setInterval(() => this.runAllSoon(), CATCH_UP_EVERY_MS);
+    this.runAllSoon();
   }
 
   warnings(): string[] {
@@ -68,20 +68,20 @@ export class Bridge {
     this.closed.abort();
   }
 
-  private kickAll(): void {
-    for (const task of Object.values(this.tasks)) task.kick();
+  private runAllSoon(): void {
+    for (const task of Object.values(this.tasks)) task.runSoon();
   }
 
   private react(event: RunEvent): void {
     const { type } = event;
-    if (type === "bridge_delivery" || (type === "receipt_issued" && event.kind === "baseline")) this.kickAll();
-    if (type === "receipt_issued" || type === "main_moved" || type.startsWith("pr_")) this.tasks.outbound.kick();
+    if (type === "bridge_delivery" || (type === "receipt_issued" && event.kind === "baseline")) this.runAllSoon();
+    if (type === "receipt_issued" || type === "main_moved" || type.startsWith("pr_")) this.tasks.outbound.runSoon();
     if (
       type === "main_moved" ||
       type === "pr_ready" ||
       type === "pr_refused" ||
       (type === "receipt_issued" && event.lane?.startsWith("upstream-"))
     )
-      this.tasks.mirror.kick();
+      this.tasks.mirror.runSoon();
   }
 }

@@ -65,7 +65,7 @@ export class Inbound {
     }
   }
 
-  /** What people with write access have allowed for this very head. */
+  /** Whether someone with write access has allowed this very commit to be measured, or to be merged. */
   private async allowance({ number, user, labels, head, base }: Pull): Promise<"nothing" | "measure" | "merge"> {
     const { upstream } = this;
     const { approvals, measurable } = this.engine.run.state.bridge;

@@ -16,7 +16,7 @@ const WORKFLOWS = [".github/workflows", ".gitea/workflows", ".forgejo/workflows"
 export class Mirror {
   /** The commit last pushed to each branch. */
   private readonly pushed = new Map<string, string>();
-  /** Why the forge refused each lane's branch that it did. None is sent again. */
+  /** The lanes' branches that the forge has refused, with the reason. They are not pushed again. */
   private readonly refused = new Map<string, string>();
   private unusable: { commit: string; why: string } | undefined;
   private offered: string | undefined;
@@ -54,7 +54,7 @@ export class Mirror {
     const { run, adoptions } = this.engine;
     if (await run.git.isAncestor(theirs, run.state.main.commit)) return undefined;
     if (this.unusable?.commit === theirs) return this.unusable.why;
-    // An ending run measures nothing new. The resume will.
+    // A run that is ending measures nothing new. The branch is followed after a resume.
     if (run.state.stopping) return run.state.bridge.paused;
     let conflicted = false;
     const merged = async (main: Revision): Promise<OwnerStep> => {
@@ -75,7 +75,7 @@ export class Mirror {
     }
   }
 
-  /** The workflow files of a commit, in a form that compares. */
+  /** A commit's workflow files, as a string that is equal when the files are. */
   private workflowsOf(commit: string): Promise<string> {
     return this.engine.run.git.run(["ls-tree", commit, "--", ...WORKFLOWS]);
   }
@@ -91,7 +91,7 @@ export class Mirror {
     ];
     const due = wanted.filter(([name, commit]) => this.pushed.get(name) !== commit);
     if (due.length === 0) return undefined;
-    // Together or not at all, so that a clone of the forge always has main's receipts.
+    // One atomic push, so that a clone of the forge always has the receipts for its main.
     const refused = [
       ...(await this.upstream.push(
         due.map(([name, commit]) => [HEADS + name, commit]),

@@ -1,8 +1,8 @@
 import { createHmac } from "node:crypto";
 import { sha256 } from "../../platform/sha256.ts";
 import { subjectOf } from "../../queue/evaluation/forecast.ts";
-import type { RefusalCause } from "../../run/events.ts";
 import { measurementOf } from "../../run/lookups.ts";
+import type { RefusalCause } from "../../run/refusal-cause.ts";
 import type { PullRequest } from "../../run/state.ts";
 import { beats, showGain, showScore } from "../../score/gain.ts";
 import { clip, oneLine } from "../../text/words.ts";
@@ -34,7 +34,7 @@ async function statusOn({ run, evaluations }: Engine, pr: PullRequest): Promise<
   const { obstacle, judged, base } = await subjectOf(run, pr, state.main);
   const { score = null, failure } = measured ?? {};
   const main = state.main.score ?? 0;
-  // A draft that main has moved on from is judged against its own base, as `pfc evaluate` does.
+  // If main has moved since the draft began, the draft is compared with its own base, as `pfc evaluate` does.
   const stale = judged === "base" && pr.state !== "refused";
   const rival = stale ? base : main;
   const numbers =
@@ -77,7 +77,7 @@ export function reportToForge(engine: Engine, upstream: Upstream, secret: string
       .join("\n\n");
     const digest = sha256(text);
     if (posted?.digest === digest) return;
-    // Nobody can write this marker before pfc has, so the first comment with it is pfc's own.
+    // Nobody else can work this marker out, so the first comment that has it is pfc's own.
     const marker = `<!-- pfc ${createHmac("sha256", secret).update(`comment ${runId} ${number}`).digest("hex").slice(0, 16)} -->`;
     await upstream.setStatus(pr.commit, { state, description: clip(oneLine(description), 140) });
     await upstream.keepComment(number, marker, text);

@@ -15,7 +15,7 @@ export class RetriedTask {
     private readonly closed: AbortSignal,
   ) {}
 
-  readonly kick = (): void => {
+  readonly runSoon = (): void => {
     this.wanted = true;
     if (!this.timer && !this.closed.aborted) this.running ??= this.drain();
   };
@@ -24,7 +24,7 @@ export class RetriedTask {
   async flush(): Promise<void> {
     clearTimeout(this.timer);
     this.timer = undefined;
-    this.kick();
+    this.runSoon();
     await this.running;
   }
 

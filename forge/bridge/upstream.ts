@@ -30,7 +30,7 @@ const Comment = z.object({ id: z.number(), body: z.string().default(""), user: U
 export type Comment = z.infer<typeof Comment>;
 
 // GitHub says `event` and `actor`. Gitea says `type` and `user`, with a body of "1" for a label that was added.
-const Happening = z.object({
+const TimelineEvent = z.object({
   event: z.string().nullish(),
   type: z.string().nullish(),
   body: z.string().nullish(),
@@ -51,7 +51,7 @@ export interface CommitStatus {
 
 const SECONDARY_LIMIT_MS = 60_000;
 
-/** How long a failed call asks the client to stay away. */
+/** How long the forge has asked the client to wait after a failed call. */
 export function waitAskedFor(error: unknown, now: number): number {
   const { status, message = "", response } = Failure.safeParse(error).data ?? {};
   const headers = response?.headers ?? {};
@@ -114,7 +114,7 @@ export class Upstream {
     });
   }
 
-  /** Pushes each `[ref, commit]`, and returns why the forge refused those that it did. */
+  /** Pushes each `[ref, commit]`. Returns the refs that the forge refused, with its reasons. */
   async push(updates: [string, string][], atomic: boolean): Promise<Map<string, string>> {
     // GitHub refuses a commit whose LFS objects it lacks.
     if (this.lfs) await this.git.run(["lfs", "push", this.gitUrl, ...updates.map(([, commit]) => commit)]);
@@ -208,13 +208,16 @@ export class Upstream {
     return html_url;
   }
 
-  /** Gitea gives this list no link to its next page, and may drop entries from any page, so only an empty one ends it. */
-  private async timeline(number: number): Promise<z.infer<typeof Happening>[]> {
+  /**
+   * Gitea does not link this list's next page, and may leave entries out of any page. So pages are read until one is
+   * empty.
+   */
+  private async timeline(number: number): Promise<z.infer<typeof TimelineEvent>[]> {
     const path = `/issues/${number}/timeline`;
-    if (this.settings.kind !== "gitea") return this.list(path, Happening);
-    const all: z.infer<typeof Happening>[] = [];
+    if (this.settings.kind !== "gitea") return this.list(path, TimelineEvent);
+    const all: z.infer<typeof TimelineEvent>[] = [];
     for (let page = 1; ; page++) {
-      const some = await this.call("GET", `${path}?limit=50&page=${page}`, z.array(Happening).nullable());
+      const some = await this.call("GET", `${path}?limit=50&page=${page}`, z.array(TimelineEvent).nullable());
       if (!some?.length) return all;
       all.push(...some);
     }

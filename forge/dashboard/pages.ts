@@ -19,7 +19,7 @@ export function dashboardPages(auth: Auth): Router {
   return router;
 }
 
-/** What a browser gets in place of the dashboard. It needs no file, since those take a token too. */
+/** The page for a browser that is not signed in. It loads no script or style, since those need a token too. */
 export function refusalPage(status: number, message: string): string {
   const [title, next] =
     status === 401

@@ -63,7 +63,7 @@ async function signedAs(
 export async function pullView(run: Runtime, pr: PullRequest, line: InLine[]): Promise<PullView> {
   const { state, git } = run;
   const status = pullStatus(state, pr, line);
-  // What a merge changed is its step of main.
+  // A merged pull request shows what its step changed on main. Any other shows its own changes.
   const range = pr.landed ? `${pr.landed}^...${pr.landed}` : `${pr.base}...${pr.commit}`;
   const diff = printable(await boundedDiff(git, range, SHOWN_BYTES));
   const merge = pr.landed && mergesOf(state).find(({ commit }) => commit === pr.landed);
@@ -81,7 +81,8 @@ export async function measurementView(run: Runtime, seq: number): Promise<Measur
   const measured = state.measurements.find((one) => one.seq === seq);
   if (!measured) throw new NotFound("There is no such measurement.");
   const { commit, receipt, failure, against_commit } = measured;
-  // A merge that is measured has a commit of its own, so the trees tell whose it is.
+  // When a pull request is merged with main for measuring, that makes a new commit. So measurements are matched by
+  // tree.
   const treesOf = (one: PullRequest): unknown[] => [
     ...[one.tree, state.receipts.get(one.receipt ?? "")?.tree, state.tried.get(one.tree)?.measurement.tree],
     ...[...(state.ready.get(one.lane)?.cars.values() ?? [])].map(({ merged }) => one.state === "ready" && merged.tree),

@@ -9,11 +9,14 @@ const AT_MOST_EVERY_MS = 400;
 const AT_LEAST_EVERY_MS = 3000;
 const LAST_READS_MS = 3000;
 
-/** The open pages. Each is sent the view itself, since at the run's end there is no server left to ask for it. */
+/**
+ * The open dashboard pages. Each is sent its data, not just a signal to fetch it, because the server is gone once the
+ * run ends.
+ */
 export class ViewStreams {
   private readonly open = new Set<() => Promise<unknown>>();
 
-  /** `next` gives what the page lacks, and throws once its caller may no longer read. */
+  /** `next` returns what the page has not been sent yet. It throws if the page's token has been revoked. */
   serve(run: Runtime, response: Response, next: () => View): void {
     let [timer, due]: [NodeJS.Timeout | undefined, boolean] = [undefined, false];
     const send = (event: "message" | "last"): void => {

@@ -22,7 +22,8 @@ export function viewOf(
   const going = status.state === "running" || status.state === "stopping";
   const evaluations = going ? [...state.evaluations.values()] : [];
   const running = evaluations.filter((one) => one.running);
-  // The merge train asks for no more evaluations than there are slots.
+  // The merge train asks for no more evaluations than there are slots, so the pull requests behind those are added
+  // here.
   const unasked = live.line.filter(
     ({ pr, waits_for }) =>
       (waits_for === "slot" || waits_for === "ahead") &&

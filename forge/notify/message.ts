@@ -31,7 +31,10 @@ function safe(text: string, secrets: string[]): string {
     .replace(/(^|\s)@|\](?=\()/g, "$&\u200b");
 }
 
-/** The values of variables that look like keys. An agent's error can quote one. */
+/**
+ * The values of the variables that look like keys. They are removed from notifications, since an agent's error can
+ * quote one.
+ */
 export function secretsIn(env: NodeJS.ProcessEnv): string[] {
   return Object.entries(env).flatMap(([name, value = ""]) =>
     /KEY|TOKEN|SECRET|PASSWORD|PFC_NOTIFY|PFC_REDIS_URL/i.test(name) && value.length >= 8 ? [value] : [],

@@ -35,7 +35,7 @@ export class Notifier {
   ) {
     this.tasks = targets.map((target) => new RetriedTask(() => this.tellNews(target), this.closed.signal));
     const look = (): void => {
-      for (const task of this.tasks) task.kick();
+      for (const task of this.tasks) task.runSoon();
     };
     this.timer = targets.length > 0 ? setInterval(look, LOOK_EVERY_MS).unref() : undefined;
   }
@@ -75,10 +75,8 @@ export class Notifier {
     const all = needsOf(this.run.state, this.liveStatus());
     for (const key of this.firstSeen.keys()) if (!all.some((one) => one.key === key)) this.firstSeen.delete(key);
     for (const { key } of all) if (!this.firstSeen.has(key)) this.firstSeen.set(key, awakeMs());
-    const patience = 4 * milliseconds(this.run.state.settings.lease_timeout);
-    return all.filter(
-      ({ code, key }) => code !== "no_worker" || awakeMs() - (this.firstSeen.get(key) ?? 0) >= patience,
-    );
+    const leastMs = 4 * milliseconds(this.run.state.settings.lease_timeout);
+    return all.filter(({ code, key }) => code !== "no_worker" || awakeMs() - (this.firstSeen.get(key) ?? 0) >= leastMs);
   }
 
   private tell(target: string, entries: Need[]): Promise<void> {

@@ -8,9 +8,7 @@ const TIMEOUT_MS = 10_000;
 export async function send(target: string, notification: Notification, dir: string): Promise<void> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   if (!isWebhook(target))
-    return void (await ask(["sh", "-c", `cd "$1" || exit\n${target}`, "pfc", dir], signal, {
-      input: `${JSON.stringify(notification)}\n`,
-    }));
+    return void (await ask(["sh", "-c", target], signal, { cwd: dir, input: `${JSON.stringify(notification)}\n` }));
   const url = new URL(target);
   const login = url.username || url.password ? btoa(decodeURIComponent(`${url.username}:${url.password}`)) : "";
   Object.assign(url, { username: "", password: "" });

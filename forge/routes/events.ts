@@ -16,7 +16,8 @@ const PAGE = 50;
 /** Server-sent events. They are read back from the journal as a client takes them, so a slow one costs no memory. */
 export function eventStream(run: Runtime, auth: Auth): RequestHandler {
   const { state, journal } = run;
-  // All readers together get one page for each turn of the event loop, so that other requests are not kept waiting.
+  // Only one page of events is sent for each turn of the event loop, however many read, so that other requests do not
+  // wait.
   const pages = new PQueue({ concurrency: 1 });
   return async (request, response) => {
     auth.admit(request, "share");

@@ -7,9 +7,9 @@ import { adviceOn } from "../../queue/evaluation/advice.ts";
 import type { Work } from "../../queue/evaluation/forecast.ts";
 import { evaluateWork } from "../../queue/evaluation/forecast.ts";
 import { planTrain } from "../../queue/merge/train.ts";
-import type { RefusalCause } from "../../run/events.ts";
 import { search } from "../../run/history/search.ts";
 import { findPull, ideaOf, outputOf } from "../../run/lookups.ts";
+import type { RefusalCause } from "../../run/refusal-cause.ts";
 import { parseReply, Report } from "../../run/replies.ts";
 import type { Measurement, PullRequest } from "../../run/state.ts";
 import { putArtifact } from "../../run/store/artifacts.ts";
@@ -49,8 +49,8 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
   const { state } = run;
   const { router, auth } = api;
   /** Runs `work` for an agent's request. The wait does not count toward its idle_timeout. */
-  const attending = async <T>({ caller }: Call, work: () => T | Promise<T>): Promise<T> => {
-    const done = loop.leases.get(caller.session ?? "")?.attend();
+  const asAgentCall = async <T>({ caller }: Call, work: () => T | Promise<T>): Promise<T> => {
+    const done = loop.leases.get(caller.session ?? "")?.beginCall();
     try {
       return await work();
     } finally {
@@ -98,7 +98,7 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
 
   api.on(routes.evaluate, (input, call) => {
     const lease = input.returns ? loop.leases.get(call.caller.session ?? "") : undefined;
-    const ask = (left: AbortSignal): Promise<Evaluated> => attending(call, () => evaluate(input, { ...call, left }));
+    const ask = (left: AbortSignal): Promise<Evaluated> => asAgentCall(call, () => evaluate(input, { ...call, left }));
     return lease ? lease.remember(JSON.stringify(input), call.left, ask) : ask(call.left);
   });
 
@@ -112,12 +112,12 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
   api.on(routes.closePull, async (_input, { caller, id }) => pullStatus(state, await pulls.close(caller, id)));
   api.on(routes.awaitPull, async (_input, call) => {
     const pr = findPull(state, call.id);
-    await attending(call, () => run.until(() => pr.state !== "ready" || state.ended !== undefined, call.left));
+    await asAgentCall(call, () => run.until(() => pr.state !== "ready" || state.ended !== undefined, call.left));
     return pullDetails(state, pr);
   });
 
   api.on(routes.checkpoint, ({ text }, call) =>
-    attending(call, async () => {
+    asAgentCall(call, async () => {
       const session = state.sessions.get(call.caller.session ?? "");
       if (!session?.lane) throw new Refusal("Only an agent in its turn can save a checkpoint.");
       if (Buffer.byteLength(text) > LIMITS.reply)
@@ -130,9 +130,10 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
       );
       if ("error" in read) throw new Refusal(`The checkpoint was not saved: ${read.error}.`);
       run.record({ type: "checkpoint_saved", lane: session.lane, turn: session.turn, report: read.reply });
-      // pfc meters the others itself.
+      // Only an agent that reports its own cost is believed here. pfc meters all others itself.
       if (!backendOf(agentOf(state, session.role)).pricedBy) sessions.spend(session, read.reply.cost_usd ?? 0);
-      // Taken before any wait, so that of two lanes with one idea, only the later hears of the other.
+      // The other lanes' ideas are read before any `await`. If two lanes name the same idea, only the later one is then
+      // told of the other.
       const others = [...state.lanes.values()].flatMap((lane) => {
         const idea = lane.name !== session.lane && lane.held === undefined && ideaOf(lane);
         return idea ? [{ lane: lane.name, idea }] : [];

@@ -46,7 +46,10 @@ export class Engine {
     this.workers = new WorkerList(run, this.loop);
   }
 
-  /** Brings the journal level with Git, and closes the sessions of a server that died. */
+  /**
+   * After a start: journals what happened in Git that the journal missed, and closes the sessions of a server that
+   * died.
+   */
   async recover(): Promise<void> {
     await this.signer.catchUp();
     await this.pulls.sync();
@@ -61,7 +64,10 @@ export class Engine {
     this.run.record({ type: "run_stopping", reason: "user", message: "It was asked to stop.", now });
   }
 
-  /** Refuses what only a run that goes on could do. One that has ended keeps it for its resume. */
+  /**
+   * Refuses an action while the run is stopping, since nothing would come of it. An ended run stores the action for its
+   * resume.
+   */
   requireGoingOn(consequence: string): void {
     const { stopping, ended, id } = this.run.state;
     if (stopping && !ended)

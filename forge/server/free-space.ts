@@ -12,7 +12,9 @@ import { listSome } from "../../text/words.ts";
 
 const PARENTS_AT_ONCE = 500;
 
-/** Why a clone must stay. One that need not has its local branches moved to the run's repository. */
+/**
+ * Why a lane's clone must be kept, if it must. Otherwise its local branches are first copied to the run's repository.
+ */
 async function reasonToKeep(folder: RunFolder, { lanes }: State, name: string): Promise<string | undefined> {
   const home = join(folder.work, "lanes", name);
   const clone = join(home, "repo");

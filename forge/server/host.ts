@@ -58,7 +58,7 @@ export function takeRun(folder: RunFolder, listener: Listener): RunLock {
   if (!unlock) throw new Refusal(`Run ${folder.id} is live already. See it with: pfc status --run ${folder.id}`);
   folder.raiseFormat();
   const tag = `run ${folder.dir}`;
-  // A server that was killed may have left processes. This one's own children get the same tag.
+  // A server that was killed may have left processes behind. They carry the same tag as this server's children will.
   killStrays(tag);
   process.env[TAG] = withTag(tag);
   const address = { url: listener.url, token: newToken(), pid: process.pid };

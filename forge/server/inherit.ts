@@ -99,7 +99,7 @@ export async function inherit(
     !touchesEvaluator(policy, changed);
   const other_policy = state.policy !== undefined && !same;
   await copyHistory(folder, earlier, other_policy);
-  // A pull request's number would name another in the new run.
+  // Reverts are inherited by commit, since a pull request's number would mean another one in the new run.
   const reverts = revertedMoves(state).map(({ move: { commit, title, how, displaced }, reason }) => ({
     commit,
     title,

@@ -29,8 +29,10 @@ export interface SessionContext {
   price: Pricer;
   /** Aborts when the session must end. A backend that `windsDown` then has a few seconds before the agent is killed. */
   closing: AbortSignal;
-  /** What the backend has seen, for the result: how good its meter was, and what may explain a failure. */
-  remarks: { metering?: Metering; oddity?: string };
+  /**
+   * Notes that the backend leaves for the session's result: whether it counted all usage, and any clue to a failure.
+   */
+  remarks: { metering?: Metering; clue?: string };
 }
 
 export interface Invocation {
@@ -45,7 +47,10 @@ export interface Backend extends AgentForm {
   /** Where its login is kept, and the variables that hold its keys. Evaluations see neither. */
   homes(settings: Settings, agent?: Agent): Home[];
   keys?: RegExp;
-  /** Other programs use the same variables, so evaluations lose them only in a run that has this agent. */
+  /**
+   * Other programs use the same variable names, so these keys are hidden from evaluations only in a run that has this
+   * agent.
+   */
   commonKeys?: boolean;
   /** Files of its login that lie outside those folders. */
   loginFiles?(): string[];
@@ -62,11 +67,11 @@ export interface Backend extends AgentForm {
   repliesInFile?: boolean;
   /** The user's own MCP servers and hooks, which every turn in `dir` starts. */
   extras?(settings: Settings, dir: string): Promise<Extras>;
-  /** Throws if what can be checked for free is amiss: that the program is there, and has a login. */
+  /** Throws if the program is missing or not logged in. This calls no model, so it costs nothing. */
   check(agent: Agent, settings: Settings, dir: string, thorough: boolean): Promise<void>;
   invoke(context: SessionContext): Promise<Invocation>;
-  /** Follows the agent until it has answered or gone. With no answer, the caller explains how it went. */
-  converse(context: SessionContext, child: Supervised): Promise<Answer | undefined>;
+  /** Follows the agent until it has answered or exited. If there is no answer, the caller works out why. */
+  follow(context: SessionContext, child: Supervised): Promise<Answer | undefined>;
 }
 
 export function linesFrom(stream: Readable): AsyncIterable<string> {

@@ -80,7 +80,10 @@ function answerOf(result: z.infer<typeof Result>, facts: ErrorFacts): Answer {
   return { outcome: "ok", reply: JSON.stringify(result.structured_output) ?? said };
 }
 
-/** An alias such as `opus`, or a gateway's own name, says nothing of what the answer will be called. */
+/**
+ * Whether another model answered than the one named. This cannot be told for an alias such as `opus`, or for a
+ * gateway's own name.
+ */
 function isOtherModel(named: string, used: string): boolean {
   return (
     [named, used].every((name) => name.startsWith("claude-")) &&
@@ -105,7 +108,7 @@ function claudeHome(): Home {
   const folders = ["hooks/", "plugins/", "commands/", "agents/", "skills/", "rules/", "output-styles/"];
   return {
     dir: homeAt("CLAUDE_CONFIG_DIR", ".claude"),
-    // .claude.json names MCP commands. In its usual place it is read-only like all else.
+    // .claude.json names MCP commands, so it must be read-only. In its usual place, outside this folder, it already is.
     fixed: [
       "settings.json",
       "settings.local.json",
@@ -158,20 +161,20 @@ export const claude: Backend = {
       ...["--json-schema", JSON.stringify(replySchema(brief.purpose)), ...tools],
     ];
     // `pfc evaluate` can wait far longer than the Bash tool's usual two minutes.
-    const patience = String(timeout_ms);
+    const limitMs = String(timeout_ms);
     const env = {
       ...providerEnv(order),
       CLAUDECODE: undefined,
       DISABLE_AUTOUPDATER: "1",
       // A sub-agent in the background would be killed with the turn, before its edits are made.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
-      BASH_DEFAULT_TIMEOUT_MS: patience,
-      BASH_MAX_TIMEOUT_MS: patience,
+      BASH_DEFAULT_TIMEOUT_MS: limitMs,
+      BASH_MAX_TIMEOUT_MS: limitMs,
     };
     return { argv, env };
   },
 
-  async converse({ order, channel, prompt, price, closing }, child): Promise<Answer | undefined> {
+  async follow({ order, channel, prompt, price, closing }, child): Promise<Answer | undefined> {
     const { agent, settings } = order;
     const send = (message: object): void => void child.stdin.write(`${JSON.stringify(message)}\n`);
     const say = (content: string): void => send({ type: "user", message: { role: "user", content } });

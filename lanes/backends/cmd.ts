@@ -55,7 +55,7 @@ export const cmd: Backend = {
     return { argv: [program], env: {}, readOnly: program.startsWith("/") ? [program] : [] };
   },
 
-  async converse({ order, channel, dir, prompt }, child): Promise<Answer | undefined> {
+  async follow({ order, channel, dir, prompt }, child): Promise<Answer | undefined> {
     child.stdin.end(prompt);
     child.stdout.on("data", (chunk: Buffer) => channel.log(chunk));
     const code = await child.exited;

@@ -67,7 +67,10 @@ export class CodexMeter {
     }
   }
 
-  /** How the count fell short, in a session that has run `commands` and, with `completed`, ended well. */
+  /**
+   * Whether some or all of the session's usage went uncounted. It has run `commands` commands and, with `completed`,
+   * ended well.
+   */
   shortfall(commands: number, completed: boolean): Metering | undefined {
     // The first request's tokens may be written only once its command has ended.
     const due = completed || commands > (this.file ? 1 : 0);

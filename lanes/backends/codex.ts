@@ -159,7 +159,7 @@ export const codex: Backend = {
     };
   },
 
-  async converse({ order: { agent }, channel, prompt, price, remarks }, child): Promise<Answer | undefined> {
+  async follow({ order: { agent }, channel, prompt, price, remarks }, child): Promise<Answer | undefined> {
     const meter = new CodexMeter((tokens) => price(agent.model, tokens));
     const account = (): void => {
       meter.catchUp();

@@ -1,4 +1,4 @@
-import type { Hitch } from "../../run/events.ts";
+import type { ProviderProblem } from "../../run/events.ts";
 import { HOUR, isDuration, milliseconds } from "../../text/units.ts";
 import { oneLine } from "../../text/words.ts";
 import type { Answer } from "./backend.ts";
@@ -10,7 +10,8 @@ const LOGIN_EXPIRED =
   /(session|token|login) (has |is )?(expired|been revoked)|could not be refreshed|(sign|log) in again/i;
 const LOGIN_REFUSED =
   /not logged in|(invalid|incorrect) (x-)?api.key|api key (is )?(not valid|invalid|missing)|\/login\b|unauthori[sz]ed|authentication (required|failed)/i;
-// Gemini asks to check the billing details for a limit that passes in a minute, so those words alone do not count.
+// Gemini also says to check the billing details when a limit will pass in a minute. So those words do not count as out
+// of credits.
 const SPENT =
   /out of credits|spend(ing)? (cap|limit)|credit balance is too low|insufficient[ _](quota|credits?|balance|funds)|payment required|billing hard limit|^quota exceeded\. check your plan|exceeded your current quota(?![\s\S]*retry)/i;
 const LIMIT =
@@ -54,7 +55,7 @@ export function answerForError(
   now: number = Date.now(),
 ): Answer {
   const code = status ?? Number(STATUS.exec(error)?.[1]);
-  const wait = (hitch: Hitch): Answer => ({ outcome: "rate_limited", error, hitch: { ...hitch, worked } });
+  const wait = (hitch: ProviderProblem): Answer => ({ outcome: "rate_limited", error, hitch: { ...hitch, worked } });
   if (LOGIN_CLASH.test(error)) return wait({ cause: "login_clash" });
   if (LOGIN_EXPIRED.test(error)) return { outcome: "login_failed", error, hitch: { cause: "login_expired" } };
   if (code === 401 || LOGIN_REFUSED.test(error)) return { outcome: "login_failed", error };

@@ -3,8 +3,7 @@ import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import JSON5 from "json5";
 import * as z from "zod";
-import { userEnv } from "../../machine/environment.ts";
-import { runShell } from "../../platform/process.ts";
+import { ask } from "../../machine/ask.ts";
 import { Refusal } from "../../text/errors.ts";
 
 // What a user has added to an agent's CLI. Turns keep it. A review or an audit must start none of it.
@@ -30,17 +29,16 @@ export function extrasIn(files: string[]): Extras {
 
 /** What a CLI's own command prints of its settings. */
 export async function askCli<T>(command: string, cwd: string, schema: z.ZodType<T>): Promise<T> {
-  const chunks: Buffer[] = [];
-  const { code } = await runShell(command, {
-    ...{ cwd, env: userEnv(), wrapper: [], signal: new AbortController().signal, timeoutMs: 120_000 },
-    onOutput: (chunk, stream) => void (stream === "stdout" && chunks.push(chunk)),
-  });
-  if (code !== 0)
+  const printed = await ask(["sh", "-c", command], AbortSignal.timeout(120_000), { cwd }).catch(() => {
     throw new Refusal(`${command} failed, so pfc cannot tell which MCP servers would start. Run it to see why.`);
-  return schema.parse(JSON.parse(Buffer.concat(chunks).toString()));
+  });
+  return schema.parse(JSON.parse(printed));
 }
 
-/** For a CLI with no switch: a view of its home that lacks some entries, and has others rewritten. */
+/**
+ * For a CLI that has no switch to turn its extras off: a copy of its home without some entries, and with others
+ * rewritten.
+ */
 export async function strippedHome(
   home: string,
   view: string,

@@ -5,12 +5,18 @@ import { join, resolve } from "node:path";
 import { removeTree } from "../../platform/files.ts";
 import type { Mounts } from "../../platform/sandbox.ts";
 
-/** A folder in which an agent's CLI keeps its login. The sandbox lets it write there, but not what would run later. */
+/**
+ * A folder in which an agent's CLI keeps its login. The agent may write there, except to files that could run code
+ * later.
+ */
 export interface Home {
   dir: string;
-  /** Read-only. One that is missing is made first, with no content. A folder's name ends in a slash. */
+  /** Entries that are read-only. A missing one is first created empty. A folder's name ends in a slash. */
   fixed?: string[];
-  /** Read-only too, but even an empty one would have an effect. So one that a session makes is removed after it. */
+  /**
+   * Read-only entries that must not be created, since even an empty one has an effect. If a session makes one, it is
+   * removed afterwards.
+   */
   swept?: string[];
   /** Folders that hold what other sessions saw. Each session gets an empty one. */
   apart?: string[];
@@ -24,7 +30,7 @@ function emptyContent(name: string): string {
   return /mcp.*\.json$/.test(name) ? '{ "mcpServers": {} }\n' : name.endsWith(".json") ? "{}\n" : "";
 }
 
-/** Makes homes fit to be mounted. Only what exists can be made read-only. */
+/** Prepares homes for the sandbox, which can make a path read-only only if it exists. */
 export async function openHomes(homes: Home[]): Promise<OpenHomes> {
   const paths = (kind: "fixed" | "swept" | "apart"): string[] =>
     homes.flatMap((home) => (home[kind] ?? []).map((name) => join(home.dir, name)));

@@ -11,11 +11,14 @@ export interface Login {
   status: string;
   login: string;
   key: string;
-  /** Whether it has a set-up that `status` cannot judge, so that only the first session can tell. */
+  /**
+   * Whether the user's setup is one that `status` cannot judge, so that only the first session shows whether the login
+   * works.
+   */
   unknowable?: boolean;
 }
 
-/** Runs a short command of a CLI as the user, only for how it ends. */
+/** Runs a short command of a CLI as the user, to see whether it succeeds. */
 export function tryCommand(command: string, cwd: string): ReturnType<typeof runShell> {
   const { signal } = new AbortController();
   return runShell(command, { cwd, env: userEnv(), wrapper: [], signal, timeoutMs: 30_000, onOutput: () => {} });
@@ -39,7 +42,7 @@ export async function requireCli(agent: Agent, settings: Settings, dir: string, 
     );
 }
 
-/** What mends a login that was refused. */
+/** Tells the user how to mend a login that was refused. */
 export function loginAdvice(agent: Agent, { providers }: Settings, command: string | undefined): string {
   const key = providers[agent.provider ?? ""]?.api_key_env;
   if (key) return `Put a valid key in ${key}, and resume the run with it.`;

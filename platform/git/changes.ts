@@ -30,7 +30,8 @@ export function repeatsLines({ before, after, now, main }: Versions): boolean {
   const growth = (line: string, from: typeof was, to: typeof was): number =>
     (to.get(line) ?? 0) - (from.get(line) ?? 0);
   const changed = [...new Set([...was.keys(), ...became.keys()])].filter((line) => growth(line, was, became) !== 0);
-  // Counting from main too allows for other edits that have since changed how often a common line occurs.
+  // A common line, such as a brace, may have been added or removed by other edits since. So its count is also compared
+  // with main's.
   const repeated = (line: string): boolean =>
     [was, inMain].some((start) => growth(line, start, is) / growth(line, was, became) >= 1);
   return changed.length > 0 && changed.every(repeated);

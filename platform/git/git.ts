@@ -117,7 +117,8 @@ export class Git {
     // Git gets a process group of its own, so that the Ctrl-C of a graceful stop does not reach it.
     const child = spawn(program, rest, { cwd: this.dir, env: this.env, detached: true });
     child.stdin.on("error", () => {});
-    // A sandbox that is killed as it starts leaves its first process waiting for ever, with the pipes open.
+    // If bubblewrap is killed as it starts, its first process waits for ever and keeps the pipes open. So the whole
+    // group is killed.
     child.on("exit", (_code, signal) => {
       if (signal && program !== "git" && child.pid !== undefined) killNow(-child.pid);
     });
@@ -180,7 +181,7 @@ export class Git {
     return (await this.run(args, input)).split(args.includes("-z") ? "\0" : "\n").filter(Boolean);
   }
 
-  /** The output of a question that Git answers with a failure when there is nothing to say. */
+  /** The output of a query, or undefined if Git exits non-zero, as it does when there is no answer. */
   async ask(args: string[]): Promise<string | undefined> {
     const result = await this.attempt(args);
     if (wasKilled(result.code)) throw new GitError(args, result);

@@ -21,7 +21,10 @@ export async function clearGitLocks(gitDir: string, olderThanMs?: number): Promi
   }
 }
 
-/** Does a write that is safe to repeat, although Git is killed during it or was killed holding its lock. */
+/**
+ * Does a write that is safe to repeat. It is tried again if Git is killed during it, or if a killed Git has left its
+ * lock behind.
+ */
 export async function retryGitWrite<T>(gitDir: string, write: () => Promise<T>): Promise<T> {
   const started = performance.now();
   for (let tries = 1; ; tries++) {

@@ -25,7 +25,7 @@ function verdictText(state: State, policy: Policy, found: Forecast): { improves:
     const open = verdict.outcome === "undecided";
     const words = open ? "Undecided" : verdict.improves ? "Better" : "Not better";
     const whom = judged === "base" ? "the older main that it is built on" : "main";
-    // Work that conflicts with main lands only in its place, so it must beat that too.
+    // Work that conflicts with main can land only by replacing main, so it must beat today's main too.
     const overtaken = conflicts.length > 0 && !beats(policy, score, state.main.score ?? base);
     return {
       improves: overtaken ? false : open ? null : verdict.improves,
@@ -72,7 +72,7 @@ export function adviceOn(
     };
   const scored = verdictText(state, policy, found);
   const breach = state.flow.gated && guardBreach(policy.guards, guardFacts(state, measurement, state.main.tree));
-  // Against a main that it lacks, or near a noisy limit, only the merge's own measurement can tell.
+  // If main has moved since the lane began, or a noisy guard is near its limit, only measuring the merge can tell.
   const doubtful =
     found.judged === "base" || state.noise !== "none" || guardsNeedComparing(state, measurement, state.main.tree);
   const improves = breach && !doubtful ? false : scored.improves;

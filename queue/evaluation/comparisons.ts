@@ -18,10 +18,12 @@ const CONFIRMING_PAIRS = 60;
 const ADOPTION_PAIRS = 8;
 const GUARD_RUNS = 5;
 
-/** An idle slot works for this part of `decide_time` at once, since an evaluation that is cancelled keeps nothing. */
+/**
+ * An idle slot measures for only this share of `decide_time` at once, since it loses its runs if other work cancels it.
+ */
 export const IDLE_SHARE = 1 / 4;
 
-/** Whether idle slots will go on with a comparison that is given up. Where a timing pauses the lanes, no slot is idle. */
+/** Whether idle slots will continue a comparison that is left undecided. They do not if timings pause the lanes. */
 export function hasIdleTime({ stopping, isolation, sessions }: State): boolean {
   return !stopping && !(isolation === "paused" && sessions.size > 0);
 }
@@ -49,7 +51,7 @@ export function comparisonSampling(
   } as const satisfies Partial<Sampling>;
   if (feeds(evaluation, "adoption")) return { ...usual, least: 2, most: ADOPTION_PAIRS, fixed: true };
   if (feeds(evaluation, "headline")) {
-    // No result ends it early, so its estimate is free of the luck that made each merge win.
+    // The number of pairs is fixed beforehand, so the estimate is free of the luck that helped each merge to win.
     const most = repeats === "auto" ? (state.noise === "none" ? 2 : CONFIRMING_PAIRS) : Math.max(2, repeats);
     return { ...usual, least: Math.min(3, most), most, fixed: true };
   }

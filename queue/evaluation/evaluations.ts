@@ -11,11 +11,14 @@ import { isAlike, pendingLike } from "./rules.ts";
 /** The machine kept failing, so nothing is known of the tree. */
 export class Unmeasured extends Refusal {}
 
-/** An evaluation is dear if a run of main takes this long, or if it has run this long itself. */
-const DEAR_MS = { main: 2000, own: 10_000 };
+/** An evaluation is too costly to cancel if a run of main takes this long, or if it has run this long itself. */
+const COSTLY_MS = { main: 2000, own: 10_000 };
 const MOST_UNCLAIMED = 100;
 
-/** Asks for evaluations on behalf of callers who wait for them. One that nobody waits for any more is cancelled, unless it is dear. */
+/**
+ * Asks for evaluations on behalf of callers who wait for them. One that nobody waits for any more is cancelled, unless
+ * it is costly.
+ */
 export class Evaluations {
   private readonly callers = new Map<number, number>();
   /** Results that came after their caller had gone, for whoever asks again. */
@@ -58,13 +61,13 @@ export class Evaluations {
     const evaluation = this.run.state.evaluations.get(id);
     if (!evaluation || !isAwaited(evaluation)) return;
     const wanted = feeds(evaluation, "gate") && evaluation.place === FIRST_PLACE;
-    if (!wanted && this.isDear(evaluation)) void this.runOn(evaluation).catch(() => {});
+    if (!wanted && this.isCostly(evaluation)) void this.runOn(evaluation).catch(() => {});
     else this.run.record({ type: wanted ? "evaluation_handed_over" : "evaluation_cancelled", evaluation: id });
   }
 
-  private isDear({ running, since, lane }: Evaluation): boolean {
+  private isCostly({ running, since, lane }: Evaluation): boolean {
     const usual = this.run.state.usualRun?.ms ?? 0;
-    return running && lane !== undefined && (usual >= DEAR_MS.main || this.run.now() - since >= DEAR_MS.own);
+    return running && lane !== undefined && (usual >= COSTLY_MS.main || this.run.now() - since >= COSTLY_MS.own);
   }
 
   private async runOn(request: Evaluation): Promise<void> {
@@ -74,7 +77,9 @@ export class Evaluations {
       this.unclaimed = [...this.unclaimed.slice(-MOST_UNCLAIMED), { request, measurement }];
   }
 
-  /** Undefined if it was the merge train's, and that has cancelled it. */
+  /**
+   * Waits for an evaluation's result. Undefined if the merge train had asked for that evaluation, and has cancelled it.
+   */
   private async outcome(id: number, signal: AbortSignal): Promise<Measurement | undefined> {
     const event = await this.run.next((one) => {
       const ends =

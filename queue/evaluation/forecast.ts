@@ -16,7 +16,7 @@ import { canJudge, exactVerdict, needsSecondRun } from "./rules.ts";
 /** A lane's commit, with its subject and its first parent. */
 export type Work = Revision & { title: string; parent?: string };
 
-/** The commits that are known to be built on each main. Knowing that of a parent spares a call to Git. */
+/** For each main, the commits known to be built on it. If a commit's parent is among them, Git need not be asked. */
 const builtOn = new WeakMap<Base, Set<string>>();
 
 async function forkOf(
@@ -54,7 +54,8 @@ export async function subjectOf(run: Runtime, work: Revision, main: Base): Promi
   if (fork === main.commit)
     return { ...own, ...onMain, judged: "main", obstacle: await obstacleTo(run, main, work, work.tree) };
   const { merged, conflicts } = await mergeOnto(run, main, work);
-  // Work from before the owner's change can land only as its merge, and its own tree may have an older evaluator.
+  // Work from before the owner's last change is measured merged with main. It can land only that way, and may have an
+  // older evaluator.
   const base = fork && (await hasOwnersChanges(run, work.commit)) ? await scoreOfCommit(run, fork) : null;
   if (base !== null)
     return { ...own, judged: "base", base, conflicts, obstacle: await obstacleTo(run, main, work, work.tree) };
@@ -65,7 +66,7 @@ export async function subjectOf(run: Runtime, work: Revision, main: Base): Promi
 
 type Measurers = { run: Runtime; evaluations: Evaluations; signer: Signer };
 
-/** How far back a commit's own last step is looked for. */
+/** How many ancestors of a commit are searched for the last one that was measured. */
 const STEPS_BACK = 200;
 
 /** Measures a lane's commit, and answers for the main that there is once the measurement is done. */

@@ -42,8 +42,8 @@ export class EvaluationHandler {
     const log = await readFile(folder.log(evaluationJobId(id))).catch(() => "");
     const earlier = continues ? await this.signer.read(tree, continues) : undefined;
     this.run.recordAll([...watchEvents(state, evaluation, measured, worker), ...discoveryEvents(evaluation, measured)]);
-    const circumstances = { worker, earlier, log_sha256: sha256(log), at: new Date().toISOString() };
-    const result = resultOf(state, this.evaluations.policy, evaluation, measured, circumstances);
+    const facts = { worker, earlier, log_sha256: sha256(log), at: new Date().toISOString() };
+    const result = resultOf(state, this.evaluations.policy, evaluation, measured, facts);
     if ("event" in result) this.run.record(result.event);
     else await this.signer.issue(tree, result.predicate, result.unsigned);
   }

@@ -17,7 +17,8 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
   const { settings, workspace, holdoutSeed } = state;
   const holdout = feeds(evaluation, "holdout");
   const exact = feeds(evaluation, "gate") ? exactGuards(policy.guards, [state.scatter]) : [];
-  // A car with no `against` may stand on another car, whose metrics are not main's.
+  // Without `against`, main's stored metrics are the reference. That is right only if the tree is built on main, and
+  // not on another car.
   const onMain = evaluation.screened === state.main.commit;
   const guards = {
     exact: exact.filter((guard) => against || onMain || parseGuard(guard)?.reference !== "main"),
@@ -55,7 +56,7 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     // A new evaluator may print its score in a new way.
     format: command || holdout || owner?.rescores ? undefined : state.format,
     sampling: samplingFor(state, policy, evaluation),
-    // A tree can be noisy where main is not.
+    // Lanes are kept away from any comparison, even if main has no noise, since the candidate may have some.
     timing: command || isRandom(state) ? undefined : timingOf(state, against !== undefined),
     checked: continues !== undefined || feeds(evaluation, "headline") || (run && (run.as === "main" || run.number > 0)),
     rebuild: state.calibration?.builds_vary && !holdout && (against !== undefined || run !== undefined),

@@ -25,11 +25,11 @@ import { exactVerdict } from "./rules.ts";
 // What a worker's result becomes: a receipt to sign, or an event.
 
 const TRIES = 4;
-/** In place of a digest, for a file that the command itself writes. */
+/** Stored in place of a digest for a file that the command itself writes, which is then no longer watched. */
 const OUTPUT = "output";
 
 /** What the server knows of a result beside the worker's own word. */
-export interface Circumstances {
+export interface ServerFacts {
   worker: string;
   log_sha256: string;
   at: string;
@@ -113,7 +113,7 @@ function missingGuarded({ guards, tiebreak }: Policy, metrics: Metrics = {}, nam
     : undefined;
 }
 
-/** A win is none yet while a guard is in doubt. More pairs can settle that, as they can the score. */
+/** A win stays undecided while a guard is in doubt, so that more pairs are taken to settle the guard. */
 function heldBack(verdict: Comparison, tests: GuardTest[] = []): Comparison {
   const open = verdict.improves && tests.find(({ outcome }) => outcome === "in_doubt");
   if (!open) return verdict;
@@ -160,7 +160,7 @@ function predicateOf(
   policy: Policy,
   evaluation: Evaluation,
   measured: Measured,
-  { earlier, ...facts }: Circumstances,
+  { earlier, ...facts }: ServerFacts,
   sealed: boolean,
 ): Predicate {
   const { id, commit, lane, command, continues, owner } = evaluation;
@@ -208,15 +208,16 @@ export function resultOf(
   policy: Policy,
   evaluation: Evaluation,
   measured: Measured,
-  circumstances: Circumstances,
+  facts: ServerFacts,
 ): EvaluationResult {
   const { id, against } = evaluation;
   if (feeds(evaluation, "holdout")) return { event: holdoutEvent(evaluation, measured) };
   const [sealed, first] = [sealsEvaluator(policy) && evaluation.command === undefined, feeds(evaluation, "baseline")];
-  // When the baseline fails the run ends, and only the owner is there to read why.
+  // A failure beside hidden data is not shown to lanes. The baseline's is shown in full, since the run ends and only
+  // the owner reads it.
   const failure = sealed && !first ? sealedFailure(id, measured.failure) : measured.failure;
   if (feeds(evaluation, "health")) return { event: { type: "main_probed", evaluation: id, failure: failure?.detail } };
-  // The other side has passed before, so its failure says nothing about the candidate.
+  // Main's side of the comparison has passed before, so its failure says nothing about the candidate.
   if (failure && (failure.side === "main" || evaluation.run?.as === "main"))
     return {
       event: retryEvent(
@@ -243,7 +244,7 @@ export function resultOf(
     main_metrics: metricsIn(measured.executions, "main"),
   };
   return {
-    predicate: predicateOf(state, policy, evaluation, measured, circumstances, sealed),
+    predicate: predicateOf(state, policy, evaluation, measured, facts, sealed),
     unsigned: { detail: failure?.detail, kind: failure && FailureKind.parse(failure), for_owner },
   };
 }

@@ -42,7 +42,8 @@ export function samplingFor(state: State, { repeats }: Policy, evaluation: Evalu
   if (feeds(evaluation, "holdout"))
     return against ? { kind: "compare", main: against.commit, times: noisy ? HOLDOUT_RUNS : 1 } : repeat(1);
   const adopting = feeds(evaluation, "adoption");
-  // Under noise, only runs beside main tell what the owner's step changed. But the step may be there to mend main.
+  // Under noise, an adoption is compared with main to learn what it changed. That is skipped if main is broken, or if
+  // the evaluator changes.
   if (against && (!adopting || (noisy && !owner?.rescores && !state.health.main)))
     return comparisonSampling(state, repeats, evaluation, against);
   if (continues || evaluation.run || feeds(evaluation, "health")) return repeat(1);
@@ -50,7 +51,8 @@ export function samplingFor(state: State, { repeats }: Policy, evaluation: Evalu
   if (adopting && repeats === "auto") return repeat(owner?.rescores ? RESCORING_RUNS : ADOPTION_RUNS);
   const lanesOwn = isAwaited(evaluation) && !adopting;
   if (repeats !== "auto") return repeat(lanesOwn ? 1 : repeats);
-  // In a train, each car's first score is wanted at once: it says whether those behind it are worth a second.
+  // With several cars, a winner's second run is not made at once. Each first score is wanted quickly, to see which cars
+  // deserve a second.
   const alone = feeds(evaluation, "gate") && (lanesOwn || state.slots === 1 || state.ready.size === 1);
   return alone && state.flow.gated && state.noise === "none" && state.main.score !== null
     ? { kind: "confirm", main: state.main.score }
@@ -62,7 +64,7 @@ export function needsSecondRun(policy: Policy, samples: number[], rival: number)
   return policy.repeats === "auto" && samples.length < 2 && beats(policy, mean(samples), rival);
 }
 
-/** The verdict against the current main that `samples` carry alone, if they are free of noise. */
+/** The verdict against today's main that a tree's own samples give. There is one only if the score has no noise. */
 export function exactVerdict(
   state: State,
   measured: Pick<Measurement, "samples" | "metrics" | "scatter" | "incremental">,
@@ -85,7 +87,7 @@ export function exactVerdict(
 /** Whether the baseline has been measured, and its noise learnt as far as it will be. */
 export function canJudge(state: State): boolean {
   const { baseline, noise, stopping } = state;
-  // Nothing asks for a calibration once the run is stopping.
+  // No calibration is started once the run is stopping, so then only one that is under way is waited for.
   const learning = noise === "unknown" && (!stopping || isPending(state, "noise"));
   return baseline.measurement !== undefined && !learning;
 }
@@ -105,6 +107,6 @@ export function isAlike(one: EvaluationRequest, other: EvaluationRequest): boole
 
 /** The evaluation, waiting or running, that would answer `request` too. */
 export function pendingLike(state: State, request: EvaluationRequest): Evaluation | undefined {
-  // Each adoption carries the owner's own words.
+  // Two adoptions are never merged into one, since each receipt records what the owner said.
   return feeds(request, "adoption") ? undefined : [...state.evaluations.values()].find((one) => isAlike(one, request));
 }

@@ -121,7 +121,10 @@ export class JobConnection implements Channel {
     }
   }
 
-  /** Tries a call for as long as the lease could still be good. After that the job stops, so it cannot spend unseen. */
+  /**
+   * Retries a call for as long as the lease could still be valid. After that the job stops, so that it cannot spend
+   * money unseen.
+   */
   private async persist<T>(call: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
     const deadline = new AbortController();
     const abort = (): void => deadline.abort();
@@ -132,7 +135,7 @@ export class JobConnection implements Channel {
         try {
           return await call(deadline.signal);
         } catch (error) {
-          // A request that a pause has cut in two gets 408.
+          // A 408 is retried too. The server sends it when this process was paused in the middle of a request.
           if (error instanceof ApiError && error.status < 500 && error.status !== 408) break;
           await delay(RETRY_MS, undefined, { signal: deadline.signal }).catch(() => {});
         }

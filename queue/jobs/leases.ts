@@ -34,7 +34,7 @@ export class Lease {
     this.renew();
   }
 
-  /** The event up to which its agent has had the news of main. */
+  /** The last event of which its agent has been told the news. */
   heard = 0;
   private readonly answers = new Map<string, Promise<Evaluated>>();
   private readonly over = new AbortController();
@@ -73,8 +73,10 @@ export class Lease {
     return { cancel: this.signal.aborted, messages: this.messages.slice(heard) };
   }
 
-  /** Marks a call by the agent. While one is open, as for `pfc evaluate`, the agent is not idle. */
-  attend(): () => void {
+  /**
+   * Marks the start of a call by the agent, and returns how to mark its end. An agent that waits for pfc is not idle.
+   */
+  beginCall(): () => void {
     this.waits++;
     return () => {
       this.waits--;
@@ -82,7 +84,10 @@ export class Lease {
     };
   }
 
-  /** Does `work` for an agent that may leave and ask again. It goes on until the answer is heard, or the turn ends. */
+  /**
+   * Does `work` for an agent whose command may exit and be run again. The work goes on until the agent gets the answer,
+   * or the turn ends.
+   */
   async remember(
     question: string,
     left: AbortSignal,

@@ -19,7 +19,7 @@ export type Scheduler = (state: State, now: number) => Decision;
 export class Loop {
   /** By job id. */
   readonly leases = new Map<string, Lease>();
-  /** Settles when the run should end and every job has let go. */
+  /** Settles when the run should end and every job has finished. */
   readonly over: Promise<void>;
   private readonly offered = new Map<string, { job: Job; ticket: string }>();
   private end: () => void = () => {};

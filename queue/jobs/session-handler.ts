@@ -96,7 +96,8 @@ export class SessionHandler {
     if (purpose === "review" && state.review)
       return { kind: "packet", files: await reviewPacket(this.run, state.review) };
     const { saved, unsaved = false, startFrom, turns = 0 } = state.lanes.get(lane ?? "") ?? {};
-    // The clone's own branch would be lost with its worker.
+    // Before a lane is reset, its old work is kept on the server too. A branch in its clone alone would be lost with
+    // the worker.
     if (startFrom && saved)
       await retryGitWrite(git.dir, () => git.run(["update-ref", `${EARLIER_REFS}${lane}-turn-${turns}`, saved.commit]));
     if (worksInWorkspace(state, lane)) return { kind: "workspace", saved };

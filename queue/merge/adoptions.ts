@@ -58,7 +58,10 @@ export class Adoptions {
     return move;
   }
 
-  /** A push that was under way can still move main after `asked`. The owner has not seen that, so it is kept. */
+  /**
+   * A lane's push may land after the owner asked, when main was `asked`. The owner never saw that change, so the step
+   * keeps it.
+   */
   private async withLaterSteps(step: OwnerStep, asked: Revision, main: Revision): Promise<OwnerStep> {
     if (!step.replaces || asked.commit === main.commit) return step;
     const { tree, conflicts } = await withChange(this.run.git, step.tree, { from: asked.commit, to: main.commit });

@@ -2,9 +2,10 @@ import { type Check, type CheckName, checksRequired, letsThrough, maySkip } from
 import type { Policy } from "../../receipts/policy.ts";
 import type { Finding, Findings } from "../../run/checks.ts";
 import { findingsUpTo, listChecks, passed } from "../../run/checks.ts";
-import type { Car, EvaluationRequest, RefusalCause } from "../../run/events.ts";
+import type { Car, EvaluationRequest } from "../../run/events.ts";
 import { guardFacts, holdoutStep } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import type { RefusalCause } from "../../run/refusal-cause.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { gain, gainNeeded } from "../../score/gain.ts";
 import { landingBreach } from "../../score/guards.ts";
@@ -41,7 +42,8 @@ const HOLDOUT_FAULTS = {
 function holdoutAnswer({ state, policy, queued, measurement: { commit, tree }, base }: Subject): Answer {
   const { holdouts, versions, noise, links } = state;
   const ofBase = holdouts.get(base.tree);
-  // Scores from different times compare only while the holdout is exact, and the same as it was.
+  // Main's stored holdout score can be used only if the holdout is exact and unchanged. Otherwise main is run again
+  // beside the tree.
   const beside =
     noise === "noisy" ||
     links.holdoutChanged ||
@@ -124,7 +126,7 @@ function checkLanding(subject: Subject, landing: Landing): Checked {
 
 export type Checked = Choice & { checks: Check[] };
 
-/** `choice` with its list of checks. A landing stays one only if every check lets it through. */
+/** `choice` with its list of checks. It remains a landing only if every check lets it through. */
 export function checked(state: State, policy: Policy, queued: Queued, choice: Choice, car: Car, base: Base): Checked {
   if (choice.is === "land")
     return checkLanding({ state, policy, queued, measurement: choice.judged.measurement, base }, choice);

@@ -1,41 +1,42 @@
 import type { Policy } from "../../receipts/policy.ts";
-import type { Candidate, Car, RefusalCause } from "../../run/events.ts";
+import type { Candidate, Car } from "../../run/events.ts";
 import { undecidedText } from "../../run/fold/ideas.ts";
 import { scoreKnown } from "../../run/lookups.ts";
 import { noiseOf } from "../../run/noise.ts";
+import type { RefusalCause } from "../../run/refusal-cause.ts";
 import type { Attempts, Measurement, MergeReview, Queued, State } from "../../run/state.ts";
 import { gain } from "../../score/gain.ts";
+import type { Assessment, Wanted } from "./assessment.ts";
+import { assess, winner } from "./assessment.ts";
 import type { Base, Judged } from "./judged.ts";
-import type { Prospect, Wanted } from "./prospect.ts";
-import { prospectOf, winner } from "./prospect.ts";
 
 // What becomes of one pull request: its merge lands, its own tree does, or neither.
 
 export type Choice =
-  /** `likely` says whether the cars behind it should count on its merge. */
+  /** `likely` says whether the merge will probably win, so that further cars should be stacked on it. */
   | (Omit<Wanted, "is"> & { is: "measure"; review?: ReviewRequest; likely: boolean })
   | { is: "land"; displaces: boolean; judged: Judged }
   | { is: "refuse"; cause: RefusalCause; reason: string; measurement?: Measurement };
 
 export type ReviewRequest = Omit<MergeReview, keyof Attempts | "unanswered">;
 
-type Known = Exclude<Prospect, Wanted>;
+type Known = Exclude<Assessment, Wanted>;
 
-function explain(prospect: Known): string {
-  if (prospect.is === "barred") return prospect.obstacle.text;
-  if (prospect.is === "unmeasured") return `has no score, because ${prospect.reason}`;
-  if (prospect.is === "judged" && prospect.verdict.outcome === "undecided")
-    return undecidedText(prospect.verdict.reason);
-  return prospect.is === "failed"
-    ? `has no score: ${prospect.measurement.failure?.detail}`
-    : `is no improvement: ${prospect.verdict.reason}`;
+function explain(assessment: Known): string {
+  if (assessment.is === "barred") return assessment.obstacle.text;
+  if (assessment.is === "unmeasured") return `has no score, because ${assessment.reason}`;
+  if (assessment.is === "judged" && assessment.verdict.outcome === "undecided")
+    return undecidedText(assessment.verdict.reason);
+  return assessment.is === "failed"
+    ? `has no score: ${assessment.measurement.failure?.detail}`
+    : `is no improvement: ${assessment.verdict.reason}`;
 }
 
-function causeOf(prospect: Known): RefusalCause {
-  if (prospect.is === "failed" && prospect.measurement.failure?.gave_up) return "gave_up";
-  if (prospect.is !== "judged") return prospect.is === "barred" ? prospect.obstacle.cause : prospect.is;
-  if (prospect.verdict.outcome) return prospect.verdict.outcome === "undecided" ? "undecided" : "worse";
-  const [low = 0, high = 0] = prospect.verdict.interval ?? [];
+function causeOf(assessment: Known): RefusalCause {
+  if (assessment.is === "failed" && assessment.measurement.failure?.gave_up) return "gave_up";
+  if (assessment.is !== "judged") return assessment.is === "barred" ? assessment.obstacle.cause : assessment.is;
+  if (assessment.verdict.outcome) return assessment.verdict.outcome === "undecided" ? "undecided" : "worse";
+  const [low = 0, high = 0] = assessment.verdict.interval ?? [];
   return low < 0 && high > 0 ? "undecided" : "worse";
 }
 
@@ -71,7 +72,7 @@ function looksBetterAlone(state: State, policy: Policy, own: Candidate, { measur
  * the base, and its merge conflicts, has failed or loses to it.
  */
 export function chooseFor(state: State, policy: Policy, queued: Queued, car: Car, base: Base): Choice {
-  const merged = prospectOf(state, policy, queued, car.merged, base);
+  const merged = assess(state, policy, queued, car.merged, base);
   if (merged.is === "wanted") return { ...merged, is: "measure", likely: true };
   const won = winner(merged);
   const landing: Choice | undefined = won && { is: "land", displaces: false, judged: won };
@@ -89,12 +90,13 @@ export function chooseFor(state: State, policy: Policy, queued: Queued, car: Car
 
   // Under noise a merge can miss by bad luck, so that alone does not show the pull request to be better without it.
   if (merged.is === "judged" && !car.own.obstacle && (landing || merged.verdict.method !== "exact")) {
-    const duel = prospectOf(state, policy, queued, car.own, { ...car.merged, score: merged.measurement.score });
-    if (duel.is === "wanted")
-      return { ...duel, is: "measure", likely: landing !== undefined, ahead: landing !== undefined };
-    if (!winner(duel)) return landing ?? refuse(merged, duel, "was not shown to be better than that merge");
+    const versusMerge = assess(state, policy, queued, car.own, { ...car.merged, score: merged.measurement.score });
+    if (versusMerge.is === "wanted")
+      return { ...versusMerge, is: "measure", likely: landing !== undefined, ahead: landing !== undefined };
+    if (!winner(versusMerge))
+      return landing ?? refuse(merged, versusMerge, "was not shown to be better than that merge");
   }
-  const own = prospectOf(state, policy, queued, car.own, base);
+  const own = assess(state, policy, queued, car.own, base);
   if (own.is === "wanted") return { ...own, is: "measure", likely: false };
   const alone = winner(own);
   return alone ? { is: "land", displaces: true, judged: alone } : (landing ?? refuse(merged, own));

@@ -26,7 +26,8 @@ export async function stepsLost({ git, state }: Runtime, main: Revision, head: s
       (!seen && (await hasChange(git, { from, to }, main.tree)));
     lacking.push({ move, files: await filesOf(git, move), seen, lost });
   }
-  // Where steps rewrote each other's lines, only the first can be seen undone and the last seen missing. The rest go with them.
+  // When steps rewrote each other's lines, Git shows only the first as undone and the last as missing. The steps
+  // between are lost with them.
   const goesWith = (one: (typeof lacking)[number], other: (typeof lacking)[number]): boolean =>
     (!one.seen || other.move.seq <= one.move.seq) &&
     other.files.some((path) => differing.has(path) && one.files.includes(path));
@@ -73,7 +74,7 @@ export async function stepsUndone({ git, state }: Runtime, changes: Change[]): P
     const next = now.get(path);
     if (!next || next.id === oldId) return next !== undefined;
     const reversal = { before: text(id), after: text(oldId), main: text(next.oldId) };
-    // A change that only added lines is also gone after any rewrite of them, which is no undoing.
+    // Lines that a change added also disappear when someone rewrites them, and that is not an undoing of the change.
     return (
       removesLines(text(oldId), text(id)) &&
       repeatsLines({ ...reversal, now: text(next.id) }) &&

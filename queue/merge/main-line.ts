@@ -24,7 +24,10 @@ function pullOf(state: State, { commit, parents }: Step): PullRequest | undefine
   );
 }
 
-/** Anyone can write a trailer, so one counts only if main's files differ from what that step left. */
+/**
+ * The steps that a step displaced. Anyone can write the trailer that names them, so it counts only if main's files
+ * agree with it.
+ */
 async function displacedBy(
   { git, state }: Runtime,
   { tree }: Step,
@@ -73,7 +76,7 @@ export function moveEvents(
     : [moved];
 }
 
-/** Those of the `displaced` steps whose every file the step's own change rewrote. */
+/** The `displaced` steps whose files this step rewrote completely, so that nothing of them is worth applying again. */
 async function overtakenBy({ git, state }: Runtime, { commit, parents }: Step, displaced: string[]): Promise<string[]> {
   const { from, to } = await changeOf(git, {
     commit,

@@ -13,7 +13,7 @@ import type { Base, Judged } from "./judged.ts";
 /** However long a run takes, a tree that looks like a win gets this many for each submission. */
 const LEAST_ALLOWED = 6;
 
-/** The runs of a pool up to the first that is still out. Taking whichever came first could favour quick runs. */
+/** A tree's runs, up to the first that has not finished. Taking whichever finished first could favour quick runs. */
 function complete(pool: PooledRun[] = []): PooledRun[] {
   const missing = pool.findIndex((run) => !run);
   return missing < 0 ? pool : pool.slice(0, missing);
@@ -21,7 +21,10 @@ function complete(pool: PooledRun[] = []): PooledRun[] {
 
 export type RunWanted = NonNullable<EvaluationRequest["run"]>;
 
-/** The verdict on `tree` so far and, while more runs could change it, those that it needs and those that a free slot may take. */
+/**
+ * The verdict on `tree` so far. If more runs could change it, also the runs that it needs, and optional ones for a free
+ * slot.
+ */
 export function pooledStanding(
   state: State,
   policy: Policy,

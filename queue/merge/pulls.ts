@@ -24,7 +24,10 @@ function described(
   return { title: oneLine(title ?? "") || pr.title, hypothesis: clip(hypothesis ?? pr.hypothesis, 4000) };
 }
 
-/** Pull requests. Every change starts by journalling what the refs say. */
+/**
+ * The run's pull requests. Each operation first journals what has happened to the refs, so that it acts on the latest
+ * state.
+ */
 export class Pulls {
   private readonly refs: Refs;
 

@@ -12,7 +12,10 @@ const LANE_BRANCH = /^refs\/heads\/(?!pfc\/).+\//;
 /** How many decided pull requests keep their branch. Every push and fetch lists all that there are. */
 const DECIDED_KEPT = { least: 50, most: 70 };
 
-/** Keeps the journal and the repository's refs level. Git is the truth for branches, and the journal for ready refs. */
+/**
+ * Keeps the journal and the repository's refs in step. For branches the journal follows Git, and for ready refs Git
+ * follows the journal.
+ */
 export class Refs {
   private readyRefs = new Map<string, string>();
 
@@ -60,7 +63,7 @@ export class Refs {
     );
     if (decided.length <= DECIDED_KEPT.most) return;
     const old = decided.sort((one, other) => one.id - other.id).slice(0, -DECIDED_KEPT.least);
-    // If a push has just moved one, Git deletes none, and a later call tries again.
+    // If a push has just moved one of these branches, Git deletes none of them, and a later call tries again.
     await git.attempt(
       ["update-ref", "--stdin"],
       old.map(({ branch, commit }) => `delete ${HEADS}${branch} ${commit}\n`).join(""),

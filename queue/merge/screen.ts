@@ -9,7 +9,8 @@ import { changeOf, filesOf, stepsTouching } from "../../run/steps.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { listSome, short } from "../../text/words.ts";
 
-// What may land, whatever it scores. No verdict is signed for a tree that fails here, so the gate refuses it too.
+// The rules that keep a tree from landing, whatever it scores. No verdict is signed for such a tree, so the gate
+// refuses it too.
 
 const MERGES_LOOKED_AT = 20;
 
@@ -53,8 +54,8 @@ async function droppedInMerge(
   const merges = await git.list(["rev-list", "--merges", "--parents", `-${MERGES_LOOKED_AT}`, work, `^${main.commit}`]);
   for (const [merge = "", first = "", second = ""] of merges.map((row) => row.split(" "))) {
     const real = await mergeTrees(git, first, second);
-    const [amiss, touched] = [await differing(real.tree, merge), await differing(main.tree, tree)];
-    const suspect = [...amiss].filter((path) => touched.has(path) && !real.conflicts.includes(path));
+    const [altered, touched] = [await differing(real.tree, merge), await differing(main.tree, tree)];
+    const suspect = [...altered].filter((path) => touched.has(path) && !real.conflicts.includes(path));
     for (const [older, newer] of suspect.length > 0
       ? ([
           [first, second],
@@ -118,7 +119,8 @@ export async function mergeOnto(
     ]);
     return { merged: { commit, tree, obstacle }, conflicts };
   }
-  // Mending the conflict would not help work that itself changes what it may not.
+  // If the work also breaks the path rules, that is the better reason to give, since mending the conflict would not
+  // help.
   const violation = fork && (await violationOf(run, fork, work.tree));
   const obstacle: Obstacle = violation
     ? { cause: "protected", text: violation }

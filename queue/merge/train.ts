@@ -44,7 +44,7 @@ function inOrder(state: State, policy: Policy): Queued[] {
   return [...state.ready.values()].sort((one, other) => Math.sign(worth(other) - worth(one)));
 }
 
-/** A pull request against the main that it was first tried on. */
+/** A pull request, and how it stands against the main that it was first tried on. */
 interface FirstTry {
   queued: Queued;
   tried?: { base: Base; car: Car; choice: Choice };
@@ -62,15 +62,18 @@ function hasShownGain(state: State, policy: Policy, { queued, tried }: FirstTry)
   return won || (!queued.timedOut && state.noise === "none" && laneGain(state, policy, queued) > 0);
 }
 
-/** Of those with a car on `base`, the one built first keeps its place, or every newcomer would restart the train. */
+/**
+ * Picks the next car on `base`. The one that was built there first keeps its place, or every newcomer would restart the
+ * train.
+ */
 function takeNext(waiting: Queued[], base: Base): Queued {
   const built = waiting.map(({ cars }) => cars.get(base.tree)?.seq ?? Number.POSITIVE_INFINITY);
   return waiting.splice(built.indexOf(Math.min(...built)), 1)[0] as Queued;
 }
 
-/** The cars behind the first are a bet, so they take only slots that nothing else wants. */
+/** Work on the cars behind the first may be wasted, so they take only slots that nothing else wants. */
 function freeSlots({ slots, evaluations }: State): number {
-  // A lane's evaluation that the train has hurried is the train's too.
+  // A lane's evaluation that the train has moved to the front counts as the train's.
   const others = [...evaluations.values()].filter(
     (one) => !isTrains(one) && !(feeds(one, "gate") && one.place === FIRST_PLACE),
   );
@@ -93,7 +96,7 @@ function place(plan: Plan, { pr }: Queued, waits_for: InLine["waits_for"], check
   plan.line.push({ pr: pr.id, waits_for, checks: checks && briefly(checks) });
 }
 
-/** With `decides`, a choice that is a landing or a refusal is carried out. */
+/** Adds what a pull request needs to the plan. It is landed or refused only with `decides`. */
 function take(state: State, plan: Plan, queued: Queued, choice: Checked, base: Base, decides: boolean): void {
   place(plan, queued, waitOf(state, choice, decides), choice.checks);
   if (choice.is === "measure") {
@@ -106,7 +109,8 @@ function take(state: State, plan: Plan, queued: Queued, choice: Checked, base: B
 
 function build(plan: Plan, queued: Queued, base: Base): void {
   const { pr } = queued;
-  // A pull request that is still to be built or refused is about to take a slot, or to change what the next one needs.
+  // A pull request that is about to be built or refused uses up a slot of the plan too, since that step changes what is
+  // needed next.
   if (plan.wanted.length + plan.tasks.length < plan.room)
     plan.tasks.push({ id: `build.${pr.id}.${base.tree}`, is: "build", pr, base });
   place(plan, queued, "slot");
@@ -174,7 +178,7 @@ export function planTrain(state: State): Train {
   return plan;
 }
 
-/** What the next car stands on. Nothing stands on a tree that displaces other work until that has landed. */
+/** The base for the next car. Nothing is stacked on a tree that displaces other work until that tree has landed. */
 function baseAfter(state: State, base: Base, { merged: { commit, tree } }: Car, choice: Choice): Base | undefined {
   if (choice.is === "land")
     return choice.displaces ? undefined : { commit, tree, score: choice.judged.measurement.score };

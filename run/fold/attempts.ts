@@ -3,13 +3,13 @@ import { milliseconds } from "../../text/units.ts";
 import { clip } from "../../text/words.ts";
 import { hasTwoProviders, nextActor, providerKey } from "../actors.ts";
 import type { EventOf } from "../events.ts";
-import { type Hitch, Metering } from "../events.ts";
+import { Metering, type ProviderProblem } from "../events.ts";
 import type { AgentRecord, Attempts, Session, State } from "../state.ts";
 import { backoff } from "./shared.ts";
 
 // What a session's end means for the next try.
 
-/** So many sessions that were cut short count as one that failed. */
+/** This many sessions that the provider cut short count as one failed session. */
 export const CUTS_PER_FAILURE = 3;
 const LONGEST_WAIT_MS = { limit: 15 * 60_000, other: 60_000 };
 
@@ -36,8 +36,11 @@ function sharingProvider(state: State, role: string): AgentRecord[] {
   return [...new Set(all.map((agent) => recordOf(state, showAgent(agent))))];
 }
 
-/** No wait mends a spent provider or a wrong model, and neither is the lane's failure. */
-function holdAgent(state: State, attempts: Attempts, session: Session, { cause }: Hitch, error = ""): void {
+/**
+ * Holds an agent whose provider is out of credits, or that used the wrong model. Waiting mends neither, and the lane is
+ * not at fault.
+ */
+function holdAgent(state: State, attempts: Attempts, session: Session, { cause }: ProviderProblem, error = ""): void {
   const held =
     cause === "spent" ? `The provider of ${session.agent} is spent: ${clip(error, 500)}` : `${session.agent}: ${error}`;
   for (const record of cause === "spent" ? sharingProvider(state, session.role) : [recordOf(state, session.agent)])
@@ -49,11 +52,16 @@ function holdAgent(state: State, attempts: Attempts, session: Session, { cause }
   else lane.cannotRun = held;
 }
 
-function waitOut(state: State, attempts: Attempts, session: Session, hitch: Hitch = { cause: "limit" }): void {
+function waitOut(
+  state: State,
+  attempts: Attempts,
+  session: Session,
+  problem: ProviderProblem = { cause: "limit" },
+): void {
   // An outage can end at any moment, and asking costs nothing.
-  const longest = LONGEST_WAIT_MS[hitch.cause === "limit" ? "limit" : "other"];
+  const longest = LONGEST_WAIT_MS[problem.cause === "limit" ? "limit" : "other"];
   const after = (tries: number): number =>
-    state.elapsed + Math.max(backoff(tries, milliseconds(state.settings.retry_pause), longest), hitch.retry_ms ?? 0);
+    state.elapsed + Math.max(backoff(tries, milliseconds(state.settings.retry_pause), longest), problem.retry_ms ?? 0);
   attempts.notBefore = after(++attempts.rateLimits);
   const lane = state.lanes.get(session.lane ?? "");
   if (lane && hasTwoProviders(state, lane)) {
@@ -62,12 +70,13 @@ function waitOut(state: State, attempts: Attempts, session: Session, hitch: Hitc
       Object.assign(record, { limits, limitedUntil: after(limits) });
     lane.notBefore = nextActor(state, lane).readyAt;
   }
-  attempts.hitch = attempts.notBefore > state.elapsed ? hitch : undefined;
-  // A lane that waits for its provider tries nothing, so its share of that time uses up no patience.
+  attempts.waitingOut = attempts.notBefore > state.elapsed ? problem : undefined;
+  // Time that a lane waits for its provider does not count toward `patience`. With three lanes, one lane's wait counts
+  // as a third.
   state.gainAt += (attempts.notBefore - state.elapsed) / Math.max(1, state.lanes.size);
 }
 
-/** Ends a session. Returns whether it used up a try, as one that is merely waited out does not. */
+/** Ends a session. Returns whether it counts as a try. One that only has to wait for its provider does not. */
 export function closeSession(
   state: State,
   attempts: Attempts | undefined,
@@ -89,10 +98,11 @@ export function closeSession(
     holdAgent(state, attempts, session, hitch, error);
     return false;
   }
-  if (outcome !== "rate_limited") Object.assign(attempts, { rateLimits: 0, hitch: undefined, error });
+  if (outcome !== "rate_limited") Object.assign(attempts, { rateLimits: 0, waitingOut: undefined, error });
   if (outcome === "ok") attempts.cutShort = 0;
   if (outcome === "failed" || (outcome === "login_failed" && purpose !== "turn")) attempts.failures++;
-  // An interrupted turn counts as a turn. Nothing else would bound a plan or an audit.
+  // An interrupted turn counts against `budget.turns`. No budget limits plans and audits in that way, so they are
+  // counted here.
   if (outcome === "interrupted" && purpose !== "turn") attempts.cutShort++;
   if (outcome !== "rate_limited") return outcome !== "login_failed";
   const paid = usd > 0 || hitch?.worked === true;

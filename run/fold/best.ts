@@ -3,7 +3,10 @@ import type { Measurement, Move, State } from "../state.ts";
 
 // Each lane's best score.
 
-/** `replace` is for a sounder measurement of the tree that is the lane's best already. */
+/**
+ * Takes `standing` as the lane's best if it is better. With `replace`, it is a more reliable measurement of the lane's
+ * best tree.
+ */
 export function offerBest(state: State, lane: string, standing: Move | Measurement, replace = false): void {
   const { score, tree } = standing;
   const best = state.best.get(lane);

@@ -6,7 +6,7 @@ import { backoff, tell } from "./shared.ts";
 
 // Turns that cost money and leave nothing behind.
 
-/** Where a lane may only read and report, a turn of this length has done that. */
+/** In a flow whose lanes may only read and report, a turn that lasts this long is taken to have done so. */
 const READING_MS = 60_000;
 const LONGEST_PAUSE_MS = 600_000;
 

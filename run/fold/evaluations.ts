@@ -45,7 +45,7 @@ export const evaluationReducers: Reducers = {
     state.lastEvaluation = id;
     state.evaluations.set(id, { ...request, id, place, since, running: false, attempts: 0, notBefore: 0 });
     if (feeds(request, "leaderboard")) withLane(state, lane, (scored) => Object.assign(scored, { scored: tree }));
-    if (feeds(request, "headline")) state.confirming = tree;
+    if (feeds(request, "headline")) Object.assign(state, { confirming: tree, confirmationFailure: undefined });
     if (feeds(request, "health")) state.health.probed = state.health.failures;
   },
 
@@ -97,7 +97,8 @@ export const evaluationReducers: Reducers = {
         fault: "machine",
       });
     if (feeds(request, "noise")) state.noise = "noisy";
-    if (feeds(request, "gate")) state.setbacks.set(key, { seq, reason });
+    if (feeds(request, "headline")) state.confirmationFailure = reason;
+    if (feeds(request, "gate")) state.failedEvaluations.set(key, { seq, reason });
   },
 
   main_probed(state, { evaluation, failure }): void {

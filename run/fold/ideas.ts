@@ -47,7 +47,10 @@ function isClearlyBetter(state: State, { goal }: Policy, score: number, other: n
   return margin(goal, score, other) > (state.noise === "none" ? 0 : BEYOND_NOISE * (noiseOf(state)?.noise ?? 1));
 }
 
-/** A loser that beats the lane's earlier ones is progress. `base` tells that from a gain that came with a newer main. */
+/**
+ * A loser that beats the lane's earlier losers counts as progress. `base` is used to leave out what it gained just from
+ * a newer main.
+ */
 export function noteLoser(state: State, name: string, score: number, base: number): void {
   const [lane, { policy }] = [state.lanes.get(name), state];
   if (!lane || !policy) return;

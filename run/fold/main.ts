@@ -42,7 +42,7 @@ function takeOut(state: State, move: Move): void {
     state.removed.set(commit, { how: how === "adoption" ? "discarded" : "displaced", by });
   const { commits: reverted = [], reason = "" } = owner?.reverts ?? {};
   for (const commit of reverted) {
-    // Reverting a step that displaced others brings those back, unless it had gone itself.
+    // Reverting a step that displaced others brings those back, unless that step was already out of main.
     if (!state.removed.has(commit))
       for (const [other, removal] of state.removed)
         if ("by" in removal && removal.by === commit) state.removed.delete(other);
@@ -79,7 +79,7 @@ function takeAdoption(state: State, move: Move): void {
 }
 
 function followAdoption(state: State, move: Move): void {
-  // A lane's best that beats the owner's tree was reached without the owner's change.
+  // If a lane's best score beats the owner's tree, it was reached without the owner's change, and no longer stands.
   for (const [lane, { score, commit }] of state.best)
     if (
       state.rescored === move ||

@@ -40,9 +40,9 @@ function rememberFailure(state: State, measurement: Measurement, request: Evalua
   const work = request?.work ?? tree;
   const checks = [...retried, failure].filter((one) => one?.stage === "check").length;
   if (checks > 0) state.checkFailures.set(work, (state.checkFailures.get(work) ?? 0) + checks);
-  state.setbacks.set(tree, { seq, measurement });
+  state.failedEvaluations.set(tree, { seq, measurement });
   if (!state.trees.has(tree)) state.trees.set(tree, measurement);
-  // A run that was given up shows that the evaluator works.
+  // A run that `give_up` stopped is no sign of a broken evaluator.
   if (!failure?.gave_up) state.health.failures++;
   state.health.submitted = decidesPull(request);
   if (lane && request && !isTrains(request)) tell(state, lane, `Tree ${short(tree)} has no score: ${failure?.detail}`);
@@ -59,16 +59,17 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   if (verdict && (reuses || continues || outranks(state.verdicts.get(key)))) state.verdicts.set(key, measurement);
   if (reuses) return;
   if (outranks(scoreKnown(state, tree)) || compared || continues) state.trees.set(tree, measurement);
-  state.setbacks.delete(tree);
+  state.failedEvaluations.delete(tree);
   state.checkFailures.delete(request?.work ?? tree);
   Object.assign(state.health, { failures: 0, probed: 0 });
-  // Under noise a merge needs main's runs too, so a candidate that works says nothing of main.
+  // Under noise, a merge needs main to run too. So a candidate that works alone does not show that main has recovered.
   if (compared || state.noise === "none") state.health.main = undefined;
   // A car's score has other lanes' work in it, which may never land.
   const own = !isTrains(request) || (request?.work ?? tree) === tree;
   if (!lane || !own || guardBreach(state.policy?.guards, guardFacts(state, measurement, against ?? state.main.tree)))
     return;
-  // Under noise the best of many single runs is only the luckiest. So a merge counts, or with no gate, the latest run.
+  // Under noise, the best of many single runs is only the luckiest. So a lane's best is its merge or, with no gate, its
+  // latest run.
   if (state.noise === "none") offerBest(state, lane, measurement, compared || request?.clean);
   else if (!state.flow.gated) state.best.set(lane, measurement);
 }
@@ -86,6 +87,7 @@ export const measurementReducers: Reducers = {
     if (!reuses) learnFromPairs(state, measurement, request);
     if (request?.run) addToPool(state, measurement, request.run);
     if (kind === "confirmation" && measurement.verdict) state.confirmation = measurement;
+    if (kind === "confirmation") state.confirmationFailure = failure?.detail;
     rememberIdea(state, measurement, request);
     if (kind !== "measurement") return;
     followUndecided(state, measurement, request);

@@ -16,7 +16,10 @@ function learn(state: State, worker: string | undefined, more: number[]): void {
   state.residuals.set(worker ?? "", [...known, ...more].slice(-RESIDUALS_KEPT));
 }
 
-/** A lane chooses what it has compared, and could teach the run too little noise. So only pfc's own comparisons count. */
+/**
+ * Learns the noise from a comparison. Only those that pfc chose count, since a lane could pick ones that make the noise
+ * look small.
+ */
 export function learnFromPairs(state: State, measurement: Measurement, request: Evaluation | undefined): void {
   const { samples, main_samples = [], verdict, continues, isolation, worker } = measurement;
   if (!verdict || main_samples.length === 0) return;
@@ -37,10 +40,10 @@ export function learnFromCalibration(state: State, measurement: Measurement): vo
   state.noise = !failure && steady && !state.links.changed ? "none" : "noisy";
   state.calibration = steady ? undefined : calibration;
   state.scatter = { ...scatterOf([first?.metrics, metrics], namesHeld(state.policy)), ...scatter };
-  // The runs after these repeat a seed.
+  // Under random noise only the first three runs have seeds of their own. The later ones repeat a seed.
   const fresh = isRandom(state) ? samples.slice(0, 3) : samples;
   learn(state, worker, residualsOf(fresh.map((sample) => Math.SQRT2 * margin("max", sample, mean(fresh)))));
-  // The baseline's run and the next share a build.
+  // If builds vary, the baseline's first run is left out, since it shares its build with the second.
   const runs = fresh.slice(calibration?.builds_vary ? 1 : 0, 3);
   state.pools.main.set(
     measurement.tree,

@@ -8,12 +8,12 @@ import { release, withLane } from "./shared.ts";
 export const runReducers: Reducers = {
   run_resumed(state, { task, settings, cast, seq, workspace = state.workspace }): void {
     const replan = task !== state.task;
-    // A server that keeps dying, and is restarted each time, must not buy plan after plan.
+    // Failed plans are remembered across a crash, or a server that keeps dying would pay for plan after plan.
     const { failures, cutShort, error } = state.ended ? noAttempts() : state.plan;
-    // The owner may have mended the meter, or given a price.
+    // After an error the owner may have given a price or changed the agent, so its metering gets a new try.
     if (state.ended?.reason === "error") for (const record of state.agents.values()) record.metering &&= "partial";
     if (settings.eval_timeout !== state.settings.eval_timeout) state.checkFailures.clear();
-    if (`${settings.give_up}` !== `${state.settings.give_up}`) state.setbacks.clear();
+    if (`${settings.give_up}` !== `${state.settings.give_up}`) state.failedEvaluations.clear();
     Object.assign(state, {
       task,
       settings,

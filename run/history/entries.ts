@@ -13,7 +13,7 @@ import type { HistoryEntry, Indexed } from "./schema.ts";
 
 // The history's entries, from the state and the events. They take nothing that is kept for the owner alone.
 
-const FATES = { reverted: "reverted", displaced: "displaced", discarded: "reverted" };
+const OUTCOME_OF_REMOVAL = { reverted: "reverted", displaced: "displaced", discarded: "reverted" };
 
 /** Longer than elsewhere, since two of a night's many commits must not share it. */
 function idOf(commit: string): string {
@@ -29,15 +29,18 @@ function endOf(state: State, measurement: Measurement | undefined): string {
   return tail(outputOf(state, measurement) ?? "");
 }
 
-function fateOf({ removed }: State, commit: string): { outcome?: string; Reverted?: string } {
+function removalOf({ removed }: State, commit: string): { outcome?: string; Reverted?: string } {
   const removal = removed.get(commit);
-  return { outcome: removal && FATES[removal.how], Reverted: removal?.how === "reverted" ? removal.reason : undefined };
+  return {
+    outcome: removal && OUTCOME_OF_REMOVAL[removal.how],
+    Reverted: removal?.how === "reverted" ? removal.reason : undefined,
+  };
 }
 
 function pullEntry(state: State, pr: PullRequest): Dated {
   const { id, lane, at, title, hypothesis, commit, base, cause, reason, landed = "" } = pr;
   const measurement = state.receipts.get(pr.receipt ?? "") ?? measurementOf(state, pr);
-  const { outcome = cause ?? pr.state, Reverted } = fateOf(state, landed);
+  const { outcome = cause ?? pr.state, Reverted } = removalOf(state, landed);
   return {
     seq: measurement?.seq ?? pr.seq,
     id: `pr-${id}`,
@@ -86,7 +89,7 @@ function stepEntry(
   state: State,
   { seq, at, commit, lane, how, title, score, verdict, receipt, metrics = {} }: Move,
 ): Dated {
-  const { outcome = how === "adoption" ? "adopted" : "merged", Reverted } = fateOf(state, commit);
+  const { outcome = how === "adoption" ? "adopted" : "merged", Reverted } = removalOf(state, commit);
   return {
     seq,
     id: idOf(commit),

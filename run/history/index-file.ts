@@ -21,7 +21,7 @@ const MOST_METRIC_NAMES = 100 + MOST_WORKLOADS;
 const Texts = z.array(z.tuple([z.string()]));
 const Stored = z.array(z.tuple([z.number(), z.string()]));
 
-/** An entry, the event from which its score dates, and the values of all its workloads, which are only ranked. */
+/** An entry, with the event at which it was scored, and with its workloads' values, which only `--best` uses. */
 export type Dated = Omit<HistoryEntry, "other_policy"> & { seq: number; table?: Metrics };
 
 /** The history's SQLite file. A run's own entries can be made again from its journal; those that it inherited cannot. */

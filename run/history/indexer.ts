@@ -41,7 +41,7 @@ async function withGitFacts(git: Git, entry: Dated, message: string): Promise<Da
   return { ...entry, title: own, files: files.slice(0, FILES_KEPT), details: { ...details, ...more } };
 }
 
-/** Brings the index level with the state. */
+/** Brings the index up to date with the state. */
 export async function catchUp(index: IndexFile, source: Source): Promise<void> {
   const { state, git } = source;
   const after = index.progress().seq;

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isUnsettled, RefusalCause } from "../refusal-cause.ts";
 
 // The history has only what lanes may see.
 
@@ -66,20 +67,8 @@ export const Indexed = z.object({
 });
 export type Indexed = z.infer<typeof Indexed>;
 
-const REFUSED = [
-  "worse",
-  "conflict",
-  "failed",
-  "protected",
-  "guard",
-  "holdout",
-  "vetoed",
-  "gave_up",
-  "stale",
-  "refused",
-];
-
-export const LOST: string[] = [...REFUSED, "reverted", "no_result"];
+/** The outcomes that `--outcome lost` stands for. */
+export const LOST: string[] = [...RefusalCause.options.filter((cause) => !isUnsettled(cause)), "refused", "no_result"];
 
 export const OUTCOMES: string[] = [
   ...["lost", "merged", "better", "undecided", "measured", "displaced", "adopted", "baseline", ...LOST, "unmeasured"],

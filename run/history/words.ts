@@ -23,7 +23,7 @@ export function wordsOf(text: string): string[] {
   return [...new Set(text.split(/[\s"“”]+/).filter(Boolean))].slice(0, MOST_WORDS);
 }
 
-/** One token that only this very value has, whatever the tokenizer would make of its text. */
+/** A single search token that stands for exactly this value, however the tokenizer would split the value's text. */
 export function tag(kind: "lane" | "outcome", value: string): string {
   return `${kind}${Buffer.from(value.toLowerCase()).toString("hex")}0`;
 }

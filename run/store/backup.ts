@@ -7,7 +7,7 @@ import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
 import { copyDatabase } from "../../platform/sqlite.ts";
 import { Refusal } from "../../text/errors.ts";
-import { folderOf, pfcHome, RunCard, type RunFolder, readJson } from "./folder.ts";
+import { folderOf, pfcHome, type RunFolder, RunInfo, readJson } from "./folder.ts";
 
 const tar = (...args: string[]): Promise<unknown> => promisify(execFile)("tar", args);
 
@@ -25,7 +25,7 @@ export function backUp(folder: RunFolder, file: string): Promise<void> {
     await git.run(["pack-objects", "--quiet", join(repo, "objects", "pack", "pack")], objects);
     const ofRepo = ["HEAD", "config", "shallow", "lfs"].map((name) => join(folder.repo, name));
     const rest = [
-      folder.card,
+      folder.infoFile,
       folder.publicKey,
       folder.privateKey,
       folder.given,
@@ -45,20 +45,20 @@ export function backUp(folder: RunFolder, file: string): Promise<void> {
   }, pfcHome());
 }
 
-export function restore(file: string): Promise<RunCard> {
+export function restore(file: string): Promise<RunInfo> {
   return inScratch(async (scratch) => {
     const unpacked = join(scratch, "run");
     await mkdir(unpacked);
-    const card = await tar("-xzf", resolve(file), "--no-same-owner", "-C", unpacked)
-      .then(() => readJson(join(unpacked, "run.json"), RunCard))
+    const info = await tar("-xzf", resolve(file), "--no-same-owner", "-C", unpacked)
+      .then(() => readJson(join(unpacked, "run.json"), RunInfo))
       .catch(() => Promise.reject(new Refusal(`${file} is not a whole file from pfc backup.`)));
-    const { dir } = folderOf(card);
+    const { dir } = folderOf(info);
     if (existsSync(dir))
       throw new Refusal(
-        `Run ${card.id} is here already, and was left as it is. To replace it, first move ${dir} away.`,
+        `Run ${info.id} is here already, and was left as it is. To replace it, first move ${dir} away.`,
       );
     await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
     await rename(unpacked, dir);
-    return card;
+    return info;
   }, pfcHome());
 }

@@ -9,7 +9,7 @@ import { oneLine } from "../../text/words.ts";
 
 export const FORMAT = 3;
 
-export const RunCard = z.object({
+export const RunInfo = z.object({
   format: z.int(),
   id: z.string().regex(/^[\w-]+$/),
   workspace: z.string(),
@@ -17,7 +17,7 @@ export const RunCard = z.object({
   started_in: z.string(),
   created: z.string(),
 });
-export type RunCard = z.infer<typeof RunCard>;
+export type RunInfo = z.infer<typeof RunInfo>;
 
 /** How to reach the live server as its owner. */
 export const ServerAddress = z.object({ url: z.string(), token: z.string(), pid: z.int() });
@@ -36,7 +36,7 @@ export function newRunId(): string {
 /** Where everything of one run is kept. */
 export class RunFolder {
   readonly dir: string;
-  readonly card: string;
+  readonly infoFile: string;
   readonly repo: string;
   readonly publicKey: string;
   readonly secrets: string;
@@ -55,7 +55,7 @@ export class RunFolder {
 
   constructor(readonly id: string) {
     this.dir = join(pfcHome(), "runs", id);
-    this.card = join(this.dir, "run.json");
+    this.infoFile = join(this.dir, "run.json");
     this.repo = join(this.dir, "repo.git");
     this.publicKey = join(this.dir, "key.pub");
     this.secrets = join(this.dir, "private");
@@ -82,16 +82,16 @@ export class RunFolder {
     return join(this.dir, "audits", `${audit}-revision-${revision}`);
   }
 
-  writeCard(workspace: string, started_in: string): void {
-    const created = existsSync(this.card) ? readJson(this.card, RunCard).created : new Date().toISOString();
-    const card: RunCard = { format: FORMAT, id: this.id, workspace, started_in, created };
-    writeAtomically(this.card, `${JSON.stringify(card, null, 2)}\n`);
+  writeInfo(workspace: string, started_in: string): void {
+    const created = existsSync(this.infoFile) ? readJson(this.infoFile, RunInfo).created : new Date().toISOString();
+    const info: RunInfo = { format: FORMAT, id: this.id, workspace, started_in, created };
+    writeAtomically(this.infoFile, `${JSON.stringify(info, null, 2)}\n`);
   }
 
-  /** A later format only adds events and fields. The card says so before any is written, so that an older pfc stays out. */
+  /** Raises the format in run.json before any newer event is written, so that an older pfc refuses to open the run. */
   raiseFormat(): void {
-    const card = existsSync(this.card) ? readJson(this.card, RunCard) : undefined;
-    if (card && card.format < FORMAT) this.writeCard(card.workspace, card.started_in);
+    const info = existsSync(this.infoFile) ? readJson(this.infoFile, RunInfo) : undefined;
+    if (info && info.format < FORMAT) this.writeInfo(info.workspace, info.started_in);
   }
 
   readAddress(): ServerAddress | undefined {
@@ -103,32 +103,32 @@ export function readJson<T>(path: string, schema: z.ZodType<T>): T {
   return schema.parse(JSON.parse(readFileSync(path, "utf8")));
 }
 
-/** Every run on this machine, oldest first. A folder gets its card last, so half-made ones are left out. */
-export function allRuns(): RunCard[] {
+/** Every run on this machine, oldest first. A folder gets its run.json last, so half-made ones are left out. */
+export function allRuns(): RunInfo[] {
   const runs = join(pfcHome(), "runs");
   return (existsSync(runs) ? readdirSync(runs) : [])
-    .map((id) => new RunFolder(id).card)
-    .filter((card) => existsSync(card))
-    .map((card) => readJson(card, RunCard))
+    .map((id) => new RunFolder(id).infoFile)
+    .filter((info) => existsSync(info))
+    .map((info) => readJson(info, RunInfo))
     .sort((one, other) => one.created.localeCompare(other.created));
 }
 
 /** The runs started in `dir`, or else in the nearest folder above it that has any. */
-export function runsAround(dir: string): RunCard[] {
+export function runsAround(dir: string): RunInfo[] {
   const above = allRuns().filter(({ started_in }) => isWithin(started_in, realpathSync(dir)));
   const nearest = Math.max(...above.map(({ started_in }) => started_in.length));
   return above.filter(({ started_in }) => started_in.length === nearest);
 }
 
-export function folderOf({ id, format }: RunCard): RunFolder {
+export function folderOf({ id, format }: RunInfo): RunFolder {
   if (format > FORMAT)
     throw new Refusal(`Run ${id} was stored by a newer pfc (format ${format}). Upgrade pfc to open it.`);
   return new RunFolder(id);
 }
 
 export function findRun(id: string | undefined): RunFolder {
-  const card = id === undefined ? runsAround(process.cwd()).at(-1) : allRuns().find((one) => one.id === id);
-  if (card) return folderOf(card);
+  const info = id === undefined ? runsAround(process.cwd()).at(-1) : allRuns().find((one) => one.id === id);
+  if (info) return folderOf(info);
   throw new NotFound(
     id === undefined
       ? "No run was started in this directory. Start one with pfc run, or see: pfc runs --all"

@@ -13,7 +13,10 @@ export function listOutputs(folder: RunFolder, state: State, name: string, seesA
   return outputsNamed(state, name, seesAll, (sha256) => existsSync(outputPath(folder, sha256)));
 }
 
-/** Drops outputs whenever others have come, or have lost their claim. `arriving` gives those that no receipt names yet. */
+/**
+ * Deletes outputs that no longer fit, whenever new ones come or main moves. `arriving` gives those that no receipt
+ * names yet.
+ */
 export function keepOutputsWithinLimit(run: Runtime, arriving: () => string[]): void {
   const { folder, state } = run;
   run.subscribe(({ type }) => {

@@ -20,7 +20,10 @@ export class Runtime {
   private readonly refWriters = new PQueue({ concurrency: 1 });
   private readonly clockOffset: number;
 
-  /** `crash` is for faults that leave the journal behind the truth. A resume mends those, so it must not return. */
+  /**
+   * `crash` is called when the journal cannot record what has happened. It must not return, since only a resume can
+   * mend that.
+   */
   constructor(
     readonly folder: RunFolder,
     fold: (events: Iterable<RunEvent>) => State,
@@ -75,7 +78,7 @@ export class Runtime {
     return () => void this.listeners.delete(listener);
   }
 
-  /** Waits for the first later event that `pick` makes something of. */
+  /** Waits for the first later event for which `pick` returns a value. */
   next<T>(pick: (event: RunEvent) => T | undefined, signal?: AbortSignal): Promise<T> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();

@@ -5,16 +5,16 @@ import type { State } from "../state.ts";
 import { standingFlags } from "./evidence.ts";
 import type { Attention, LiveStatus } from "./status-schema.ts";
 
-// The one list of what needs the owner. Its words are sent out by `notify`, so they quote no evaluator.
+// The one list of what needs the owner. `notify` sends these texts out, so they never quote an evaluator's output.
 
 export const NO_WORKER = "No worker takes";
 const LONG_WITHOUT_GAIN_MS = 2 * HOUR;
 
-/** `key` stays the same for as long as an entry is the same news. */
+/** `key` changes only when the entry is news again, so that each is notified once. */
 export type Need = Attention & { key: string };
 
-function need(code: Attention["code"], episode: string | number, text: string, lane: string | null = null): Need {
-  return { code, text: oneLine(text, 600), lane, key: `${code} ${lane ?? ""} ${episode}` };
+function need(code: Attention["code"], occurrence: string | number, text: string, lane: string | null = null): Need {
+  return { code, text: oneLine(text, 600), lane, key: `${code} ${lane ?? ""} ${occurrence}` };
 }
 
 function evaluatorNeeds(state: State): Need[] {

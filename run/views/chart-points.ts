@@ -122,7 +122,7 @@ export class ChartPoints {
         }
         if (event.verdict?.improves) this.noise.set(event.receipt, deviation(samples));
         if (kind === "measurement" && score !== null && !reuses && !event.continues)
-          // The commit may be submitted only later, so the page looks its pull request up.
+          // The commit may not have a pull request yet, so the page looks that up when the point is clicked.
           this.all.push({ kind: "candidate", ...now, page: `${now.page}/pr`, lane, score });
         break;
       }

@@ -39,12 +39,12 @@ export interface StepEvidence {
   usualGain?: number;
 }
 
-/** The size of a change, alike for halving and doubling. */
+/** The size of a change, such that halving and doubling are equally large. */
 export function sizeOf(score: number, before: number): number {
   return Math.abs(margin("max", score, before));
 }
 
-/** The upper quartile of the others' sizes, for each of `sizes`. */
+/** Returns a function that gives, for one of `sizes`, the upper quartile of all the others. */
 export function usualGains(sizes: number[]): (size: number) => number | undefined {
   const sorted = sizes.toSorted((one, other) => one - other);
   const at = Math.ceil(0.75 * (sorted.length - 1)) - 1;
@@ -99,7 +99,7 @@ function gainText({ goal, score, before, usualGain }: StepEvidence): string | un
     : undefined;
 }
 
-/** One workload that is driven to nothing takes a geometric mean with it. */
+/** One workload that drops to almost no time drags the geometric mean down with it, so it is flagged. */
 function workloadText({ goal, workloads = [] }: StepEvidence): string | undefined {
   const outsized = workloads.filter(
     ({ before, after }) => before > 0 && (goal === "min" ? 10 * after <= before : after >= 10 * before),

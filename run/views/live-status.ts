@@ -21,7 +21,7 @@ export function troublesOfMain(state: State): string[] {
 
 /** What keeps the evaluator from giving sound results, as far as the journal tells. */
 function evaluatorWarnings(state: State): string[] {
-  const { health, links, policy } = state;
+  const { health, links, policy, confirming, confirmationFailure } = state;
   const changed =
     links.files.size > 0
       ? listSome([...links.files])
@@ -30,6 +30,9 @@ function evaluatorWarnings(state: State): string[] {
     health.main &&
       `Main itself fails its evaluation, so nothing can merge. Mend the machine, or adopt a fix with pfc adopt. The last failure: ${oneLine(health.main, 300)}`,
     health.machine && `Evaluations are failing through no fault of the trees: ${oneLine(health.machine, 300)}`,
+    confirming === state.main.tree &&
+      confirmationFailure &&
+      `The gain is not confirmed, because comparing main with the baseline failed. To try again: pfc confirm. The cause: ${oneLine(confirmationFailure, 500)}`,
     ...troublesOfMain(state),
     (links.changed || links.holdoutChanged) &&
       `${changed} changed during this run, so scores from before and after do not compare. Each pull request is now measured beside main.`,

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { gain } from "../../score/gain.ts";
 import { oneLine, short } from "../../text/words.ts";
-import type { RefusalCause } from "../events.ts";
 import { scoreOf } from "../lookups.ts";
+import { isUnsettled } from "../refusal-cause.ts";
 import type { Idea, PullRequest, State } from "../state.ts";
 
 /** An idea that did not work. `id` names it in `pfc history`. */
@@ -18,11 +18,6 @@ export type Loser = z.infer<typeof Loser>;
 
 type Dated = Loser & { seq: number };
 
-/** Whether a refusal says nothing against the idea. */
-export function isUnsettled(cause: RefusalCause | null | undefined): boolean {
-  return cause === "undecided" || cause === "unmeasured";
-}
-
 function isLost({ state, cause }: PullRequest): boolean {
   return state === "refused" && !isUnsettled(cause);
 }
@@ -36,7 +31,7 @@ function climbSteps({ ideas }: State): Set<string> {
   return new Set([...ideas.values()].flatMap(({ commit, climbsFrom }) => (climbsFrom ? [commit, climbsFrom] : [])));
 }
 
-/** The top of each climb that no better tree has continued yet, latest last. */
+/** The latest commit of each climb, with the most recent climb last. */
 export function climbsOf({ ideas }: State): Loser[] {
   const all = [...ideas.values()];
   const passed = new Set(
@@ -66,7 +61,10 @@ export function bestLosers(state: State, most: number): Loser[] {
     .slice(0, most);
 }
 
-/** Those, the refused pull requests and the dead ends that lanes reported, latest last. */
+/**
+ * All that has lost: measured commits, refused pull requests, and the dead ends that lanes reported. The latest comes
+ * last.
+ */
 export function losersOf(state: State): Loser[] {
   const climbing = climbSteps(state);
   const refused = state.decided

@@ -31,7 +31,9 @@ export function confirmedOf(state: State): Confirmed | null {
   return confirmation && state.policy ? confirmedBy(state.policy.goal, confirmation) : null;
 }
 
-/** The gains of `steps`, one upon the other. Each was measured beside the main before it, and so was a revert. */
+/**
+ * The score that results from applying each step's gain to `start`. Every step was measured beside the main before it.
+ */
 function bySteps(steps: Move[], goal: Goal, start: number): number {
   return steps.reduce((total, { score, verdict }) => {
     if (!verdict) return total;

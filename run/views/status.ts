@@ -5,14 +5,14 @@ import { showAgent } from "../../settings/agents.ts";
 import { milliseconds, showMoment } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
 import { briefly, statusesOf } from "../checks.ts";
-import type { Hitch } from "../events.ts";
+import type { ProviderProblem } from "../events.ts";
 import { guardFactsOfMain } from "../judging.ts";
 import { ideaOf, isResting, lacksCost, measurementOf, missionOf, outputOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
+import { isUnsettled } from "../refusal-cause.ts";
 import type { Lane, PullRequest, State } from "../state.ts";
 import { needsOf } from "./attention.ts";
 import { standingFlags } from "./evidence.ts";
-import { isUnsettled } from "./losers.ts";
 import { confirmedOf, overallGain } from "./overall-gain.ts";
 import type { InLine, LaneStatus, LiveStatus, PullDetails, PullStatus, Status } from "./status-schema.ts";
 import { forLanes, WORKLOADS_SHOWN, workloadsOf } from "./workloads.ts";
@@ -83,7 +83,7 @@ export function leaderboard(state: State): Standing[] {
     .sort((one, other) => gain(goal, other.score, one.score));
 }
 
-const HITCHES: Record<Hitch["cause"], string> = {
+const PROVIDER_PROBLEMS: Record<ProviderProblem["cause"], string> = {
   limit: "rate-limited by its provider",
   outage: "its provider cannot be reached, and is tried again",
   login_clash: "another process is refreshing its login",
@@ -92,8 +92,8 @@ const HITCHES: Record<Hitch["cause"], string> = {
   wrong_model: "its agent runs another model than the one named",
 };
 
-function waitText({ cause, until }: Hitch): string {
-  return HITCHES[cause] + (until ? `, until the limit resets at ${showMoment(until)}` : "");
+function waitText({ cause, until }: ProviderProblem): string {
+  return PROVIDER_PROBLEMS[cause] + (until ? `, until the limit resets at ${showMoment(until)}` : "");
 }
 
 function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "state" | "activity"> {
@@ -109,8 +109,9 @@ function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "
   }
   if (state.audit?.targets.includes(lane.name)) return { state: "paused", activity: `under ${state.audit.id}` };
   if (isResting(state, lane)) return { state: "idle", activity: "done, and resting until there is news for it" };
-  if (lane.hitch) return { state: "waiting", activity: waitText(lane.hitch) };
-  if (state.plan.hitch) return { state: "waiting", activity: `waiting for the plan: ${waitText(state.plan.hitch)}` };
+  if (lane.waitingOut) return { state: "waiting", activity: waitText(lane.waitingOut) };
+  if (state.plan.waitingOut)
+    return { state: "waiting", activity: `waiting for the plan: ${waitText(state.plan.waitingOut)}` };
   if (state.policy && !state.baseline.measurement) return { state: "idle", activity: "waiting for the baseline" };
   return { state: "idle", activity: state.plan.done ? "" : "waiting for the plan" };
 }

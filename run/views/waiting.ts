@@ -16,7 +16,7 @@ const FAR_BEYOND = { factor: 3, ms: 10_000 };
 
 function aheadOf({ evaluations }: State, own: Evaluation): Evaluation[] {
   const first = (one: Evaluation): boolean => one.place < own.place || (one.place === own.place && one.id < own.id);
-  // Work on a spare slot gives way at once.
+  // Optional work is not counted, since it gives up its slot at once.
   return [...evaluations.values()].filter((one) => one !== own && !isSpare(one) && (one.running || first(one)));
 }
 
@@ -84,7 +84,7 @@ export function waitingLines(
     .filter((one) => (one.lane === undefined ? role === "owner" : one.lane === name))
     .map((one) => {
       const { waiting, run, curves } = lives.get(one.id) ?? {};
-      // A curve is news every few seconds.
+      // While a curve is being printed, the stage changes every few seconds, so that the caller shows its latest point.
       const stage = [
         one.id,
         one.running || aheadOf(state, one).length,

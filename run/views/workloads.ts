@@ -50,8 +50,9 @@ function rowsOf(state: State, measurement: Measurement | undefined, otherwise: n
     if (!patterns.some((matches) => matches(name))) return [];
     const [from = 0, to = 0, error = 0] = [before[at], table.values[at], table.errors?.[at]];
     const share = (value: number): number => Number(finite((value - from) / Math.abs(from)).toPrecision(4));
-    const interval: Workload["interval"] =
-      from !== 0 && reach > 0 ? [share(to - reach * error), share(to + reach * error)] : null;
+    // A time or a size cannot fall by more than all of it.
+    const lowest = Math.max(to - reach * error, from > 0 && to > 0 ? 0 : Number.NEGATIVE_INFINITY);
+    const interval: Workload["interval"] = from !== 0 && reach > 0 ? [share(lowest), share(to + reach * error)] : null;
     return [
       {
         name: name.endsWith(TIME) ? name.slice(0, -TIME.length) : name,

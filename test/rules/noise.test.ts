@@ -1,10 +1,12 @@
 import { describe, expect, test } from "vitest";
 import timings from "../../bench/data/timings.json";
 import { playAlone, playNights, TIMINGS, TRAININGS } from "../../bench/nights.ts";
-import { recorded } from "../../bench/noise-model.ts";
+import { recorded, seeded } from "../../bench/noise-model.ts";
 import { resolveSettings } from "../../flows/registry.ts";
 import { coresFor, coresUsed } from "../../machine/cpus.ts";
 import { residualsOn } from "../../run/noise.ts";
+import { RunFolder } from "../../run/store/folder.ts";
+import { liveStatusOf } from "../../run/views/live-status.ts";
 import { calibrationOf, nextCalibrationRun } from "../../score/calibration.ts";
 import { compareExactly, compareSamples } from "../../score/compare.ts";
 import { calmNoise, residualsOf } from "../../score/noise.ts";
@@ -172,10 +174,34 @@ test.for<[string, number, number]>([
   expect(verdict.gain).toBeLessThanOrEqual(verdict.interval[1]);
 });
 
+test("pairs that are all equal show no change, whatever their median rounds to", () => {
+  const random = seeded(1);
+  for (let trial = 0; trial < 200; trial++) {
+    const main = Array.from({ length: 8 }, () => Number((300 + random()).toFixed(6)));
+    const verdict = comparePairs(MIN, { candidate: main, main }, { pairs: 99 });
+    expect(verdict).toMatchObject({ gain: 0, interval: [0, 0], reason: expect.stringContaining(", no change") });
+  }
+});
+
 test("a sure gain that is short of min_improvement is not better", () => {
   const main = Array.from({ length: 30 }, (_, index) => 100 + (index % 5));
   const samples = { candidate: main.map((time, index) => time * (0.98 + index / 10_000)), main };
   expect(comparePairs({ goal: "min", min_improvement: "5%" }, samples, { pairs: 30 }).outcome).toBe("not_better");
+});
+
+test("a final comparison that fails says why the gain is not confirmed, until one works", () => {
+  const night = new Night({ noise: 0.02, seed: 1 });
+  night.submit({ name: "win", cost: -200 });
+  const warnings = () => liveStatusOf(new RunFolder("run"), night.state).warnings;
+  const { run } = night.finish();
+  night.run = (tree, ...rest) =>
+    tree === START ? { score: null, metrics: undefined } : run.call(night, tree, ...rest);
+  night.record({ type: "run_stopping", reason: "user", message: "", now: false });
+  night.finish();
+  expect(warnings()).toEqual([expect.stringMatching(/not confirmed.*pfc confirm.*it broke/)]);
+  night.run = run;
+  night.crash().record({ type: "run_stopping", reason: "user", message: "", now: false });
+  expect([night.finish().state.confirmation.verdict.improves, warnings()]).toEqual([true, []]);
 });
 
 describe("an undecided pull request", () => {

@@ -36,7 +36,7 @@ function Result({ entry }: { entry: HistoryEntry }): JSX.Element {
 export function HistoryPage({ view: { status } }: { view: View }): JSX.Element {
   const [question, setQuestion] = useKept("question", { words: "", lane: "", outcome: "", from: "0" });
   const [typed, setTyped] = useState(question.words);
-  // Each search makes a new question, so the same words are asked again too.
+  // Every search makes a new `question` object, so that searching for the same words again also reloads.
   const version = useMemo(() => ({}), [question, status.state, status.main.commit]);
   const found = useData<Found>(`/history?${new URLSearchParams({ ...question, limit: `${SIZE}` })}`, version);
   const ask = (change: object): void => setQuestion({ ...question, words: typed, from: "0", ...change });

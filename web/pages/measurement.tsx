@@ -71,7 +71,7 @@ export function Measured({
   );
 }
 
-/** With `orPull`, one that belongs to a pull request gives way to that one's page. */
+/** With `orPull`, a measurement that belongs to a pull request shows that pull request's page instead. */
 export function MeasurementPage({ seq, orPull }: { seq: string; orPull: boolean }): JSX.Element {
   const loaded = useData<MeasurementView>(`/view/measurements/${Number(seq)}`);
   const pull = orPull && loaded.data?.pr;

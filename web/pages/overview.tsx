@@ -138,7 +138,7 @@ function Score({
 }
 
 function Lanes({ status: { lanes, noisy, gated } }: Pick<View, "status">): JSX.Element {
-  // A noisy score from hours ago would stand beside main's as a second best.
+  // Under noise a lane's score is not shown. It was measured hours ago, and could look better than main's.
   const scored = !(noisy && gated);
   const names = lanes.map(({ name }) => name);
   return (

@@ -10,7 +10,7 @@ import { asOwner } from "../../reach.ts";
 import { sendToServer } from "../../send-commit.ts";
 import { withProgress } from "../../show/waiting.ts";
 
-// The owner's own steps of main.
+// `pfc adopt` and `pfc revert`: the two ways in which the owner moves main.
 
 async function commitOf(ref: string): Promise<string> {
   const commit = await cloneGit().resolve(`${ref}^{commit}`);

@@ -60,7 +60,7 @@ export async function apply(options: RunOption & { lane?: string; only?: string[
   const since = async (from: string): ReturnType<typeof applyResult> =>
     applyResult(folder.repo, state.workspace, from, result.commit);
   const earlier = await git.resolve(APPLIED_REF);
-  // The user may have kept an earlier apply or undone it, and may have applied the run before this one.
+  // The user's files may be at the baseline, at an earlier `pfc apply` of this run, or at the result of the run before.
   const starts = new Set([
     earlier && earlier !== result.commit ? earlier : workspaceCommit(state),
     workspaceCommit(state),

@@ -15,7 +15,7 @@ function confirm(options: RunOption, answer: { message: string }): void {
 export async function stop(options: RunOption & { now?: boolean; wait?: boolean }): Promise<void> {
   const { client, folder } = reach(options);
   if (!client) return confirm(options, { message: `Run ${folder.id} is not running.` });
-  // This stream has nothing to send, and ends when the server does.
+  // This stream never sends an event. It is opened only to learn when the server ends.
   const presence = await client.send("get", `/events?after=${Number.MAX_SAFE_INTEGER}`);
   const gone = finished(presence.resume()).catch(() => {});
   const { message, waiting } = await client.call(routes.stop, { now: options.now });

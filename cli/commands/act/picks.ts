@@ -19,7 +19,7 @@ import { measureOnce } from "../../measure-once.ts";
 
 export const NOISY_RUNS = 3;
 
-/** The holdout's score stays out, since a later run's lanes read the history. */
+/** A merge's commit message. It leaves out the holdout's score, since the lanes of a later run can read the Git log. */
 function messageFor(
   state: State,
   { title, hypothesis, before, score, gain_text, receipt }: MergeReport,
@@ -56,7 +56,7 @@ export async function picksOf(git: Git, state: State, moves: Move[]): Promise<Ch
   return picks;
 }
 
-/** Measures a commit of `repo`, and with a holdout, that too. */
+/** Measures a commit of `repo` with the evaluator, and with the holdout if the run has one. */
 export async function measureCommit(
   state: State,
   repo: string,

@@ -16,7 +16,9 @@ import { describePull, type Published, withoutLocalPaths } from "../../show/pull
 import { readRun } from "../look/report.ts";
 import { chosenMoves, measureCommit, picksOf } from "./picks.ts";
 
-/** All of the result. The steps that main still has are enough where they add up to it. Otherwise every step is taken. */
+/**
+ * The merges that make up the whole result. Reverted and displaced ones are left out, if the rest still add up to main.
+ */
 async function wholeResult(git: Git, state: State): Promise<ChosenMerge[]> {
   const { baseline, main, moves, removed, after } = state;
   const standing = await picksOf(
@@ -41,7 +43,10 @@ async function wholeResult(git: Git, state: State): Promise<ChosenMerge[]> {
   return [...(after ? [inherited] : []), ...(end === main.tree ? standing : await every())];
 }
 
-/** Some of the merges were never measured without the others, so they are measured now, beside the branch that they go into. */
+/**
+ * A choice of merges has never been measured without the others, so it is measured now, against the branch that it will
+ * join.
+ */
 async function measuredGain(
   state: State,
   scratch: string,

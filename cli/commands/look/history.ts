@@ -15,7 +15,10 @@ interface HistoryOptions extends RunOption {
   best?: string | true;
 }
 
-/** The server to ask, or the folder of a run that has none. A lane's search loads none of the code for folders. */
+/**
+ * The server to ask or, for a run that is not live, its folder. The code for folders is loaded only then, to keep a
+ * lane's search quick.
+ */
 async function sourceOf(options: RunOption): Promise<{ client: Client } | { client?: undefined; folder: RunFolder }> {
   const named = options.run === undefined ? clientFromEnv() : undefined;
   if (named) return { client: named };

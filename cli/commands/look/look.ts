@@ -41,7 +41,7 @@ export async function wait(options: RunOption): Promise<void> {
   const folder = findRun(options.run);
   while (isLocked(folder.lock)) await delay(250);
   // A run whose baseline could not be measured leaves nothing behind.
-  if (!existsSync(folder.card))
+  if (!existsSync(folder.infoFile))
     throw new Refusal(`Run ${folder.id} ended with an error before it had measured anything.`);
   const state = await readState(folder);
   printData(options, statusOf(state, liveStatusOf(folder, state)), statusText);
@@ -49,10 +49,10 @@ export async function wait(options: RunOption): Promise<void> {
 }
 
 export async function runs(options: JsonOption & { all?: boolean }): Promise<void> {
-  const cards = options.all ? allRuns() : runsAround(process.cwd());
+  const infos = options.all ? allRuns() : runsAround(process.cwd());
   const rows = await Promise.all(
-    cards.map(async (card) => {
-      const found = await statusAt(folderOf(card));
+    infos.map(async (info) => {
+      const found = await statusAt(folderOf(info));
       const { run_id, label, flow, state, task, baseline, rescored, best, gain_text, cost_usd, cost_unknown, dir } =
         found;
       return {
@@ -64,8 +64,8 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
         message: found.message,
         flow,
         state,
-        created: card.created,
-        workspace: card.workspace,
+        created: info.created,
+        workspace: info.workspace,
         dir,
         task,
         baseline: baseline.score,
@@ -140,7 +140,7 @@ export async function log(options: RunOption & { follow?: boolean }): Promise<vo
   const journal = new Journal(folder.journal);
   for (const event of journal.read()) await show(event);
   if (!options.follow) return;
-  // When the server has gone, the journal has whatever it did not send.
+  // If the server ends before it has sent every event, the rest are read from the journal below.
   await showSent(liveClient(folder)).catch(() => {});
   for (const event of journal.read(last)) await show(event);
 }

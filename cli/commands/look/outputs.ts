@@ -13,7 +13,9 @@ import { printData } from "../../output.ts";
 import type { RunOption } from "../../reach.ts";
 import { reach, readState, remoteClient } from "../../reach.ts";
 
-/** The list, and how to read one of its files: from the run's server, or from its folder when it has none. */
+/**
+ * The list of outputs, and a way to read each file: from the run's server, or from its folder if the run is not live.
+ */
 async function sourceOf(
   name: string,
   options: RunOption,

@@ -15,15 +15,18 @@ import { measureOnce } from "../../measure-once.ts";
 import { say } from "../../output.ts";
 
 const RUNS = 5;
-const SURPRISE = 0.001;
+const SIGNIFICANCE = 0.001;
 
-/** Whether fresh samples bear out the signed ones: equal without noise, and with it not surprisingly worse. */
+/**
+ * Whether fresh scores confirm the signed ones. Exact scores must be equal, and noisy ones must not be significantly
+ * worse.
+ */
 function bearsOut(goal: Goal, fresh: number[], signed: number[]): boolean {
   if (agree(fresh) && agree(signed)) return fresh[0] === signed[0];
-  // A receipt with a single sample has no scatter of its own, so that of the fresh samples stands in.
+  // A receipt with a single sample shows no scatter, so the scatter of the fresh samples is used for it.
   const spread =
     signed.length > 1 ? signed : fresh.slice(0, 2).map((sample) => sample - mean(fresh.slice(0, 2)) + mean(signed));
-  return welch(goal, { candidate: spread, main: fresh }).p > SURPRISE;
+  return welch(goal, { candidate: spread, main: fresh }).p > SIGNIFICANCE;
 }
 
 /** Measures main again on this machine, with the signed policy. `start` is the step that fixed how scores are read. */

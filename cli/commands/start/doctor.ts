@@ -17,7 +17,7 @@ import { flatten, readLayers, type SettingOptions } from "../../start/given.ts";
 import type { Finding } from "../../start/try-evaluator.ts";
 import { findingsOn, judgingFindings, tryEvaluator } from "../../start/try-evaluator.ts";
 
-/** Something that does not stop a run, but that the user should know. */
+/** A finding that does not stop a run, but that the user should know of. */
 class Caveat extends Error {}
 
 export async function doctor(options: SettingOptions & JsonOption & { testNotify?: boolean }): Promise<void> {

@@ -70,7 +70,7 @@ ${setting("budget", "")}
   return Object.keys(rest).length > 0 ? `${usual}\n${stringify(rest, { lineWidth: 0 })}` : usual;
 }
 
-/** Claude Code reads the first. Codex, Gemini CLI, OpenCode and Copilot read the second. */
+/** Claude Code reads the first path. Codex, Gemini CLI, OpenCode and Copilot read the second. */
 const SKILL_FILES = [".claude/skills/pfc/SKILL.md", ".agents/skills/pfc/SKILL.md"];
 
 function writeSkill(): void {
@@ -101,7 +101,7 @@ async function writeSettings(options: SettingOptions): Promise<void> {
   const given = [...found, ...own];
   const settings = resolveSettings(given);
   if (settings.agents.length > 0) castAgents(settings);
-  // Each value as it was understood, so that the file fits the schema.
+  // Values are written as pfc parsed them, not as they were typed, so that the file fits the JSON Schema.
   const keys = new Set(given.map(({ path }) => path[0]));
   const text = template(Object.fromEntries(Object.entries(settings).filter(([key]) => keys.has(key))));
   try {

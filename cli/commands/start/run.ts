@@ -47,7 +47,7 @@ function listen({ settings: { host, port }, resumes }: Intent): Promise<Listener
 function obeySignals({ engine, run }: Host): void {
   process.on("SIGINT", () => engine.stop(run.state.stopping !== undefined));
   process.on("SIGTERM", () => engine.stop(true));
-  // Under nohup the terminal is not ours, and its closing means nothing.
+  // Under nohup, stderr is no terminal, and a hangup must not stop the run.
   const onTerminal = process.stderr.isTTY;
   process.on("SIGHUP", () => onTerminal && engine.stop(true));
 }
@@ -89,8 +89,8 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   lock.name(folder.id);
   writeAtomically(folder.given, JSON.stringify(layers), 0o600);
   if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast, follows });
-  // Written last, since a folder counts as a run once it has its card.
-  folder.writeCard(workspace.dir, startedIn);
+  // Written last, since a folder counts as a run once it has this file.
+  folder.writeInfo(workspace.dir, startedIn);
   const run = openRuntime(folder, settings.log_format === "json");
   run.secretSettings = { acp: settings.acp };
   const host = await Host.open(runLock, run, settings.redis, false);
@@ -131,7 +131,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
 
   const { state } = run;
 
-  // As text, the report has them.
+  // The text report lists the warnings itself. The JSON forms do not, so they are printed here.
   if (options.json || settings.log_format === "json") host.liveStatus().warnings.forEach(warn);
   if (hasNothingToKeep(state)) await removeTree(folder.dir);
   else

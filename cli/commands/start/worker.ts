@@ -83,7 +83,8 @@ export async function worker(options: WorkerOptions): Promise<void> {
   let problem: unknown;
   while (!leaving.signal.aborted && !problem) {
     await delay(PRESENCE_MS, undefined, { signal: leaving.signal }).catch(() => {});
-    // A server that is away may be resumed, so only a refusal or another run ends the worker.
+    // A server that is down may be resumed. So the worker ends only if it is refused, or if the server now holds
+    // another run.
     const answer = await announce(false).catch((error: unknown) => {
       if (error instanceof ApiError && error.status < 500) problem = error;
       else log.warn(messageOf(error));

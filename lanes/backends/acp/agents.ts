@@ -19,9 +19,9 @@ export interface AcpStart {
   /** US dollars per million tokens, if pfc knows them. */
   rates?: { input: number; output: number; cache_read: number; cache_write: number };
   onlyReads: boolean;
-  /** How long the session may last, and so one of its commands. */
-  patienceMs: number;
-  /** The user's MCP servers that must not start. */
+  /** How long the session may last. One shell command may take as long. */
+  commandLimitMs: number;
+  /** The names of the user's MCP servers that must not start in this session. */
   without: string[];
   /** The settings of `acp/NAME`. */
   own?: Settings["acp"][string];
@@ -30,7 +30,10 @@ export interface AcpStart {
 export interface AcpAgent extends Pick<Backend, "name" | "keys" | "login" | "pricedBy" | "homes" | "extras"> {
   /** Its npm package. `acp/NAME` has none. */
   install?: string;
-  /** What it reports: dollars so far, or tokens for each request, for each prompt, or so far. */
+  /**
+   * How the agent reports its usage: dollars so far, tokens for each request, tokens for each prompt, total tokens so
+   * far, or not at all.
+   */
   reports: "dollars" | "request" | "prompt" | "total" | "nothing";
   /** The agent leaves its thinking out of both its output tokens and its total. */
   thinksApart?: boolean;
@@ -110,7 +113,7 @@ export const ACP_AGENTS: AcpAgent[] = [
       argv: ["opencode", "acp", "--print-logs", "--log-level", "ERROR"],
       env: {
         OPENCODE_CONFIG_CONTENT: openCodeConfig(choice),
-        OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS: `${choice.patienceMs}`,
+        OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS: `${choice.commandLimitMs}`,
         ...(choice.provider && { OPENCODE_DISABLE_MODELS_FETCH: "1" }),
       },
     }),

@@ -20,7 +20,7 @@ function invocation(
   agent: Agent,
   settings: Settings,
   home: string,
-  more: Pick<AcpStart, "rates" | "onlyReads" | "patienceMs" | "without">,
+  more: Pick<AcpStart, "rates" | "onlyReads" | "commandLimitMs" | "without">,
 ): Invocation {
   const provider = settings.providers[agent.provider ?? ""];
   const {
@@ -75,7 +75,7 @@ function tryHandshake(agent: Agent, settings: Settings, { argv, env }: Invocatio
         `${showAgent(agent)} is not logged in (${oneLine(answer.error ?? "")}). ${loginAdvice(agent, settings, row.login)}`,
       );
     if (answer?.hitch?.cause === "wrong_model") throw new Refusal(`${showAgent(agent)}: ${answer.error}`);
-    // The end of a stack trace would crowd its message out.
+    // Stack frames are dropped, or they would push the error's message out of the last lines.
     const said = tail(stderr.tail().text.replace(/^\s+at .*\n/gm, ""), 5);
     if (answer?.outcome === "failed")
       throw new Refusal(`${showAgent(agent)} does not start: ${answer.error}. ${said}`.trim());
@@ -101,7 +101,7 @@ export function acpBackend(row: AcpAgent): Backend {
         );
       if (agent.provider && agent.model === "default")
         throw new UsageError(`${showAgent(agent)}: a provider has no default model. Name one.`);
-      const started = invocation(row, agent, settings, dir, { onlyReads: true, patienceMs: 1000, without: [] });
+      const started = invocation(row, agent, settings, dir, { onlyReads: true, commandLimitMs: 1000, without: [] });
       const [program = ""] = started.argv;
       if (install)
         await requireCli(agent, settings, dir, { install, login: "", status: "", key: "", unknowable: true });
@@ -115,14 +115,13 @@ export function acpBackend(row: AcpAgent): Backend {
       const { argv, env } = invocation(row, agent, settings, environment.home, {
         rates: ratesOf(price, agent.model),
         onlyReads: onlyReads(brief.purpose),
-        patienceMs: 2 * timeout_ms,
+        commandLimitMs: 2 * timeout_ms,
         without: stripped?.without ?? [],
       });
       const PFC_WAIT_LIMIT = process.env.PFC_WAIT_LIMIT ?? waitLimit?.toString();
       return { argv: [...argv, ...(stripped?.words ?? [])], env: { PFC_WAIT_LIMIT, ...env, ...stripped?.env } };
     },
 
-    converse: async (context, child) =>
-      new (await import("./conversation.ts")).Conversation(context, child, row).hold(),
+    follow: async (context, child) => new (await import("./conversation.ts")).Conversation(context, child, row).hold(),
   };
 }

@@ -21,7 +21,10 @@ import { choosePermission } from "./permissions.ts";
 /** How long a message may wait for the agent's next pfc command, before its prompt is broken off to deliver it. */
 const STEER_AFTER_MS = 10_000;
 
-/** OpenCode and Kimi retry a provider in silence, and then give up without its status. A lasting error comes at once. */
+/**
+ * OpenCode and Kimi retry a failing provider in silence, and then give an error with no status. An error after this
+ * long is taken for an outage.
+ */
 const RETRIED_AFTER_MS = 30_000;
 const FROM_THE_MODEL = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update"];
 
@@ -32,7 +35,7 @@ export class Conversation {
   private readonly replyPath: string;
   private readonly running = new Map<string, ToolCallUpdate>();
   private messages: { text: string; at: number }[] = [];
-  /** What it has said since its last tool call, and the last piece of that. */
+  /** What the agent has said since its last tool call, and the last piece of that. */
   private said = "";
   private lastSaid = "";
   private calls = 0;
@@ -62,7 +65,7 @@ export class Conversation {
         const what = line.startsWith("{")
           ? "It broke off in mid-message"
           : "It printed text on stdout that is no message of the protocol";
-        remarks.oddity = `${what}: ${oneLine(line)}`;
+        remarks.clue = `${what}: ${oneLine(line)}`;
       },
     });
   }
@@ -82,8 +85,8 @@ export class Conversation {
       const answer = this.link.explain(error, this.worked);
       if (answer?.outcome === "failed" && error instanceof RequestError && this.hasRetried())
         return this.outage(error.message);
-      return answer?.outcome === "failed" && remarks.oddity
-        ? { ...answer, error: `${answer.error}. ${remarks.oddity}` }
+      return answer?.outcome === "failed" && remarks.clue
+        ? { ...answer, error: `${answer.error}. ${remarks.clue}` }
         : answer;
     } finally {
       clearInterval(steering);
@@ -149,7 +152,9 @@ export class Conversation {
     }
   }
 
-  /** The reply in its file or else in its last words, or what is wrong with it. */
+  /**
+   * The agent's reply, from its reply file or else from its last message. A string says what is wrong with the reply.
+   */
   private async reply(): Promise<Answer | string> {
     const written = await readReply(this.replyPath);
     if (written && written.outcome !== "ok") return written.error ?? "";
@@ -163,7 +168,7 @@ export class Conversation {
     return tries[0] && "error" in tries[0].read ? tries[0].read.error : "there is no reply";
   }
 
-  /** The messages that no pfc command has shown it. */
+  /** The owner's messages that no pfc command has shown to the agent yet. */
   private unseen(): Conversation["messages"] {
     const size = (name: string): number =>
       lstatSync(join(this.context.dir, name), { throwIfNoEntry: false })?.size ?? 0;

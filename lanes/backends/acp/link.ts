@@ -91,7 +91,9 @@ export class AcpLink {
     this.connection.agent.notify("session/cancel", { sessionId: this.sessionId }).catch(() => {});
   }
 
-  /** What a failed call means. Undefined if the agent has gone, since its exit then says more. */
+  /**
+   * What a failed call means for the session. Undefined if the agent has exited, since its exit status then says more.
+   */
   explain(error: unknown, worked: boolean): Answer | undefined {
     if (this.fault) return { outcome: "failed", error: this.fault };
     if (error instanceof OtherModel) return wrongModel(error.named, error.used);

@@ -22,7 +22,8 @@ function tokensOf(usage: unknown, thinksApart = false): Tokens | undefined {
   const used = Usage.safeParse(usage).data;
   if (!used || used.inputTokens + used.outputTokens === 0) return undefined;
   const { cachedReadTokens: cacheRead, cachedWriteTokens: cacheWrite } = used;
-  // Agents differ in whether input has the cached tokens and output the thoughts. The total tells.
+  // Agents differ in whether `input` includes cached tokens, and `output` thinking tokens. Comparing with the total
+  // shows which.
   const beyond = Math.max(0, used.totalTokens - used.inputTokens - used.outputTokens);
   const thoughts = Math.min(beyond, used.thoughtTokens);
   return {
@@ -50,7 +51,7 @@ export class AcpMeter {
     return this.dollars ?? this.priced ?? 0;
   }
 
-  /** How the count fell short, in a session that has done something. */
+  /** Whether some or all of the session's usage went uncounted. Undefined if the count is complete. */
   shortfall(completed: boolean): Metering | undefined {
     if (this.dollars === undefined && this.priced === undefined) return completed ? "none" : "partial";
     return this.gaps ? "partial" : undefined;
@@ -67,14 +68,14 @@ export class AcpMeter {
     if (tokens && this.row.reports === "request") this.add(tokens, 1);
   }
 
-  /** Call when a prompt has ended, however that was, with about how many requests it made. */
+  /** Call after every prompt, however it ended. `requests` is about how many requests to the model it made. */
   notePrompt(usage: unknown, requests: number): void {
     const tokens = tokensOf(usage, this.row.thinksApart);
     if (tokens && (this.row.reports === "prompt" || this.row.reports === "total")) {
       this.add(tokensBetween(this.counted, tokens), Math.max(1, requests));
       if (this.row.reports === "total") this.counted = tokens;
     }
-    // A running total makes up for an earlier silence.
+    // An agent that reports running totals makes up for a prompt whose usage it skipped.
     this.gaps = (this.gaps && this.row.reports === "prompt") || (!this.fresh && requests > 0);
     this.fresh = false;
   }

@@ -9,7 +9,10 @@ function writesOnly({ kind, locations, content }: ToolCallUpdate, path: string):
   return kind === "edit" && paths.length > 0 && paths.every((one) => one === path);
 }
 
-/** The option to take. A session that only reads may also write its reply. No answer is for ever: the agent would store that. */
+/**
+ * Answers a request for permission. A session that only reads may still write its reply. "Always" is never chosen,
+ * since the agent would store it.
+ */
 export function choosePermission(
   call: ToolCallUpdate,
   options: PermissionOption[],

@@ -24,32 +24,35 @@ export type Wanted = {
   ahead?: boolean;
 };
 
-export type Prospect =
+export type Assessment =
   | Judged
   | Wanted
   | { is: "barred"; obstacle: Obstacle; measurement?: Measurement }
   | { is: "failed"; measurement: Measurement }
   | { is: "unmeasured"; reason: string };
 
-function setbackOf(state: State, key: string, { seq }: Queued): Prospect | undefined {
-  const setback = state.setbacks.get(key);
-  // A tree that was given up has had its answer. Any other failure may have been chance.
-  if (!setback || (setback.seq < seq && !("measurement" in setback && setback.measurement.failure?.gave_up)))
+function failureOf(state: State, key: string, { seq }: Queued): Assessment | undefined {
+  const failed = state.failedEvaluations.get(key);
+  // A tree that `give_up` stopped is not tried again. Any other failure may have been chance, so a new submission gets
+  // a new try.
+  if (!failed || (failed.seq < seq && !("measurement" in failed && failed.measurement.failure?.gave_up)))
     return undefined;
-  return "reason" in setback
-    ? { is: "unmeasured", reason: setback.reason }
-    : { is: "failed", measurement: setback.measurement };
+  return "reason" in failed
+    ? { is: "unmeasured", reason: failed.reason }
+    : { is: "failed", measurement: failed.measurement };
 }
 
-/** A comparison that was left undecided before the event `since` goes on. */
-export function prospectOf(
+/**
+ * How `candidate` stands against `base`. A comparison that was left undecided before the event `since` is continued.
+ */
+export function assess(
   state: State,
   policy: Policy,
   queued: Queued,
   candidate: Candidate,
   base: Base,
   since = queued.seq,
-): Prospect {
+): Assessment {
   const { commit, tree, obstacle } = candidate;
   const { lane, tree: work } = queued.pr;
   const asked = (more: Partial<EvaluationRequest>): EvaluationRequest => ({
@@ -61,25 +64,25 @@ export function prospectOf(
     screened: base.commit,
     ...more,
   });
-  const wanted = (requests: EvaluationRequest[], more: Partial<Wanted>): Prospect =>
-    requests.map((one) => setbackOf(state, verdictKey(one.tree, one.against?.tree), queued)).find(Boolean) ?? {
+  const wanted = (requests: EvaluationRequest[], more: Partial<Wanted>): Assessment =>
+    requests.map((one) => failureOf(state, verdictKey(one.tree, one.against?.tree), queued)).find(Boolean) ?? {
       is: "wanted",
       requests,
       ...more,
     };
-  const want = (more: Partial<EvaluationRequest>, ahead = false): Prospect => wanted([asked(more)], { ahead });
+  const want = (more: Partial<EvaluationRequest>, ahead = false): Assessment => wanted([asked(more)], { ahead });
   if (obstacle) return { is: "barred", obstacle };
   const decided = state.verdicts.get(verdictKey(tree, base.tree));
   const against = { commit: base.commit, tree: base.tree };
   const known = scoreKnown(state, tree);
-  // Once data has changed, only runs beside this base say how the tree stands.
+  // Once linked data has changed, earlier scores are void, and only a comparison with this base counts.
   const measurement = decided ?? (state.links.changed ? undefined : known);
   const breach = measurement && exactBreach(state, measurement, base.tree);
   if (breach) return { is: "barred", obstacle: { cause: "guard", text: breach }, measurement };
 
   const open = decided?.verdict?.outcome === "undecided" && decided.seq < since;
-  const failed = setbackOf(state, tree, queued);
-  // An incremental build may hold a stale object, so a win on one only earns a clean build.
+  const failed = failureOf(state, tree, queued);
+  // An incremental build may hold a stale object file, so a tree that wins on one must win again on a clean build.
   if (decided?.incremental && decided.verdict?.improves) return failed ?? want({ against, clean: true }, true);
   if (decided?.verdict && !open) return { is: "judged", measurement: decided, verdict: decided.verdict };
   if (failed) return failed;
@@ -94,7 +97,7 @@ export function prospectOf(
   }
   if (state.noise !== "none" || (known && !agree(known.samples))) return want({ against });
   if (!known) return want({});
-  // While the car ahead has no score, main's stands in, so that the two are measured side by side.
+  // Until the car ahead has a score, main's is used in its place, so that both cars can be measured at the same time.
   const rival = base.score ?? state.main.score;
   const tie = tieWonOver(state, known, { tree: base.tree, score: base.score });
   if (rival !== null && known.incremental && (tie || beats(policy, mean(known.samples), rival)))
@@ -107,6 +110,6 @@ export function prospectOf(
   return { is: "judged", measurement: known, verdict };
 }
 
-export function winner(prospect: Prospect): Judged | undefined {
-  return prospect.is === "judged" && prospect.verdict.improves ? prospect : undefined;
+export function winner(assessment: Assessment): Judged | undefined {
+  return assessment.is === "judged" && assessment.verdict.improves ? assessment : undefined;
 }

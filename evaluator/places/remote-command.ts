@@ -8,7 +8,7 @@ import { bytesOf, milliseconds } from "../../text/units.ts";
 import { shellQuote, tail } from "../../text/words.ts";
 import type { Ended, Running } from "./place.ts";
 
-// A command that runs where pfc does not: all that is there is a POSIX shell.
+// Runs a command on another machine or in a container. Nothing is needed there but a POSIX shell.
 
 /**
  * Runs the command, times it, and ends all that it started. It stops when its input closes, which is how pfc cancels
@@ -27,7 +27,7 @@ used() { for pid in $(members); do cat /proc/$pid/status; done | awk '/^Rss(Anon
 trap 'ending=1' TERM
 exec 3<&0 4>&2
 { read -r _ <&3; stop; } >/dev/null 2>&1 4>&- &
-lifeline=$!
+input_watcher=$!
 { while sleep 1 4>&-; do
   seconds=$((seconds - 1)); [ $seconds -gt 0 ] || stop
   [ -z "$kilobytes" ] || [ "$(used)" -le "$kilobytes" ] || { echo "pfc-$mark memory" >&4; kill -s KILL $(members); }
@@ -40,9 +40,12 @@ status=$?
 for file in "$PFC_OUT"/* "$PFC_OUT"/.[!.]* "$PFC_OUT"/..?*; do [ ! -e "$file" ] && [ ! -h "$file" ] || filled=1; done
 [ -n "$filled" ] || echo "pfc-$mark no outputs" >&2
 echo "pfc-$mark ended $status $started $(clock)" >&2; times >&2
-kill -s KILL $lifeline $watcher $(members) 2>/dev/null; trap '' TERM; kill -s TERM 0; exit 0`;
+kill -s KILL $input_watcher $watcher $(members) 2>/dev/null; trap '' TERM; kill -s TERM 0; exit 0`;
 
-/** Milliseconds between two readings of the runner's clock, by the finer of its two parts that works there. */
+/**
+ * The milliseconds between two readings of the remote clock. A reading has two parts, and the finer one is used where
+ * it works.
+ */
 function between(started: string, ended: string): number | undefined {
   const [from, to] = [started.split("/"), ended.split("/")];
   const part = /\.\d{9}$/.test(from[0] ?? "") ? 0 : 1;
@@ -51,10 +54,10 @@ function between(started: string, ended: string): number | undefined {
 
 export interface FarRun extends Pick<Running, "signal" | "onOutput"> {
   settings: Settings;
-  /** Where it runs, on the far side. */
+  /** The command's directory on the other side. */
   dir: string;
   text: string;
-  /** The command line here that runs `words` there, and that passes its input on. */
+  /** Turns `words` into a local command line that runs them on the other side, and passes stdin through. */
   argv(words: string[]): string[];
   env: Env;
 }
@@ -96,7 +99,7 @@ export async function runFar({ settings, dir, text, argv, env, signal, onOutput 
   if (status === undefined && stop.aborted) return { code: 143, timedOut: ending.signal.aborted, ms };
   if (status === undefined)
     throw new Error(`the command was cut off where it ran: ${tail(said, 3) || "nothing was said"}`);
-  // A job's or a container's own limit kills without a word.
+  // When a Slurm job or a container exceeds its memory limit, the command is killed with no message.
   const outOfMemory = said.includes(`pfc-${mark} memory`) || (bytes !== undefined && Number(status) === KILLED);
   return {
     code: Number(status),
