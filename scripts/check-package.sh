@@ -26,7 +26,9 @@ check() {
   echo "From the $1: $(cd result && pfc verify | grep Verified)"
 }
 
-(cd "$root" && npm pack --silent --pack-destination "$scratch" > /dev/null)
+# Packing builds pfc again. That happens in a clone, so that tests can use the project's own build meanwhile.
+git clone -q "$root" "$scratch/source" && ln -s "$root/node_modules" "$scratch/source/node_modules"
+(cd "$scratch/source" && npm pack --silent --pack-destination "$scratch" > /dev/null)
 (check tarball "$scratch"/*.tgz) &
 tarball=$!
 (check repository "git+file://$root#$(git -C "$root" rev-parse HEAD)")

@@ -4,6 +4,7 @@ import { expectUsable, openEnded, openPage, signInLink } from "../support/browse
 import { pauseAll } from "../support/faults.ts";
 import { Forge } from "../support/forge.ts";
 import { DONE, requestUsd, withModel } from "../support/real-agents.ts";
+import { SOAKING } from "../support/soak.ts";
 import { test } from "../support/test.ts";
 import { GATE } from "../support/world.ts";
 
@@ -11,20 +12,21 @@ const stateOf = (page, state: string) => page.locator("header").getByText(state,
 const figure = (page, label: string) =>
   page.locator(".figures .card", { hasText: label }).locator("strong").innerText();
 
-test("the page has the final figures of three last-turn wins, 20 times over, and follows each resume", {
+test("the page has the final figures of three last-turn wins, time after time, and follows each resume", {
   timeout: 600_000,
 }, async ({ world, skip, onTestFinished }) => {
   const project = world.project({ "a.cost": "900\n" });
   const turn = "await go-$PFC_TURN; improve";
   let server = await project.host(...runArgs(project, { turn }, ...GATE, "-p", "budget.turns=1,repeats=1"));
   const { page, errors } = await openPage({ skip, onTestFinished }, signInLink(server));
-  for (let round = 1; round <= 20; round++) {
+  const rounds = SOAKING ? 20 : 2;
+  for (let round = 1; round <= rounds; round++) {
     await stateOf(page, "running");
     world.shared.write({ [`go-${round}`]: "" });
     await page.getByText("The run has ended.").waitFor();
     expect(await figure(page, "Best")).toBe(`${1100 - 30 * round}`);
     await server.exited;
-    if (round < 20) server = await project.host("run", "--resume", "-p", `budget.turns=${round + 1}`);
+    if (round < rounds) server = await project.host("run", "--resume", "-p", `budget.turns=${round + 1}`);
   }
   await page.getByRole("link", { name: "Review", exact: true }).click();
   await page.locator("main > .notice", { hasText: /To see any page, run: pfc open --run \d+/ }).waitFor();

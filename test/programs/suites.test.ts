@@ -37,6 +37,8 @@ async function expectInit(project, tool: string, workloads: number) {
 
 test("go test -bench", async ({ world, skip }) => {
   need({ skip }, "go");
+  // With an empty cache, Go would first vet its whole standard library, for every build.
+  world.env.GOFLAGS = "-vet=off";
   const file = (name: string, more = "") => `package ${name}
 import ("fmt"; "testing"; "time")
 func BenchmarkSlow(b *testing.B) { b.Log("a log of 12 ns/op"); fmt.Println("printed 3"); for i := 0; i < b.N; i++ { time.Sleep(2 * time.Millisecond) } }
@@ -147,7 +149,7 @@ test("criterion", async ({ world, skip }) => {
   });
   const project = world.project({
     "Cargo.toml":
-      '[package]\nname = "c"\nversion = "0.1.0"\nedition = "2021"\n[dev-dependencies]\ncriterion = "0"\n[[bench]]\nname = "all"\nharness = false\n[profile.bench]\nopt-level = 0\n',
+      '[package]\nname = "c"\nversion = "0.1.0"\nedition = "2021"\n[dev-dependencies]\ncriterion = "0"\n[[bench]]\nname = "all"\nharness = false\n[profile.bench]\nopt-level = 0\ncodegen-units = 1\n',
     ".cargo/config.toml": `[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "${crates}"\n`,
     "src/lib.rs": "",
     "benches/all.rs": `use criterion::*;

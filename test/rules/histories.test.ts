@@ -8,6 +8,7 @@ import { nextSteps } from "../../queue/jobs/next-steps.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import { Settings } from "../../settings/settings.ts";
 import { Simulation } from "../support/simulation.ts";
+import { SOAKING } from "../support/soak.ts";
 import { START as ID } from "../support/trees.ts";
 
 const MISSION = { title: "t", objective: "o", success_criteria: [] };
@@ -219,9 +220,9 @@ test.for<[object, string[]]>([
   [{ flow: "mission" }, ["audit_decided", "audit_revised", "interjected", "integration_ended"]],
   [{ flow: "mission", ...EVAL }, ["audit_decided", "audit_revised", "pr_merged", "pr_refused"]],
   [{ flow: "rounds", ...EVAL }, ["round_started", "lane_held"]],
-])("2,000 random histories of %j keep every invariant", ([settings, exercised]) => {
+])("random histories of %j keep every invariant", ([settings, exercised]) => {
   const seen = new Set();
-  for (let seed = 0; seed < 2000; seed++) {
+  for (let seed = 0; seed < (SOAKING ? 2000 : 400); seed++) {
     const history = new History(seed, settings);
     for (let step = 0; step < 20 + (seed % 81); step++) history.step();
     history.calmDown();

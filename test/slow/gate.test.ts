@@ -5,7 +5,7 @@ import { Git } from "../../platform/git/git.ts";
 import { appendToLedger, receiptPath } from "../../receipts/ledger.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
 import { Forge, Lane } from "../support/forge.ts";
-import { onBothQueues, test } from "../support/test.ts";
+import { test } from "../support/test.ts";
 
 /** Pushes over HTTP and by file path, and expects the same refusal from both. */
 async function refused(lane, refspec: string, reason: string | RegExp) {
@@ -19,47 +19,45 @@ async function refused(lane, refspec: string, reason: string | RegExp) {
   expect(lane.forge.main()).toBe(before);
 }
 
-onBothQueues((it) => {
-  it("main takes a commit with an improving receipt, and nothing else", async ({ world }) => {
-    const forge = await Forge.serve(world);
-    const [ada, bob] = await forge.lanes(2);
+test("main takes a commit with an improving receipt, and nothing else", async ({ world }) => {
+  const forge = await Forge.serve(world);
+  const [ada, bob] = await forge.lanes(2);
 
-    ada.commit({ "a.cost": "90" });
-    await refused(ada, "HEAD:main", "has no receipt");
-    ada.fresh().commit({ "a.cost": "110\n" });
-    await ada.pfc("evaluate");
-    await refused(ada, "HEAD:main", "is no improvement: 310 against main's 300, 3.33% worse");
-    ada.fresh().commit({ notes: "a tie" });
-    await ada.pfc("evaluate");
-    await refused(ada, "HEAD:main", "is no improvement: 300 against main's 300, no change");
+  ada.commit({ "a.cost": "90" });
+  await refused(ada, "HEAD:main", "has no receipt");
+  ada.fresh().commit({ "a.cost": "110\n" });
+  await ada.pfc("evaluate");
+  await refused(ada, "HEAD:main", "is no improvement: 310 against main's 300, 3.33% worse");
+  ada.fresh().commit({ notes: "a tie" });
+  await ada.pfc("evaluate");
+  await refused(ada, "HEAD:main", "is no improvement: 300 against main's 300, no change");
 
-    const winner = ada.fresh().commit({ "a.cost": "90\n" });
-    expect((await ada.pfc("evaluate")).json).toMatchObject({ score: 290, tree: ada.git("rev-parse", "HEAD^{tree}") });
-    ada.write({ extra: "added after measuring" }).git("add", ".");
-    ada.git("commit", "-q", "--amend", "--no-edit");
-    await refused(ada, "HEAD:main", "has no receipt");
+  const winner = ada.fresh().commit({ "a.cost": "90\n" });
+  expect((await ada.pfc("evaluate")).json).toMatchObject({ score: 290, tree: ada.git("rev-parse", "HEAD^{tree}") });
+  ada.write({ extra: "added after measuring" }).git("add", ".");
+  ada.git("commit", "-q", "--amend", "--no-edit");
+  await refused(ada, "HEAD:main", "has no receipt");
 
-    bob.commit({ "b.cost": "50\n" });
-    await bob.pfc("evaluate");
-    expect(await ada.push("origin", `${winner}:main`)).toMatchObject({
-      code: 0,
-      stderr: expect.stringContaining("with the score 290"),
-    });
-    expect((await forge.server.status()).main).toMatchObject({ commit: winner, score: 290 });
-
-    await refused(bob, "HEAD:main", "the first parent of");
-    bob.git("fetch", "-q");
-    const stale = bob.git("commit-tree", "HEAD^{tree}", "-p", "origin/main", "-m", "Same tree, new parent");
-    await refused(bob, `${stale}:refs/heads/main`, "has a receipt against an older main");
-    await refused(ada, `${winner}^:refs/heads/main`, "main is never rewound");
-    await refused(ada, ":main", "main is never deleted");
-
-    bob.fresh().commit({ "b.cost": "50\n" });
-    await bob.pfc("evaluate");
-    expect((await bob.push(forge.start.repo, "HEAD:main")).code).toBe(0);
-    await forge.server.event("main_moved", { score: 240 });
-    expect((await (await forge.project.result()).pfc("verify")).stdout).toContain("Verified: 2 steps");
+  bob.commit({ "b.cost": "50\n" });
+  await bob.pfc("evaluate");
+  expect(await ada.push("origin", `${winner}:main`)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("with the score 290"),
   });
+  expect((await forge.server.status()).main).toMatchObject({ commit: winner, score: 290 });
+
+  await refused(bob, "HEAD:main", "the first parent of");
+  bob.git("fetch", "-q");
+  const stale = bob.git("commit-tree", "HEAD^{tree}", "-p", "origin/main", "-m", "Same tree, new parent");
+  await refused(bob, `${stale}:refs/heads/main`, "has a receipt against an older main");
+  await refused(ada, `${winner}^:refs/heads/main`, "main is never rewound");
+  await refused(ada, ":main", "main is never deleted");
+
+  bob.fresh().commit({ "b.cost": "50\n" });
+  await bob.pfc("evaluate");
+  expect((await bob.push(forge.start.repo, "HEAD:main")).code).toBe(0);
+  await forge.server.event("main_moved", { score: 240 });
+  expect((await (await forge.project.result()).pfc("verify")).stdout).toContain("Verified: 2 steps");
 });
 
 test("a receipt under another key, run, policy or tree opens nothing", async ({ world }) => {

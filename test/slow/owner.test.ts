@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { seeded } from "../../bench/noise-model.ts";
 import { promptOf, runArgs } from "../support/agents.ts";
 import { Forge } from "../support/forge.ts";
+import { SOAKING } from "../support/soak.ts";
 import { test } from "../support/test.ts";
 import { benchAfter, GATE } from "../support/world.ts";
 
@@ -114,7 +115,8 @@ test("a new benchmark blames no lane, may print its score anew, and starts the c
 // Fails on the runs that the test lists, which never follow each other.
 const FLAKY = 'echo >> "$SHARED/runs"; grep -qx $(wc -l < "$SHARED/runs") "$SHARED/unlucky" && exit 1';
 
-test.for([1, 2, 3])(
+// test/rules/checks plays hundreds of such histories in the simulator. These add real Git and real races.
+test.for(SOAKING ? [1, 2, 3] : [2])(
   "history %d of merges, conflicts, adoptions, reverts and failures keeps the owner's changes",
   async (seed, { world }) => {
     const random = seeded(seed);

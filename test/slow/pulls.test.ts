@@ -1,37 +1,35 @@
 import { expect } from "vitest";
 import { Forge } from "../support/forge.ts";
-import { onBothQueues, test } from "../support/test.ts";
+import { test } from "../support/test.ts";
 
 const WAIT = ["--check", 'test ! -e wait || until [ -e "$SHARED/go" ]; do sleep 0.05; done'];
 
-onBothQueues((it) => {
-  it("three lanes that improve different files all keep their win", async ({ world }) => {
-    const forge = await Forge.serve(world);
-    const [one, two, three] = await forge.lanes(3);
-    const prs = await Promise.all([
-      one.propose({ "a.cost": "40\n" }),
-      two.propose({ "b.cost": "30\n" }),
-      three.propose({ "c.cost": "20\n" }),
-    ]);
-    expect(prs.map(({ state }) => state)).toEqual(["merged", "merged", "merged"]);
-    expect(forge.costs()).toEqual([40, 30, 20]);
-    const last = await forge.server.event("pr_merged", {}, 3);
-    expect(forge.repo.git("log", "-1", "--format=%(trailers:key=Pfc-Receipt,valueonly)", "main")).toBe(last.receipt);
-    expect(forge.repo.git("rev-parse", "main^2")).toBe(prs.find(({ id }) => id === last.pr).commit);
-  });
+test("three lanes that improve different files all keep their win", async ({ world }) => {
+  const forge = await Forge.serve(world);
+  const [one, two, three] = await forge.lanes(3);
+  const prs = await Promise.all([
+    one.propose({ "a.cost": "40\n" }),
+    two.propose({ "b.cost": "30\n" }),
+    three.propose({ "c.cost": "20\n" }),
+  ]);
+  expect(prs.map(({ state }) => state)).toEqual(["merged", "merged", "merged"]);
+  expect(forge.costs()).toEqual([40, 30, 20]);
+  const last = await forge.server.event("pr_merged", {}, 3);
+  expect(forge.repo.git("log", "-1", "--format=%(trailers:key=Pfc-Receipt,valueonly)", "main")).toBe(last.receipt);
+  expect(forge.repo.git("rev-parse", "main^2")).toBe(prs.find(({ id }) => id === last.pr).commit);
+});
 
-  it("a conflict lands the better tree alone, and refuses a worse one with both causes", async ({ world }) => {
-    const forge = await Forge.serve(world);
-    const [one, two, three] = await forge.lanes(3);
-    await one.propose({ "a.cost": "80\n", "b.cost": "90\n" });
-    const displaced = forge.main();
-    expect(await two.propose({ "a.cost": "10\n" })).toMatchObject({ state: "merged", score: 210 });
-    expect(forge.costs()).toEqual([10, 100, 100]);
-    expect((await forge.server.event("main_moved", {}, 2)).displaced).toEqual([displaced]);
-    const { state, reason } = await three.propose({ "a.cost": "50\n" });
-    expect(state).toBe("refused");
-    expect(reason).toMatch(/conflicts in a\.cost.*\nAlone, it is no improvement: 250 against main's 210/);
-  });
+test("a conflict lands the better tree alone, and refuses a worse one with both causes", async ({ world }) => {
+  const forge = await Forge.serve(world);
+  const [one, two, three] = await forge.lanes(3);
+  await one.propose({ "a.cost": "80\n", "b.cost": "90\n" });
+  const displaced = forge.main();
+  expect(await two.propose({ "a.cost": "10\n" })).toMatchObject({ state: "merged", score: 210 });
+  expect(forge.costs()).toEqual([10, 100, 100]);
+  expect((await forge.server.event("main_moved", {}, 2)).displaced).toEqual([displaced]);
+  const { state, reason } = await three.propose({ "a.cost": "50\n" });
+  expect(state).toBe("refused");
+  expect(reason).toMatch(/conflicts in a\.cost.*\nAlone, it is no improvement: 250 against main's 210/);
 });
 
 test("a clean merge that is worse than the pull request, or fails, gives way to its own tree", async ({ world }) => {

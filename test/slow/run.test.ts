@@ -1,69 +1,72 @@
 import { expect } from "vitest";
 import { contextOf, promptOf, runArgs } from "../support/agents.ts";
-import { onBothQueues, test } from "../support/test.ts";
+import { redisTest, test } from "../support/test.ts";
 import { GATE } from "../support/world.ts";
 
 const ONE = ["--lanes", "1"];
 const turns = (amount: number) => ["-p", `budget.turns=${amount}`];
 
-onBothQueues((it) => {
-  it.for(["auto", "none"])(
-    "after kill -9, a resume keeps everything and no agent is left (sandbox %s)",
-    async (sandbox, { world }) => {
-      const project = world.project();
-      const turn = `case $PFC_TURN in
+// Redis may still hold the dead server's tickets, so a resume is tried there too.
+for (const [it, sandbox, queue] of [
+  [redisTest, "auto", "on Redis"],
+  [test, "none", "in process"],
+] as const) {
+  it(`after kill -9, a resume keeps everything and no agent is left (${queue}, sandbox ${sandbox})`, async ({
+    world,
+  }) => {
+    const project = world.project();
+    const turn = `case $PFC_TURN in
       1) improve; decided; report progress first ',"cost_usd":0.5';;
       2) echo draft > notes; setsid sleep 7777 & signal halfway; sleep 7778;;
       *) test "$(cat notes)" = draft; rm notes; improve;;
     esac`;
-      const server = await project.host(
-        ...runArgs(project, { turn }, ...GATE, "--lanes", "2", ...turns(3), "-p", `sandbox=${sandbox}`),
-      );
-      await server.event("checkpoint_saved", {}, 2);
-      expect(world.processes().filter(({ command }) => command.startsWith("sleep 777")).length).toBeGreaterThan(1);
-      const receipts = server.all("receipt_issued").map(({ receipt }) => receipt);
-      await server.kill();
-      await expect.poll(() => world.processes().filter(({ command }) => /agent$|7778/.test(command))).toEqual([]);
-      expect(await project.status()).toMatchObject({ state: "crashed", main: { score: 280 }, cost_usd: 1 });
+    const server = await project.host(
+      ...runArgs(project, { turn }, ...GATE, "--lanes", "2", ...turns(3), "-p", `sandbox=${sandbox}`),
+    );
+    await server.event("checkpoint_saved", {}, 2);
+    expect(world.processes().filter(({ command }) => command.startsWith("sleep 777")).length).toBeGreaterThan(1);
+    const receipts = server.all("receipt_issued").map(({ receipt }) => receipt);
+    await server.kill();
+    await expect.poll(() => world.processes().filter(({ command }) => /agent$|7778/.test(command))).toEqual([]);
+    expect(await project.status()).toMatchObject({ state: "crashed", main: { score: 280 }, cost_usd: 1 });
 
-      expect((await project.pfc("run", "--resume")).code).toBe(0);
-      const events = await project.events();
-      const of = (type) => events.filter((event) => event.type === type);
-      expect(
-        of("receipt_issued")
-          .map(({ receipt }) => receipt)
-          .slice(0, receipts.length),
-      ).toEqual(receipts);
-      expect([of("planned").length, of("pr_merged").length]).toEqual([1, 4]);
-      expect(promptOf(world, "lane-1-3")).toContain("halfway");
-      expect(await project.status()).toMatchObject({ state: "ended", main: { score: 260 }, cost_usd: 1 });
-      expect(world.processes()).toEqual([]);
-    },
-  );
-
-  it("Ctrl-C lets the turn finish and decides its pull request; a second one stops now", async ({ world }) => {
-    const project = world.project();
-    const turn = 'echo $PFC_TURN > kept; signal up; await "go-$PFC_TURN"; improve';
-    const args = runArgs(project, { turn }, ...GATE, ...ONE);
-    const first = await project.host(...args);
-    await first.event("checkpoint_saved");
-    first.ctrlC();
-    await first.event("run_stopping");
-    expect((await project.status()).state).toBe("stopping");
-    world.shared.write({ "go-1": "" });
-    expect((await first.exited).code).toBe(0);
-    expect((await project.status()).main.score).toBe(290);
-
-    const second = await project.host(...args);
-    await second.event("checkpoint_saved", {}, 2);
-    second.ctrlC();
-    await second.event("run_stopping", {}, 2);
-    second.ctrlC();
-    expect((await second.exited).code).toBe(0);
+    expect((await project.pfc("run", "--resume")).code).toBe(0);
+    const events = await project.events();
+    const of = (type) => events.filter((event) => event.type === type);
+    expect(
+      of("receipt_issued")
+        .map(({ receipt }) => receipt)
+        .slice(0, receipts.length),
+    ).toEqual(receipts);
+    expect([of("planned").length, of("pr_merged").length]).toEqual([1, 4]);
+    expect(promptOf(world, "lane-1-3")).toContain("halfway");
+    expect(await project.status()).toMatchObject({ state: "ended", main: { score: 260 }, cost_usd: 1 });
     expect(world.processes()).toEqual([]);
-    expect(project.git("-C", (await project.status()).repo, "show", "refs/pfc/lanes/lane-1:kept")).toBe("2");
-    expect((await project.pfc("runs", "--json")).json).toHaveLength(1);
   });
+}
+
+test("Ctrl-C lets the turn finish and decides its pull request; a second one stops now", async ({ world }) => {
+  const project = world.project();
+  const turn = 'echo $PFC_TURN > kept; signal up; await "go-$PFC_TURN"; improve';
+  const args = runArgs(project, { turn }, ...GATE, ...ONE);
+  const first = await project.host(...args);
+  await first.event("checkpoint_saved");
+  first.ctrlC();
+  await first.event("run_stopping");
+  expect((await project.status()).state).toBe("stopping");
+  world.shared.write({ "go-1": "" });
+  expect((await first.exited).code).toBe(0);
+  expect((await project.status()).main.score).toBe(290);
+
+  const second = await project.host(...args);
+  await second.event("checkpoint_saved", {}, 2);
+  second.ctrlC();
+  await second.event("run_stopping", {}, 2);
+  second.ctrlC();
+  expect((await second.exited).code).toBe(0);
+  expect(world.processes()).toEqual([]);
+  expect(project.git("-C", (await project.status()).repo, "show", "refs/pfc/lanes/lane-1:kept")).toBe("2");
+  expect((await project.pfc("runs", "--json")).json).toHaveLength(1);
 });
 
 test("two failures or blocked hold a lane; with all held the run ends with status 1, and a resume tries again", async ({

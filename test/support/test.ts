@@ -1,4 +1,4 @@
-import { test as base, describe } from "vitest";
+import { test as base } from "vitest";
 import { sandboxProblem } from "../../platform/sandbox.ts";
 import { need } from "./programs.ts";
 import { World } from "./world.ts";
@@ -26,9 +26,3 @@ export const redisTest = worldTest(async (world, context) => {
   need(context, "redis-server");
   world.flags.push("--redis", (await world.redis()).url);
 });
-
-/** Declares the same scenarios twice: with jobs in process, and on Redis. */
-export function onBothQueues(scenarios: (it: typeof test) => void) {
-  describe("in process", () => scenarios(test));
-  describe("on Redis", () => scenarios(redisTest));
-}
