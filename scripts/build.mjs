@@ -15,6 +15,19 @@ const node = {
   metafile: true,
 };
 
+// These take as long to load as Node takes to start, and only a noisy score needs them. Each is one function.
+const STATISTICS = ["stats-ttest2", "stats-base-dists-t-quantile"];
+const loadStatisticsOnFirstUse = {
+  name: "statistics",
+  setup(build) {
+    build.onResolve({ filter: /^@stdlib\// }, ({ path }) => ({ path: basename(path), namespace: "statistics" }));
+    build.onResolve({ filter: /./, namespace: "statistics" }, ({ path }) => ({ path, external: true }));
+    build.onLoad({ filter: /./, namespace: "statistics" }, ({ path }) => ({
+      contents: `export default (...args) => require("./${path}.js")(...args)`,
+    }));
+  },
+};
+
 /**
  * The program, in chunks that each command loads only as far as it needs them. esbuild can split only ES modules, but
  * Node 20 loads those far more slowly, so each chunk is then turned into CommonJS.
@@ -27,6 +40,7 @@ async function buildProgram() {
     format: "esm",
     splitting: true,
     write: false,
+    plugins: [loadStatisticsOnFirstUse],
     define: { "import.meta.dirname": "__dirname" },
     // BullMQ looks for a native speed-up, and works without it.
     external: [...Object.keys(dependencies), "msgpackr-extract"],
@@ -49,6 +63,7 @@ rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
 const builds = await Promise.all([
   buildProgram(),
+  build({ ...node, entryPoints: STATISTICS.map((name) => ({ in: `@stdlib/${name}`, out: name })), outdir: "dist" }),
   build({
     entryPoints: ["web/app.tsx", "web/report.tsx"],
     outdir: "dist/web",
