@@ -6,10 +6,10 @@ import { sandboxTest, test } from "../support/test.ts";
 
 test.for([
   ["minify", "pfc run", String.raw`sed -i 's|\.trim()|.replace(/>\\s+</g, "><").trim()|' minify.mjs`],
-  // Counting up to the square root is many times faster, which no noise can hide in 25 runs a side.
+  // Counting up to the square root is many times faster, which no noise can hide in 12 runs a side.
   [
     "primes",
-    "pfc run -p repeats=25",
+    "pfc run -p repeats=12",
     "sed -i 's/while (number % divisor !== 0)/while (divisor ** 2 <= number \\&\\& number % divisor)/; s/divisor === number/divisor ** 2 > number/' primes.mjs",
   ],
 ])("the example %s runs with one command, and a real improvement merges", async ([name, command, edit], { world }) => {
@@ -32,9 +32,11 @@ test("the example textkit lands a win on one workload, and compiles a losing cha
     1) sed -i 's/same += \\(.*\\);/if (\\1) { same = 1; break; }/; s/repeats += same > 0/repeats += same/' src/repeats.c;;
     2) sed -i 's/char letter = text.at.;/& for (volatile int idle = 0; idle < 40000; idle++);/' src/sort.c;; esac
     submit; decided > "$SHARED/decision-$PFC_TURN"`;
-  const { stdout, stderr } = await project.sh(
-    `pfc run -a cmd/${agentProgram(world, { turn })} --lanes 1 -p budget.turns=2,decide_time=90s ${world.flags.join(" ")}`,
-  );
+  const agent = ["-a", `cmd/${agentProgram(world, { turn })}`, "--lanes", "1"];
+  const server = await project.host("run", ...agent, "-p", "budget.turns=2,decide_time=90s", ...world.flags);
+  // The final comparison would take longer than all the rest.
+  await server.event("run_stopping");
+  const { stdout, stderr } = await server.stop();
   expect(stdout, stderr).toMatch(/1 merge, 1 refused[\s\S]*Workload +Baseline +Main.*\n\.\/run repeats +\d+ +\d+ +-\d/);
   expect(world.shared.read("decision-2")).toMatch(/Workload.*\n\.\/run sort .* \+\d/);
   expect(promptOf(world, "lane-1-2")).toMatch(

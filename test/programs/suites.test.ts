@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { expect } from "vitest";
 import { readSample, suiteIn, withSuite } from "../../score/sample.ts";
+import { READERS } from "../../score/suites/suite.ts";
 import { lacking, need, ROOT } from "../support/programs.ts";
 import { test } from "../support/test.ts";
 
@@ -29,10 +30,10 @@ function expectTimes(text: string, slow: string, ...others: string[]) {
 /** `pfc init` alone must give settings that work. */
 async function expectInit(project, tool: string, workloads: number) {
   expect((await project.pfc("init")).stdout).toContain(`benchmarks for ${tool}`);
-  const { checks } = (await project.pfc("doctor", "--json", "-p", "decide_time=1s")).json;
-  expect(checks.find(({ check }) => check === "suite")?.detail, JSON.stringify(checks)).toContain(
-    `${tool}, with ${workloads} workload`,
-  );
+  const server = await project.host("serve", "-p", "repeats=1");
+  const { suite, names } = await server.event("workloads_fixed");
+  expect([READERS[suite].title, names.length]).toEqual([tool, workloads]);
+  await server.stop();
 }
 
 test("go test -bench", async ({ world, skip }) => {

@@ -38,6 +38,22 @@ test("every link and source path in the manual leads somewhere", () => {
   expect(broken).toEqual([]);
 });
 
+test("every link to a section of the manual names one of that page's headings", () => {
+  const anchorsOf = (page: string) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!http)([^)#]*)#([^)]+)\)/g)]
+      .filter(([, path, anchor]) => !anchorsOf(path ? join(dirname(page), path) : page).includes(anchor))
+      .map(([link]) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
 test("init and doctor take each flag of run that sets a setting", () => {
   const flagsOf = (name: string) => commands.find((command) => command.name() === name).options.map(({ long }) => long);
   const notSettings = ["--json", "--from", "--detach", "--resume", "--after", "--task-file", "--in-place", "--env"];

@@ -141,9 +141,11 @@ test("with no evaluator the orchestrator names one, and hears when it does not w
   });
 });
 
-test("a silent agent and an endless one are cut off, but not one that waits for an evaluation", async ({ world }) => {
+test("a silent agent and an endless one are cut off, but not one that waits for an evaluation past both limits", async ({
+  world,
+}) => {
   const project = world.project();
-  const turn = `case $N in 1) sleep 999;; 2) while :; do echo busy; sleep 0.1; done;; 3) pfc evaluate -- 'sleep 4; echo 1';; esac`;
+  const turn = `case $N in 1) sleep 999;; 2) while :; do echo busy; sleep 0.1; done;; 3) pfc evaluate -- 'sleep 12; echo 1';; esac`;
   await project.pfc(...runArgs(project, { turn }, ...GATE, ...turns(1), "-p", "idle_timeout=3s,turn_timeout=12s"));
   const ends = (await project.events("turn_ended")).sort((one, other) => one.lane.localeCompare(other.lane));
   expect(ends.map(({ outcome, error }) => error ?? outcome)).toEqual([

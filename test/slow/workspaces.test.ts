@@ -40,27 +40,20 @@ const KINDS: Record<string, (world: World, context) => Kind | Promise<Kind>> = {
     start.git("add", "b.cost");
     return { start };
   },
-  "a dirty tree": (world) => {
+  "a dirty tree, on a default branch of another name": (world) => {
     const start = world.project();
+    start.git("branch", "-m", "trunk");
     start.write({ "b.cost": "1\n" }).git("stash");
     start.write({ "b.cost": "50\n" }).git("add", "b.cost");
     return { start: start.write({ "b.cost": "40\n", "c.cost": null, "new.cost": "7\n" }), baseline: 147 };
   },
-  "a detached HEAD": (world) => {
-    const start = world.project();
-    start.commit({ "b.cost": "1\n" });
-    start.git("checkout", "-q", "HEAD^");
-    return { start };
-  },
-  "a default branch of another name": (world) => {
-    const start = world.project();
-    start.git("branch", "-m", "trunk");
-    return { start };
-  },
-  "a shallow clone": (world) => {
+
+  "a shallow clone with a detached HEAD": (world) => {
     const [source, start] = [world.project(), world.folder()];
     source.commit({ later: "" });
-    start.git("clone", "-q", "--depth=1", `file://${source.dir}`, ".");
+    source.commit({ "b.cost": "1\n" });
+    start.git("clone", "-q", "--depth=2", `file://${source.dir}`, ".");
+    start.git("checkout", "-q", "HEAD^");
     return { start };
   },
   "a linked worktree": (world) => {

@@ -11,9 +11,20 @@ say() { printf '%s' "$1" > "$PFC_REPLY"; }
 report() { say "{\"status\":\"$1\",\"summary\":\"$2\"$3}"; }
 await() { until [ -e "$SHARED/$1" ]; do sleep 0.05; done; }
 signal() { echo "$1" | pfc checkpoint; }
-submit() { git commit -qam "Turn $PFC_TURN"; git push -q -o ready "$@" origin "HEAD:$PFC_LANE/turn-$PFC_TURN"; }
+submit() {
+  git commit -qam "Turn $PFC_TURN"
+  local said status=0
+  said=$(git push -q -o ready "$@" origin "HEAD:$PFC_LANE/turn-$PFC_TURN" 2>&1) || status=$?
+  echo "$said" >&2
+  PR=$(echo "$said" | sed -n 's/.*pull request #\([0-9]*\) is ready.*/\1/p')
+  return $status
+}
 improve() { echo $(($(cat "$FILE") - 10)) > "$FILE"; submit "$@"; }
-decided() { pfc pr show "$(pfc pr list | grep " $PFC_LANE/" | tail -1 | cut -d' ' -f1)" --wait; }
+decided() {
+  local id=$PR; PR=
+  [ -n "$id" ] || id=$(pfc pr list | grep " $PFC_LANE/" | tail -1 | cut -d' ' -f1)
+  pfc pr show "$id" --wait
+}
 mission() { printf '{"title":"%s","objective":"Do %s","success_criteria":["It is done"]%s}' "$1" "$1" "$2"; }
 plan() {
   lanes=$(sed -n '/^  "lanes": \[/,/\]/p' "$PFC_CONTEXT" | grep -o 'lane-[0-9]*')

@@ -15,6 +15,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
+import { openDatabase } from "../../platform/sqlite.ts";
+import { folderOf, runsAround } from "../../run/store/folder.ts";
 import { PFC } from "./programs.ts";
 
 /** The score is the sum of the *.cost files, and lower is better. */
@@ -209,15 +211,26 @@ export class Folder {
     return (await this.pfc("status", "--json")).json;
   }
 
+  /** Found in this process, since starting pfc for it hundreds of times would cost CI a minute. */
+  private latestRun() {
+    process.env.PFC_HOME = this.world.env.PFC_HOME;
+    return folderOf(runsAround(this.dir).at(-1));
+  }
+
   async events(type?: string) {
-    const lines = (await this.pfc("log", "--json")).stdout.trim().split("\n");
-    return lines.map((line) => JSON.parse(line)).filter((event) => !type || event.type === type);
+    const journal = openDatabase(this.latestRun().journal);
+    const events = journal
+      .prepare("SELECT event FROM events ORDER BY seq")
+      .all()
+      .map(({ event }) => JSON.parse(event));
+    journal.close();
+    return events.filter((event) => !type || event.type === type);
   }
 
   /** A plain clone of the latest run's repository. */
   async result() {
     const clone = this.world.folder();
-    clone.git("clone", "-q", (await this.status()).repo, ".");
+    clone.git("clone", "-q", this.latestRun().repo, ".");
     return clone;
   }
 }
