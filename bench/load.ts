@@ -72,7 +72,7 @@ async function afterMerges(world: World, amount: number) {
 }
 
 export async function merges(world: World) {
-  const amount = Number(process.env.MERGES ?? 10_000);
+  const amount = Number(process.env.MERGES ?? 1000);
   const [long, short] = [await afterMerges(world, amount), await afterMerges(world, 100)];
   const lanes = [await long.lane(), await short.lane()];
   const push = (lane) => async (round: number) => {

@@ -74,7 +74,7 @@ export async function train() {
   const works: [string, object, number, number][] = [
     ["8 independent wins", {}, 5, 1],
     ["The same, on remote workers", { remote: true }, 5, 1],
-    ["The same with 2% noise, median of 5", { noise: 0.02 }, 4, 5],
+    ["The same with 2% noise, median of 3", { noise: 0.02 }, 4, 3],
     ["2 regressions and a conflict among them", { changes: MIXED }, 2.5, 1],
   ];
   const middle = (results) => results.find(({ seconds }) => seconds === median(results.map((one) => one.seconds)));

@@ -61,8 +61,8 @@ const OwnAgent = z.strictObject({
       (value) => (typeof value === "string" ? parseArgsStringToArgv(value) : value),
       z.array(z.string(), "must be a command or a list of its words").min(1, "must not be empty"),
     )
-    .describe("The words that start it."),
-  env: z.record(variableName, z.string("must be text")).default({}).describe("Variables for it."),
+    .describe("The command that starts the agent."),
+  env: z.record(variableName, z.string("must be text")).default({}).describe("Environment variables for the agent."),
   home: list().default([]).describe("Folders that hold its login. It may write them, and evaluations cannot see them."),
 });
 
@@ -89,18 +89,18 @@ const dollars = z.preprocess((value) => (typeof value === "string" ? value.repla
 export const COMMON = {
   flow: text.describe("The flow."),
   agents: list().default([]).describe("Agents, as for -a: [ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT]."),
-  eval: text.optional().describe("Shell command that measures a tree. It must exit 0."),
+  eval: text.optional().describe("Shell command that prints the project's score. It must exit 0."),
   goal: goal.optional().describe("Whether a lower or a higher score is better. Required with eval."),
   metric: pattern.optional().describe("Regular expression; the first group of its last match on stdout is the score."),
   comma: choice(["thousands", "decimal"]).optional().describe("What a comma in a score means."),
-  check: text.optional().describe("Command that must also pass."),
+  check: text.optional().describe("Command that must pass for a change to land, such as your tests."),
   setup: text.optional().describe("Command that prepares a checkout, outside the measurement."),
   setup_inputs: list(glob)
     .default([])
-    .describe("Globs of all that setup reads. Trees that agree in these share its output."),
+    .describe("Globs of all the files that setup reads. It runs again only when one of them changes."),
   setup_incremental: flag
     .default(false)
-    .describe("setup starts from what it made for main. What lands is also built from clean."),
+    .describe("Start each build from a copy of main's build. A winning change is also built from scratch."),
   paths: list(glob).default([]).describe("Globs: the only paths that lanes may change."),
   protect: list(glob).default([]).describe("Globs: paths that lanes may not change."),
   link: list(dataPath)
@@ -120,10 +120,12 @@ export const COMMON = {
     .refine((path) => !leadsOutside(path), "must be a path inside the checkout, such as out/bench.json")
     .optional()
     .describe("A file that the evaluator writes in its checkout, read in place of stdout."),
-  guards: list(guard).default([]).describe("What other metrics must keep to, such as rss_mb <= baseline+10%."),
+  guards: list(guard).default([]).describe("Limits that every merge must keep, such as rss_mb <= baseline+10%."),
   hidden: list(dataPath)
     .default([])
-    .describe("Ignored or outside paths that no lane sees. The holdout does, or with none, check and eval."),
+    .describe(
+      "Ignored or outside paths that lanes cannot read. Only the holdout can or, with no holdout, check and eval.",
+    ),
   holdout: text.optional().describe("A second evaluator, whose score only the owner sees."),
   holdout_tolerance: amount
     .optional()
@@ -136,7 +138,7 @@ export const COMMON = {
   decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
   noise: choice(["auto", "timing", "random"])
     .default("auto")
-    .describe("random if the machine's speed does not move the score, so that main's runs can be used again."),
+    .describe("What moves the score: only the seed (random), or the machine's speed too (timing). auto finds out."),
   eval_cpus: z
     .preprocess(
       (value) =>
@@ -159,7 +161,9 @@ export const COMMON = {
   give_up: list(giveUpRule)
     .default([])
     .describe("Rules such as loss > main+20%. A run whose best value so far meets one is stopped."),
-  outputs_limit_mb: number(0, 1e9).default(2048).describe("All that is kept of PFC_OUT in a run."),
+  outputs_limit_mb: number(0, 1e9)
+    .default(2048)
+    .describe("The room for all files that evaluators leave in PFC_OUT in one run."),
   eval_on: places
     .default(["local"])
     .describe("local, slurm, or a list of ssh://[USER@]HOST[:PORT] with one slot each."),
@@ -168,7 +172,7 @@ export const COMMON = {
     .regex(/^\w\S*$/, "must be an image's name, such as python:3.12")
     .optional()
     .describe("The container image in which setup, check and the evaluators run."),
-  memory_limit: size.optional().describe("For each turn and each command, such as 300MB or 8GB."),
+  memory_limit: size.optional().describe("The most memory for one turn or one command, such as 300MB or 8GB."),
   eval_timeout: timeout.default("30m").describe("Limit for each run of setup, check or eval."),
   eval_concurrency: number(1, 256, true).default(1).describe("Evaluations at once, per worker."),
   devices: z
@@ -185,10 +189,14 @@ export const COMMON = {
     .describe("GPU ids, one for each evaluation slot. Lanes are kept off them."),
   eval_env: list(variableName)
     .default([])
-    .describe("Variables for the evaluator that it would not get: agents' keys, or any on ssh and in an image."),
+    .describe(
+      "Further variables to pass to the evaluator. It gets no agent's key unless listed here, and over ssh or in an image no other variable.",
+    ),
   lanes: number(1, 64, true).default(3).describe("How many lanes."),
   turn_timeout: timeout.default("2h").describe("Limit for one turn."),
-  idle_timeout: timeout.default("20m").describe("Limit for a silent agent. Waiting for an evaluation is not idle."),
+  idle_timeout: timeout
+    .default("20m")
+    .describe("End a turn after this long with no sign of work. Waiting for an evaluation counts as work."),
   budget: z
     .strictObject(
       {
@@ -225,7 +233,7 @@ export const COMMON = {
   redis: z
     .url({ protocol: /^rediss?$/, error: "must be a URL such as redis://127.0.0.1:6379" })
     .optional()
-    .describe("Sends jobs through BullMQ."),
+    .describe("The URL of a Redis server, through which remote workers get their jobs."),
   bridge: BridgeSettings.optional().describe("Joins the run to a repository on GitHub or Gitea."),
   log_format: choice(["text", "json"])
     .default("text")
@@ -238,7 +246,7 @@ export const COMMON = {
         .regex(/^(none|(turn|evaluate)(,(turn|evaluate))?)$/, "must be turn, evaluate, both with a comma, or none"),
     )
     .default("turn,evaluate")
-    .describe("What the server's own worker takes."),
+    .describe("The kinds of job that the server runs itself."),
   lease_timeout: timeout
     .refine((value) => milliseconds(value) >= 1000, "must be at least 1s")
     .default("15s")
@@ -248,14 +256,16 @@ export const COMMON = {
   save_limit_mb: number(0, 2000).default(20).describe("How much of a lane's untracked files is saved after a turn."),
   resume_mode: choice(["auto", "fresh", "always"])
     .default("auto")
-    .describe("auto picks up an unfinished run with the same flow, task and policy, and always a finished one too."),
+    .describe(
+      "What the same command does when given again: auto resumes an unfinished run, always also a finished one, and fresh starts a new run.",
+    ),
   confirm_large_workspace_copies: flag.default(false).describe("Ask before copying a very large workspace."),
   workspace_file_warning_threshold: number(1, 1e12, true)
     .default(5000)
-    .describe("Files that make a workspace very large."),
+    .describe("Warn that the workspace is very large if it has more files than this."),
   workspace_copy_warning_threshold_bytes: number(1, 1e15, true)
     .default(1073741824)
-    .describe("Bytes of all copies that do."),
+    .describe("Warn that the workspace is very large if the lanes' copies together take more bytes than this."),
 };
 
 /** Settings as the journal and the workers have them. A flow's own are carried along, for it alone to read. */

@@ -99,8 +99,8 @@ function noiseFinding(samples: number[], ms: number, { decide_time, repeats }: S
   const allowed = repeats === "auto" ? `decide_time ${decide_time}` : `repeats ${repeats}`;
   const seen = `Two runs differ by about ${percent(noise)}, going by ${count(samples.length, "run")}. In ${count(pairs, "pair")} (${allowed}), the least gain that can be shown is about ${percent(least)}.`;
   const slowStart =
-    repeats === "auto" && pairs < 10 ? " The first comparison takes about 10 pairs, since it learns the noise." : "";
-  const help = ` To see less, raise ${repeats === "auto" ? "decide_time" : "repeats"}: four times as much halves that. Or count work in place of timing it, or use a worker on a quiet machine.`;
+    repeats === "auto" && pairs < 10 ? " Until pfc has learnt the noise, a win needs at least 8 pairs." : "";
+  const help = ` To see smaller gains, raise ${repeats === "auto" ? "decide_time" : "repeats"}: four times as much halves the least gain. Or count work in place of timing it, or use a worker on a quiet machine.`;
   const poor = least > USEFUL_GAIN || noise > 2 * USEFUL_GAIN || slowStart !== "";
   return { check: "noise", state: poor ? "warning" : "ok", detail: seen + slowStart + (poor ? help : "") };
 }

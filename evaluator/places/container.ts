@@ -9,8 +9,8 @@ import { messageOf } from "../../text/errors.ts";
 import { bytesOf } from "../../text/units.ts";
 import type { Ended, Opening, Place } from "./place.ts";
 import { passedEnv } from "./place.ts";
-import type { FarRun } from "./remote-command.ts";
-import { assignments, runFar } from "./remote-command.ts";
+import type { RemoteRun } from "./remote-command.ts";
+import { assignments, runRemotely } from "./remote-command.ts";
 import { writeUndo } from "./undo.ts";
 
 // Docker or Podman, here or on an ssh host.
@@ -59,7 +59,7 @@ export async function engineOn(host: string, reach: Reach, image: string, signal
   return engine;
 }
 
-export interface Contained extends Omit<FarRun, "argv" | "env"> {
+export interface Contained extends Omit<RemoteRun, "argv" | "env"> {
   temp: string;
   writable: string[];
   readOnly: string[];
@@ -99,7 +99,11 @@ export async function runContained(
   );
   let ended: Ended | undefined;
   try {
-    ended = await runFar({ ...run, env: userEnv(), argv: (words) => reach([program, ...options, image, ...words]) });
+    ended = await runRemotely({
+      ...run,
+      env: userEnv(),
+      argv: (words) => reach([program, ...options, image, ...words]),
+    });
     return ended;
   } finally {
     if (ended?.code === 0) undo.forget();

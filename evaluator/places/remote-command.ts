@@ -52,7 +52,7 @@ function between(started: string, ended: string): number | undefined {
   return from[part] ? 1000 * (Number(to[part]) - Number(from[part])) : undefined;
 }
 
-export interface FarRun extends Pick<Running, "signal" | "onOutput"> {
+export interface RemoteRun extends Pick<Running, "signal" | "onOutput"> {
   settings: Settings;
   /** The command's directory on the other side. */
   dir: string;
@@ -62,7 +62,7 @@ export interface FarRun extends Pick<Running, "signal" | "onOutput"> {
   env: Env;
 }
 
-export async function runFar({ settings, dir, text, argv, env, signal, onOutput }: FarRun): Promise<Ended> {
+export async function runRemotely({ settings, dir, text, argv, env, signal, onOutput }: RemoteRun): Promise<Ended> {
   const [mark, timeoutMs, bytes] = [randomUUID(), milliseconds(settings.eval_timeout), bytesOf(settings.memory_limit)];
   const limits = [Math.ceil(timeoutMs / 1000) + 60, bytes ? Math.ceil(bytes / 1024) : ""].map(String);
   const [ending, killing] = [new AbortController(), new AbortController()];

@@ -10,7 +10,7 @@ import type { Settings } from "../../settings/settings.ts";
 import { bytesOf } from "../../text/units.ts";
 import type { Opening, Place } from "./place.ts";
 import { evaluatorEnv } from "./place.ts";
-import { runFar } from "./remote-command.ts";
+import { runRemotely } from "./remote-command.ts";
 import { writeUndo } from "./undo.ts";
 
 // One Slurm job for each evaluation, on a file system that the nodes share with pfc. The job only holds its
@@ -108,7 +108,7 @@ export async function openSlurm(opening: Opening): Promise<Place> {
       sharesCores: false,
       close,
       run: ({ text, checkout }, { env, ...running }) =>
-        runFar({
+        runRemotely({
           ...running,
           settings,
           text,

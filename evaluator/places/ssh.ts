@@ -16,7 +16,7 @@ import { engineOn, runContained } from "./container.ts";
 import { Mirror } from "./mirror.ts";
 import type { Ended, Opening, Place } from "./place.ts";
 import { passedEnv, Unreachable } from "./place.ts";
-import { assignments, runFar, shellLine } from "./remote-command.ts";
+import { assignments, runRemotely, shellLine } from "./remote-command.ts";
 import { writeUndo } from "./undo.ts";
 
 // A machine over ssh. It keeps a copy of each checkout as pfc sent it, and every command runs in a fresh copy of that.
@@ -233,7 +233,7 @@ function placeOn(opening: Opening, url: string, reach: Reach, kept: Kept, engine
       };
       const ended = await (engine
         ? runContained(engine, reach, environment.dir, { ...run, ...mounts, variables, device })
-        : runFar({
+        : runRemotely({
             ...run,
             env: userEnv(),
             argv: (words) =>

@@ -14,7 +14,7 @@ import skill from "../../start/skill.md";
 
 const BUDGET = { duration: "2h", cost: 20 };
 const SETUP_ADVICE =
-  "setup runs for every new tree. If that is slow, name all the files that it reads under setup_inputs.";
+  "setup runs again for every change. If that is slow, name all the files that it reads under setup_inputs.";
 
 function template(given: Record<string, unknown>): string {
   const rest = { ...given };
@@ -27,7 +27,7 @@ function template(given: Record<string, unknown>): string {
   const usual = `# Settings for pfc. Flags and -p key=value win over this file. Check it with: pfc doctor
 # For completion in your editor, run "pfc schema > pfc.schema.json" and point its YAML plugin there.
 
-# The command that measures a tree. It must exit 0, and print a benchmark suite or, on its last line, the score.
+# The command that scores the project. It must exit 0, and print the score on its last line, or a benchmark tool's output.
 # If anything in it is random, seed that from $PFC_SEED. With a fixed seed, luck passes for progress.
 ${setting("eval", "./bench.sh")}
 # min if a lower score is better, max if a higher one is.
@@ -35,7 +35,8 @@ ${setting("goal", "min")}
 # When the score is elsewhere in the output: a regular expression, with the score in its first group.
 ${setting("metric", "'time: ([\\d.]+)'")}
 
-# Or a named metric: a key of JSON output, or pfc.wall_ms to time the command. Guards hold the other metrics.
+# Or name the score: a key of the command's JSON output, or pfc.wall_ms to time the command.
+# Guards are limits on other metrics, which every merge must keep.
 ${setting("primary", "geomean(*.time_ns)")}
 ${setting("guards", "['rss_mb <= baseline+10%', '*.time_ns <= main+3%']")}
 # A file that the evaluator writes, to be read in place of what it prints.
@@ -48,7 +49,7 @@ ${setting("hidden", "[data/holdout]")}
 # Tests that must pass too, and what prepares a fresh checkout.
 ${setting("check", "npm test")}
 ${setting("setup", "npm ci")}
-# For a build that redoes only what changed: start from what setup made for main.
+# If your build redoes only what changed, as make does, start each build from a copy of main's.
 ${setting("setup_incremental", "true")}
 # ${SETUP_ADVICE}
 ${setting("setup_inputs", `[${likelySetupInputs(".").join(", ")}]`)}

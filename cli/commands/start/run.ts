@@ -119,7 +119,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   const notifier = new Notifier(run, settings.notify, () => host.liveStatus());
   host.warnings = () => notifier.warnings();
   if (layers.file.some(({ path, value }) => path[0] === "notify" && [value].flat().map(String).some(isWebhook)))
-    warn("lanes can read your settings file, and so its notify URL. Give the URL in PFC_NOTIFY in its place.");
+    warn("lanes can read your settings file, and so its notify URL. Give the URL in PFC_NOTIFY instead.");
   await host.start(sandbox);
   void reportStarted(run, url);
   await host.engine.loop.over;
