@@ -90,6 +90,13 @@ test("a regression does not ride in on a larger win", () => {
   expect([night.main(), prs[1].cause, night.state.main.score]).toEqual([["a", "c"], "worse", 820]);
 });
 
+test("nor does a change that wins alone, and loses on top of the car ahead, ride in", () => {
+  const night = new Night({ slots: 8 });
+  night.submit({ name: "a", cost: -90 }, { evaluated: true });
+  const pr = night.submit({ name: "b", cost: -5, spoils: "a" }, { evaluated: true });
+  expect([night.finish().main(), pr.cause]).toEqual([["a"], "worse"]);
+});
+
 test.for<[string, Change, boolean, object]>([
   [
     "a clean merge that wins lands, and the own tree is never measured",
