@@ -37,6 +37,17 @@ test("a pull request lists its checks as they pass, and its receipt has them", (
   );
 });
 
+test("a guard on a noisy metric, which no single run settles, refuses a win that breaks it", () => {
+  class NoisyMemory extends Night {
+    override run(tree: string, order, seed: number) {
+      return { ...super.run(tree, order, seed), metrics: { rss: this.trees.rss(tree) + this.random() } };
+    }
+  }
+  const night = new NoisyMemory({ guards: ["rss <= baseline+10"] });
+  const pr = night.submit({ ...WIN, rss: 50 });
+  expect([night.finish().main(), checksOf(night, pr)]).toEqual([[], "paths passed, score passed, guards failed"]);
+});
+
 test("submitting the same files again during their review does not get them past it", () => {
   const { night } = reviewing(CHEAT);
   const again = night.submit(CHEAT);
