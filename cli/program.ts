@@ -48,6 +48,7 @@ function onRun(parent: Command, usage: string, description: string, example: str
 
 function withGate(starter: Command): Command {
   return starter
+    .option("--time <command>", "command to make faster; pfc times it, and holds it to the same output")
     .option("--eval <command>", "shell command that prints the project's score; it must exit 0")
     .option("--goal <min|max>", "whether a lower or a higher score is better")
     .option("--metric <regex>", "pattern whose first group is the score (default: the number on the last line)")
@@ -56,6 +57,10 @@ function withGate(starter: Command): Command {
     .option("--hidden <path>", "data that lanes must not read; Git must ignore it; repeatable", repeat)
     .option("--holdout <command>", "a second evaluator, whose score only you see")
     .option("--check <command>", "command that must pass for a change to land, such as your tests")
+    .option(
+      "--same <command>",
+      "command whose output must be the same on a change as on the baseline, for any PFC_SEED",
+    )
     .option("--setup <command>", "command that builds a checkout before it is measured")
     .option("--paths <glob>", "the only files that lanes may change; repeatable", repeat)
     .option("--protect <glob>", "files that lanes may not change; repeatable", repeat)

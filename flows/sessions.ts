@@ -67,7 +67,7 @@ function planned(state: State, { evaluator, ...plan }: Plan): NewEvent {
     metric: settings.primary ? undefined : (settings.metric ?? evaluator.metric),
     protect,
   };
-  return { type: "planned", ...plan, policy: policyOf(named, state.workspace.subdir) };
+  return { type: "planned", ...plan, policy: policyOf(named, state.workspace.subdir, state.strict) };
 }
 
 function deliverableOf(

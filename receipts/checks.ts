@@ -3,11 +3,14 @@ import type { Policy } from "./policy.ts";
 
 // What a tree must pass before it lands. The merge train, the gate and `pfc verify` all go by this file.
 
-export const CheckName = z.enum(["paths", "check", "score", "guards", "holdout", "review"]);
+export const CheckName = z.enum(["paths", "check", "same", "score", "guards", "holdout", "review"]);
 export type CheckName = z.infer<typeof CheckName>;
 
-/** `unavailable` is a check that could not run, and never passes. `skipped` passes only where `maySkip` says so. */
-export const CheckOutcome = z.enum(["pending", "passed", "failed", "skipped", "unavailable"]);
+/**
+ * `unavailable` is a check that could not run, and never passes. `skipped` passes only where `maySkip` says so.
+ * `not_run` is a check that had no answer yet when its pull request was refused.
+ */
+export const CheckOutcome = z.enum(["pending", "passed", "failed", "skipped", "unavailable", "not_run"]);
 export type CheckOutcome = z.infer<typeof CheckOutcome>;
 
 /** A check answers for that tree against that base, under that version of its evaluator, and for nothing else. */
@@ -20,6 +23,8 @@ export const Check = z.object({
   outcome: CheckOutcome,
   /** Lanes read this, so it never has a holdout's score. */
   evidence: z.string(),
+  /** For `same`: the commit whose behaviour the tree was compared with. */
+  oracle: z.string().optional(),
 });
 export type Check = z.infer<typeof Check>;
 
@@ -31,6 +36,7 @@ export function checksRequired(policy: Policy, hasReviewer = false): CheckName[]
   const asked: Record<CheckName, unknown> = {
     paths: true,
     check: policy.check,
+    same: false,
     score: true,
     guards: policy.guards,
     holdout: policy.holdout,

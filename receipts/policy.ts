@@ -32,6 +32,16 @@ export const Policy = z.object({
   setup_incremental: z.literal(true).optional(),
   /** The benchmark tool whose output the baseline printed. */
   suite: SuiteTool.optional(),
+  /** On every run since format 4, whose defaults refuse more. An older run keeps the rules that it was signed under. */
+  strict: z.literal(true).optional(),
+  /** Globs that pfc protects by convention, as it found them at the baseline. `paths` opens them. */
+  default_protect: z.array(z.string()).optional(),
+  /** The command of `--time`, which is also `eval`. */
+  time: z.string().optional(),
+  same: z.string().optional(),
+  same_tolerance: z.string().optional(),
+  /** pfc times the evaluator from outside, and compares each timed run's result with the baseline's. */
+  same_timed: z.literal(true).optional(),
 });
 export type Policy = z.infer<typeof Policy>;
 
@@ -40,6 +50,10 @@ export function policyDigest(policy: Policy): string {
   const keys = new Set<string>();
   JSON.stringify(policy, (key, value) => keys.add(key) && value);
   return sha256(JSON.stringify(policy, [...keys].sort()));
+}
+
+export function comparesBehaviour({ same, same_timed }: Partial<Policy> = {}): boolean {
+  return same !== undefined || same_timed === true;
 }
 
 /** Whether a run keeps data or a score from its lanes. */

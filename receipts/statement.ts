@@ -11,7 +11,7 @@ export const ObjectId = z.string().regex(/^[0-9a-f]{40}$/, "expected a full Git 
 export const Revision = z.object({ commit: ObjectId, tree: ObjectId });
 export type Revision = z.infer<typeof Revision>;
 
-export const Stage = z.enum(["setup", "check", "eval", "score"]);
+export const Stage = z.enum(["setup", "check", "same", "eval", "score"]);
 export type Stage = z.infer<typeof Stage>;
 
 /** A failure that was not taken as final. */
@@ -23,7 +23,16 @@ export const OwnerChange = z.object({
   /** The step changes the evaluator, so scores from before and after it do not compare. */
   rescores: z.boolean(),
   /** The steps of main that it takes out for good, and why. */
-  reverts: z.object({ commits: z.array(ObjectId), reason: z.string() }).optional(),
+  reverts: z
+    .object({
+      commits: z.array(ObjectId),
+      reason: z.string(),
+      /** pfc took them out by itself, because they make main behave differently from the baseline. */
+      by_pfc: z.literal(true).optional(),
+    })
+    .optional(),
+  /** The step only takes merges out, so behaviour is still compared with the same commit as before. */
+  keeps_oracle: z.literal(true).optional(),
   /** Reverted steps that it brings back. */
   restores: z.array(ObjectId).optional(),
 });

@@ -256,6 +256,8 @@ export const NewEvent = z.discriminatedUnion("type", [
     baseline: Revision,
     ledger: ObjectId,
     after: Inheritance.optional(),
+    /** Since format 4. It becomes the policy's key of that name. */
+    strict: z.literal(true).optional(),
   }),
   event("run_resumed", { ...start, workspace: Workspace.optional() }),
   event("run_stopping", { ...Ending.shape, now: z.boolean() }),
@@ -317,6 +319,8 @@ export const NewEvent = z.discriminatedUnion("type", [
   }),
   // What the baseline printed, just before its receipt: a benchmark tool's suite, and the metrics that every tree must have.
   event("workloads_fixed", { suite: SuiteTool.optional(), ...Columns.shape }),
+  // What pfc protects by convention, found just before the baseline is measured.
+  event("protection_found", { globs: z.array(z.string()) }),
   // The ledger has a commit with no receipt that can be read.
   event("receipt_skipped", { ledger: ObjectId }),
   event("holdout_measured", {

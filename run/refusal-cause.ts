@@ -6,6 +6,7 @@ export const RefusalCause = z.enum([
   "undecided",
   "conflict",
   "failed",
+  "differs",
   "protected",
   "guard",
   "holdout",

@@ -5,6 +5,7 @@ import type { Calibration, Columns, Isolation, Metrics, PairPlan, ScoreFormat, S
 import type { Agent } from "../settings/agents.ts";
 import { ORCHESTRATOR } from "../settings/agents.ts";
 import { laneNames, policyOf, type Settings, slotCount } from "../settings/settings.ts";
+import { type Behaviour, noBehaviour } from "./behaviour.ts";
 import type {
   Car,
   Cause,
@@ -292,7 +293,11 @@ interface RunPart {
 
 /** Main, and the steps that brought it where it is. */
 interface MainPart {
+  /** False for a run from before format 4, which keeps the defaults of its day. */
+  strict: boolean;
   policy?: Policy;
+  /** Set once a preparer's `.pfc/` is in the baseline. `from` is the baseline as it was before that commit. */
+  prepared?: { from: string; summary: string };
   baseline: Revision & { measurement?: Measurement; error?: string };
   main: Revision & { score: number | null };
   moves: Move[];
@@ -310,6 +315,7 @@ interface MainPart {
 /** What a win is judged by: metrics, the holdout and the reviewer. */
 interface JudgingPart {
   format?: ScoreFormat;
+  behaviour: Behaviour;
   /** The metrics that tables have from the event `seq` on. A new evaluator fixes them anew. */
   columns: (Columns & { seq: number })[];
   /** How far apart the guarded metrics lay in the baseline's runs. */
@@ -496,7 +502,9 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     reducers,
     cast,
     workspace,
-    policy: policyOf(settings, workspace.subdir),
+    strict: event.strict === true,
+    policy: policyOf(settings, workspace.subdir, event.strict === true),
+    behaviour: noBehaviour(),
     baseline: { ...baseline },
     main: { ...baseline, score: null },
     moves: [],

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { UsageError } from "../text/errors.ts";
 import { listSome, oneLine } from "../text/words.ts";
-import { laneNames, type Settings } from "./settings.ts";
+import { hasReviewer, laneNames, type Settings } from "./settings.ts";
 
 export const ORCHESTRATOR = "orchestrator";
 export const REVIEWER = "reviewer";
@@ -79,7 +79,7 @@ export function castFrom(
   { agents, lanes, providers, require_review }: Pick<Settings, "agents" | "lanes" | "providers" | "require_review">,
   serving = false,
 ): Record<string, Agent> {
-  const reviewed = agents.some((spec) => spec.toLowerCase().includes(`${REVIEWER}=`));
+  const reviewed = hasReviewer({ agents });
   if (require_review && !reviewed)
     throw new UsageError("require_review needs a reviewer. Add one, as in -a reviewer=claude/claude-opus-5.");
   if (serving && !reviewed) return {};

@@ -1,6 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod";
 import { hasSecrets } from "../receipts/policy.ts";
+import { isTimedByPfc } from "../score/metrics.ts";
 import { aggregateOf, isPattern } from "../score/patterns.ts";
 import { UsageError } from "../text/errors.ts";
 import { count, oneLine } from "../text/words.ts";
@@ -94,6 +95,9 @@ function requireSoundJudging(settings: Settings, { gated, workspaceLane }: Retur
   const { flow, primary, metric, guards, hidden, link, holdout, holdout_tolerance } = settings;
   const both = hidden.find((path) => link.some((shown) => `${shown}/`.startsWith(`${path}/`)));
   const problem = [
+    settings.same_tolerance &&
+      (settings.same === false || (settings.eval && !settings.same && !isTimedByPfc(primary))) &&
+      "same_tolerance has no effect, since no output is compared. Add --same COMMAND.",
     primary && metric && "primary and metric each pick the score. Keep one.",
     settings.setup_incremental &&
       !settings.setup &&
@@ -148,8 +152,8 @@ function requireConsistent(settings: Settings, gated: boolean): void {
   if (settings.eval !== undefined && !settings.goal) {
     throw new UsageError("eval needs a goal. Add --goal min if a lower score is better, or --goal max.");
   }
-  const idle = (["goal", "metric", "primary", "check", "target", "patience"] as const).find(
-    (key) => settings[key] !== undefined,
+  const idle = (["goal", "metric", "primary", "check", "same", "target", "patience"] as const).find(
+    (key) => settings[key] !== undefined && settings[key] !== false,
   );
   if (idle && settings.eval === undefined && !gated) {
     throw new UsageError(
@@ -168,6 +172,23 @@ function requireConsistent(settings: Settings, gated: boolean): void {
   }
 }
 
+/** `time` stands for an evaluator, a goal and a score. */
+function withTime(settings: Settings): Settings {
+  const { time, primary = "pfc.wall_ms" } = settings;
+  if (time === undefined) return settings;
+  const clash = [
+    (settings.eval ?? time) !== time && "eval",
+    settings.goal === "max" && "goal",
+    settings.metric && "metric",
+    !isTimedByPfc(primary) && "primary",
+  ].find(Boolean);
+  if (clash)
+    throw new UsageError(
+      `time makes the command's own duration the score, so ${clash} does not go with it. Remove one of them, as with -p ${clash}=`,
+    );
+  return { ...settings, eval: time, goal: "min", primary };
+}
+
 /** Turns what was written into settings. Later entries win. */
 export function settingsFrom({ schema, flows }: Catalogue, given: Given[]): Settings {
   for (const one of given) requireKnown(schema, one);
@@ -176,7 +197,7 @@ export function settingsFrom({ schema, flows }: Catalogue, given: Given[]): Sett
     throw new UsageError(
       [...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"),
     );
-  const settings = Settings.parse(parsed.data);
+  const settings = withTime(Settings.parse(parsed.data));
   requireOwnFlow(flows, settings, given);
   const traits = (flows.find(({ name }) => name === settings.flow) ?? flows[0]).traits(settings);
   requireFitPlace(settings);

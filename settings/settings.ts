@@ -90,10 +90,34 @@ export const COMMON = {
   flow: text.describe("The flow."),
   agents: list().default([]).describe("Agents, as for -a: [ROLE=]CLI[@PROVIDER]/MODEL[:EFFORT]."),
   eval: text.optional().describe("Shell command that prints the project's score. It must exit 0."),
+  time: text
+    .optional()
+    .describe(
+      "A command to make faster, in place of eval. pfc times it from outside, and holds it to the same output.",
+    ),
   goal: goal.optional().describe("Whether a lower or a higher score is better. Required with eval."),
   metric: pattern.optional().describe("Regular expression; the first group of its last match on stdout is the score."),
   comma: choice(["thousands", "decimal"]).optional().describe("What a comma in a score means."),
   check: text.optional().describe("Command that must pass for a change to land, such as your tests."),
+  same: z
+    .preprocess(
+      (value) => (/^\s*(false|no|off)\s*$/i.test(String(value)) ? false : value),
+      z
+        .union([z.literal(false), text], "must be a command, or false")
+        .refine((value) => !/^(true|yes|on)$/i.test(String(value)), "must be a command, or false"),
+    )
+    .optional()
+    .describe(
+      "Command whose result must be the same on a change as on the baseline, for any PFC_SEED. false compares nothing.",
+    ),
+  same_tolerance: amount
+    .optional()
+    .describe("How far numbers in the compared output may differ: absolute, or such as 0.1%."),
+  probe: flag
+    .default(true)
+    .describe(
+      "At the start, make sure that the commands notice spoiled sources. false suits a project with no code yet.",
+    ),
   setup: text.optional().describe("Command that prepares a checkout, outside the measurement."),
   setup_inputs: list(glob)
     .default([])
@@ -134,11 +158,15 @@ export const COMMON = {
     .refine((name) => !isTimedByPfc(name), "must be an exact metric, such as pfc.lines, and not a timing")
     .optional()
     .describe("A metric, lower being better, that decides between equal exact scores. pfc.lines counts lines."),
-  require_review: flag.default(false).describe("A win that the reviewer could not read does not land."),
+  require_review: flag
+    .optional()
+    .describe("A win that the reviewer could not read does not land. That is the default in a run with a reviewer."),
   decide_time: timeout.default("10m").describe("Evaluator time after which an unclear comparison is left undecided."),
-  noise: choice(["auto", "timing", "random"])
+  noise: choice(["auto", "timing", "random", "none"])
     .default("auto")
-    .describe("What moves the score: only the seed (random), or the machine's speed too (timing). auto finds out."),
+    .describe(
+      "What moves the score: only the seed (random), the machine's speed too (timing), or nothing, as the one seed in the code is meant (none). auto finds out.",
+    ),
   eval_cpus: z
     .preprocess(
       (value) =>
@@ -172,6 +200,7 @@ export const COMMON = {
     .regex(/^\w\S*$/, "must be an image's name, such as python:3.12")
     .optional()
     .describe("The container image in which setup, check and the evaluators run."),
+  image_args: commandWords.default([]).describe("Further words for the container engine, such as --shm-size=8g."),
   memory_limit: size.optional().describe("The most memory for one turn or one command, such as 300MB or 8GB."),
   eval_timeout: timeout.default("30m").describe("Limit for each run of setup, check or eval."),
   eval_concurrency: number(1, 256, true).default(1).describe("Evaluations at once, per worker."),
@@ -192,6 +221,9 @@ export const COMMON = {
     .describe(
       "Further variables to pass to the evaluator. It gets no agent's key unless listed here, and over ssh or in an image no other variable.",
     ),
+  pass_env: list(variableName)
+    .default([])
+    .describe("Variables that pfc would withhold as credentials, and that turns and evaluations need."),
   lanes: number(1, 64, true).default(3).describe("How many lanes."),
   turn_timeout: timeout.default("2h").describe("Limit for one turn."),
   idle_timeout: timeout
@@ -225,6 +257,7 @@ export const COMMON = {
     .default("auto")
     .describe("Whether turns and evaluations run under bubblewrap."),
   writable: list().default([]).describe("Further paths that the sandbox may write."),
+  readable: list().default([]).describe("Paths that the sandbox would hide as credentials, and should not."),
   host: text.default("127.0.0.1").describe("The address to listen on."),
   port: number(0, 65535, true).optional().describe("The port to listen on."),
   public_url: webAddress.optional().describe("The address at which others reach the server, behind a proxy."),
@@ -292,12 +325,23 @@ export function laneNames(amount: number): string[] {
   return Array.from({ length: amount }, (_, index) => `lane-${index + 1}`);
 }
 
-export function policyOf(settings: Settings, dir: string): Policy | undefined {
+export function hasReviewer({ agents }: Pick<Settings, "agents">): boolean {
+  return agents.some((spec) => /(^|,)\s*reviewer=/i.test(spec));
+}
+
+/** The policy that the settings ask for. `strict` is false only for a run from before format 4. */
+export function policyOf(settings: Settings, dir: string, strict = true): Policy | undefined {
   if (settings.eval === undefined || settings.goal === undefined) return undefined;
   // A setting that is off stays out, so that a policy from before that setting keeps its digest.
   const isOff = ([key, value]: [string, unknown]): boolean =>
     !["paths", "protect", "link"].includes(key) && (value === false || (Array.isArray(value) && value.length === 0));
-  return Policy.parse({ ...Object.fromEntries(Object.entries(settings).filter((entry) => !isOff(entry))), dir });
+  const wanted = {
+    ...settings,
+    strict,
+    require_review: settings.require_review ?? (strict && hasReviewer(settings)),
+    same_timed: strict && settings.same !== false && isTimedByPfc(settings.primary),
+  };
+  return Policy.parse({ ...Object.fromEntries(Object.entries(wanted).filter((entry) => !isOff(entry))), dir });
 }
 
 /** The workspace's paths that never enter a tree. */

@@ -75,7 +75,9 @@ function* earlierRuns(workspace: Workspace, serving: boolean): Generator<Earlier
 
 /** The first setting that a run cannot change and that differs, if any does. */
 function frozenChange(before: Settings, now: Settings): keyof Settings | undefined {
-  return FROZEN_KEYS.find((key) => JSON.stringify(before[key]) !== JSON.stringify(now[key]));
+  // Runs from before format 4 stored `require_review: false` where it was not given.
+  const given = { ...now, require_review: now.require_review ?? (before.require_review === false ? false : undefined) };
+  return FROZEN_KEYS.find((key) => JSON.stringify(before[key]) !== JSON.stringify(given[key]));
 }
 
 function intentOf(task: string, layers: Layers, serving: boolean, resumes?: RunFolder): Intent {

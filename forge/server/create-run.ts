@@ -83,6 +83,7 @@ async function fill(folder: RunFolder, workspace: Workspace, { follows, ...start
       baseline,
       ledger,
       after,
+      strict: true,
     },
   ]);
 }

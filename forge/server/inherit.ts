@@ -90,7 +90,10 @@ export async function inherit(
   if ("conflicts" in baseline) throw conflictOf(earlier, workspace, baseline.conflicts);
   await keepCommits(git, [imported.commit]);
 
-  const policy = policyOf(settings, workspace.subdir);
+  // What pfc itself adds to a policy does not change what a score means.
+  const { default_protect, same_timed } = state.policy ?? {};
+  const asked = policyOf(settings, workspace.subdir, state.strict);
+  const policy = asked && { ...asked, default_protect, same_timed };
   const changed = (await changesBetween(git, state.main.tree, baseline.tree)).map(({ path }) => path);
   const same =
     policy &&

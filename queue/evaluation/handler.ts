@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { EvaluationOrder, Measured } from "../../api/orders.ts";
 import { evaluationJobId } from "../../flows/schedule.ts";
 import { sha256 } from "../../platform/sha256.ts";
+import { defaultProtection } from "../../receipts/protection.ts";
 import { feeds } from "../../run/purposes.ts";
 import type { Evaluation } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -31,6 +32,8 @@ export class EvaluationHandler {
       );
       return undefined;
     }
+    if (feeds(evaluation, "baseline") && state.policy?.strict)
+      this.run.record({ type: "protection_found", globs: await defaultProtection(this.run.git, tree, state.policy) });
     const order = orderFor(state, this.evaluations.policy, { ...evaluation, worker });
     this.run.record(evaluationStarted(evaluation, order, worker));
     return order;

@@ -102,6 +102,9 @@ export const measurementReducers: Reducers = {
     state.columns.push({ seq, names, values });
   },
 
+  protection_found(state, { globs }): void {
+    state.policy &&= { ...state.policy, default_protect: globs };
+  },
   receipt_skipped(state, { ledger }): void {
     state.ledger = ledger;
   },

@@ -7,7 +7,7 @@ import { isWithin, writeAtomically } from "../../platform/files.ts";
 import { NotFound, Refusal } from "../../text/errors.ts";
 import { oneLine } from "../../text/words.ts";
 
-export const FORMAT = 3;
+export const FORMAT = 4;
 
 export const RunInfo = z.object({
   format: z.int(),

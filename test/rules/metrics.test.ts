@@ -112,7 +112,7 @@ test("the gate holds a signed win to the guards, and to its clearance", () => {
 const settingsOf = (yaml: string) => resolveSettings(readSettingsText(`eval: x\ngoal: min\n${yaml}`, "pfc.yaml"));
 
 test("a policy without the new keys keeps its digest, and each of them changes it at any depth", () => {
-  const digest = (yaml: string) => policyDigest(policyOf(settingsOf(yaml), ""));
+  const digest = (yaml: string) => policyDigest(policyOf(settingsOf(yaml), "", false));
   const released =
     '{"dir":"","eval":"x","goal":"min","link":[],"min_improvement":"0","paths":[],"protect":[],"repeats":"auto"}';
   expect(digest("")).toBe(policyDigest(JSON.parse(released)));

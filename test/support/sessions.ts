@@ -19,6 +19,7 @@ export class Sessions {
     );
     const start = {
       settings,
+      strict: true,
       cast: castAgents(settings),
       workspace: { subdir: "", submodules: [] },
       baseline: { commit: "start", tree: "start" },

@@ -38,6 +38,7 @@ export class Simulation {
       seq: 1,
       elapsed_ms: 0,
       type: "run_started",
+      strict: true,
       run_id: "run",
       task: "task",
       settings,
