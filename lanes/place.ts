@@ -3,6 +3,9 @@ import { join } from "node:path";
 import type { SessionOrder } from "../api/orders.ts";
 import { laneDeviceEnv } from "../machine/devices.ts";
 import { type Channel, userEnv, type WorkerEnvironment } from "../machine/environment.ts";
+import { buildEnv, type Copy, mappedEnv, viewsOf } from "../machine/own-sources.ts";
+import { pythonFolder } from "../machine/python-paths.ts";
+import type { Env } from "../platform/git/git.ts";
 import { runShell } from "../platform/process.ts";
 import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import type { Saved } from "../run/events.ts";
@@ -19,6 +22,8 @@ export interface Place {
   cwd: string;
   own: string[];
   readOnly: string[];
+  /** Set where the files are a copy of the workspace. */
+  copy?: Copy;
   /** What the prompt says of the files. */
   situation: string;
   save(): Promise<Saved | undefined>;
@@ -59,6 +64,22 @@ function openWorkspace({ order, environment }: Opening, saved: Saved | undefined
   };
 }
 
+/** The variables for a command of a session. */
+export function sessionEnv({ settings }: SessionOrder, { sandbox }: WorkerEnvironment, temp: string, copy?: Copy): Env {
+  const env = { ...userEnv(), ...laneDeviceEnv(settings), ...privateTempEnv(sandbox, temp) };
+  if (!copy) return env;
+  // Inside .git, a build lasts from turn to turn and is never committed. The paths are mapped beside the sandbox's view
+  // too, since that cannot show a top-level file that the lane adds in mid-turn.
+  return { ...env, ...buildEnv(env, join(copy.root, ".git", "pfc-builds")), ...mappedEnv(copy, env) };
+}
+
+/** Adds what a command needs to run the copy's code in place of the workspace's. */
+export function withCopy(mounts: Mounts, { sandbox, dir }: WorkerEnvironment, copy: Copy | undefined): Mounts {
+  if (!copy) return mounts;
+  const views = sandbox === "bwrap" ? viewsOf(copy, mounts.mentions) : [];
+  return { ...mounts, views, readOnly: [...mounts.readOnly, pythonFolder(dir)] };
+}
+
 async function openClone({ order, environment, channel, mounts, scratch }: Opening, place: ClonePlace): Promise<Place> {
   const { brief, settings, workspace } = order;
   const sandboxAround = (root: string): string[] => sandboxArgs(environment.sandbox, { ...mounts, own: [root] });
@@ -69,6 +90,7 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
     sandboxAround,
   );
   const { root } = clone;
+  const copy = { root, environment, settings, workspace };
   const cwd = join(root, workspace.subdir);
   await mkdir(cwd, { recursive: true });
   let situation = await clone.catchUp(place);
@@ -76,16 +98,11 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
   // A setup that is meant for a container image may not work on this machine, so the lane's clone goes without it.
   if (setup && !settings.image && brief.lane && clone.needsSetup) {
     await clone.setUp(async () => {
-      const env = {
-        ...userEnv(),
-        ...laneDeviceEnv(settings),
-        ...privateTempEnv(environment.sandbox, mounts.temp),
-      };
       const timeoutMs = milliseconds(settings.eval_timeout);
       const { code } = await runShell(setup, {
         cwd,
-        env,
-        wrapper: sandboxAround(root),
+        env: sessionEnv(order, environment, mounts.temp, copy),
+        wrapper: sandboxArgs(environment.sandbox, withCopy({ ...mounts, own: [root] }, environment, copy)),
         signal: channel.signal,
         timeoutMs,
         memoryBytes: bytesOf(settings.memory_limit),
@@ -101,6 +118,7 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
     cwd,
     own: [root],
     readOnly: [],
+    copy,
     situation,
     save: async () => (brief.lane ? clone.save(place.commit_work) : undefined),
   };

@@ -4,13 +4,13 @@ import { delimiter, join } from "node:path";
 import pRetry from "p-retry";
 import type { SessionOrder, SessionResult } from "../api/orders.ts";
 import { laneDeviceEnv } from "../machine/devices.ts";
-import { type Channel, commonMounts, userEnv, type WorkerEnvironment } from "../machine/environment.ts";
+import { type Channel, commonMounts, type WorkerEnvironment } from "../machine/environment.ts";
 import { tailLog } from "../platform/bounded-log.ts";
 import { removeTree } from "../platform/files.ts";
 import { type Env, identity } from "../platform/git/git.ts";
 import { bundled } from "../platform/package.ts";
 import { supervise } from "../platform/process.ts";
-import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
+import { type Mounts, sandboxArgs } from "../platform/sandbox.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
 import { bytesOf } from "../text/units.ts";
@@ -22,7 +22,7 @@ import type { OpenHomes } from "./backends/home.ts";
 import { openHomes } from "./backends/home.ts";
 import { loginAdvice } from "./backends/login.ts";
 import { backendOf } from "./backends/registry.ts";
-import { openPlace, type Place } from "./place.ts";
+import { openPlace, type Place, sessionEnv, withCopy } from "./place.ts";
 import { loadPricer } from "./prices.ts";
 import { promptOf } from "./prompt.ts";
 import { replySchema } from "./reply-schema.ts";
@@ -35,7 +35,7 @@ import { Watchdog } from "./watchdog.ts";
 const CLONE_RETRIES = { retries: 3, minTimeout: 250 };
 
 /** Writes the files of the agent protocol, and returns the variables that name them. */
-async function layOut({ order: { brief, token }, environment, dir }: SessionContext): Promise<Env> {
+async function layOut({ order: { brief, token }, environment, dir }: SessionContext, { PATH }: Env): Promise<Env> {
   const bin = join(dir, "bin");
   await mkdir(bin);
   await writeFile(
@@ -47,7 +47,7 @@ async function layOut({ order: { brief, token }, environment, dir }: SessionCont
   await writeFile(join(dir, "schema.json"), JSON.stringify(replySchema(brief.purpose), null, 2));
   return {
     ...identity(brief.lane ?? brief.role),
-    PATH: `${bin}${delimiter}${process.env.PATH}`,
+    PATH: `${bin}${delimiter}${PATH}`,
     GIT_TERMINAL_PROMPT: "0",
     GIT_EDITOR: "true",
     PFC_URL: environment.server,
@@ -75,16 +75,18 @@ async function runAgent(
   const context = { ...start, closing: closing.signal };
   const { order, environment, channel, dir, remarks } = context;
   const backend = backendOf(order.agent);
-  const protocol = await layOut(context);
+  const inherited = sessionEnv(order, environment, mounts.temp, place.copy);
+  const protocol = await layOut(context, inherited);
   const { argv, env, readOnly = [] } = await backend.invoke(context);
-  const wrapper = sandboxArgs(environment.sandbox, {
+  const agentMounts = {
     ...mounts,
     shared: [...mounts.shared, ...homes.shared],
     hidden: [...mounts.hidden, ...homes.hidden],
     own: [dir, ...place.own],
     readOnly: [...mounts.readOnly, ...place.readOnly, ...homes.readOnly, ...readOnly],
-    mentions: [...mounts.mentions, bundled(), ...argv],
-  });
+    mentions: [...mounts.mentions, bundled(), bundled("../node_modules"), ...argv],
+  };
+  const wrapper = sandboxArgs(environment.sandbox, withCopy(agentMounts, environment, place.copy));
   // Opened before the agent starts, so that it cannot turn the inbox into a link to another file.
   let inbox: number | undefined = openSync(join(dir, "inbox"), "a");
   const tell = (text: string): void => {
@@ -110,13 +112,7 @@ async function runAgent(
   const child = supervise({
     argv,
     cwd: place.cwd,
-    env: {
-      ...userEnv(),
-      ...laneDeviceEnv(order.settings),
-      ...privateTempEnv(environment.sandbox, mounts.temp),
-      ...protocol,
-      ...env,
-    },
+    env: { ...inherited, ...protocol, ...env },
     wrapper,
     signal: end.signal,
     memory: bytes ? { bytes, onKill } : undefined,

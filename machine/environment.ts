@@ -44,7 +44,7 @@ export interface Channel {
 }
 
 const OWN_VARIABLES =
-  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|SEED|OUT|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET|NOTIFY)(_FILE)?$/;
+  /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|SEED|OUT|WORKSPACE|CHECKOUT|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET|NOTIFY)(_FILE)?$/;
 
 /** The user's environment, without pfc's own tokens and variables. */
 export function userEnv(): Env {
@@ -92,7 +92,8 @@ export function commonMounts(
       settings.check,
       settings.setup,
       settings.holdout,
-      ...Object.values(userEnv()),
+      settings.same || undefined,
+      ...Object.entries(userEnv()).map(([name, value]) => (/^(OLDPWD|_)$/.test(name) ? undefined : value)),
     ],
   };
 }

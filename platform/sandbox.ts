@@ -1,31 +1,15 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../text/errors.ts";
 import type { Env } from "./git/git.ts";
+import { type Mounts, type Rule, rulesFor } from "./sandbox-rules.ts";
 import { shortPathTo } from "./short-path.ts";
 
 export type Sandbox = "bwrap" | "none";
 
-export interface Mounts {
-  /** Stands in for /tmp. */
-  temp: string;
-  /** Writable, unless they lie in something hidden. */
-  shared: string[];
-  hidden: string[];
-  /** Writable, even inside something hidden. */
-  own: string[];
-  readOnly: string[];
-  /** Commands, paths and variables. What they name under the real /tmp stays readable. */
-  mentions: (string | undefined)[];
-  /** Leaves the GPUs' device files out. */
-  noGpus?: boolean;
-  /** Hidden even inside what is writable or read-only. */
-  masked?: string[];
-  /** Leaves it a loopback of its own, and no other network. */
-  offline?: boolean;
-}
+export type { Mounts };
 
 const BASE = [
   "--ro-bind",
@@ -85,43 +69,33 @@ export function chooseSandbox(setting: Sandbox | "auto", secrets = false): { san
   return why ? { sandbox: "none", why } : { sandbox: "bwrap" };
 }
 
-function existing(paths: string[]): string[] {
-  return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path)))];
-}
-
-function namedInTemp(mentions: Mounts["mentions"]): string[] {
-  const text = mentions.join("\n");
-  if (!text.includes("/tmp/")) return [];
-  return readdirSync("/tmp")
-    .map((name) => `/tmp/${name}`)
-    .filter((path) => text.includes(path));
+function mountWords(rule: Rule): string[] {
+  const { path } = rule;
+  switch (rule.access) {
+    case "read":
+      return ["--ro-bind-try", path, path];
+    case "write":
+      return ["--bind", rule.source, path];
+    case "link":
+      return ["--symlink", rule.source, path];
+    default:
+      return statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  }
 }
 
 /** The command line to put before a program, so that it runs in the sandbox. */
 export function sandboxArgs(sandbox: Sandbox, mounts: Mounts): string[] {
   if (sandbox === "none") return [];
-  const mount = (flag: string, paths: string[]): string[] => paths.flatMap((path) => [flag, path, path]);
-  const cover = (paths: string[]): string[] =>
-    existing(paths).flatMap((path) =>
-      statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path],
-    );
+  const rules = rulesFor(mounts);
   const devices = mounts.noGpus ? [] : readdirSync("/dev").filter((name) => ACCELERATORS.test(name));
   return [
     "bwrap",
     ...BASE,
     ...asRoot(),
     ...(mounts.offline ? ["--unshare-net"] : []),
-    ...mount(
-      "--dev-bind",
-      devices.map((name) => `/dev/${name}`),
-    ),
-    ...["--bind", mounts.temp, "/tmp"],
-    ...mount("--ro-bind-try", namedInTemp([...mounts.mentions, ...mounts.hidden])),
-    ...mount("--bind", existing(mounts.shared)),
-    ...cover(mounts.hidden),
-    ...mount("--bind", existing([mounts.temp, ...mounts.own])),
-    ...mount("--ro-bind", existing(mounts.readOnly)),
-    ...cover(mounts.masked ?? []),
+    ...devices.flatMap((name) => ["--dev-bind", `/dev/${name}`, `/dev/${name}`]),
+    ...rules.flatMap(mountWords),
+    ...rules.flatMap(({ access, path }) => (access === "view" ? ["--remount-ro", path] : [])),
     "--",
   ];
 }

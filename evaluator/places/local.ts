@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { loginPaths } from "../../lanes/backends/registry.ts";
 import { slotEnv } from "../../machine/devices.ts";
 import { commonMounts, sealedMounts } from "../../machine/environment.ts";
+import { checkoutEnv, viewsOf } from "../../machine/own-sources.ts";
 import { runShell } from "../../platform/process.ts";
 import { privateTempEnv, sandboxArgs } from "../../platform/sandbox.ts";
 import { bytesOf, milliseconds } from "../../text/units.ts";
@@ -16,12 +17,17 @@ export function openLocal({ order: { settings, workspace, policy }, environment,
     async run({ text, checkout, sealed }, { env, pin, signal, onOutput }): Promise<Ended> {
       const usual = commonMounts(environment, settings, workspace, checkout.temp);
       const mounts = sealed ? sealedMounts(usual, sealed) : usual;
+      const copy = { root: checkout.root, environment, settings, workspace };
+      // A lane's own command opens nothing by naming it.
+      const mentions = [...mounts.mentions, ...(Object.values(policy).includes(text) ? [text] : [])];
+      const hasView = environment.sandbox === "bwrap";
       const wrapper = sandboxArgs(environment.sandbox, {
         ...mounts,
         hidden: [...mounts.hidden, ...loginPaths(settings)],
         own: [checkout.root, checkout.out],
         readOnly: [...mounts.readOnly, checkout.gitDir],
-        mentions: [...mounts.mentions, text],
+        mentions,
+        views: hasView ? viewsOf(copy, mentions) : [],
       });
       const own = {
         ...slotEnv(settings.devices, slot),
@@ -30,7 +36,7 @@ export function openLocal({ order: { settings, workspace, policy }, environment,
       };
       return runShell(text, {
         cwd: join(checkout.root, policy.dir),
-        env: { ...evaluatorEnv(settings), ...own, ...env },
+        env: { ...checkoutEnv(copy, evaluatorEnv(settings), hasView), ...own, ...env },
         wrapper: [...pin, ...wrapper],
         signal,
         timeoutMs: milliseconds(settings.eval_timeout),
