@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, FailureKind, ObjectId, Outputs, Predicate, Retry, Stage } from "../receipts/statement.ts";
+import { Compared, Input } from "../run/behaviour.ts";
 import { Brief } from "../run/brief.ts";
 import { Metering, Outcome, ProviderProblem, Saved, Workspace } from "../run/events.ts";
 import type { CalibrationRun } from "../score/calibration.ts";
@@ -42,6 +43,22 @@ export const SessionOrder = z.object({
 });
 export type SessionOrder = z.infer<typeof SessionOrder>;
 
+/** What an evaluation must compare with the commit `oracle`: the `kept` inputs first, and then so many fresh `seeds`. */
+export const SameOrder = z.object({
+  oracle: ObjectId,
+  kept: z.array(Input),
+  seeds: z.int(),
+  /** No further fresh seed is begun after this long. */
+  time_ms: z.number(),
+  /** How long the baseline has taken for one seed. */
+  usual_ms: z.number().optional(),
+  /** Also compare the result of each timed run. */
+  timed: z.boolean().optional(),
+  /** Take no score. */
+  only: z.boolean().optional(),
+});
+export type SameOrder = z.infer<typeof SameOrder>;
+
 export const EvaluationOrder = z.object({
   kind: z.literal("evaluation"),
   ...common,
@@ -53,6 +70,7 @@ export const EvaluationOrder = z.object({
   holdout: z.boolean().optional(),
   format: ScoreFormat.optional(),
   sampling: Sampling,
+  same: SameOrder.optional(),
   /** The tree has passed its check, in the evaluation that this one continues. */
   checked: z.boolean().optional(),
   /** How often this work has failed its check since it last passed. */
@@ -119,6 +137,7 @@ export const Measured = z.object({
   format: ScoreFormat.optional(),
   failure: z.object({ side: Side, stage: Stage, detail: z.string(), ...FailureKind.shape }).optional(),
   retried: z.array(Retry),
+  same: Compared.extend({ oracle: ObjectId }).optional(),
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),
   watched: z.array(Watched),

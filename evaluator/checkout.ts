@@ -29,6 +29,8 @@ export class Checkout {
   readonly temp: string;
   /** `PFC_OUT`. */
   readonly out: string;
+  /** For the results that the check `same` compares. No command sees this folder. */
+  readonly results: string;
   readonly setups: SetupCache;
   readonly git: Git;
   private commit: string | undefined;
@@ -43,6 +45,7 @@ export class Checkout {
     this.gitDir = join(home, "git");
     this.temp = join(home, "tmp");
     this.out = join(home, "out");
+    this.results = `${home}-results`;
     this.git = new Git(this.root, {
       env: { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.root },
       config: originConfig(environment.origin, lfs),

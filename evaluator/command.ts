@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { EvaluationOrder, Measured } from "../api/orders.ts";
 import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
 import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
+import { afterAwake } from "../platform/clock.ts";
 import { removeTree } from "../platform/files.ts";
 import { KILLED } from "../platform/process.ts";
 import { namesJudged } from "../receipts/policy.ts";
@@ -18,10 +19,11 @@ import type { Isolator } from "./isolation.ts";
 import { requireLinks } from "./linked-data.ts";
 import type { Gathered } from "./next-run.ts";
 import type { Command, Ended, Place } from "./places/place.ts";
+import { MOST_BYTES, type Recorder } from "./same/result.ts";
 
 // One of the policy's commands, run once in a checkout that is ready for it.
 
-const NAMES = { setup: "setup", check: "the check", eval: "the evaluator" };
+const NAMES = { setup: "setup", check: "the check", same: "the check same", eval: "the evaluator" };
 const LOW_DISK_BYTES = 32 * 1024 * 1024;
 /** How many characters from the end of a command's output the lane gets: for its `own` command, and for any other. */
 const OUTPUT_KEPT = { own: 16_384, usual: 2000 };
@@ -49,12 +51,24 @@ export interface TrialContext extends Gathered {
   seed: number;
   /** The curves and last output of the candidate's latest evaluator run. */
   latest?: Pick<Measured, "curves" | "output">;
+  /** Where that run's `PFC_OUT` is, if it has been moved out of the checkout. */
+  movedOutputs?: string;
 }
 
 export interface Ran {
   stdout: { text: string; cut: boolean };
   execution: Execution;
   wallMs: number;
+  code: number;
+  /** Only at the stage `same`, where a failure is a result like any other. */
+  failure?: { text: string; cutOff: boolean };
+}
+
+export interface Watching {
+  /** Gets all of stdout. */
+  recorder?: Recorder;
+  /** A limit that applies beside `eval_timeout`. */
+  patienceMs?: number;
 }
 
 function whatEnded(
@@ -69,7 +83,11 @@ function whatEnded(
     : `exited with status ${code}`;
 }
 
-export async function runCommand(context: TrialContext, command: Command): Promise<Ran> {
+export async function runCommand(
+  context: TrialContext,
+  command: Command,
+  { recorder, patienceMs }: Watching = {},
+): Promise<Ran> {
   const { order, environment, channel, place, executions, isolator, seed } = context;
   const { stage, text, side, commit, checkout, sealed } = command;
   const { settings, policy } = order;
@@ -88,6 +106,10 @@ export async function runCommand(context: TrialContext, command: Command): Promi
   const hopeless = new AbortController();
   const doing = { place: place.name, stage, side, run: executions.length };
   const onOutput = (chunk: Buffer, stream: "stdout" | "stderr"): void => {
+    if (stream === "stdout") recorder?.write(chunk);
+    if (recorder?.isFull) hopeless.abort();
+    // What is compared can be gigabytes, and the log is for people.
+    if (stream === "stdout" && stage === "same") return;
     output.write(chunk);
     channel.log(chunk);
     if (stream === "stderr") return;
@@ -105,7 +127,8 @@ export async function runCommand(context: TrialContext, command: Command): Promi
     channel.show(() => doing);
     return place.run(command, { env, pin, onOutput, signal: AbortSignal.any([channel.signal, hopeless.signal]) });
   };
-  const ended = await (evaluating && place.sharesCores ? isolator.around(run) : run([]));
+  const stopWaiting = patienceMs === undefined ? undefined : afterAwake(patienceMs, () => hopeless.abort());
+  const ended = await (evaluating && place.sharesCores ? isolator.around(run) : run([])).finally(stopWaiting);
   channel.signal.throwIfAborted();
   requireLinks(environment.home, policy.link);
   if (evaluating) reader.write("\n");
@@ -125,16 +148,27 @@ export async function runCommand(context: TrialContext, command: Command): Promi
   if (evaluating && side === "candidate")
     context.latest = { curves: reader.curves(), output: printed.slice(-OUTPUT_KEPT[order.command ? "own" : "usual"]) };
   if (reader.gaveUp) throw new TreeFailure(stage, side, `pfc gave up on it: ${reader.gaveUp}.`, { gave_up: true });
-  if (code === 0 && !timedOut && !outOfMemory) return { stdout: stdout.tail(), execution, wallMs: ms };
+  const [ran, stopped] = [{ stdout: stdout.tail(), execution, wallMs: ms, code }, hopeless.signal.aborted];
+  if (code === 0 && !timedOut && !outOfMemory && !stopped) return ran;
 
   const end = tail(printed);
   const { bavail, bsize } = statfsSync(checkout.gitDir);
   if (bavail * bsize < LOW_DISK_BYTES) throw new Error("the disk is full");
-  if (code === KILLED && !timedOut && !outOfMemory)
+  if (code === KILLED && !timedOut && !outOfMemory && !stopped)
     throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
   if (place.sandbox === "bwrap" && end.startsWith("bwrap: "))
     throw new Error(sealed ? "the sandbox did not start. The evaluation's log says why" : end);
   const workloads = evaluating && failuresIn(stdout.tail().text, policy);
-  const detail = `${NAMES[stage]} ${whatEnded(ended, order, stage)}${workloads ? `, and ${workloads}` : "."} ${end ? `Its output ends:\n${end}` : "It printed nothing."}`;
+  const how = !stopped
+    ? whatEnded(ended, order, stage)
+    : recorder?.isFull
+      ? `printed more than ${MOST_BYTES / 2 ** 30} GiB, which is the most that pfc compares`
+      : `was still running after ${showDuration(ms)}, and was stopped`;
+  if (stage === "same") {
+    // From 126 on, the status is the shell's: the command was not found, or died of a signal.
+    const cutOff = stopped || timedOut || outOfMemory === true || code >= 126;
+    return { ...ran, failure: { text: `${how}.${end && ` Its stderr ends:\n${end}`}`, cutOff } };
+  }
+  const detail = `${NAMES[stage]} ${how}${workloads ? `, and ${workloads}` : "."} ${end ? `Its output ends:\n${end}` : "It printed nothing."}`;
   throw new TreeFailure(stage, side, detail, { timed_out: timedOut || undefined });
 }

@@ -1,4 +1,4 @@
-import { randomInt, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { EvaluationOrder, Measured } from "../api/orders.ts";
@@ -19,6 +19,7 @@ import { keepOutputs } from "./outputs.ts";
 import { openPlaceFor } from "./places/open.ts";
 import type { Place } from "./places/place.ts";
 import { Unreachable } from "./places/place.ts";
+import { Comparer, newSeed } from "./same/comparer.ts";
 import { Trial } from "./trial.ts";
 import { outsideFiles, setupDigests, watch } from "./watched.ts";
 
@@ -33,18 +34,15 @@ interface Slot extends Record<Side, Checkout> {
 const TRY_AGAIN_MS = 10_000;
 const LOOK_EVERY_MS = 250;
 
-/** Drawn on the worker as it is needed, so that no lane can foresee it. */
-function newSeed(): number {
-  return randomInt(2 ** 31);
-}
-
 async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   const { order, place, executions, retried } = context;
   const { sampling, policy, command } = order;
   const candidate = new Trial(context, slot.candidate, "candidate", order.commit);
   const rival = rivalOf(sampling);
   const main = rival ? new Trial(context, slot.main, "main", rival) : undefined;
+  const comparer = order.same && new Comparer(context, order.same, slot.candidate, candidate);
   const result: Measured = {
+    same: comparer?.compared,
     kind: "measured",
     sandbox: place.sandbox,
     place: place.name,
@@ -57,12 +55,15 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
   try {
     if (policy.check && !command && !order.holdout && !order.checked)
       await candidate.check(policy.check, order.check_failures ?? 0);
+    await comparer?.compareSeeds();
     for (;;) {
       const run = nextRun(order, context, awakeMs() - started, Math.random);
       if (!run) break;
       context.seed = run.seed ?? newSeed();
       context.isolator.plan(executions);
-      await (main && run.side === "main" ? main : candidate).sample(run.rebuild);
+      const trial = main && run.side === "main" ? main : candidate;
+      await trial.sample(run.rebuild);
+      if (trial.result) await comparer?.addTimed(run.side, trial.result, main !== undefined);
     }
     return {
       ...result,
@@ -118,11 +119,13 @@ export class Evaluator {
         seed: newSeed(),
       };
       const measured = await measure(context, slot);
-      if (context.latest) await place.fetchOutputs?.(slot.candidate);
+      if (context.latest && !context.movedOutputs) await place.fetchOutputs?.(slot.candidate);
       const outputs =
         context.latest &&
-        (await keepOutputs(slot.candidate.out, order.settings.outputs_limit_mb * 2 ** 20, (file) =>
-          channel.keep(file),
+        (await keepOutputs(
+          context.movedOutputs ?? slot.candidate.out,
+          order.settings.outputs_limit_mb * 2 ** 20,
+          (file) => channel.keep(file),
         ));
       for (const why of outputs?.left_out ?? []) channel.log(`[pfc: an output is not kept. ${why}]\n`);
       // Setup may itself write to an outside file that it names. That change must not make the cached build look stale.
@@ -130,7 +133,10 @@ export class Evaluator {
       return { ...measured, ...context.latest, outputs, watched: await watched() };
     } finally {
       isolator.release();
-      await Promise.allSettled([place.close?.(), removeTree(slot.candidate.out), removeTree(slot.main.out)]);
+      await Promise.allSettled([
+        place.close?.(),
+        ...[slot.candidate, slot.main].flatMap(({ out, results }) => [out, results].map(removeTree)),
+      ]);
       this.free.push(slot);
     }
   }

@@ -49,14 +49,17 @@ export interface Run {
 /** An evaluation's next run, once it has been going for `ms`. Undefined when it is over. */
 export function nextRun(order: EvaluationOrder, gathered: Gathered, ms: number, random: () => number): Run | undefined {
   const { sampling, seeds, rebuild = false } = order;
+  if (order.same?.only) return undefined;
   const { executions } = gathered;
   const [runs, setups] = [calibrationRuns(executions), executions.filter(({ stage }) => stage === "setup")];
   if (sampling.kind === "calibrate") {
     const next = nextCalibrationRun(sampling, runs, ms, setups.at(-1)?.ms ?? 0);
     return next && { side: "candidate", ...next };
   }
-  // `decide_time` does not count the check, or a build that all runs share.
-  const aside = executions.filter(({ stage }) => stage === "check" || (stage === "setup" && !rebuild));
+  // `decide_time` does not count the checks, or a build that all runs share.
+  const aside = executions.filter(
+    ({ stage }) => stage === "check" || stage === "same" || (stage === "setup" && !rebuild),
+  );
   const side = nextSideOf(order, sampling, gathered, ms - aside.reduce((sum, one) => sum + one.ms, 0), random);
   const endsPair = rivalOf(sampling) !== undefined && runs.length % 2 === 1;
   return side && { side, rebuild, seed: endsPair ? runs.at(-1)?.seed : seeds?.[runs.length] };

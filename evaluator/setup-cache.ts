@@ -8,7 +8,8 @@ import type { Git } from "../platform/git/git.ts";
 import { type Change, changesBetween, GITLINK, listTree, SYMLINK } from "../platform/git/trees.ts";
 import { sha256OfFile } from "../platform/sha256.ts";
 
-const KEPT = 3;
+/** Enough for the baseline, main, the last candidate and the next. */
+const KEPT = 4;
 
 interface Entry {
   commit: string;

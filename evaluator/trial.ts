@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Measured } from "../api/orders.ts";
 import { pathFrom } from "../platform/files.ts";
@@ -11,11 +12,14 @@ import { readSample, suiteIn, withSuite } from "../score/sample.ts";
 import type { Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
-import type { Ran, TrialContext } from "./command.ts";
+import type { Ran, TrialContext, Watching } from "./command.ts";
 import { runCommand, TreeFailure } from "./command.ts";
 import { requireLinks } from "./linked-data.ts";
 import type { Command } from "./places/place.ts";
 import { readResultFile, removeResultFile } from "./result-file.ts";
+import { Recorder, type RunResult } from "./same/result.ts";
+
+type Executed = Ran & { written?: Awaited<ReturnType<typeof readResultFile>> };
 
 /** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
 export class Trial {
@@ -30,6 +34,8 @@ export class Trial {
   private inputs: ((path: string) => boolean) | undefined;
   /** Whether the checkout's build is new, so that no run of the evaluator has used it yet. */
   private unusedBuild = false;
+  /** What the last run of the evaluator did, if the order wants that compared. */
+  result: RunResult | undefined;
   /** For each run so far, whether it failed. */
   private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
 
@@ -38,7 +44,31 @@ export class Trial {
     private readonly checkout: Checkout,
     private readonly side: Side,
     private readonly commit: string,
+    /** Never start its build from main's. */
+    private readonly fromClean = false,
   ) {}
+
+  /** Runs a command on one seed, and keeps all that it did. */
+  async resultOf(text: string, seed: number, patienceMs?: number): Promise<RunResult> {
+    await this.prepare();
+    this.context.seed = seed;
+    return (await this.executeAndRecord("same", text, patienceMs)).result;
+  }
+
+  private async executeAndRecord(
+    stage: Command["stage"],
+    text: string,
+    patienceMs?: number,
+  ): Promise<Executed & { result: RunResult }> {
+    const { checkout, context } = this;
+    const recorder = new Recorder(join(checkout.results, randomUUID()));
+    const ran = await this.execute(stage, text, { recorder, patienceMs }).finally(() => recorder.close());
+    await context.place.fetchOutputs?.(checkout);
+    await recorder.takeOutputs(checkout.out);
+    const { failure, wallMs: ms, code } = ran;
+    const cutOff = failure?.cutOff === true;
+    return { ...ran, result: { dir: recorder.dir, seed: context.seed, code, ms, failure: failure?.text, cutOff } };
+  }
 
   /** A check may fail once and be retried. A second failure refuses the tree. `failures` counts the earlier ones. */
   async check(command: string, failures: number): Promise<void> {
@@ -109,10 +139,12 @@ export class Trial {
     const { policy, command, holdout, sampling } = this.context.order;
     const build = sampling.kind === "calibrate" && policy.setup ? await this.checkout.setups.digest() : undefined;
     this.unusedBuild = false;
-    const { stdout, execution, wallMs, written } = await this.execute(
-      "eval",
-      command ?? ((holdout && policy.holdout) || policy.eval),
-    );
+    const text = command ?? ((holdout && policy.holdout) || policy.eval);
+    const ran: Executed & { result?: RunResult } = await (this.context.order.same?.timed
+      ? this.executeAndRecord("eval", text)
+      : this.execute("eval", text));
+    const { stdout, execution, wallMs, written } = ran;
+    this.result = ran.result;
     const printed = stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text;
     const timings = {
       "pfc.wall_ms": Number(wallMs.toFixed(3)),
@@ -163,7 +195,7 @@ export class Trial {
 
     const run = async (): Promise<void> => void (await this.execute("setup", setup));
     // A stale object file can make a sound tree fail, so after any failure the next build starts from clean.
-    const from = context.retried.some(({ side }) => side === this.side) ? undefined : build_from;
+    const from = this.fromClean || context.retried.some(({ side }) => side === this.side) ? undefined : build_from;
     const restored = await setups.restore(commit, isInput, from !== undefined);
     this.incremental ||= restored === "incremental";
     if (restored) return;
@@ -195,10 +227,7 @@ export class Trial {
     return setups.startFrom(main, commit, isInput);
   }
 
-  private async execute(
-    stage: Command["stage"],
-    text: string,
-  ): Promise<Ran & { written?: Awaited<ReturnType<typeof readResultFile>> }> {
+  private async execute(stage: Command["stage"], text: string, watching?: Watching): Promise<Executed> {
     const { checkout, side, commit, context } = this;
     const { policy, command, holdout } = context.order;
     const { home } = context.environment;
@@ -210,14 +239,18 @@ export class Trial {
     try {
       await placeLinks(hidden ?? [], home, join(checkout.root, policy.dir));
       if (name) await removeResultFile(checkout.root, file);
-      const ran = await runCommand(context, {
-        stage,
-        text,
-        side,
-        commit,
-        checkout,
-        sealed: hidden?.map((path) => pathFrom(home, path)),
-      });
+      const ran = await runCommand(
+        context,
+        {
+          stage,
+          text,
+          side,
+          commit,
+          checkout,
+          sealed: hidden?.map((path) => pathFrom(home, path)),
+        },
+        watching,
+      );
       return { ...ran, written: name ? await readResultFile(checkout.root, file, name) : undefined };
     } finally {
       if (hidden) await checkout.discard();

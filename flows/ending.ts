@@ -1,5 +1,6 @@
 import type { Ending } from "../run/events.ts";
 import { isBounded } from "../run/flow-traits.ts";
+import { differenceOfMain } from "../run/same.ts";
 import type { State } from "../run/state.ts";
 import { gain, showScore } from "../score/gain.ts";
 import { milliseconds } from "../text/units.ts";
@@ -13,6 +14,9 @@ export const PLAN_TRIES = 3;
 export function fatalError(state: State): string | undefined {
   const { baseline, plan, agentFailure } = state;
   if (agentFailure) return `${agentFailure}\nThen start again.`;
+  const { unmended } = state.behaviour;
+  if (unmended !== undefined)
+    return `Do not take main as it is: ${differenceOfMain(state)?.detail}\npfc could not take that out: ${unmended}\nResume the run to have it try again, or take the merge out yourself with pfc revert.`;
   if (!plan.done && plan.cutShort >= PLAN_TRIES)
     return `Planning was cut short ${plan.cutShort} times, and each try costs money. The last: ${plan.error}`;
   const blind = [...state.agents].find(([, { metering }]) => metering === "none")?.[0];

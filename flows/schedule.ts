@@ -4,6 +4,7 @@ import { isPending } from "../run/lookups.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../run/noise.ts";
 import { feeds, traitsOf } from "../run/purposes.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
+import { behaviourEvents, isMainInDoubt } from "./behaviour.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
 import { isActive, lanesOf, worksInWorkspace } from "./lanes.ts";
@@ -89,7 +90,7 @@ function stoppingEvents(state: State, clock: Clock): NewEvent[] {
     const ending = endingOf(state, clock);
     return ending ? [{ type: "run_stopping", ...ending, now: ending.reason === "error" }] : [];
   }
-  const error = state.baseline.error !== undefined && fatalError(state);
+  const error = (state.baseline.error ?? state.behaviour.unmended) !== undefined && fatalError(state);
   if (error) return [{ type: "run_stopping", reason: "error", message: error, now: true }];
   const { reason, message } = state.stopping;
   if (reason !== "budget" && reason !== "finished") return [];
@@ -100,6 +101,10 @@ function stoppingEvents(state: State, clock: Clock): NewEvent[] {
 }
 
 /** Whether main may still move before the run ends. */
+function mayMove(state: State): boolean {
+  return mayLand(state) || isMainInDoubt(state);
+}
+
 function mayLand(state: State): boolean {
   // With no baseline, and none on its way, a pull request can never be decided.
   const decidable = state.baseline.measurement !== undefined || isPending(state, "baseline");
@@ -112,7 +117,7 @@ function mayLand(state: State): boolean {
 /** A noisy run ends by comparing main with the baseline afresh, once nothing more can land. */
 function confirmationEvents(state: State): NewEvent[] {
   const { stopping, noise, flow, main, confirming, lastEvaluation } = state;
-  const due = stopping && flow.gated && noise === "noisy" && !mayLand(state) && main.tree !== startOf(state).tree;
+  const due = stopping && flow.gated && noise === "noisy" && !mayMove(state) && main.tree !== startOf(state).tree;
   if (!due || confirming === main.tree || confirmationOf(state)) return [];
   return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, ...confirmationRequest(state) }];
 }
@@ -126,6 +131,7 @@ function nextEvents(state: State, clock: Clock): NewEvent[] {
     (): NewEvent[] => (state.flow.gated ? probeEvents(state) : []),
     (): NewEvent[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
     (): NewEvent[] => stoppingEvents(state, clock),
+    (): NewEvent[] => behaviourEvents(state, state.stopping !== undefined && !mayLand(state)),
     (): NewEvent[] => confirmationEvents(state),
   ];
   for (const step of steps) {
@@ -200,7 +206,7 @@ export function evaluationJobs(state: State, clock: Clock, allowed: (one: Evalua
 export function schedule(state: State, now: number): Decision {
   const clock = new Clock(now);
   const events = nextEvents(state, clock);
-  const settled = !mayLand(state) && ![...state.evaluations.values()].some((one) => traitsOf(one).delaysEnd);
+  const settled = !mayMove(state) && ![...state.evaluations.values()].some((one) => traitsOf(one).delaysEnd);
   const over = events.length === 0 && state.stopping !== undefined && (state.stopping.now || settled);
   if (events.length > 0 || over) return { events, jobs: [], over, wakeAt: clock.next };
   const running = [...state.sessions.values()].filter((session) => isStillWanted(state, session, clock));

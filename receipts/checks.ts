@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Policy } from "./policy.ts";
+import { comparesBehaviour, type Policy } from "./policy.ts";
 
 // What a tree must pass before it lands. The merge train, the gate and `pfc verify` all go by this file.
 
@@ -36,7 +36,7 @@ export function checksRequired(policy: Policy, hasReviewer = false): CheckName[]
   const asked: Record<CheckName, unknown> = {
     paths: true,
     check: policy.check,
-    same: false,
+    same: comparesBehaviour(policy),
     score: true,
     guards: policy.guards,
     holdout: policy.holdout,
@@ -62,7 +62,7 @@ export function shortfallOf(policy: Policy, checks: Check[], tree: string, base:
   const open = checks.find((check) => !own.includes(check) || !letsThrough(policy, check));
   if (!open) return undefined;
   return open.outcome === "pending"
-    ? "has not been through the holdout or the reviewer, which only a pull request can be"
+    ? `has not been through ${open.name === "same" ? "every input of the check same" : "the holdout or the reviewer"}, which only a pull request can be`
     : `has not passed the ${open.name} check, which is ${own.includes(open) ? open.outcome : "about another tree"}`;
 }
 

@@ -12,6 +12,8 @@ export interface Proof {
   unreadable: number;
   /** The baseline, then each move of main. */
   steps: { commit: string; receipt: Receipt }[];
+  /** The commit whose behaviour main must have: the baseline, or the owner's last adoption. */
+  oracle: string;
 }
 
 function requireAllValid(entries: Entry[]): void {
@@ -40,6 +42,7 @@ export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof
   const steps = [{ commit: ledger.baseline.commit, receipt: await requireBaseline(ledger, entries, main) }];
   let old: Revision = ledger.baseline;
   let pinned = false;
+  let oracle = ledger.baseline.commit;
   const { git, policy } = ledger;
   const moves = await stepsSince(git, old.commit, main);
   const changes = await changesOfEach(
@@ -65,11 +68,15 @@ export async function verifyHistory(ledger: Ledger, main: string): Promise<Proof
       listsChecks: ledger.lists_checks,
     });
     if ("cause" in verdict) throw new Refusal(`commit ${short(step.commit)}: ${verdict.cause}`);
+    const { kind, owner, checks } = verdict.receipt;
+    if (checks?.some((check) => check.name === "same" && check.oracle !== oracle))
+      throw new Refusal(`commit ${short(step.commit)}: its behaviour was not compared with that of ${short(oracle)}`);
+    if (kind === "adoption" && !owner?.keeps_oracle) oracle = step.commit;
     steps.push({ commit: step.commit, receipt: verdict.receipt });
     old = step;
     // Format 1 did not require a verdict to name main's commit, and its runs must still verify. Only later formats
     // write `owner`.
     pinned ||= verdict.receipt.owner !== undefined;
   }
-  return { receipts: entries.length, unreadable: entries.length - validReceipts(entries).length, steps };
+  return { receipts: entries.length, unreadable: entries.length - validReceipts(entries).length, steps, oracle };
 }

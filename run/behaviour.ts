@@ -19,6 +19,11 @@ export const Compared = z.object({
   /** How many inputs gave nothing to compare, because the baseline failed on them, and what happened the last time. */
   unusable: z.int(),
   problem: z.string().optional(),
+  /** Why a timed run gave nothing to compare, if one did. */
+  timed_problem: z.string().optional(),
+  /** How long the baseline took for its last seed, and, at the start, whether another seed changes its result. */
+  ms: z.number().optional(),
+  seeded: z.boolean().optional(),
   /** The bytes of output, and how many of them were left out because they vary on the baseline itself. */
   bytes: z.number(),
   left_out: z.number(),

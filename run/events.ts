@@ -14,6 +14,7 @@ import {
 import { Columns, Comparison, Curves, Metrics, PairPlan, Side, SuiteTool, Table } from "../score/schemas.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
+import { Compared, Input } from "./behaviour.ts";
 import { EvaluationPurpose } from "./purposes.ts";
 import { RefusalCause } from "./refusal-cause.ts";
 import { AuditVerdict, Mission, Report, SharedPlan } from "./replies.ts";
@@ -98,6 +99,9 @@ export const EvaluationRequest = Revision.extend({
   /** The receipt whose samples it adds to. */
   continues: z.string().optional(),
   owner: OwnerChange.optional(),
+  /** For the check `same`: the only inputs to meet, or that this is the test with which the run ends. */
+  inputs: z.array(Input).optional(),
+  final: z.boolean().optional(),
   /** The tree has won on an incremental build, and must do so again on a clean one. */
   clean: z.boolean().optional(),
   /**
@@ -323,6 +327,11 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("protection_found", { globs: z.array(z.string()) }),
   // The ledger has a commit with no receipt that can be read.
   event("receipt_skipped", { ledger: ObjectId }),
+  event("behaviour_compared", { tree: ObjectId, oracle: ObjectId, compared: Compared }),
+  // Ends an evaluation that only compared behaviour. `stuck` says why it could not.
+  event("behaviour_tested", { evaluation, stuck: reason.optional() }),
+  // Main differs from the baseline, and pfc could not take that out.
+  event("behaviour_unmended", { reason }),
   event("holdout_measured", {
     evaluation,
     tree: ObjectId,

@@ -1,4 +1,5 @@
 import type { RunEvent } from "./events.ts";
+import { behaviourReducers } from "./fold/behaviour.ts";
 import { bridgeReducers } from "./fold/bridge.ts";
 import { checkReducers } from "./fold/checks.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
@@ -17,6 +18,7 @@ const REDUCERS: Reducers = {
   ...mainReducers,
   ...pullReducers,
   ...checkReducers,
+  ...behaviourReducers,
 
   ...bridgeReducers,
 };

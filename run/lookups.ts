@@ -58,7 +58,8 @@ export type PastStep = Pick<Move, "pr" | "commit" | "title" | "how" | "displaced
 export function revertedMoves({ moves, removed, adoptions, after }: State): { move: PastStep; reason: string }[] {
   return [...(after?.reverts ?? []), ...(adoptions.length > 0 ? moves : [])].flatMap((move) => {
     const removal = removed.get(move.commit);
-    return removal?.how === "reverted" ? [{ move, reason: removal.reason }] : [];
+    // What pfc itself took out may come back once it is mended. The seed that showed its fault keeps it out until then.
+    return removal?.how === "reverted" && !removal.by_pfc ? [{ move, reason: removal.reason }] : [];
   });
 }
 

@@ -16,6 +16,9 @@ export const EvaluationPurpose = z.enum([
   "compare",
   "confirmation",
   "holdout",
+  "same",
+  "idle_same",
+  "search",
 ]);
 export type EvaluationPurpose = z.infer<typeof EvaluationPurpose>;
 
@@ -25,7 +28,17 @@ export interface PurposeTraits {
   /** A `caller` waits for the answer, the `train` may change its mind, and the `run` always wants it. */
   wantedBy: "caller" | "train" | "run";
   /** What the result is used for. */
-  feeds: "baseline" | "noise" | "gate" | "leaderboard" | "adoption" | "advice" | "health" | "headline" | "holdout";
+  feeds:
+    | "baseline"
+    | "noise"
+    | "gate"
+    | "leaderboard"
+    | "adoption"
+    | "advice"
+    | "health"
+    | "headline"
+    | "holdout"
+    | "behaviour";
   /** Lanes can read every receipt, so a result that only the owner may see gets none. */
   receipt: ReceiptKind | null;
   /** Whether a run that is stopping waits for it. */
@@ -127,6 +140,28 @@ const PURPOSES: Record<EvaluationPurpose, PurposeTraits> = {
     delaysEnd: true,
     afterEnd: true,
     doing: "running the holdout",
+  },
+  same: {
+    priority: "first",
+    wantedBy: "train",
+    feeds: "behaviour",
+    receipt: null,
+    delaysEnd: true,
+    doing: "comparing behaviour with the baseline's",
+  },
+  idle_same: {
+    priority: "spare",
+    wantedBy: "run",
+    feeds: "behaviour",
+    receipt: null,
+    doing: "testing main on more inputs",
+  },
+  search: {
+    priority: "first",
+    wantedBy: "caller",
+    feeds: "behaviour",
+    receipt: null,
+    doing: "finding the merge that changed main's behaviour",
   },
 };
 

@@ -5,10 +5,19 @@ import type { Revision } from "../receipts/statement.ts";
 import { type Difference, type Input, nothingCompared, type TreeBehaviour } from "./behaviour.ts";
 import type { Move, State } from "./state.ts";
 
+/** Idle slots test main until it has met this many seeds. */
+export const SEEDS_OF_MAIN = 200;
+
 /** The commit whose behaviour every change must keep: the baseline, or what the owner last adopted. */
 export function oracleOf({ adoptions, baseline }: State): Revision {
   const { commit, tree } = adoptions.findLast(({ owner }) => !owner?.keeps_oracle) ?? baseline;
   return { commit, tree };
+}
+
+/** Taking out steps that came after the oracle brings no new behaviour. Any other step of the owner's may be meant to. */
+export function keepsOracle(state: State, reverted: string[] | undefined): true | undefined {
+  const placeOf = (commit: string): number => state.moves.findLastIndex((move) => move.commit === commit);
+  return reverted?.every((commit) => placeOf(commit) > placeOf(oracleOf(state).commit)) || undefined;
 }
 
 export function behaviourOfTree({ behaviour }: State, tree: string): TreeBehaviour {

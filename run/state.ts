@@ -133,7 +133,8 @@ export interface Rule {
 }
 
 /** Why a step of main no longer counts: another lane's tree took its place, or the owner took it out. */
-export type Removal = { how: "displaced" | "discarded"; by: string } | { how: "reverted"; reason: string };
+export type Removal =
+  { how: "displaced" | "discarded"; by: string } | { how: "reverted"; reason: string; by_pfc?: true };
 
 /** An evaluation that gave no score: the tree failed, or with no measurement, the machine did. */
 export type FailedEvaluation = { seq: number } & ({ measurement: Measurement } | { reason: string });

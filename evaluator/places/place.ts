@@ -11,7 +11,7 @@ import type { Checkout } from "../checkout.ts";
 // machine is always the true one. A place that cannot see it keeps a copy, and brings back what pfc reads.
 
 export interface Command {
-  stage: "setup" | "check" | "eval";
+  stage: "setup" | "check" | "same" | "eval";
   text: string;
   side: Side;
   commit: string;

@@ -7,6 +7,7 @@ import { SessionHandler } from "../../queue/jobs/session-handler.ts";
 import { jobOf, type Transport } from "../../queue/jobs/transport.ts";
 import { WorkerList } from "../../queue/jobs/worker-list.ts";
 import { Adoptions } from "../../queue/merge/adoptions.ts";
+import { MEND_JOB, Mender } from "../../queue/merge/mender.ts";
 import { Merger } from "../../queue/merge/merger.ts";
 import { Pulls } from "../../queue/merge/pulls.ts";
 import { Signer } from "../../queue/merge/signer.ts";
@@ -93,7 +94,9 @@ export class Engine {
   readonly merge = async (ticket: string): Promise<void> => {
     const lease = this.loop.grant(jobOf(ticket), "server");
     if (!lease) return;
-    await this.merger.perform(lease.job.id).catch(this.run.crash);
+    const { id } = lease.job;
+    const work = id === MEND_JOB ? new Mender(this.run, this.adoptions).perform(lease.signal) : this.merger.perform(id);
+    await work.catch(this.run.crash);
     this.loop.release(lease);
   };
 }

@@ -10,6 +10,7 @@ import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { exactGuards, parseGuard } from "../../score/guards.ts";
 import type { Curves } from "../../score/schemas.ts";
 import { samplingFor, timingOf } from "./rules.ts";
+import { withSame } from "./same.ts";
 
 /** What a worker is told to do for an evaluation. */
 export function orderFor(state: State, policy: Policy, evaluation: Evaluation): EvaluationOrder {
@@ -36,7 +37,7 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
   const curvesOf = (measurement: Measurement | undefined): Curves | undefined => measurement?.for_owner?.curves;
   const start = state.receipts.get(state.rescored?.receipt ?? "") ?? state.baseline.measurement;
   const give_up = { rules: settings.give_up, main: curvesOf(measurementOfMain(state)), baseline: curvesOf(start) };
-  return {
+  return withSame(state, evaluation, {
     kind: "evaluation",
     give_up: lanesTree && give_up.rules.length > 0 ? give_up : undefined,
     usual_ms: state.usualRun?.ms,
@@ -63,7 +64,7 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     one_timeout: decidesPull(evaluation),
     check_failures: state.checkFailures.get(work),
     guards: policy.guards && feeds(evaluation, "gate") ? guards : undefined,
-  };
+  });
 }
 
 export function evaluationStarted({ id }: Evaluation, { sampling }: EvaluationOrder, worker: string): NewEvent {

@@ -21,6 +21,7 @@ import { withTiebreak } from "../../score/tiebreak.ts";
 import { listSome } from "../../text/words.ts";
 import type { Unsigned } from "../merge/receipts.ts";
 import { exactVerdict } from "./rules.ts";
+import { sameProblem, testedEvent } from "./same.ts";
 
 // What a worker's result becomes: a receipt to sign, or an event.
 
@@ -216,6 +217,7 @@ export function resultOf(
   // A failure beside hidden data is not shown to lanes. The baseline's is shown in full, since the run ends and only
   // the owner reads it.
   const failure = sealed && !first ? sealedFailure(id, measured.failure) : measured.failure;
+  if (feeds(evaluation, "behaviour")) return { event: testedEvent(evaluation, measured, failure) };
   if (feeds(evaluation, "health")) return { event: { type: "main_probed", evaluation: id, failure: failure?.detail } };
   // Main's side of the comparison has passed before, so its failure says nothing about the candidate.
   if (failure && (failure.side === "main" || evaluation.run?.as === "main"))
@@ -229,6 +231,8 @@ export function resultOf(
   const queued = state.ready.get(evaluation.lane ?? "");
   if (failure?.timed_out && decidesPull(evaluation) && queued && queued.pr.tree === evaluation.work && !queued.timedOut)
     return { event: { type: "evaluation_timed_out", evaluation: id, reason: failure.detail } };
+  const unusable = first && !failure && sameProblem(policy, measured);
+  if (unusable) return { event: { type: "evaluation_dropped", evaluation: id, reason: unusable } };
   // A policy that cannot measure the baseline is never signed, so no receipt may name it.
   const metrics = metricsIn(measured.executions, "candidate");
   const problem = first && (failure?.detail ?? missingGuarded(policy, metrics, measured.found?.names));

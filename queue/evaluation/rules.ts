@@ -6,6 +6,7 @@ import type { EvaluationRequest } from "../../run/events.ts";
 import { exactBreach, guardedOf, guardsNeedComparing, metricsOf, tieWonOver } from "../../run/judging.ts";
 import { isPending } from "../../run/lookups.ts";
 import { feeds, isAwaited, traitsOf } from "../../run/purposes.ts";
+import { differenceOfMain } from "../../run/same.ts";
 import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
@@ -84,12 +85,12 @@ export function exactVerdict(
   };
 }
 
-/** Whether the baseline has been measured, and its noise learnt as far as it will be. */
+/** Whether the baseline has been measured, its noise is learnt as far as it will be, and main is fit to build on. */
 export function canJudge(state: State): boolean {
   const { baseline, noise, stopping } = state;
   // No calibration is started once the run is stopping, so then only one that is under way is waited for.
   const learning = noise === "unknown" && (!stopping || isPending(state, "noise"));
-  return baseline.measurement !== undefined && !learning;
+  return baseline.measurement !== undefined && !learning && !differenceOfMain(state);
 }
 
 /** Whether one evaluation would answer both requests. */
@@ -98,6 +99,7 @@ export function isAlike(one: EvaluationRequest, other: EvaluationRequest): boole
     one.tree === other.tree &&
     feeds(one, traitsOf(other).feeds) &&
     one.command === other.command &&
+    (!feeds(one, "behaviour") || one.purpose === other.purpose) &&
     one.clean === other.clean &&
     one.run?.as === other.run?.as &&
     one.run?.number === other.run?.number &&

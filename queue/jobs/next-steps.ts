@@ -1,7 +1,9 @@
 import type { Job } from "../../flows/flow.ts";
 import type { Decision } from "../../flows/schedule.ts";
 import { schedule } from "../../flows/schedule.ts";
+import { differenceOfMain } from "../../run/same.ts";
 import type { State } from "../../run/state.ts";
+import { MEND_JOB } from "../merge/mender.ts";
 import { planTrain, trainEvents } from "../merge/train.ts";
 
 /** The whole of pfc's scheduling: what the flow wants, and what the merge train does. */
@@ -10,6 +12,8 @@ export function nextSteps(state: State, now: number): Decision {
   if (decision.events.length > 0 || decision.over) return decision;
   const train = planTrain(state);
   const events = trainEvents(state, train);
-  const tasks = train.tasks.map(({ id }): Job => ({ id, kind: "merge", queue: "merge", priority: 1 }));
+  const mends = differenceOfMain(state) && state.behaviour.unmended === undefined;
+  const ids = [...train.tasks.map(({ id }) => id), ...(mends ? [MEND_JOB] : [])];
+  const tasks = ids.map((id): Job => ({ id, kind: "merge", queue: "merge", priority: 1 }));
   return { ...decision, events, jobs: events.length > 0 ? [] : [...decision.jobs, ...tasks] };
 }

@@ -4,6 +4,7 @@ import { changesBetween } from "../../platform/git/trees.ts";
 import { touchesEvaluator } from "../../receipts/path-rules.ts";
 import type { OwnerChange, Revision } from "../../receipts/statement.ts";
 import { showMove } from "../../run/lookups.ts";
+import { keepsOracle } from "../../run/same.ts";
 import type { Move } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
@@ -23,6 +24,8 @@ export interface OwnerStep {
   /** Whether it was made without regard to main, and so may leave some of main's steps out. */
   replaces?: boolean;
   reverts?: OwnerChange["reverts"];
+  /** Steps that it leaves out, although it does not revert them. */
+  lost?: Move[];
   /** Whether it may bring back what was reverted. */
   restore?: boolean;
 }
@@ -94,13 +97,13 @@ export class Adoptions {
       );
       if (measurement.failure)
         throw new Refusal(`Main was left as it is, because the new tree has no score: ${measurement.failure.detail}`);
-      const lost = head && step.replaces ? await stepsLost(run, main, head, tree) : [];
+      const lost = head && step.replaces ? await stepsLost(run, main, head, tree) : (step.lost ?? []);
       const move = await pushStep(run, this.pulls, { main, head, measurement, message, lost });
       if (move) return move;
     }
   }
 
-  private async changeOf(main: Revision, { tree, reverts, restore }: OwnerStep): Promise<OwnerChange> {
+  private async changeOf(main: Revision, { tree, head, reverts, restore }: OwnerStep): Promise<OwnerChange> {
     const { git, state } = this.run;
     const back = reverts ? [] : await revertedIn(this.run, main.tree, tree);
     if (back[0] && !restore) {
@@ -118,6 +121,12 @@ export class Adoptions {
       !reverts &&
       (await evaluatorDiffers(main.tree)) &&
       (await evaluatorDiffers((state.rescored ?? state.baseline).tree));
-    return { rescores, reverts, restores: back.length > 0 ? back.map(({ move }) => move.commit) : undefined };
+    const keeps_oracle = head ? undefined : keepsOracle(state, reverts?.commits);
+    return {
+      rescores,
+      reverts,
+      keeps_oracle,
+      restores: back.length > 0 ? back.map(({ move }) => move.commit) : undefined,
+    };
   }
 }

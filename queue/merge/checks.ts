@@ -1,17 +1,21 @@
+import { isMainInDoubt } from "../../flows/behaviour.ts";
 import { type Check, type CheckName, checksRequired, letsThrough, maySkip } from "../../receipts/checks.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Finding, Findings } from "../../run/checks.ts";
-import { findingsUpTo, listChecks, passed } from "../../run/checks.ts";
+import { closed, listChecks, passed, sameFinding } from "../../run/checks.ts";
 import type { Car, EvaluationRequest } from "../../run/events.ts";
 import { guardFacts, holdoutStep } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { RefusalCause } from "../../run/refusal-cause.ts";
+import { behaviourOfTree, inputsOwed } from "../../run/same.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 import { gain, gainNeeded } from "../../score/gain.ts";
 import { landingBreach } from "../../score/guards.ts";
 import { REVIEWER } from "../../settings/agents.ts";
+import { assess } from "./assessment.ts";
 import type { Choice, ReviewRequest } from "./choice.ts";
 import { undecidable } from "./choice.ts";
+import { findingsOf } from "./findings.ts";
 import type { Base } from "./judged.ts";
 
 // What a tree that has won must still pass: the guards, the holdout and the reviewer, in that order.
@@ -27,6 +31,18 @@ interface Subject {
   queued: Queued;
   measurement: Measurement;
   base: Base;
+}
+
+/** Its evaluation has compared it already. But a seed may have been kept since, or the baseline may be another now. */
+function sameAnswer({ state, policy, queued, measurement: { commit, tree } }: Subject): Answer {
+  const found = sameFinding(state, tree);
+  if (found) return found;
+  const { stuck, problem, timed_problem, timed_runs } = behaviourOfTree(state, tree);
+  if (stuck && stuck.seq > queued.seq)
+    return { outcome: "unavailable", evidence: problem ? `${stuck.reason}. The last time, ${problem}` : stuck.reason };
+  if (!policy.same && timed_runs === 0 && timed_problem)
+    return { outcome: "unavailable", evidence: `the baseline gave nothing to compare with: ${timed_problem}` };
+  return { outcome: "pending", request: { purpose: "same", commit, tree, lane: queued.pr.lane } };
 }
 
 function guardsAnswer({ state, policy, measurement, base }: Subject): Answer {
@@ -90,6 +106,7 @@ function reviewAnswer({
 }
 
 const LATE_CHECKS: { name: CheckName; cause: RefusalCause; answer(subject: Subject): Answer }[] = [
+  { name: "same", cause: "differs", answer: sameAnswer },
   { name: "guards", cause: "guard", answer: guardsAnswer },
   { name: "holdout", cause: "holdout", answer: holdoutAnswer },
   { name: "review", cause: "vetoed", answer: reviewAnswer },
@@ -128,13 +145,24 @@ export type Checked = Choice & { checks: Check[] };
 
 /** `choice` with its list of checks. It remains a landing only if every check lets it through. */
 export function checked(state: State, policy: Policy, queued: Queued, choice: Choice, car: Car, base: Base): Checked {
-  if (choice.is === "land")
-    return checkLanding({ state, policy, queued, measurement: choice.judged.measurement, base }, choice);
+  const found =
+    choice.is === "land"
+      ? checkLanding({ state, policy, queued, measurement: choice.judged.measurement, base }, choice)
+      : { ...choice, checks: checksSoFar(state, policy, queued, choice, car, base) };
+  if (found.is !== "refuse") return found;
+  // The difference may be main's own. Nobody is blamed for it until main has met that seed too.
+  const waits = found.cause === "differs" && inputsOwed(state, state.main.tree).length > 0 && isMainInDoubt(state);
+  return waits
+    ? { is: "measure", requests: [], likely: false, checks: found.checks }
+    : { ...found, checks: closed(found.checks) };
+}
+
+function checksSoFar(state: State, policy: Policy, queued: Queued, choice: Choice, car: Car, base: Base): Check[] {
   const tree =
     (choice.is === "measure" && choice.requests.find(({ run }) => run?.as !== "main")?.tree) || car.merged.tree;
   const findings =
     choice.is === "refuse"
-      ? findingsUpTo(choice.cause, choice.reason, state.trees.get(tree)?.failure?.stage)
-      : { paths: passed(), ...(scoreKnown(state, tree) && { check: passed() }) };
-  return { ...choice, checks: listChecks(state, tree, base.tree, findings) };
+      ? findingsOf(state, policy, tree, base, assess(state, policy, queued, car.merged, base))
+      : { paths: passed(), same: sameFinding(state, tree), ...(scoreKnown(state, tree) && { check: passed() }) };
+  return listChecks(state, tree, base.tree, findings);
 }

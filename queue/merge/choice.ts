@@ -28,12 +28,13 @@ function explain(assessment: Known): string {
   if (assessment.is === "judged" && assessment.verdict.outcome === "undecided")
     return undecidedText(assessment.verdict.reason);
   return assessment.is === "failed"
-    ? `has no score: ${assessment.measurement.failure?.detail}`
+    ? `${causeOf(assessment) === "differs" ? "changes what the program does" : "has no score"}: ${assessment.measurement.failure?.detail}`
     : `is no improvement: ${assessment.verdict.reason}`;
 }
 
 function causeOf(assessment: Known): RefusalCause {
   if (assessment.is === "failed" && assessment.measurement.failure?.gave_up) return "gave_up";
+  if (assessment.is === "failed" && assessment.measurement.failure?.stage === "same") return "differs";
   if (assessment.is !== "judged") return assessment.is === "barred" ? assessment.obstacle.cause : assessment.is;
   if (assessment.verdict.outcome) return assessment.verdict.outcome === "undecided" ? "undecided" : "worse";
   const [low = 0, high = 0] = assessment.verdict.interval ?? [];

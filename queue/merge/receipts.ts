@@ -51,7 +51,7 @@ export function withChecks(state: State, tree: string, predicate: Predicate): Pr
     baseline: baseline_metrics,
     tests: predicate.guard_tests,
   });
-  const checks = predicate.checks ?? listChecks(state, tree, main.tree, measuredFindings(verdict, breach));
+  const checks = predicate.checks ?? listChecks(state, tree, main.tree, measuredFindings(state, tree, verdict, breach));
   const late = checks.filter(({ name }) => name === "holdout" || name === "review");
   const clearance = late.every((check) => letsThrough(policy, check)) ? "given" : "pending";
   return { ...predicate, checks, clearance: late.length > 0 ? clearance : undefined, baseline_metrics };

@@ -1,6 +1,7 @@
 import { milliseconds } from "../../text/units.ts";
 import { slotTimeOffered, verdictKey } from "../lookups.ts";
 import { feeds, isAwaited, isSpare, traitsOf } from "../purposes.ts";
+import { behaviourOfTree } from "../same.ts";
 import type { Evaluation, Reducers, State } from "../state.ts";
 import { countAttempt } from "./noise.ts";
 import { backoff, withLane } from "./shared.ts";
@@ -95,6 +96,12 @@ export const evaluationReducers: Reducers = {
         score: null,
         scatter: 0,
         fault: "machine",
+      });
+    if (feeds(request, "behaviour"))
+      state.behaviour.trees.set(request.tree, {
+        ...behaviourOfTree(state, request.tree),
+        stuck: { seq, reason },
+        final: request.final,
       });
     if (feeds(request, "noise")) state.noise = "noisy";
     if (feeds(request, "headline")) state.confirmationFailure = reason;

@@ -10,6 +10,7 @@ import { addNote, PFC, tell, withLane } from "./shared.ts";
 // Moves of main, and what they take out of it.
 
 function describe({ how, owner, pr, lane, title }: Move): string {
+  if (owner?.reverts?.by_pfc) return `pfc took work out of main: ${title}. ${owner.reverts.reason}\n`;
   if (owner?.reverts) return `The owner reverted work: ${title}.`;
   return how === "adoption"
     ? `The owner adopted "${title}".`
@@ -39,19 +40,20 @@ function takeOut(state: State, move: Move): void {
   const lost = displaced.length > 0 ? state.moves.filter(({ commit }) => displaced.includes(commit)) : [];
   for (const commit of owner?.restores ?? []) state.removed.delete(commit);
   for (const commit of displaced)
-    state.removed.set(commit, { how: how === "adoption" ? "discarded" : "displaced", by });
-  const { commits: reverted = [], reason = "" } = owner?.reverts ?? {};
+    state.removed.set(commit, { how: how === "adoption" && !owner?.reverts?.by_pfc ? "discarded" : "displaced", by });
+  const { commits: reverted = [], reason = "", by_pfc } = owner?.reverts ?? {};
   for (const commit of reverted) {
     // Reverting a step that displaced others brings those back, unless that step was already out of main.
-    if (!state.removed.has(commit))
+    if (!state.removed.has(commit) && !by_pfc)
       for (const [other, removal] of state.removed)
         if ("by" in removal && removal.by === commit) state.removed.delete(other);
-    state.removed.set(commit, { how: "reverted", reason });
+    state.removed.set(commit, { how: "reverted", reason, by_pfc });
   }
   if (how !== "adoption") return void tellDisplaced(state, move, lost);
   const gone = [...displaced, ...reverted];
   state.notes = state.notes.filter(({ about }) => !about?.some((commit) => gone.includes(commit)));
-  if (lost.length > 0)
+  if (by_pfc) tellDisplaced(state, move, lost);
+  else if (lost.length > 0)
     tell(state, undefined, `The owner's adoption took out ${listSome(lost.map(showMove))}. Do not bring that back.`);
 }
 
@@ -61,6 +63,8 @@ function takeAdoption(state: State, move: Move): void {
   const steady = agree(measurement?.samples ?? []) && !isTimedByPfc(state.policy?.primary);
   const auto = state.settings.repeats === "auto";
   state.adoptions.push(move);
+  if (!owner?.keeps_oracle) state.behaviour.trees.clear();
+  state.behaviour.unmended = undefined;
   for (const { cars } of [...state.ready.values(), ...state.undecided.values()]) cars.clear();
   if (auto && !steady) state.noise = "noisy";
   const rescores = changesEvaluator(move);

@@ -42,8 +42,8 @@ function rememberFailure(state: State, measurement: Measurement, request: Evalua
   if (checks > 0) state.checkFailures.set(work, (state.checkFailures.get(work) ?? 0) + checks);
   state.failedEvaluations.set(tree, { seq, measurement });
   if (!state.trees.has(tree)) state.trees.set(tree, measurement);
-  // A run that `give_up` stopped is no sign of a broken evaluator.
-  if (!failure?.gave_up) state.health.failures++;
+  // A run that `give_up` stopped is no sign of a broken evaluator, and nor is a change that behaves differently.
+  if (!failure?.gave_up && failure?.stage !== "same") state.health.failures++;
   state.health.submitted = decidesPull(request);
   if (lane && request && !isTrains(request)) tell(state, lane, `Tree ${short(tree)} has no score: ${failure?.detail}`);
 }

@@ -1,5 +1,5 @@
 import { clip } from "../../text/words.ts";
-import { checksOfMove, findingsUpTo, statusesOf } from "../checks.ts";
+import { checksOfMove, closed, findingsOfCause, statusesOf } from "../checks.ts";
 import type { PullRequest, Reducers, State } from "../state.ts";
 import { withdrawBest } from "./best.ts";
 import { noteLoser } from "./ideas.ts";
@@ -88,10 +88,9 @@ export const pullReducers: Reducers = {
 
   pr_refused(state, { pr: id, score, receipt, reason, cause, checks }): void {
     const measurement = state.receipts.get(receipt ?? "");
-    // Formats 1 and 2 kept only the cause.
-    const listed = checks ?? statusesOf(state, findingsUpTo(cause ?? "worse", reason, measurement?.failure?.stage));
+    const listed = closed(checks ?? statusesOf(state, findingsOfCause(cause, measurement?.failure?.stage)));
     const pr = settle(state, id, { state: "refused", score, receipt, reason, cause, checks: listed });
-    const barred = cause === "guard" || cause === "holdout" || cause === "vetoed";
+    const barred = cause === "guard" || cause === "differs" || cause === "holdout" || cause === "vetoed";
     if (pr && barred && [pr.tree, measurement?.tree].includes(state.best.get(pr.lane)?.tree ?? ""))
       withdrawBest(state, pr.lane);
     if (pr && cause === "undecided" && state.settings.repeats === "auto") {
@@ -106,11 +105,11 @@ export const pullReducers: Reducers = {
   },
 
   pr_replaced(state, { pr, reason }): void {
-    settle(state, pr, { state: "replaced", reason });
+    settle(state, pr, { state: "replaced", reason, checks: closed(statusesOf(state)) });
   },
 
   pr_closed(state, { pr, reason }): void {
-    settle(state, pr, { state: "closed", reason });
+    settle(state, pr, { state: "closed", reason, checks: closed(statusesOf(state)) });
   },
 
   branch_deleted(state, { branch }): void {

@@ -42,6 +42,8 @@ export const runReducers: Reducers = {
     for (const queued of state.ready.values()) queued.seq = seq;
     state.health.machine = undefined;
     state.confirming = undefined;
+    state.behaviour.unmended = undefined;
+    for (const record of state.behaviour.trees.values()) record.stuck = undefined;
     freeAgents(state);
     for (const lane of state.lanes.values()) {
       release(state, lane);

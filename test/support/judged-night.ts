@@ -1,3 +1,4 @@
+import { oracleOf } from "../../run/same.ts";
 import { Night } from "./night.ts";
 import { type Change, START } from "./trees.ts";
 
@@ -6,11 +7,13 @@ class JudgedNight extends Night {
   /** Each `tree base` that the reviewer passed, and each pull request whose review failed by the reviewer's own fault. */
   passed: Set<string>;
   excused: Set<number>;
+  met: Set<string>;
 
   override record(...drafts: any[]) {
     for (const draft of drafts) {
       const fault = draft.type === "main_moved" && draft.how !== "adoption" && this.faultOf(draft);
       if (fault) throw new Error(`${draft.title} landed, but ${fault}`);
+      if (draft.type === "behaviour_compared" && draft.compared.seeds >= 8) this.met?.add(draft.tree);
       super.record(draft);
     }
   }
@@ -21,6 +24,8 @@ class JudgedNight extends Night {
     const skipped = (name: string) => checks.some((check) => check.name === name && check.outcome === "skipped");
     const [own, before] = [trees.holdout(tree), trees.holdout(main.tree)];
     const read = this.passed.has(`${tree} ${main.tree}`);
+    const oracle = oracleOf(state).tree;
+    const differs = (seed: number) => trees.prints(tree, seed) !== trees.prints(oracle, seed);
     return [
       noise === "none" && trees.score(tree) >= trees.score(main.tree) && "it is no better",
       policy.guards && (trees.rss(tree) > trees.rss(main.tree) + 5 || trees.rss(tree) > 112) && "it breaks a guard",
@@ -30,6 +35,9 @@ class JudgedNight extends Night {
         !read &&
         !(skipped("review") && this.excused.has(pr) && !policy.require_review) &&
         "nobody read it",
+      policy.same && !this.met.has(tree) && tree !== oracle && "it was never compared with the baseline",
+      policy.same && differs(1) && "it behaves differently on every input",
+      policy.same && pr && state.behaviour.kept.some(({ seed }) => differs(seed)) && "it differs on a kept seed",
       pr && ownerSteps > 0 && "the owner was waiting",
     ].find(Boolean);
   }
@@ -47,10 +55,11 @@ export function judgedNight(seed: number) {
     ...((has(2) || has(3)) && { holdout: "y", holdout_tolerance: has(3) ? "0" : undefined }),
     reviewed: has(4) || has(5),
     require_review: has(5),
+    same: has(6) ? "z" : undefined,
   });
   const { state, trees, random, reviewer } = night;
   const pick = <T>(...options: T[]) => options[Math.floor(random() * options.length)];
-  Object.assign(night, { passed: new Set(), excused: new Set() });
+  Object.assign(night, { passed: new Set(), excused: new Set(), met: new Set() });
   night.reviewer = (changes) => {
     const { pr, receipt } = state.review;
     if (random() < 0.3) return night.excused.add(pr) && { outcome: pick("failed", "rate_limited") };
@@ -62,6 +71,7 @@ export function judgedNight(seed: number) {
     name,
     cost: pick(-60, -40, -40, 0, 30),
     ...pick({}, {}, {}, {}, { rss: pick(4, 8, -4) }, { holdout: pick(90, Number.NaN) }, { cheats: true }),
+    ...(has(6) && pick({}, {}, { wrong: pick(1, 12) }, { wrong: 1, wrongWith: `change-${pick(0, 1, 2, 3)}` })),
   });
   for (let index = 0; index < 9; index++) {
     const [dice, earlier, idle] = [random(), pick<any>(...state.prs), state.ownerSteps === 0];

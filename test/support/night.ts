@@ -1,7 +1,9 @@
 import { bellCurve, normal, seeded } from "../../bench/noise-model.ts";
 import { endEvents, startEvent } from "../../flows/sessions.ts";
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
+import { MEND_JOB, stepsInDoubt } from "../../queue/merge/mender.ts";
 import { planTrain } from "../../queue/merge/train.ts";
+import { keepsOracle, oracleOf } from "../../run/same.ts";
 import { Settings } from "../../settings/settings.ts";
 import { RUN_MS, Simulation } from "./simulation.ts";
 import { type Change, START } from "./trees.ts";
@@ -91,12 +93,12 @@ export class Night extends Simulation {
   }
 
   /** The owner asks for main to have exactly `changes`. It lands as time passes. */
-  adopt(changes: Change[], reverts?: object) {
+  adopt(changes: Change[], reverts?: any) {
     const { lastEvaluation, main } = this.state;
     const request = {
       ...this.trees.with(START, changes),
       against: { commit: main.commit, tree: main.tree },
-      owner: { rescores: false, reverts },
+      owner: { rescores: false, reverts, keeps_oracle: keepsOracle(this.state, reverts?.commits) },
     };
     this.record(
       { type: "owner_step_requested" },
@@ -108,6 +110,22 @@ export class Night extends Simulation {
   revert(pr) {
     const kept = this.trees.changes(this.state.main.tree).filter(({ name }) => name !== pr.title);
     return this.adopt(kept, { commits: [pr.landed], reason: "It is unsafe" });
+  }
+
+  /** As the server's mender does it, but the search takes no time. */
+  private mend() {
+    const { state, trees } = this;
+    const oracle = oracleOf(state).tree;
+    const [kept, wrong] = [[...trees.changes(oracle)], []];
+    for (const change of trees.changes(state.main.tree).filter((one) => !kept.includes(one))) {
+      const { tree } = trees.with(START, [...kept, change]);
+      const differs = state.behaviour.kept.some(({ seed }) => trees.prints(tree, seed) !== trees.prints(oracle, seed));
+      (differs ? wrong : kept).push(change);
+    }
+    const commits = stepsInDoubt(state)
+      .filter(({ tree }) => wrong.includes(trees.changes(tree).at(-1)))
+      .map(({ commit }) => commit);
+    this.adopt(kept, { commits, reason: "It differs", by_pfc: true });
   }
 
   main() {
@@ -170,7 +188,9 @@ export class Night extends Simulation {
       else if ([...state.sessions.keys()].some((id) => !jobs.some((job) => job.id === id)))
         this.endReview({ outcome: "interrupted" });
       else if (over) this.record({ type: "run_ended", ...state.stopping });
-      else if (jobs.some(({ kind }) => kind === "merge")) this.perform(planTrain(state).tasks[0]);
+      else if (jobs.some(({ id }) => id === MEND_JOB) && state.ownerSteps === 0) this.mend();
+      else if (jobs.some(({ kind, id }) => kind === "merge" && id !== MEND_JOB))
+        this.perform(planTrain(state).tasks[0]);
       else if (next) this.begin(next);
       else return Math.min(wakeAt, this.reviewEnds, ...[...this.running.values()].map(({ until }) => until));
     }

@@ -3,10 +3,12 @@ import { nextRun, tableFrom } from "../../evaluator/next-run.ts";
 import { fold } from "../../flows/registry.ts";
 import { evaluationStarted, orderFor } from "../../queue/evaluation/order.ts";
 import { discoveryEvents, resultOf, watchEvents } from "../../queue/evaluation/results.ts";
+import { behaviourEventsOf } from "../../queue/evaluation/same.ts";
 import { moveEvents } from "../../queue/merge/main-line.ts";
 import { refusalEvent } from "../../queue/merge/merger.ts";
 import { landingChange, receiptEvent, repeated, withChecks } from "../../queue/merge/receipts.ts";
 import { judgeStep } from "../../receipts/step.ts";
+import { nothingCompared } from "../../run/behaviour.ts";
 import { applyEvent } from "../../run/fold.ts";
 import { type Change, START, Trees, treeOf } from "./trees.ts";
 
@@ -78,6 +80,7 @@ export class Simulation {
     let names = order.columns?.names;
     const measured: any = { kind: "measured", sandbox: "bwrap", executions, retried: [], watched: [] };
     const builds: any = {};
+    if (order.same) this.compare(order, measured);
     for (let ms = 0; !measured.failure; ms = executions.reduce((sum, one) => sum + one.ms, 0)) {
       const next = nextRun(order, { executions, rows }, ms, this.random);
       if (!next) break;
@@ -112,9 +115,27 @@ export class Simulation {
     };
   }
 
+  /** The check `same`. A seed takes a twentieth of a run. */
+  private compare({ commit, same: { oracle, kept, seeds } }, measured) {
+    const same = { ...nothingCompared(), oracle };
+    const fresh = Array.from({ length: seeds }, () => ({ seed: Math.floor(this.random() * 2 ** 31) }));
+    measured.same = same;
+    for (const input of [...kept, ...fresh]) {
+      measured.executions.push({ side: "candidate", stage: "same", exit_code: 0, ms: RUN_MS / 20, seed: input.seed });
+      if (this.trees.prints(treeOf(commit), input.seed) !== this.trees.prints(treeOf(oracle), input.seed)) {
+        same.differs = { ...input, detail: "it differs" };
+        measured.failure = { side: "candidate", stage: "same", detail: "it differs" };
+        return;
+      }
+      if (kept.includes(input)) same.met.push(input);
+      else same.seeds++;
+    }
+  }
+
   report(evaluation, measured) {
     const { state } = this;
     this.record(...watchEvents(state, evaluation, measured, "worker"), ...discoveryEvents(evaluation, measured));
+    this.record(...behaviourEventsOf(state, evaluation, measured));
     const facts = {
       worker: "worker",
       log_sha256: "",

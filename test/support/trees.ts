@@ -16,6 +16,9 @@ export interface Change {
   hangs?: boolean;
   /** The reviewer vetoes it. */
   cheats?: boolean;
+  /** It behaves differently on every seed that this divides, and with `wrongWith`, only beside that other change. */
+  wrong?: number;
+  wrongWith?: string;
 }
 
 export const START = "0".repeat(40);
@@ -63,6 +66,17 @@ export class Trees {
   holdout(tree: string) {
     const score = this.changes(tree).reduce((sum, { cost, holdout = cost }) => sum + holdout, this.start);
     return Number.isNaN(score) ? null : score;
+  }
+
+  /** Which changes show in what the program prints for `seed`. */
+  prints(tree: string, seed: number) {
+    const changes = this.changes(tree);
+    const shows = ({ wrong, wrongWith }: Change) =>
+      seed % wrong === 0 && (!wrongWith || changes.some(({ name }) => name === wrongWith));
+    return `${changes
+      .filter(shows)
+      .map(({ name }) => name)
+      .sort()}`;
   }
 
   rss(tree: string) {

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type EvaluationOrder, type Measured, samplesOf } from "../../../api/orders.ts";
 import { resolveSettings } from "../../../flows/registry.ts";
 import { SUBMODULE_REFS } from "../../../platform/git/ref-names.ts";
+import { freshSameOrder, SEEDS_TO_LAND, sameProblem } from "../../../queue/evaluation/same.ts";
 import type { Ledger } from "../../../receipts/ledger.ts";
 import type { Proof } from "../../../receipts/verify.ts";
 import type { Workspace } from "../../../run/events.ts";
@@ -34,7 +35,8 @@ export async function rerun(
   { git, policy }: Ledger,
   start: Proof["steps"][number],
   { commit, receipt }: Proof["steps"][number],
-): Promise<{ score: number; samples: number[] }> {
+  oracle: string,
+): Promise<{ score: number; samples: number[]; inputs?: number }> {
   const workspace: Workspace = await inspectWorkspace(process.cwd());
   const repo = await git.run(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
   const submodules = [...(await git.refs(SUBMODULE_REFS)).keys()];
@@ -58,7 +60,12 @@ export async function rerun(
     (await measure({ commit: start.commit, discover: true, checked: true, sampling: { kind: "repeat", times: 1 } }))
       .found;
   const columns = fixed && { names: fixed.names, values: [] };
-  const { failure, executions } = await measure({ commit, columns, sampling: { kind: "repeat", times }, seeds });
+  const same = commit === oracle ? undefined : freshSameOrder(policy, settings, oracle, SEEDS_TO_LAND);
+  const measured = await measure({ commit, columns, sampling: { kind: "repeat", times }, seeds, same });
+  const { failure, executions } = measured;
+  if (failure?.stage === "same") throw new Refusal(`main does not behave as the baseline here: ${failure.detail}`);
+  const unusable = sameProblem(policy, measured);
+  if (unusable && !failure) throw new Refusal(`main's behaviour cannot be compared here: ${unusable}`);
   if (failure) throw new Refusal(`main has no score here: ${failure.detail}`);
   const samples = samplesOf(executions, "candidate");
   const repeated = seeds.length > 0 && seeds.every((_, index) => samples[index] === signed[index]?.score);
@@ -67,5 +74,5 @@ export async function rerun(
       `main scores ${showScore(mean(samples))} here, and its receipt says ${showScore(receipt.score)}. The signatures are good. A timing differs from one machine to another`,
     );
   }
-  return { score: mean(samples), samples };
+  return { score: mean(samples), samples, inputs: measured.same && (measured.same.seeds || measured.same.timed_runs) };
 }

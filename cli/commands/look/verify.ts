@@ -3,6 +3,7 @@ import { Git } from "../../../platform/git/git.ts";
 import { LEDGER_REF } from "../../../platform/git/ref-names.ts";
 import { fingerprint } from "../../../receipts/envelope.ts";
 import { openLedger } from "../../../receipts/ledger.ts";
+import { comparesBehaviour } from "../../../receipts/policy.ts";
 import { type Proof, verifyHistory } from "../../../receipts/verify.ts";
 import { findRun, runsAround } from "../../../run/store/folder.ts";
 import { showScore } from "../../../score/gain.ts";
@@ -69,12 +70,12 @@ export async function verify(options: VerifyOptions): Promise<void> {
     const ledger = await openLedger(git, tip, trusted);
     const proofs: Proof[] = [];
     for (const main of mains) proofs.push(await verifyHistory(ledger, main));
-    const [{ steps, receipts, unreadable }] = proofs.sort((one, other) => other.steps.length - one.steps.length) as [
-      Proof,
-    ];
+    const [{ steps, receipts, unreadable, oracle }] = proofs.sort(
+      (one, other) => other.steps.length - one.steps.length,
+    ) as [Proof];
     const last = steps.at(-1) as Proof["steps"][number];
     const start = steps.findLast(({ receipt }) => receipt.format) ?? last;
-    const rerun = options.rerun ? await (await import("./rerun.ts")).rerun(ledger, start, last) : undefined;
+    const rerun = options.rerun ? await (await import("./rerun.ts")).rerun(ledger, start, last, oracle) : undefined;
     const rows = steps.map(({ commit, receipt: { id, tree, kind, score, sandbox, verdict, owner } }) => ({
       commit,
       tree,
@@ -107,6 +108,11 @@ export async function verify(options: VerifyOptions): Promise<void> {
           ]),
         ),
         `Verified: ${count(steps.length - 1, "step")} of main since the baseline, and ${count(receipts, "signature")}, for \`${ledger.policy.eval}\` (goal ${ledger.policy.goal}).`,
+        ...(comparesBehaviour(ledger.policy)
+          ? [
+              `Each merge gave the same output as the baseline${rerun?.inputs ? `, and so does main on ${count(rerun.inputs, "fresh input")} here` : ""}.`,
+            ]
+          : []),
         `Key ${result.key.slice(0, 16)}${trusted ? " is the one you gave." : " came from this repository. To check whose it is, add --key FILE."}`,
         ...(unreadable > 0
           ? [`${count(unreadable, "signed statement")} could not be read. No step rests on that.`]
