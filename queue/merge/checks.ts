@@ -135,7 +135,7 @@ function checkLanding(subject: Subject, landing: Landing): Checked {
     const refusal =
       found.outcome === "failed"
         ? ({ is: "refuse", cause, reason: found.evidence } as const)
-        : undecidable(`Its ${name} check is unavailable: ${found.evidence}.`);
+        : undecidable(`Its ${name} check is unavailable: ${found.evidence.replace(/\.$/, "")}.`);
     return { ...refusal, measurement, checks: checks() };
   }
   return { ...landing, checks: checks() };

@@ -15,9 +15,9 @@ test("a wrong change is refused with its lines, a late one leaves main by itself
   const forge = await Forge.serve(world, FILES, "--same", "./same.sh", "-p", "decide_time=30s");
   const ada = await forge.lane();
   ada.commit({ "a.cost": "1\n", "lib.sh": "answer() { echo wrong; }\n" });
-  const { stdout } = await ada.pfc("evaluate");
+  const { stderr } = await ada.pfc("evaluate");
   const [, seed, again] = /the seed (\d+)\.\nstdout, line 3:\n.*\n {2}change: {3}"wrong"\n.*: (PFC_SEED.*)/.exec(
-    stdout,
+    stderr,
   );
   expect((await ada.sh(again)).stdout).toMatch(/wrong\n$/);
   const wrong = await ada.propose();
@@ -46,7 +46,8 @@ test("--time compares each timed run, keeps its outputs, and needs no other sett
   const wrong = await ada.propose({ "slow.sh": slow(0, "none") });
   expect([wrong.cause, wrong.reason]).toEqual(["differs", expect.stringContaining('change:   "answer none"')]);
   ada.fresh().commit({ "slow.sh": slow(0) });
-  expect((await ada.pfc("evaluate", "--json")).json.failure).toBeNull();
+  expect((await ada.pfc("evaluate", "--json")).json.score).toBeGreaterThan(0);
+  await server.event("receipt_issued", {}, 3);
   expect(server.all("behaviour_compared").at(-1).compared).toMatchObject({ timed_runs: 1, met: [{ timed: true }] });
   expect(server.all("receipt_issued").at(-1).for_owner.outputs.files).toMatchObject([{ path: "file", bytes: 5 }]);
 });

@@ -146,7 +146,7 @@ test.for([
     expect([pr.cause, night.runs, checksOf(night, pr), night.state.best.size]).toEqual([
       "guard",
       runs,
-      "paths passed, score pending, guards failed",
+      `paths passed, score ${noise ? "unavailable" : "passed"}, guards failed`,
       0,
     ]);
   },

@@ -19,7 +19,7 @@ function result(given, code = 0) {
   const files = typeof given === "string" || Buffer.isBuffer(given) ? { stdout: given } : { stdout: "", ...given };
   for (const [name, content] of Object.entries<any>(files)) {
     mkdirSync(dirname(join(dir, name)), { recursive: true });
-    if (content.link) symlinkSync(content.link, join(dir, name));
+    if (content.to) symlinkSync(content.to, join(dir, name));
     else writeFileSync(join(dir, name), content);
   }
   return { dir, seed: 1, code, ms: 1, cutOff: false, failure: code ? `exited with status ${code}.` : undefined };
@@ -82,13 +82,13 @@ test("what varies on the baseline is left out, and the rest of its line still co
 });
 
 test("the exit status and every file in PFC_OUT must agree, and no link is followed", async () => {
-  const files = { "PFC_OUT/deep/a.txt": "1\n", "PFC_OUT/link": { link: "deep" } };
+  const files = { "PFC_OUT/deep/a.txt": "1\n", "PFC_OUT/link": { to: "deep" } };
   const difference = async (own) => (await compare(own, [files])).difference;
   expect(await difference(files)).toBeUndefined();
   expect(await difference({ ...files, "PFC_OUT/deep/a.txt": "2\n" })).toContain("PFC_OUT/deep/a.txt, line 1");
-  expect(await difference({ "PFC_OUT/link": { link: "deep" } })).toBe("PFC_OUT/deep/a.txt is missing.");
+  expect(await difference({ "PFC_OUT/link": { to: "deep" } })).toBe("PFC_OUT/deep/a.txt is missing.");
   expect(await difference({ ...files, "PFC_OUT/more": "" })).toContain("the baseline does not write");
-  expect(await difference({ ...files, "PFC_OUT/link": { link: "." } })).toContain("leads elsewhere");
+  expect(await difference({ ...files, "PFC_OUT/link": { to: "." } })).toContain("leads elsewhere");
   expect((await compareResults(result("a\n", 3), [result("a\n")], { tolerance: "0" })).difference).toContain(
     "status 3",
   );
