@@ -13,7 +13,6 @@ import { Checkout } from "./checkout.ts";
 import type { TrialContext } from "./command.ts";
 import { TreeFailure } from "./command.ts";
 import { Isolator } from "./isolation.ts";
-import { linkDigest } from "./linked-data.ts";
 import { nextRun, tableFrom } from "./next-run.ts";
 import { keepOutputs } from "./outputs.ts";
 import { openPlaceFor } from "./places/open.ts";
@@ -21,12 +20,11 @@ import type { Place } from "./places/place.ts";
 import { Unreachable } from "./places/place.ts";
 import { Comparer, newSeed } from "./same/comparer.ts";
 import { Trial } from "./trial.ts";
-import { outsideFiles, setupDigests, watch } from "./watched.ts";
+import { Watcher } from "./watched.ts";
 
 interface Slot extends Record<Side, Checkout> {
   number: number;
-  /** A digest of the linked data with which this slot's cached builds were made. */
-  linked?: string;
+  watcher: Watcher;
   /** Why this slot's host cannot be reached, and when to try it again. */
   away?: { why: string; until: number };
 }
@@ -49,7 +47,6 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
     image: place.image,
     executions,
     retried,
-    watched: [],
   };
   const started = awakeMs();
   try {
@@ -101,12 +98,7 @@ export class Evaluator {
       const { policy } = order;
       // The receipt holds the log's digest. Without a salt, a lane could guess a short log from that digest.
       if (sealsEvaluator(policy)) channel.log(`[pfc: salt ${randomUUID()}]\n`);
-      const [watched, linked] = await Promise.all([
-        watch(order, environment.home),
-        setupDigests(policy, environment.home),
-      ]);
-      if (slot.linked !== linked.join()) for (const { setups } of [slot.candidate, slot.main]) setups.forget();
-      slot.linked = linked.join();
+      const observe = await slot.watcher.watch(order, environment.home, place);
       const context: TrialContext = {
         order,
         environment,
@@ -128,9 +120,8 @@ export class Evaluator {
           (file) => channel.keep(file),
         ));
       for (const why of outputs?.left_out ?? []) channel.log(`[pfc: an output is not kept. ${why}]\n`);
-      // Setup may itself write to an outside file that it names. That change must not make the cached build look stale.
-      slot.linked = [linked[0], await linkDigest(environment.home, outsideFiles(policy.setup ?? ""))].join();
-      return { ...measured, ...context.latest, outputs, watched: await watched() };
+      const observed = await observe(measured.executions.some(({ stage }) => stage === "setup"));
+      return { ...measured, ...context.latest, outputs, observed };
     } finally {
       isolator.release();
       await Promise.allSettled([
@@ -179,6 +170,7 @@ export class Evaluator {
     // Both checkouts get paths of the same length, since even a path's length can shift a timing.
     const checkout = (letter: string): Checkout =>
       new Checkout(join(environment.dir, "checkouts", `${number}${letter}`), environment, workspace.lfs);
-    return { number, candidate: checkout("a"), main: checkout("b") };
+    const [candidate, main] = [checkout("a"), checkout("b")];
+    return { number, candidate, main, watcher: new Watcher([candidate, main]) };
   }
 }

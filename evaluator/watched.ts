@@ -1,73 +1,46 @@
-import { statSync } from "node:fs";
-import { stat } from "node:fs/promises";
-import { dirname, isAbsolute, join } from "node:path";
-import type { EvaluationOrder, Watched } from "../api/orders.ts";
-import { wordsOf } from "../receipts/path-rules.ts";
-import { type Policy, sealsEvaluator } from "../receipts/policy.ts";
-import { linkDigest } from "./linked-data.ts";
+import type { EvaluationOrder } from "../api/orders.ts";
+import { digestsOf, type Fingerprints, type Target, takeFingerprints } from "../platform/fingerprints.ts";
+import type { Observed } from "../receipts/context.ts";
+import { outsidePaths, watchedBy } from "../receipts/watched.ts";
+import type { Checkout } from "./checkout.ts";
+import type { Place } from "./places/place.ts";
 
-// What an evaluation depends on beside its tree. When any of it changes, earlier scores no longer compare.
+/** One slot's view of the linked data and the outside files, as they are where its commands run. */
+export class Watcher {
+  private known: Fingerprints = {};
+  /** The checksums of what the slot's cached builds were made from. */
+  private builtFrom: string | undefined;
 
-function kindOf(path: string): "file" | "folder" | undefined {
-  try {
-    const stats = statSync(path);
-    return stats.isFile() ? "file" : stats.isDirectory() ? "folder" : undefined;
-  } catch {
-    return undefined;
+  constructor(private readonly checkouts: Checkout[]) {}
+
+  private async look(place: Place, targets: Target[]): Promise<Fingerprints> {
+    const found = await (place.look ?? takeFingerprints)(targets, this.known);
+    this.known = { ...this.known, ...found };
+    return found;
   }
-}
 
-/** The files outside a checkout that `command` names, as in `/srv/grade.sh` or `cd ~/grader && ./run`. They need not exist yet. */
-export function outsideFiles(command: string, env: NodeJS.ProcessEnv = process.env): string[] {
-  const words = wordsOf(command.replace(/>+\s*("[^"]*"|'[^']*'|[^\s;&|]+)/g, " ")).map((word) =>
-    word.replace(/^~(?=\/)/, "$HOME").replace(/\$\{?(\w+)\}?/g, (whole, name: string) => env[name] ?? whole),
-  );
-  const outside = words.filter((word) => isAbsolute(word) && !/^\/(dev|proc|sys)(\/|$)/.test(word));
-  const inFolders = outside
-    .filter((word) => kindOf(word) === "folder")
-    .flatMap((folder) => words.map((word) => join(folder, word)));
-  return [
-    ...new Set([
-      ...outside.filter((path) => kindOf(path) !== "folder" && kindOf(dirname(path))),
-      ...inFolders.filter((path) => kindOf(path) === "file"),
-    ]),
-  ];
-}
-
-const digests = new Map<string, { stamp: string; digest: string }>();
-
-/**
- * Commands often name a large interpreter by its full path, so a file is hashed again only after it has been written.
- */
-async function fileDigest(path: string): Promise<string> {
-  const stats = await stat(path, { bigint: true }).catch(() => undefined);
-  const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`;
-  const known = digests.get(path);
-  const digest = known?.stamp === stamp ? known.digest : await linkDigest("/", [path]);
-  digests.set(path, { stamp, digest });
-  return digest;
-}
-
-/**
- * The digests of the linked data, and of the outside files that `setup` names. A cached build is valid only while these
- * stay the same.
- */
-export function setupDigests({ link, setup }: Policy, home: string): Promise<[string, string]> {
-  return Promise.all([linkDigest(home, setup ? link : []), linkDigest(home, outsideFiles(setup ?? ""))]);
-}
-
-/**
- * Takes the digests of what `order` depends on. Call the returned function after the evaluation, to take them again.
- */
-export async function watch(
-  { policy, holdout, command }: EvaluationOrder,
-  home: string,
-): Promise<() => Promise<Watched[]>> {
-  const data = [...policy.link, ...(((holdout || sealsEvaluator(policy)) && policy.hidden) || [])];
-  const commands = [policy.setup, ...(holdout ? [policy.holdout] : [policy.check, policy.eval])];
-  const files = command ? [] : outsideFiles(commands.filter(Boolean).join("; "));
-  const paths = [...(data.length > 0 ? [undefined] : []), ...files];
-  const digestOf = (path: string | undefined): Promise<string> => (path ? fileDigest(path) : linkDigest(home, data));
-  const before = await Promise.all(paths.map(async (path) => ({ path, before: await digestOf(path) })));
-  return () => Promise.all(before.map(async (one) => ({ ...one, after: await digestOf(one.path) })));
+  /** Looks before an evaluation, and drops the builds that are out of date. The function that it returns looks after. */
+  async watch(
+    { policy, settings, holdout, command }: EvaluationOrder,
+    home: string,
+    place: Place,
+  ): Promise<(ranSetup: boolean) => Promise<Observed | undefined>> {
+    const kind = holdout ? "holdout" : command ? undefined : "score";
+    const targets = kind || policy.setup ? watchedBy(policy, kind, home, settings.writable) : [];
+    const inputsOfSetup = (data: Fingerprints, files: Fingerprints): string =>
+      [
+        ...policy.link.map((path) => data[path]?.digest),
+        ...outsidePaths(policy.setup).map((path) => files[path]?.digest),
+      ].join();
+    const before = await this.look(place, targets);
+    if (this.builtFrom !== inputsOfSetup(before, before)) for (const { setups } of this.checkouts) setups.forget();
+    this.builtFrom = inputsOfSetup(before, before);
+    return async (ranSetup) => {
+      const after = await this.look(place, targets);
+      // Setup may itself write to an outside file that it names. That change must not make the cached build look stale.
+      if (ranSetup) this.builtFrom = inputsOfSetup(before, after);
+      const written = targets.filter(({ name, fileOnly }) => fileOnly && before[name]?.stamp !== after[name]?.stamp);
+      return kind && { before: digestsOf(before), after: digestsOf(after), written: written.map(({ name }) => name) };
+    };
+  }
 }

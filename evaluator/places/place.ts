@@ -2,6 +2,7 @@ import type { EvaluationOrder, Measured } from "../../api/orders.ts";
 import { isAgentKey } from "../../lanes/backends/registry.ts";
 import type { WorkerEnvironment } from "../../machine/environment.ts";
 import { userEnv } from "../../machine/environment.ts";
+import type { Fingerprints, Target } from "../../platform/fingerprints.ts";
 import type { Env } from "../../platform/git/git.ts";
 import type { Side } from "../../score/schemas.ts";
 import type { Settings } from "../../settings/settings.ts";
@@ -52,6 +53,8 @@ export interface Place {
   sharesCores: boolean;
   /** Throws if the place itself fails. */
   run(command: Command, running: Running): Promise<Ended>;
+  /** Takes the fingerprints where the commands run. A place that has this machine's files leaves it out. */
+  look?(targets: Target[], known: Fingerprints): Promise<Fingerprints>;
   /** Copies what the last command left in `PFC_OUT` back to this machine. */
   fetchOutputs?(checkout: Checkout): Promise<void>;
   close?(): Promise<void>;

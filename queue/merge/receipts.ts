@@ -1,9 +1,11 @@
+import * as z from "zod";
 import { runsOf } from "../../api/orders.ts";
 import { letsThrough, showChecks } from "../../receipts/checks.ts";
-import type { FailureKind, Predicate, Receipt } from "../../receipts/statement.ts";
+import { FailureKind, type Predicate, type Receipt } from "../../receipts/statement.ts";
 import { listChecks, measuredFindings } from "../../run/checks.ts";
-import { Journalled, type NewEvent, type OwnersNotes } from "../../run/events.ts";
+import { Journalled, type NewEvent, OwnersNotes } from "../../run/events.ts";
 import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
+import { measurementOfMain } from "../../run/lookups.ts";
 import type { State } from "../../run/state.ts";
 import { mean } from "../../score/gain.ts";
 import { guardBreach, scatterOf } from "../../score/guards.ts";
@@ -12,11 +14,8 @@ import type { Task } from "./plan.ts";
 // What is signed beside a measurement, and what the journal keeps of it.
 
 /** What the journal keeps beside a receipt. `detail` says why it failed; it may quote the log, so it stays off the ledger. */
-export interface Unsigned {
-  detail?: string;
-  kind?: FailureKind;
-  for_owner?: OwnersNotes;
-}
+export const Unsigned = z.object({ detail: z.string(), kind: FailureKind, for_owner: OwnersNotes }).partial();
+export type Unsigned = z.infer<typeof Unsigned>;
 
 export function receiptEvent(receipt: Receipt, ledger: string, { detail, kind, for_owner }: Unsigned = {}): NewEvent {
   const runs = runsOf(receipt.executions, "candidate");
@@ -39,6 +38,12 @@ export function receiptEvent(receipt: Receipt, ledger: string, { detail, kind, f
   };
 }
 
+/** The context of the score that a tree was compared with. Unless main ran beside the tree, that is a stored score. */
+function contextOfRival(state: State, { context, pooled }: Predicate, main: NonNullable<Predicate["main"]>): string | undefined {
+  if (main.samples.length > 0 && !pooled) return context;
+  return (main.tree === state.main.tree ? measurementOfMain(state) : state.trees.get(main.tree))?.context;
+}
+
 /** Adds to a verdict what else the gate must know to act on it. Checks that the merge train has not run are pending. */
 export function withChecks(state: State, tree: string, predicate: Predicate): Predicate {
   const { kind, verdict, main, metrics } = predicate;
@@ -54,7 +59,13 @@ export function withChecks(state: State, tree: string, predicate: Predicate): Pr
   const checks = predicate.checks ?? listChecks(state, tree, main.tree, measuredFindings(state, tree, verdict, breach));
   const late = checks.filter(({ name }) => name === "holdout" || name === "review");
   const clearance = late.every((check) => letsThrough(policy, check)) ? "given" : "pending";
-  return { ...predicate, checks, clearance: late.length > 0 ? clearance : undefined, baseline_metrics };
+  return {
+    ...predicate,
+    main: { ...main, context: contextOfRival(state, predicate, main) },
+    checks,
+    clearance: late.length > 0 ? clearance : undefined,
+    baseline_metrics,
+  };
 }
 
 /** An earlier receipt's samples, to be signed again with `change`. */

@@ -1,9 +1,13 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import PQueue from "p-queue";
+import * as z from "zod";
+import { writeAtomically } from "../../platform/files.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
 import { LEDGER_REF } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
+import { sha256 } from "../../platform/sha256.ts";
 import {
   appendToLedger,
   findReceipt,
@@ -17,20 +21,29 @@ import { signPolicy, signReceipt } from "../../receipts/sign.ts";
 import type { Predicate, Receipt } from "../../receipts/statement.ts";
 import { stepsSince } from "../../receipts/step.ts";
 import type { Measurement } from "../../run/state.ts";
+import { readJson } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { showScore } from "../../score/gain.ts";
 import { short } from "../../text/words.ts";
-import type { Unsigned } from "./receipts.ts";
-import { receiptEvent, repeated, withChecks } from "./receipts.ts";
+import { ContextWatch } from "../evaluation/context-watch.ts";
+import { receiptEvent, repeated, Unsigned, withChecks } from "./receipts.ts";
+
+/** What goes with the receipt that is being written. The journal gets it only after the ledger has the receipt. */
+const Pending = z.object({ receipt: z.string(), unsigned: Unsigned });
 
 /** The only holder of the key, and the only writer of the receipts branch. */
 export class Signer {
+  readonly contexts: ContextWatch;
   private readonly key: KeyObject;
+  private readonly pendingFile: string;
   private readonly turns = new PQueue({ concurrency: 1 });
   private opened: Ledger | undefined;
 
   constructor(private readonly run: Runtime) {
-    this.key = createPrivateKey(readFileSync(run.folder.privateKey));
+    const pem = readFileSync(run.folder.privateKey);
+    this.key = createPrivateKey(pem);
+    this.contexts = new ContextWatch(run, sha256(pem));
+    this.pendingFile = join(run.folder.secrets, "pending-receipt.json");
   }
 
   async ledger(): Promise<Ledger> {
@@ -58,6 +71,7 @@ export class Signer {
           lists_checks: true,
         }).file;
       }
+      if (unsigned) writeAtomically(this.pendingFile, JSON.stringify({ receipt: id, unsigned }), 0o600);
       let tried = false;
       await retryGitWrite(git.dir, async () => {
         // Git may have died after it moved the branch.
@@ -93,8 +107,9 @@ export class Signer {
       const added = (await changesBetween(git, state.ledger, commit)).filter(({ path }) =>
         path.startsWith("receipts/"),
       );
+      const pending = existsSync(this.pendingFile) ? readJson(this.pendingFile, Pending) : undefined;
       for (const receipt of validReceipts(await readEntries(await this.ledger(), added)))
-        this.run.record(receiptEvent(receipt, commit));
+        this.run.record(receiptEvent(receipt, commit, pending?.receipt === receipt.id ? pending.unsigned : undefined));
       if (state.ledger !== commit) this.run.record({ type: "receipt_skipped", ledger: commit });
     }
   }

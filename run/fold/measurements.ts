@@ -2,10 +2,11 @@ import { guardBreach } from "../../score/guards.ts";
 import { withSuite } from "../../score/sample.ts";
 import { short } from "../../text/words.ts";
 import { guardFacts } from "../judging.ts";
-import { scoreKnown, verdictKey, watchKey } from "../lookups.ts";
+import { scoreKnown, verdictKey } from "../lookups.ts";
 import { decidesPull, isSpare, isTrains } from "../purposes.ts";
 import type { Evaluation, Measurement, Reducers, State } from "../state.ts";
 import { offerBest } from "./best.ts";
+import { verdictsIn } from "./context.ts";
 import { endEvaluation } from "./evaluations.ts";
 import { rememberIdea } from "./ideas.ts";
 import { addToPool, learnFromCalibration, learnFromPairs } from "./noise.ts";
@@ -56,7 +57,8 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   // A clean build's result does take the place of an incremental one's.
   const outranks = (earlier: Measurement | undefined): boolean =>
     !earlier || (earlier.incremental === true && !measurement.incremental);
-  if (verdict && (reuses || continues || outranks(state.verdicts.get(key)))) state.verdicts.set(key, measurement);
+  const verdicts = verdictsIn(state, measurement.context);
+  if (verdict && (reuses || continues || outranks(verdicts.get(key)))) verdicts.set(key, measurement);
   if (reuses) return;
   if (outranks(scoreKnown(state, tree)) || compared || continues) state.trees.set(tree, measurement);
   state.failedEvaluations.delete(tree);
@@ -107,23 +109,6 @@ export const measurementReducers: Reducers = {
   },
   receipt_skipped(state, { ledger }): void {
     state.ledger = ledger;
-  },
-
-  links_seen(state, seen): void {
-    const { links, versions } = state;
-    links.digests.set(watchKey(seen), seen.digest);
-    if (!seen.changed) return;
-    if (seen.path) links.files.add(seen.path);
-    if (seen.holdout) {
-      links.holdoutChanged = true;
-      versions.holdout++;
-      return;
-    }
-    // Scores of the old data say nothing of the new, so from now on main is measured beside each candidate.
-    links.changed = true;
-    versions.evaluator++;
-    state.noise = "noisy";
-    state.verdicts.clear();
   },
 
   tree_refused(state, { lane, tree, reason }): void {
