@@ -10,6 +10,9 @@ import { sha256OfFile } from "../platform/sha256.ts";
 
 /** Enough for the baseline, main, the last candidate and the next. */
 const KEPT = 4;
+const HEADER = /\.(h|hh|hpp|hxx|inc|inl|ipp|tcc|cuh)$/i;
+/** The files in which compilers, Automake and Ninja note which headers an object was made from. */
+const HEADER_LIST = /\.(d|Pl?o|ninja_deps)$/;
 
 interface Entry {
   commit: string;
@@ -22,6 +25,7 @@ interface Entry {
    */
   outputs: Set<string>;
   times: Map<string, number>;
+  listsHeaders?: boolean;
   digest?: string;
 }
 
@@ -39,8 +43,9 @@ function clashes({ path, mode, oldMode }: Change, { outputs }: Entry): boolean {
 
 async function contentDigest(root: string, tops: string[]): Promise<string> {
   const hash = createHash("sha256");
+  // A log says something else after every build.
   for (const { path, stats } of walk(root, tops))
-    hash.update(`${path}\0${stats.isFile() ? await sha256OfFile(join(root, path)) : ""}`);
+    if (!path.endsWith(".log")) hash.update(`${path}\0${stats.isFile() ? await sha256OfFile(join(root, path)) : ""}`);
   return hash.digest("hex").slice(0, 16);
 }
 
@@ -57,6 +62,8 @@ async function tar(args: string[], input = ""): Promise<void> {
 export class SetupCache {
   private entries: Entry[] = [];
   private made = 0;
+  /** The digest of the build that the last incremental one started from. */
+  private startedFrom: string | undefined;
 
   /** `fetch` brings a commit into the checkout's repository. */
   constructor(
@@ -141,10 +148,25 @@ export class SetupCache {
     if (!entry) return false;
     const changes = await changesBetween(this.git, entry.commit, commit);
     if (changes.some((change) => clashes(change, entry))) return false;
+    // A Makefile often does not say which objects depend on a header. It would rebuild only the other changed files.
+    if (!entry.listsHeaders && changes.some(({ path }) => HEADER.test(path))) return false;
     await this.unpack(
       entry,
       changes.map(({ path }) => path),
     );
+    this.startedFrom = await this.digest();
+    return true;
+  }
+
+  /**
+   * Whether the incremental build that was just recorded has the same bytes as the one that it started from. The build
+   * tool may then have missed the change, so that build is forgotten.
+   */
+  async dropIfUnchanged(): Promise<boolean> {
+    const [entry] = this.entries;
+    if (!entry?.incremental || (await this.digest()) !== this.startedFrom) return false;
+    this.entries.shift();
+    rmSync(entry.archive);
     return true;
   }
 
@@ -175,6 +197,7 @@ export class SetupCache {
       archive,
       incremental,
       outputs: new Set(outputs),
+      listsHeaders: timed && [...walk(this.root, outputs)].some(({ path }) => HEADER_LIST.test(path)),
       times: new Map(timed ? files.map((path) => [path, lstatSync(join(this.root, path)).mtimeMs]) : []),
     });
     for (const old of this.entries.splice(KEPT)) rmSync(old.archive);

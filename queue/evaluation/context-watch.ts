@@ -1,5 +1,4 @@
 import type { Measured } from "../../api/orders.ts";
-import { type Told, tellContexts } from "../../receipts/context-file.ts";
 import {
   digestsOf,
   type Fingerprints,
@@ -8,6 +7,7 @@ import {
   takeFingerprints,
 } from "../../platform/fingerprints.ts";
 import { ContextKind, differingParts, type Parts } from "../../receipts/context.ts";
+import { type Told, tellContexts } from "../../receipts/context-file.ts";
 import { watchedBy } from "../../receipts/watched.ts";
 import type { Evaluation } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -46,7 +46,7 @@ export class ContextWatch {
         script: fingerprintScript(targets, this.known, process.env),
         names: targets.map(({ name }) => name),
         known: this.known,
-        parts: Object.fromEntries(targets.map(({ name }) => [name, parts[name] ?? ""])),
+        parts: Object.fromEntries(Object.entries(parts).filter(([path]) => shared.includes(path))),
       };
     };
     tellContexts(folder.repo, { score: told("score"), holdout: told("holdout") });
@@ -70,7 +70,11 @@ export class ContextWatch {
       const elsewhere = Object.entries(now.parts).filter(([path]) => !now.shared.includes(path));
       const parts = { ...Object.fromEntries(elsewhere), ...(await this.look(kind, now.shared)) };
       if (differingParts(parts, now.parts).length === 0 || this.run.state.contexts[kind].now !== now) continue;
-      this.run.record({ type: "context_seen", kind, context: { ...now, parts, digest: contextDigest(parts, this.salt) } });
+      this.run.record({
+        type: "context_seen",
+        kind,
+        context: { ...now, parts, digest: contextDigest(parts, this.salt) },
+      });
     }
   }
 }

@@ -39,7 +39,11 @@ export function receiptEvent(receipt: Receipt, ledger: string, { detail, kind, f
 }
 
 /** The context of the score that a tree was compared with. Unless main ran beside the tree, that is a stored score. */
-function contextOfRival(state: State, { context, pooled }: Predicate, main: NonNullable<Predicate["main"]>): string | undefined {
+function contextOfRival(
+  state: State,
+  { context, pooled }: Predicate,
+  main: NonNullable<Predicate["main"]>,
+): string | undefined {
   if (main.samples.length > 0 && !pooled) return context;
   return (main.tree === state.main.tree ? measurementOfMain(state) : state.trees.get(main.tree))?.context;
 }
