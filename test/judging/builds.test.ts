@@ -14,7 +14,8 @@ const FILES = {
   "main.c": '#include <stdio.h>\nint cost;\nint main(void) { printf("%d\\n", cost); }\n',
   "a.c": part("a", "100"),
   "b.c": part("b", "B"),
-  "bonus.c": part("bonus", "-50"),
+  "bonus.c": part("bonus", '\n#include "bonus.txt"\n'),
+  "bonus.txt": "-50\n",
 };
 
 test("with setup_incremental, a loser compiles its own file, and no stale object lands or reaches the next tree", async ({
@@ -50,8 +51,10 @@ test("with setup_incremental, a loser compiles its own file, and no stale object
   const better = { "a.c": part("a", "90") };
   expect(await attempt({ "a.c": part("a", "110") })).toEqual(["refused", 160, "a"]);
   expect(await attempt({ "b.c": part("b", "B + 1") }, "touch -d 2001-01-01 b.c")).toEqual(["refused", 151, "b"]);
+  // Make would take no notice of the header, nor of a file that a source includes.
+  expect(await attempt({ ...better, "cost.h": "#define B 200\n" })).toEqual(["refused", 240, "a,b,bonus,main"]);
+  expect(await attempt({ "bonus.txt": "-45\n" })).toEqual(["refused", 155, "a,b,bonus,main"]);
   // Each of these wins on the incremental build alone.
-  expect(await attempt({ ...better, "cost.h": "#define B 200\n" })).toEqual(["refused", 240, "a,a,b,bonus,main"]);
   expect(await attempt({ ...better, "bonus.c": null })).toEqual(["refused", 190, "a,a,b,main"]);
   const plant = `plant: run\n\techo '${part("plant", "-99").split("\n")[1]}' | $(CC) -x c -c -o plant.o -\n${MAKEFILE}`;
   expect((await attempt({ Makefile: plant })).slice(0, 2)).toEqual(["refused", 150]);
@@ -62,6 +65,7 @@ test("with setup_incremental, a loser compiles its own file, and no stale object
   behind.commit({ "b.c": part("b", "B + 3") });
   expect((await behind.pfc("evaluate")).json.score).toBe(153);
   expect(await attempt({ "b.c": part("b", "B + 2") })).toEqual(["refused", 142, "b"]);
+  expect((await attempt({ "bonus.txt": "-60\n" })).slice(0, 2)).toEqual(["merged", 130]);
   expect((await forge.project.pfc("verify")).code).toBe(0);
 });
 

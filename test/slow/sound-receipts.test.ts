@@ -50,7 +50,7 @@ test("linked data that is missing gives no receipt, and data that changes gives 
   renameSync(`${project.dir}-moved`, project.dir);
   project.write({ "data/cases": "5\n" });
   expect((await ada.propose()).reason).toContain("205 against main's 105");
-  expect(await warnings()).toEqual([expect.stringContaining("Linked data (data) changed")]);
+  expect(await warnings()).toEqual([expect.stringContaining("The contents of data changed")]);
 });
 
 test("a sample of 1e308 is judged like any other, and the run goes on", async ({ world }) => {
