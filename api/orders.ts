@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Observed } from "../receipts/context.ts";
 import { Policy } from "../receipts/policy.ts";
 import { Execution, FailureKind, ObjectId, Outputs, Predicate, Retry, Stage } from "../receipts/statement.ts";
 import { Compared, Input } from "../run/behaviour.ts";
@@ -123,13 +124,6 @@ export const SessionResult = z.object({
 });
 export type SessionResult = z.infer<typeof SessionResult>;
 
-/**
- * The digests of one watched thing, before and after an evaluation: of the outside file `path`, or with no `path`, of
- * the linked data.
- */
-export const Watched = z.object({ path: z.string().optional(), before: z.string(), after: z.string() });
-export type Watched = z.infer<typeof Watched>;
-
 export const Measured = z.object({
   kind: z.literal("measured"),
   ...Predicate.pick({ sandbox: true, place: true, image: true }).shape,
@@ -140,7 +134,8 @@ export const Measured = z.object({
   same: Compared.extend({ oracle: ObjectId }).optional(),
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),
-  watched: z.array(Watched),
+  /** Left out for a lane's own command. */
+  observed: Observed.optional(),
   /** Each workload's result over all runs, including those of the evaluation that this one continues. */
   table: Table.optional(),
   /** For an order with `discover`: which benchmark tool printed the output, and the names of the rows of `table`. */

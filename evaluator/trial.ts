@@ -202,8 +202,12 @@ export class Trial {
     const incremental = from !== undefined && (await this.startFrom(from, isInput, run));
     // This is main's own tree, which has just been built.
     if (incremental && (await setups.has(commit, isInput))) return;
-    this.incremental ||= incremental;
     await setups.record(commit, { incremental, timed: policy.setup_incremental }, run);
+    if (incremental && (await setups.dropIfUnchanged())) {
+      context.channel.log("[pfc: the sources changed and the build did not, so it is made again from clean]\n");
+      await checkout.reset(commit, context.order);
+      await setups.record(commit, { incremental: false, timed: true }, run);
+    } else this.incremental ||= incremental;
     this.unusedBuild = true;
     await checkout.emptyTemp();
   }

@@ -1,5 +1,6 @@
 import { Git } from "../platform/git/git.ts";
 import { LEDGER_REF, MAIN_REF, NO_OBJECT } from "../platform/git/ref-names.ts";
+import { readContexts } from "../receipts/context-file.ts";
 import { openLedger } from "../receipts/ledger.ts";
 import { checkStep } from "../receipts/step.ts";
 import { short } from "../text/words.ts";
@@ -34,6 +35,6 @@ export async function judgeMain(update: RefUpdate, pusher: string | undefined): 
         : `the first parent of ${short(update.new)} is not the current main, ${short(main)}`,
     );
   }
-  const verdict = await checkStep(ledger, { commit: main, tree: mainTree }, tree, true);
+  const verdict = await checkStep(ledger, { commit: main, tree: mainTree }, tree, true, await readContexts("."));
   return "cause" in verdict ? refuse(verdict.cause) : undefined;
 }

@@ -13,13 +13,12 @@ export type CheckName = z.infer<typeof CheckName>;
 export const CheckOutcome = z.enum(["pending", "passed", "failed", "skipped", "unavailable", "not_run"]);
 export type CheckOutcome = z.infer<typeof CheckOutcome>;
 
-/** A check answers for that tree against that base, under that version of its evaluator, and for nothing else. */
+/** A check answers for that tree against that base, in that context, and for nothing else. */
 export const Check = z.object({
   name: CheckName,
   tree: z.string(),
   base: z.string(),
-  /** How often the check's evaluator or its data had changed since the run began. */
-  evaluator: z.int(),
+  context: z.string().optional(),
   outcome: CheckOutcome,
   /** Lanes read this, so it never has a holdout's score. */
   evidence: z.string(),

@@ -77,6 +77,8 @@ export type ReceiptKind = z.infer<typeof ReceiptKind>;
 export const Predicate = z.object({
   run: z.string(),
   policy: z.string(),
+  /** A digest of the linked data and the outside files that its commands had. Left out if there were none. */
+  context: z.string().optional(),
   kind: ReceiptKind,
   commit: ObjectId,
   lane: z.string().optional(),
@@ -123,7 +125,12 @@ export const Predicate = z.object({
   outputs_sha256: z.string().optional(),
   at: z.string(),
   /** The main that this tree was compared with, or that an adoption replaces. */
-  main: Revision.extend({ score: z.number(), samples: z.array(z.number()), metrics: Metrics.optional() }).optional(),
+  main: Revision.extend({
+    score: z.number(),
+    samples: z.array(z.number()),
+    metrics: Metrics.optional(),
+    context: z.string().optional(),
+  }).optional(),
   verdict: Comparison.optional(),
   /** On every adoption since format 2. */
   owner: OwnerChange.optional(),

@@ -3,6 +3,7 @@ import { landingBreach } from "../score/guards.ts";
 import { tieWon } from "../score/tiebreak.ts";
 import { short } from "../text/words.ts";
 import { shortfallOf } from "./checks.ts";
+import { type CurrentContexts, contextObjection } from "./context.ts";
 import { type Entry, entriesFor, type Ledger, validReceipts } from "./ledger.ts";
 import { violationBetween } from "./path-rules.ts";
 import type { Policy } from "./policy.ts";
@@ -22,14 +23,18 @@ export interface StepFacts {
   pinned: boolean;
   /** Whether a receipt with no list of checks is refused. */
   listsChecks?: boolean;
+  /** Only the gate knows these. */
+  contexts?: CurrentContexts;
 }
 
 export type StepResult = { receipt: Receipt } | { cause: string };
 
 /** Why a receipt that shows a win still does not open the gate. */
-function objectionTo({ policy, old, tree, listsChecks }: StepFacts, receipt: Receipt): string | undefined {
+function objectionTo({ policy, old, tree, listsChecks, contexts }: StepFacts, receipt: Receipt): string | undefined {
   const { metrics, main, baseline_metrics, checks, clearance } = receipt;
   if (receipt.incremental) return "was not built from clean, which only a pull request is";
+  const outdated = contextObjection(receipt, contexts);
+  if (outdated) return outdated;
   const breach = landingBreach(policy.guards, {
     own: metrics,
     main: main?.metrics,
@@ -86,12 +91,19 @@ export function judgeStep(facts: StepFacts): StepResult {
   return receipt ? { receipt } : refuse(winners.map((one) => objectionTo(facts, one))[0] ?? "");
 }
 
-export async function checkStep(ledger: Ledger, old: Revision, tree: string, pinned: boolean): Promise<StepResult> {
+export async function checkStep(
+  ledger: Ledger,
+  old: Revision,
+  tree: string,
+  pinned: boolean,
+  contexts?: CurrentContexts,
+): Promise<StepResult> {
   const [entries, violation] = await Promise.all([
     entriesFor(ledger, tree),
     violationBetween(ledger.git, ledger.policy, old.tree, tree),
   ]);
-  return judgeStep({ policy: ledger.policy, old, tree, entries, violation, pinned, listsChecks: ledger.lists_checks });
+  const { policy, lists_checks: listsChecks } = ledger;
+  return judgeStep({ policy, old, tree, entries, violation, pinned, listsChecks, contexts });
 }
 
 export interface Step extends Revision {

@@ -1,9 +1,11 @@
 import { type Check, CheckName, type CheckStatus, checksRequired } from "../receipts/checks.ts";
+import { contextKindOf } from "../receipts/context.ts";
 import type { Stage } from "../receipts/statement.ts";
 import { percent } from "../score/gain.ts";
 import type { Comparison } from "../score/schemas.ts";
 import { REVIEWER } from "../settings/agents.ts";
 import { count } from "../text/words.ts";
+import { currentContexts } from "./context.ts";
 import type { RefusalCause } from "./refusal-cause.ts";
 import { behaviourOfTree, inputsOwed, oracleOf } from "./same.ts";
 import type { Move, State } from "./state.ts";
@@ -28,7 +30,7 @@ export function listChecks(state: State, tree: string, base: string, findings: F
     name,
     tree,
     base,
-    evaluator: state.versions[name === "holdout" ? "holdout" : "evaluator"],
+    context: currentContexts(state)[contextKindOf(name)],
     ...(findings[name] ?? { outcome: "pending", evidence: "" }),
   }));
 }

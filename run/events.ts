@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Check } from "../receipts/checks.ts";
+import { Context, ContextKind } from "../receipts/context.ts";
 import { Policy } from "../receipts/policy.ts";
 import {
   Execution,
@@ -144,6 +145,7 @@ export const Journalled = Predicate.pick({
   guard_tests: true,
   incremental: true,
   calibration: true,
+  context: true,
   place: true,
   image: true,
 });
@@ -352,6 +354,8 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("owner_step_requested", {}),
   event("owner_step_ended", {}),
   event("main_probed", { evaluation, failure: reason.optional() }),
+  event("context_seen", { kind: ContextKind, context: Context }),
+  // What runs from before format 4 have in its place.
   event("links_seen", {
     worker: z.string(),
     digest: z.string(),

@@ -2,6 +2,7 @@ import type { RunEvent } from "./events.ts";
 import { behaviourReducers } from "./fold/behaviour.ts";
 import { bridgeReducers } from "./fold/bridge.ts";
 import { checkReducers } from "./fold/checks.ts";
+import { contextReducers } from "./fold/context.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
 import { mainReducers } from "./fold/main.ts";
 import { measurementReducers } from "./fold/measurements.ts";
@@ -18,6 +19,7 @@ const REDUCERS: Reducers = {
   ...mainReducers,
   ...pullReducers,
   ...checkReducers,
+  ...contextReducers,
   ...behaviourReducers,
 
   ...bridgeReducers,

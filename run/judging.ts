@@ -5,13 +5,13 @@ import { exactGuards, guardBreach, isCloseCall, parseGuard, patternGuards } from
 import { metricNamed, onlyNamed } from "../score/metrics.ts";
 import type { Metrics } from "../score/schemas.ts";
 import { tieWon } from "../score/tiebreak.ts";
-import { scoreKnown, verdictKey } from "./lookups.ts";
+import { verdictKey } from "./lookups.ts";
 import type { Measurement, State } from "./state.ts";
 // What the state says of a tree's metrics, guards and holdout.
 
 /** The metrics of a tree that is or was main, or that has been measured. */
 export function metricsOf(state: State, tree: string): Metrics | undefined {
-  return state.adoptions.findLast((move) => move.tree === tree)?.metrics ?? scoreKnown(state, tree)?.metrics;
+  return state.adoptions.findLast((move) => move.tree === tree)?.metrics ?? state.trees.get(tree)?.metrics;
 }
 
 /** What guards against the baseline refer to. That starts anew when the owner changes the evaluator. */
@@ -98,7 +98,7 @@ export function holdoutStep(
   base: string,
 ): { score: number; before: number; scatter: number } | undefined {
   const [own, other] = [holdouts.get(verdictKey(tree, base)) ?? holdouts.get(tree), holdouts.get(base)];
-  const { score = null, before = other?.version === own?.version ? other?.score : null, scatter = 0 } = own ?? {};
+  const { score = null, before = other?.context === own?.context ? other?.score : null, scatter = 0 } = own ?? {};
   return score === null || typeof before !== "number" ? undefined : { score, before, scatter };
 }
 

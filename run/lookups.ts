@@ -2,6 +2,7 @@ import { sealsEvaluator } from "../receipts/policy.ts";
 import type { Settings } from "../settings/settings.ts";
 import { NotFound, Refusal } from "../text/errors.ts";
 import { listSome, oneLine, short } from "../text/words.ts";
+import { isCurrent } from "./context.ts";
 import { LeftOut, type Metering } from "./events.ts";
 import { OWNER } from "./fold/shared.ts";
 import type { PurposeTraits } from "./purposes.ts";
@@ -13,15 +14,10 @@ export function verdictKey(tree: string, mainTree: string | undefined): string {
   return `${tree}:${mainTree ?? ""}`;
 }
 
-/** Where `links.digests` keeps a digest. */
-export function watchKey({ worker, path, holdout }: { worker: string; path?: string; holdout?: boolean }): string {
-  return JSON.stringify([worker, path, holdout ?? false]);
-}
-
-/** A tree's successful measurement, if it has one. A tree that has only failed may be measured again. */
+/** A tree's successful measurement in the current context. A tree that has only failed may be measured again. */
 export function scoreKnown(state: State, tree: string): Measurement | undefined {
   const known = state.trees.get(tree);
-  return known?.failure ? undefined : known;
+  return known && !known.failure && isCurrent(state, known) ? known : undefined;
 }
 
 /** The measurement of a pull request's own tree or, where that was not fit to measure, of its merge with main. */

@@ -3,6 +3,7 @@ import { patternGuards } from "../score/guards.ts";
 import { leastGain, rootMeanSquare, usualNoise } from "../score/noise.ts";
 import type { Comparison, Noise } from "../score/schemas.ts";
 import { milliseconds } from "../text/units.ts";
+import { hasChanged } from "./context.ts";
 import type { EvaluationRequest } from "./events.ts";
 import type { Measurement, State } from "./state.ts";
 
@@ -42,10 +43,10 @@ export function residualsOn(state: State, worker?: string): number[] {
 
 /** The noise, if trees are compared by single runs and not in pairs. */
 export function pooledNoise(state: State): Noise | undefined {
-  const { noise, policy, links } = state;
+  const { noise, policy } = state;
   if (noise !== "noisy" || !isRandom(state) || policy?.repeats !== "auto") return undefined;
   // Each of these needs main to be run beside the candidate.
-  if (links.changed || policy.setup_incremental || patternGuards(policy.guards).length > 0) return undefined;
+  if (hasChanged(state) || policy.setup_incremental || patternGuards(policy.guards).length > 0) return undefined;
   const residuals = residualsOn(state);
   const sd = rootMeanSquare(residuals);
   return sd > 0 && sd < MOST_POOLED_NOISE ? { sd, df: residuals.length } : undefined;

@@ -1,4 +1,5 @@
 import type { CheckStatus } from "../receipts/checks.ts";
+import type { Context, ContextKind } from "../receipts/context.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { Outputs, Revision } from "../receipts/statement.ts";
 import type { Calibration, Columns, Isolation, Metrics, PairPlan, ScoreFormat, Side } from "../score/schemas.ts";
@@ -238,8 +239,8 @@ export interface Audit extends Attempts {
 /** A tree's holdout result. With no `score` the holdout failed, and `fault` is set if the tree was not to blame. */
 export interface Holdout {
   seq: number;
-  /** The version of the holdout that gave it. */
-  version: number;
+  /** What `holdoutContext` gave when it was measured. */
+  context: string;
   score: number | null;
   /** The score of the tree that it would replace, if that tree was run beside it. */
   before?: number;
@@ -321,8 +322,6 @@ interface JudgingPart {
   columns: (Columns & { seq: number })[];
   /** How far apart the guarded metrics lay in the baseline's runs. */
   scatter?: Metrics;
-  /** How often the evaluator and the holdout, or their data, have changed. */
-  versions: { evaluator: number; holdout: number };
   /** By `tree` and, for runs beside another, by `tree:base`. Only the owner may learn these scores. */
   holdouts: Map<string, Holdout>;
   /** Every holdout that is run only once gets this seed, so that they compare. */
@@ -414,8 +413,10 @@ interface EvaluatorPart {
     main?: string;
     machine?: string;
   };
-  /** What evaluations depend on beside their tree: the digests on each worker, and what has ever changed. */
-  links: { digests: Map<string, string>; changed: boolean; holdoutChanged: boolean; files: Set<string> };
+  /** What evaluations depend on beside their tree, as it was last seen, and the paths that have ever differed. */
+  contexts: Record<ContextKind, { now: Context; changed: Set<string> }>;
+  /** `verdicts` is the current context's entry. */
+  verdictsByContext: Map<string | undefined, Map<string, Measurement>>;
   /** Evaluations that can run at once, on all workers. */
   slots: number;
   /**
@@ -487,6 +488,11 @@ export type Reducers = { [T in NewEvent["type"]]?: (state: State, event: EventOf
 export function initialState(event: EventOf<"run_started">, flow: FlowTraits, reducers?: Reducers): State {
   const { run_id, task, settings, cast, workspace, baseline, ledger, after } = event;
   const names = cast[ORCHESTRATOR] ? laneNames(settings.lanes) : [];
+  const verdicts = new Map<string, Measurement>();
+  const unseen = (): State["contexts"]["score"] => ({
+    now: { parts: {}, shared: [], outputs: {} },
+    changed: new Set(),
+  });
   return {
     id: run_id,
     seq: event.seq,
@@ -513,7 +519,6 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     removed: new Map(after?.reverts.map(({ commit, reason }) => [commit, { how: "reverted", reason }])),
     columns: [],
     ownerSteps: 0,
-    versions: { evaluator: 0, holdout: 0 },
     holdouts: new Map(),
     reviewsStarted: 0,
     reviews: new Map(),
@@ -538,13 +543,14 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     measurements: [],
     receipts: new Map(),
     trees: new Map(),
-    verdicts: new Map(),
+    verdicts,
     best: new Map(),
     tried: new Map(),
     failedEvaluations: new Map(),
     checkFailures: new Map(),
     health: { failures: 0, probed: 0, submitted: false },
-    links: { digests: new Map(), changed: false, holdoutChanged: false, files: new Set() },
+    contexts: { score: unseen(), holdout: unseen() },
+    verdictsByContext: new Map([[undefined, verdicts]]),
     slots: slotCount(settings),
     usage: { offered: 0, countedTo: 0, used: 0, slotWait: 0, decisionWait: 0 },
     prs: [],

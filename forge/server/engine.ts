@@ -52,6 +52,7 @@ export class Engine {
    * died.
    */
   async recover(): Promise<void> {
+    this.signer.contexts.tellGate();
     await this.signer.catchUp();
     await this.pulls.sync();
     this.run.recordAll(

@@ -109,6 +109,7 @@ export async function forecast(
 ): Promise<Forecast | Required<Candidate>> {
   const { state } = run;
   const { policy } = evaluations;
+  await signer.contexts.lookAgain();
   await run.until(() => canJudge(state), signal);
   const { main } = state;
   const subject = await subjectOf(run, work, main);

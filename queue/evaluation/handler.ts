@@ -10,7 +10,7 @@ import { violationOf } from "../merge/screen.ts";
 import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
 import { evaluationStarted, orderFor } from "./order.ts";
-import { discoveryEvents, resultOf, watchEvents } from "./results.ts";
+import { discoveryEvents, resultOf } from "./results.ts";
 import { behaviourEventsOf } from "./same.ts";
 
 /** The server's side of evaluations: it orders them, and has their results signed. */
@@ -45,7 +45,8 @@ export class EvaluationHandler {
     const { state, folder } = this.run;
     const log = await readFile(folder.log(evaluationJobId(id))).catch(() => "");
     const earlier = continues ? await this.signer.read(tree, continues) : undefined;
-    this.run.recordAll([...watchEvents(state, evaluation, measured, worker), ...discoveryEvents(evaluation, measured)]);
+    if (!(await this.signer.contexts.take(evaluation, measured))) return;
+    this.run.recordAll(discoveryEvents(evaluation, measured));
     this.run.recordAll(behaviourEventsOf(state, evaluation, measured));
     const facts = { worker, earlier, log_sha256: sha256(log), at: new Date().toISOString() };
     const result = resultOf(state, this.evaluations.policy, evaluation, measured, facts);

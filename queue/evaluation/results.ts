@@ -4,9 +4,9 @@ import { sha256 } from "../../platform/sha256.ts";
 import { namesHeld, namesJudged, type Policy, policyDigest, sealsEvaluator } from "../../receipts/policy.ts";
 import type { Execution, Predicate, Receipt } from "../../receipts/statement.ts";
 import { FailureKind } from "../../receipts/statement.ts";
+import { currentContexts } from "../../run/context.ts";
 import type { EventOf, NewEvent } from "../../run/events.ts";
 import { guardedOf, tieWonOver } from "../../run/judging.ts";
-import { watchKey } from "../../run/lookups.ts";
 import { decidesPull, feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { calibrationOf } from "../../score/calibration.ts";
@@ -26,8 +26,6 @@ import { sameProblem, testedEvent } from "./same.ts";
 // What a worker's result becomes: a receipt to sign, or an event.
 
 const TRIES = 4;
-/** Stored in place of a digest for a file that the command itself writes, which is then no longer watched. */
-const OUTPUT = "output";
 
 /** What the server knows of a result beside the worker's own word. */
 export interface ServerFacts {
@@ -39,27 +37,6 @@ export interface ServerFacts {
 }
 
 export type EvaluationResult = { event: NewEvent } | { predicate: Predicate; unsigned: Unsigned };
-
-/** Notes the digests that a worker saw. These are journalled before its result is judged. */
-export function watchEvents(
-  { links }: State,
-  evaluation: Evaluation,
-  { watched }: Measured,
-  worker: string,
-): NewEvent[] {
-  const holdout = feeds(evaluation, "holdout") || undefined;
-  return watched.flatMap(({ path, before, after }) => {
-    const known = links.digests.get(watchKey({ worker, path, holdout }));
-    if (known === OUTPUT) return [];
-    const digests = path && known === undefined && before !== after ? [OUTPUT] : [before, after];
-    return digests.flatMap((digest, index): NewEvent[] => {
-      const last = digests[index - 1] ?? known;
-      return digest === last
-        ? []
-        : [{ type: "links_seen", worker, path, holdout, digest, changed: last !== undefined }];
-    });
-  });
-}
 
 /** The baseline's output settles how every tree is read, so this is journalled before the policy is signed. */
 export function discoveryEvents(evaluation: Evaluation, { found, table, failure }: Measured): NewEvent[] {
@@ -178,6 +155,7 @@ function predicateOf(
   return {
     run: state.id,
     policy: policyDigest(policy),
+    context: measured.observed && currentContexts(state).score,
     kind: traitsOf(evaluation).receipt ?? "custom",
     commit,
     lane,

@@ -1,4 +1,5 @@
 import type { Policy } from "../../receipts/policy.ts";
+import { hasChanged } from "../../run/context.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
 import { exactBreach, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
@@ -76,7 +77,7 @@ export function assess(
   const against = { commit: base.commit, tree: base.tree };
   const known = scoreKnown(state, tree);
   // Once linked data has changed, earlier scores are void, and only a comparison with this base counts.
-  const measurement = decided ?? (state.links.changed ? undefined : known);
+  const measurement = decided ?? (hasChanged(state) ? undefined : known);
   const breach = measurement && exactBreach(state, measurement, base.tree);
   if (breach) return { is: "barred", obstacle: { cause: "guard", text: breach }, measurement };
 

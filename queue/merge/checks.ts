@@ -3,6 +3,7 @@ import { type Check, type CheckName, checksRequired, letsThrough, maySkip } from
 import type { Policy } from "../../receipts/policy.ts";
 import type { Finding, Findings } from "../../run/checks.ts";
 import { closed, listChecks, passed, sameFinding } from "../../run/checks.ts";
+import { hasChanged, holdoutContext } from "../../run/context.ts";
 import type { Car, EvaluationRequest } from "../../run/events.ts";
 import { guardFacts, holdoutStep } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
@@ -56,18 +57,19 @@ const HOLDOUT_FAULTS = {
 };
 
 function holdoutAnswer({ state, policy, queued, measurement: { commit, tree }, base }: Subject): Answer {
-  const { holdouts, versions, noise, links } = state;
+  const { holdouts, noise } = state;
+  const context = holdoutContext(state);
   const ofBase = holdouts.get(base.tree);
   // Main's stored holdout score can be used only if the holdout is exact and unchanged. Otherwise main is run again
   // beside the tree.
   const beside =
     noise === "noisy" ||
-    links.holdoutChanged ||
+    hasChanged(state, "holdout") ||
     ofBase?.score === null ||
-    (ofBase && ofBase.version !== versions.holdout);
+    (ofBase && ofBase.context !== context);
   const known = holdouts.get(beside ? verdictKey(tree, base.tree) : tree);
   // A failure from before this submission is not held against it.
-  if (!known || known.version !== versions.holdout || (known.score === null && known.seq < queued.seq)) {
+  if (!known || known.context !== context || (known.score === null && known.seq < queued.seq)) {
     const against = beside ? { commit: base.commit, tree: base.tree } : undefined;
     return { outcome: "pending", request: { purpose: "holdout", commit, tree, lane: queued.pr.lane, against } };
   }

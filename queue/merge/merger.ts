@@ -83,7 +83,8 @@ export class Merger {
     const change = landingChange(run.state, task);
     const measurement = change ? await this.signer.reissue(judged.measurement, change) : judged.measurement;
     const lost = displaces ? await stepsLost(run, base, pr.commit, pr.tree) : [];
-    // The owner may have stepped in meanwhile, or the evaluator may have changed.
+    await this.signer.contexts.lookAgain();
+    // The owner may have stepped in meanwhile, or the data may have changed.
     if (!planTrain(run.state).tasks.some(({ id }) => id === task.id)) return;
     const message = [
       `Merge #${pr.id} from ${pr.lane}: ${oneLine(pr.title)}`,

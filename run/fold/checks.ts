@@ -1,4 +1,5 @@
 import { median } from "../../score/pairs.ts";
+import { holdoutContext } from "../context.ts";
 import { verdictKey } from "../lookups.ts";
 import type { Holdout, Reducers } from "../state.ts";
 import { noAttempts } from "../state.ts";
@@ -13,7 +14,7 @@ function range(values: number[]): number {
 export const checkReducers: Reducers = {
   holdout_measured(state, { evaluation, tree, samples, main_samples, seed, failure, main_failed, outputs, seq }): void {
     const { against } = endEvaluation(state, evaluation) ?? {};
-    const { holdouts, baseline, versions } = state;
+    const { holdouts, baseline } = state;
     if (failure !== undefined && holdouts.size === 0 && tree === baseline.tree) {
       baseline.error = `its holdout failed: ${failure}`;
       return;
@@ -21,7 +22,7 @@ export const checkReducers: Reducers = {
     state.holdoutSeed ??= seed;
     const alone: Holdout = {
       seq,
-      version: versions.holdout,
+      context: holdoutContext(state),
       outputs,
       score: samples.length > 0 ? median(samples) : null,
       scatter: Math.max(range(samples), range(main_samples)),

@@ -1,4 +1,5 @@
 import { milliseconds } from "../../text/units.ts";
+import { holdoutContext } from "../context.ts";
 import { slotTimeOffered, verdictKey } from "../lookups.ts";
 import { feeds, isAwaited, isSpare, traitsOf } from "../purposes.ts";
 import { behaviourOfTree } from "../same.ts";
@@ -92,7 +93,7 @@ export const evaluationReducers: Reducers = {
     else if (feeds(request, "holdout"))
       state.holdouts.set(request.against ? key : request.tree, {
         seq,
-        version: state.versions.holdout,
+        context: holdoutContext(state),
         score: null,
         scatter: 0,
         fault: "machine",

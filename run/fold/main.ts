@@ -1,6 +1,7 @@
 import { agree, gain, scoreBefore, showScore } from "../../score/gain.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
 import { listSome, short } from "../../text/words.ts";
+import { hasChanged } from "../context.ts";
 import { breachOfMain } from "../judging.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
 import type { Move, Reducers, State } from "../state.ts";
@@ -72,14 +73,12 @@ function takeAdoption(state: State, move: Move): void {
   state.rescored = move;
   const { names, table } = measurement?.for_owner ?? {};
   if (measurement && names) state.columns.push({ seq: measurement.seq, names, values: table?.values ?? [] });
-  state.versions.evaluator++;
-  state.versions.holdout++;
   state.residuals.clear();
   state.calibration &&= { ...state.calibration, seeded: false };
   state.holdouts.delete(move.tree);
 
   state.format = measurement?.format ?? state.format;
-  if (auto && steady && owner && !state.links.changed) state.noise = "none";
+  if (auto && steady && owner && !hasChanged(state)) state.noise = "none";
 }
 
 function followAdoption(state: State, move: Move): void {

@@ -4,6 +4,7 @@ import { scatterOf } from "../../score/guards.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
 import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
 import { margin, marginsOf } from "../../score/pairs.ts";
+import { hasChanged } from "../context.ts";
 import { isRandom, residualsOn } from "../noise.ts";
 import { feeds, isTrains } from "../purposes.ts";
 import type { Evaluation, Measurement, State } from "../state.ts";
@@ -37,7 +38,7 @@ export function learnFromCalibration(state: State, measurement: Measurement): vo
   const samples = [...(first?.samples ?? []), ...later];
   // Processor time is counted in ticks, so a few runs can agree by chance.
   const steady = agree(samples) && !isTimedByPfc(state.policy?.primary);
-  state.noise = !failure && steady && !state.links.changed ? "none" : "noisy";
+  state.noise = !failure && steady && !hasChanged(state) ? "none" : "noisy";
   state.calibration = steady ? undefined : calibration;
   state.scatter = { ...scatterOf([first?.metrics, metrics], namesHeld(state.policy)), ...scatter };
   // Under random noise only the first three runs have seeds of their own. The later ones repeat a seed.

@@ -1,4 +1,5 @@
 import { listSome, oneLine } from "../../text/words.ts";
+import { changedPaths } from "../context.ts";
 import type { Metering } from "../events.ts";
 import { breachOfMain, holdoutBlocksWins } from "../judging.ts";
 import { leftOutText } from "../lookups.ts";
@@ -21,11 +22,8 @@ export function troublesOfMain(state: State): string[] {
 
 /** What keeps the evaluator from giving sound results, as far as the journal tells. */
 function evaluatorWarnings(state: State): string[] {
-  const { health, links, policy, confirming, confirmationFailure } = state;
-  const changed =
-    links.files.size > 0
-      ? listSome([...links.files])
-      : `Linked data (${listSome([...(policy?.link ?? []), ...(policy?.hidden ?? [])])})`;
+  const { health, confirming, confirmationFailure } = state;
+  const changed = changedPaths(state);
   return [
     health.main &&
       `Main itself fails its evaluation, so nothing can merge. Mend the machine, or adopt a fix with pfc adopt. The last failure: ${oneLine(health.main, 300)}`,
@@ -34,8 +32,8 @@ function evaluatorWarnings(state: State): string[] {
       confirmationFailure &&
       `The gain is not confirmed, because comparing main with the baseline failed. To try again: pfc confirm. The cause: ${oneLine(confirmationFailure, 500)}`,
     ...troublesOfMain(state),
-    (links.changed || links.holdoutChanged) &&
-      `${changed} changed during this run, so scores from before and after do not compare. Each pull request is now measured beside main.`,
+    changed.length > 0 &&
+      `The contents of ${listSome(changed)} changed during this run, so scores from before and after do not compare. Each pull request is now measured beside main.`,
   ].filter((warning) => typeof warning === "string");
 }
 

@@ -32,9 +32,7 @@ test("a pull request lists its checks as they pass, and its receipt has them", (
   const before = "paths passed, check passed, score passed, guards passed, holdout passed";
   expect(checksOf(night, pr)).toBe(`${before}, review pending`);
   expect(checksOf(night.finish(), pr)).toBe(`${before}, review passed`);
-  expect(night.receipts.get(pr.receipt).checks).toMatchObject(
-    Array(6).fill({ tree: pr.tree, base: START, evaluator: 0 }),
-  );
+  expect(night.receipts.get(pr.receipt).checks).toMatchObject(Array(6).fill({ tree: pr.tree, base: START }));
 });
 
 test("a guard on a noisy metric, which no single run settles, refuses a win that breaks it", () => {

@@ -1,14 +1,16 @@
 import { seeded } from "../../bench/noise-model.ts";
 import { nextRun, tableFrom } from "../../evaluator/next-run.ts";
 import { fold } from "../../flows/registry.ts";
+import { contextEvents } from "../../queue/evaluation/context.ts";
 import { evaluationStarted, orderFor } from "../../queue/evaluation/order.ts";
-import { discoveryEvents, resultOf, watchEvents } from "../../queue/evaluation/results.ts";
+import { discoveryEvents, resultOf } from "../../queue/evaluation/results.ts";
 import { behaviourEventsOf } from "../../queue/evaluation/same.ts";
 import { moveEvents } from "../../queue/merge/main-line.ts";
 import { refusalEvent } from "../../queue/merge/merger.ts";
 import { landingChange, receiptEvent, repeated, withChecks } from "../../queue/merge/receipts.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { nothingCompared } from "../../run/behaviour.ts";
+import { currentContexts } from "../../run/context.ts";
 import { applyEvent } from "../../run/fold.ts";
 import { type Change, START, Trees, treeOf } from "./trees.ts";
 
@@ -21,6 +23,7 @@ export const RUN_MS = 1000;
  */
 export class Simulation {
   now = 0;
+  worker = "worker";
   readonly events: any[] = [];
   readonly state;
   readonly random;
@@ -73,12 +76,12 @@ export class Simulation {
 
   /** Starts an evaluation, and works out at once what its worker will report. */
   measure(evaluation) {
-    const order: any = orderFor(this.state, this.state.policy, { ...evaluation, worker: "worker" });
-    this.record(evaluationStarted(evaluation, order, "worker"));
+    const order: any = orderFor(this.state, this.state.policy, { ...evaluation, worker: this.worker });
+    this.record(evaluationStarted(evaluation, order, this.worker));
     const executions = [];
     const rows = { candidate: [], main: [] };
     let names = order.columns?.names;
-    const measured: any = { kind: "measured", sandbox: "bwrap", executions, retried: [], watched: [] };
+    const measured: any = { kind: "measured", sandbox: "bwrap", executions, retried: [] };
     const builds: any = {};
     if (order.same) this.compare(order, measured);
     for (let ms = 0; !measured.failure; ms = executions.reduce((sum, one) => sum + one.ms, 0)) {
@@ -134,10 +137,13 @@ export class Simulation {
 
   report(evaluation, measured) {
     const { state } = this;
-    this.record(...watchEvents(state, evaluation, measured, "worker"), ...discoveryEvents(evaluation, measured));
+    const { events, stands } = contextEvents(state, evaluation, measured, { salt: "", here: {} });
+    this.record(...events);
+    if (!stands) return;
+    this.record(...discoveryEvents(evaluation, measured));
     this.record(...behaviourEventsOf(state, evaluation, measured));
     const facts = {
-      worker: "worker",
+      worker: this.worker,
       log_sha256: "",
       at: this.stamp(),
       earlier: this.receipts.get(evaluation.continues),
@@ -164,7 +170,8 @@ export class Simulation {
     const { state } = this;
     const { policy, main } = state;
     const entries = this.ledger.get(tree) ?? [];
-    const judged: any = judgeStep({ policy, old: main, tree, entries, pinned: true, listsChecks: true });
+    const contexts = currentContexts(state);
+    const judged: any = judgeStep({ policy, old: main, tree, entries, pinned: true, listsChecks: true, contexts });
     if (judged.cause) return judged.cause;
     const commit = `${state.moves.length + 1}`.padStart(8, "0") + tree.slice(8);
     const gone = new Set(
