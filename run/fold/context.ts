@@ -18,8 +18,12 @@ export const contextReducers: Reducers = {
     known.now = context;
     if (kind === "holdout") return;
     state.verdicts = verdictsIn(state, context.digest);
-    // Main's stored score says nothing of the new data, so from now on main is measured beside each candidate.
-    if (changes) state.noise = "noisy";
+    if (changes) {
+      // Main's stored score says nothing of the new data, so from now on main is measured beside each candidate.
+      state.noise = "noisy";
+      // Nor does a tree's behaviour on the old data. A difference still stands.
+      for (const [tree, { differs }] of state.behaviour.trees) if (!differs) state.behaviour.trees.delete(tree);
+    }
     // Samples from another context cannot be added to. An evaluation that is running is dealt with when it reports.
     for (const evaluation of state.evaluations.values()) {
       const earlier = state.receipts.get(evaluation.continues ?? "");
