@@ -1,5 +1,6 @@
 import { agree, mean } from "./gain.ts";
 import { residualsOf, rootMeanSquare } from "./noise.ts";
+import { FINE_STEPS, stepOf } from "./precision.ts";
 import type { Calibration } from "./schemas.ts";
 
 // The baseline's further runs, which show what kind of noise the score has.
@@ -38,8 +39,7 @@ function byBuild(runs: CalibrationRun[]): number[][] {
 
 /** A coarse timer gives one figure twice by chance, so a score with few digits must repeat itself more often. */
 function repeatsNeeded(scores: number[]): number {
-  const step = Math.min(...scores.map((score) => 10 ** -(String(score).split(".")[1]?.length ?? 0)));
-  return Math.max(...scores) - Math.min(...scores) >= 200 * step ? 2 : 6;
+  return Math.max(...scores) - Math.min(...scores) >= FINE_STEPS * stepOf(scores) ? 2 : 6;
 }
 
 /** How to take the next run, or undefined when there are enough. `setupMs` is how long a build takes. */

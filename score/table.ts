@@ -12,7 +12,7 @@ export function degreesOf(runs: number): number {
 }
 
 /** The trimmed mean and its standard error, after Tukey and McLaughlin. */
-function trimmed(values: number[]): { at: number; error: number } {
+export function trimmed(values: number[]): { at: number; error: number } {
   const [first = 0] = values;
   if (agree(values)) return { at: first, error: 0 };
   const sorted = Float64Array.from(values).sort();
