@@ -4,7 +4,7 @@ import { nextCalibrationRun } from "../score/calibration.ts";
 import { isNearLimit, testGuards } from "../score/guard-tests.ts";
 import { exactGuards, guardBreach, guardedNames, scatterOf } from "../score/guards.ts";
 import { usualMetrics } from "../score/metrics.ts";
-import { isAhead, rivalOf, sideToRun } from "../score/sampling.ts";
+import { isAhead, MOST_PAIRS, rivalOf, sideToRun } from "../score/sampling.ts";
 import type { Side, Table } from "../score/schemas.ts";
 import { joinTables, tableOf } from "../score/table.ts";
 import { milliseconds } from "../text/units.ts";
@@ -34,9 +34,9 @@ function guardsStand(order: EvaluationOrder, gathered: Gathered): "broken" | "in
   const { policy, columns, guards } = order;
   const table = guards && columns && tableFrom(order, gathered);
   if (!table?.before || !columns) return "settled";
-  const outcomes = testGuards(policy.guards, columns, table)?.map(({ outcome }) => outcome) ?? [];
+  const outcomes = testGuards(policy, columns, table)?.map(({ outcome }) => outcome) ?? [];
   if (outcomes.includes("broken")) return "broken";
-  return outcomes.includes("in_doubt") || isNearLimit(policy.guards, columns, table) ? "in_doubt" : "settled";
+  return outcomes.includes("in_doubt") || isNearLimit(policy, columns, table) ? "in_doubt" : "settled";
 }
 
 export interface Run {
@@ -84,7 +84,9 @@ function nextSideOf(
   // A lane's own command need not print a score.
   const runs = order.command ? executions.filter(({ stage }) => stage === "eval").length : own + main;
   const side = sideToRun(sampling, policy, { samples, runs, ms }, random);
-  if (side || !paired || ms >= milliseconds(settings.decide_time)) return side;
+  if (side || !paired || ms >= ("time_ms" in sampling ? sampling.time_ms : milliseconds(settings.decide_time)))
+    return side;
+  if (main >= MOST_PAIRS) return undefined;
   // The score needs no more pairs, but a win's guards may.
   const more = order.guards && isAhead(sampling, policy, samples) && guardsStand(order, gathered) === "in_doubt";
   return more ? (random() < 0.5 ? "candidate" : "main") : undefined;

@@ -1,8 +1,10 @@
+import { maySkip } from "../receipts/checks.ts";
 import { namesHeld } from "../receipts/policy.ts";
-import { agree } from "../score/gain.ts";
+import { agree, mean } from "../score/gain.ts";
 import type { GuardFacts } from "../score/guards.ts";
 import { exactGuards, guardBreach, isCloseCall, parseGuard, patternGuards } from "../score/guards.ts";
 import { metricNamed, onlyNamed } from "../score/metrics.ts";
+import { isCoarse } from "../score/precision.ts";
 import type { Metrics } from "../score/schemas.ts";
 import { tieWon } from "../score/tiebreak.ts";
 import { verdictKey } from "./lookups.ts";
@@ -51,6 +53,20 @@ export function guardsNeedComparing(
   ]);
 }
 
+/** Whether a win is one of a few steps of a score with few digits, which a change in the machine's speed could give. */
+export function isCoarseWin({ policy }: State, samples: number[], rival: number | null): boolean {
+  return policy?.strict === true && policy.repeats === "auto" && isCoarse(mean(samples), rival ?? Number.NaN);
+}
+
+/** Whether a win that looks exact must still be run beside `base`. */
+export function needsComparing(
+  state: State,
+  measurement: Pick<Measurement, "samples" | "metrics" | "scatter">,
+  base: { tree: string; score: number | null },
+): boolean {
+  return isCoarseWin(state, measurement.samples, base.score) || guardsNeedComparing(state, measurement, base.tree);
+}
+
 /** How a measured tree breaks a guard that has no noise, if it does. That settles it, whatever it scores. */
 export function exactBreach(
   state: State,
@@ -83,7 +99,7 @@ export function breachOfMain(state: State): string | undefined {
 
 /** Whether wins must be held against main's holdout, and main has no score there. */
 export function holdoutBlocksWins({ holdouts, main, policy }: State): boolean {
-  return holdouts.get(main.tree)?.score === null && policy?.holdout_tolerance !== undefined;
+  return holdouts.get(main.tree)?.score === null && policy !== undefined && !maySkip(policy, "holdout");
 }
 
 /** Whether the baseline has been measured, by the holdout too. No agent is paid for before that. */

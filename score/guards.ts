@@ -74,10 +74,10 @@ export function isKept(value: number, relation: string, limit: number): boolean 
 function judgeGuard(guard: string, facts: GuardFacts): GuardResult {
   const parsed = parseGuard(guard) ?? { text: guard, metric: guard, relation: "", amount: 0, percent: false };
   const { metric, relation, reference } = parsed;
+  const test = facts.tests?.find((one) => one.guard === guard);
   if (isPattern(metric)) {
-    const { outcome, text = "it is tested when a tree is compared with main" } =
-      facts.tests?.find((test) => test.guard === guard) ?? {};
-    return { guard, metric, value: null, limit: null, holds: outcome !== "broken", text };
+    const text = test?.text ?? "it is tested when a tree is compared with main";
+    return { guard, metric, value: null, limit: null, holds: test?.outcome !== "broken", text };
   }
   const value = metricNamed(facts.own, metric) ?? null;
   const from = reference ? metricNamed(facts[reference], metric) : 0;
@@ -88,7 +88,7 @@ function judgeGuard(guard: string, facts: GuardFacts): GuardResult {
   const limit = limitOf(parsed, from);
   const source = reference ? `, from ${reference === "main" ? "main's" : "the baseline's"} ${showScore(from)}` : "";
   const text = `${metric} is ${showScore(value)}, and the limit is ${showScore(limit)}${source}`;
-  return { guard, metric, value, limit, holds: isKept(value, relation, limit), text };
+  return { guard, metric, value, limit, holds: isKept(value, relation, limit) && test?.outcome !== "broken", text };
 }
 
 export function judgeGuards(guards: string[] | undefined, facts: GuardFacts): GuardResult[] {

@@ -1,7 +1,7 @@
 import { agree, gain, mean } from "./gain.ts";
 import { criticalT } from "./noise.ts";
 import { median } from "./pairs.ts";
-import { isCoarse } from "./precision.ts";
+import { isCoarse, SURE_RUNS } from "./precision.ts";
 import type { Goal, Samples } from "./schemas.ts";
 import { degreesOf, trimmed } from "./table.ts";
 
@@ -41,8 +41,9 @@ export function judgeHoldout({ goal, claimed }: HoldoutClaim, samples: Samples, 
   const { at, error } = trimmed(main.map((other, pair) => gain(goal, candidate[pair] ?? other, other) / (size || 1)));
   const reach = (p: number): number => (error === 0 ? 0 : error * criticalT(p, degreesOf(main.length)));
   const needed = claimed >= LARGE_GAIN * (1 - 1e-9) && size > 0 ? REAL_PART * claimed * (1 - 1e-9) : 0;
-  // A coarse timer can give a few equal pairs by chance, so a refusal on those waits for the last look.
-  const most = error === 0 && !exact && !last ? Number.POSITIVE_INFINITY : at + reach(last ? P.lastLook : P.refuse);
+  // A coarse timer can give a few equal pairs by chance, so a refusal waits for more of them.
+  const chance = error === 0 && !exact && !last && main.length < SURE_RUNS;
+  const most = chance ? Number.POSITIVE_INFINITY : at + reach(last ? P.lastLook : P.refuse);
   if (most < 0) return "worse";
   if (most < needed) return "unreal";
   if (needed > 0) return at - reach(last ? P.lastLook : P.pass) >= needed ? "passed" : "in_doubt";

@@ -2,6 +2,8 @@
 
 /** Scores this many steps of their last digit apart may differ by rounding alone. */
 const FEW_STEPS = 4;
+/** So many equal results in a row are no luck. A noisy win needs as many pairs. */
+export const SURE_RUNS = 8;
 /** Below this many steps in all, a step is so large a share of the score that it can hide a machine's noise. */
 export const FINE_STEPS = 200;
 
@@ -21,4 +23,9 @@ export function isFewSteps(score: number, other: number): boolean {
 /** Whether a change of the machine's speed could turn one of these scores into the other, and keep it there. */
 export function isCoarse(score: number, other: number): boolean {
   return isFewSteps(score, other) && Math.abs(other) < FINE_STEPS * stepOf([score, other]);
+}
+
+/** How often a score that beats `main` must repeat itself to count as exact. A change can bring randomness with it. */
+export function runsToConfirm(strict: boolean | undefined, score: number, main: number): number {
+  return strict && isFewSteps(score, main) && !isCoarse(score, main) ? SURE_RUNS : 2;
 }

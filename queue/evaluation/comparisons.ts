@@ -1,5 +1,6 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
+import { isCoarseWin } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import { pairsAllowed, residualsOn } from "../../run/noise.ts";
 import { decidesPull, feeds, isSpare } from "../../run/purposes.ts";
@@ -7,13 +8,13 @@ import type { Evaluation, State } from "../../run/state.ts";
 import { agree } from "../../score/gain.ts";
 import { guardedNames } from "../../score/guards.ts";
 import { calmNoise, rootMeanSquare } from "../../score/noise.ts";
-import type { Sampling } from "../../score/sampling.ts";
+import { SURE_RUNS } from "../../score/precision.ts";
+import { MOST_PAIRS, type Sampling } from "../../score/sampling.ts";
 import type { PairPlan } from "../../score/schemas.ts";
 import { milliseconds } from "../../text/units.ts";
 
 // How many pairs a comparison takes, and what it may assume.
 
-const MOST_PAIRS = 500;
 const CONFIRMING_PAIRS = 60;
 const ADOPTION_PAIRS = 8;
 const GUARD_RUNS = 5;
@@ -57,9 +58,11 @@ export function comparisonSampling(
   }
   if (repeats !== "auto") return { kind: "compare", main: against.commit, times: Math.max(2, repeats) };
 
-  // The score is exact, so only a noisy guard can have asked for this.
+  // The score looks exact, so only its few digits or a noisy guard can have asked for this.
   const known = scoreKnown(state, tree);
-  if (state.noise === "none" && decidesPull(evaluation) && known && agree(known.samples))
+  const rival = against.tree === state.main.tree ? state.main.score : (scoreKnown(state, against.tree)?.score ?? null);
+  const coarse = state.noise === "none" && known !== undefined && isCoarseWin(state, known.samples, rival);
+  if (state.noise === "none" && decidesPull(evaluation) && known && agree(known.samples) && !coarse)
     return {
       kind: "compare",
       main: against.commit,
@@ -74,7 +77,7 @@ export function comparisonSampling(
     ...usual,
     earlier,
     plan: { ...fresh, attempt },
-    least: 1,
+    least: coarse && !before ? SURE_RUNS : 1,
     most: MOST_PAIRS,
     fixed: false,
     hurry,

@@ -53,7 +53,7 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     policy,
     command,
     holdout,
-    seeds: holdout && state.noise !== "noisy" && holdoutSeed !== undefined ? [holdoutSeed] : undefined,
+    seeds: holdout && state.noise !== "noisy" && holdoutSeed !== undefined ? [holdoutSeed, holdoutSeed] : undefined,
     // A new evaluator may print its score in a new way.
     format: command || holdout || owner?.rescores ? undefined : state.format,
     sampling: samplingFor(state, policy, evaluation),

@@ -11,12 +11,12 @@ import { decidesPull, feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { calibrationOf } from "../../score/calibration.ts";
 import { mean } from "../../score/gain.ts";
-import { testGuards } from "../../score/guard-tests.ts";
+import { heldBack, testGuards } from "../../score/guard-tests.ts";
 import { guardedMetrics, guardedNames, scatterOf } from "../../score/guards.ts";
 import { showNames, usualMetrics } from "../../score/metrics.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { compareSides } from "../../score/sampling.ts";
-import type { Comparison, GuardTest, Metrics } from "../../score/schemas.ts";
+import type { Metrics } from "../../score/schemas.ts";
 import { withTiebreak } from "../../score/tiebreak.ts";
 import { listSome } from "../../text/words.ts";
 import type { Unsigned } from "../merge/receipts.ts";
@@ -91,18 +91,6 @@ function missingGuarded({ guards, tiebreak }: Policy, metrics: Metrics = {}, nam
     : undefined;
 }
 
-/** A win stays undecided while a guard is in doubt, so that more pairs are taken to settle the guard. */
-function heldBack(verdict: Comparison, tests: GuardTest[] = []): Comparison {
-  const open = verdict.improves && tests.find(({ outcome }) => outcome === "in_doubt");
-  if (!open) return verdict;
-  return {
-    ...verdict,
-    improves: false,
-    outcome: "undecided",
-    reason: `${verdict.reason}, but as to the guard ${open.guard}, ${open.text}`,
-  };
-}
-
 function comparison(
   state: State,
   policy: Policy,
@@ -123,7 +111,7 @@ function comparison(
     return { main: { ...against, score: state.main.score ?? 0, samples: main } };
   // The worker only brings samples; the verdict is the server's.
   const compared = compareSides(policy, { candidate, main }, plan);
-  const guard_tests = testGuards(policy.guards, state.columns.at(-1), table);
+  const guard_tests = testGuards(policy, state.columns.at(-1), table);
   const beside = { ...against, score: compared.main, samples: main, metrics: metricsIn(executions, "main") };
   return {
     score: compared.score,

@@ -3,14 +3,14 @@ import { coresUsed } from "../../machine/cpus.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { Predicate } from "../../receipts/statement.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
-import { exactBreach, guardedOf, guardsNeedComparing, metricsOf, tieWonOver } from "../../run/judging.ts";
+import { exactBreach, guardedOf, metricsOf, needsComparing, tieWonOver } from "../../run/judging.ts";
 import { isPending } from "../../run/lookups.ts";
 import { feeds, isAwaited, traitsOf } from "../../run/purposes.ts";
 import { differenceOfMain } from "../../run/same.ts";
 import type { Evaluation, Measurement, State } from "../../run/state.ts";
 import { compareExactly } from "../../score/compare.ts";
-import { agree, beats, mean } from "../../score/gain.ts";
-import type { Sampling } from "../../score/sampling.ts";
+import { agree, mean } from "../../score/gain.ts";
+import { isUnconfirmed, type Sampling } from "../../score/sampling.ts";
 import { withTiebreak } from "../../score/tiebreak.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { milliseconds } from "../../text/units.ts";
@@ -37,11 +37,16 @@ export function calibrationSampling(
 }
 
 export function samplingFor(state: State, { repeats }: Policy, evaluation: Evaluation): Sampling {
-  const { against, continues, owner } = evaluation;
+  const { against, continues, owner, claimed } = evaluation;
   const repeat = (times: number): Sampling => ({ kind: "repeat", times });
   const noisy = state.noise === "noisy";
-  if (feeds(evaluation, "holdout"))
-    return against ? { kind: "compare", main: against.commit, times: noisy ? HOLDOUT_RUNS : 1 } : repeat(1);
+  if (feeds(evaluation, "holdout")) {
+    // A win's holdout is run twice, since it may be noisy although the evaluator is not.
+    if (!against) return repeat(claimed === undefined ? 1 : 2);
+    return claimed === undefined
+      ? { kind: "compare", main: against.commit, times: noisy ? HOLDOUT_RUNS : 1 }
+      : { kind: "holdout", main: against.commit, claimed, time_ms: milliseconds(state.settings.decide_time) };
+  }
   const adopting = feeds(evaluation, "adoption");
   // Under noise, an adoption is compared with main to learn what it changed. That is skipped if main is broken, or if
   // the evaluator changes.
@@ -60,9 +65,9 @@ export function samplingFor(state: State, { repeats }: Policy, evaluation: Evalu
     : repeat(1);
 }
 
-/** A change can bring randomness with it, so a winner is measured once more. */
+/** A change can bring randomness with it, so a winner is measured again. A gain of a few digits could be luck, and needs more. */
 export function needsSecondRun(policy: Policy, samples: number[], rival: number): boolean {
-  return policy.repeats === "auto" && samples.length < 2 && beats(policy, mean(samples), rival);
+  return policy.repeats === "auto" && isUnconfirmed(policy, samples, rival);
 }
 
 /** The verdict against today's main that a tree's own samples give. There is one only if the score has no noise. */
@@ -78,7 +83,7 @@ export function exactVerdict(
   if (samples.length === 0 || !agree(samples)) return undefined;
   if (needsSecondRun(policy, samples, main.score) && !exactBreach(state, measured, main.tree)) return undefined;
   const verdict = withTiebreak(compareExactly(policy, mean(samples), main.score), tieWonOver(state, measured, main));
-  if (verdict.improves && (measured.incremental || guardsNeedComparing(state, measured, main.tree))) return undefined;
+  if (verdict.improves && (measured.incremental || needsComparing(state, measured, main))) return undefined;
   return {
     main: { ...main, score: main.score, samples: [], metrics: guardedOf(state, metricsOf(state, main.tree)) },
     verdict,

@@ -1,7 +1,7 @@
 import type { Policy } from "../../receipts/policy.ts";
 import { hasChanged } from "../../run/context.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
-import { exactBreach, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
+import { exactBreach, needsComparing, tieWonOver } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import { pooledNoise } from "../../run/noise.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
@@ -106,7 +106,7 @@ export function assess(
   if (rival !== null && needsSecondRun(policy, known.samples, rival)) return want({ continues: known.receipt }, true);
   if (base.score === null) return { is: "wanted", requests: [] };
   const verdict = withTiebreak(compareExactly(policy, mean(known.samples), base.score), tie);
-  if (verdict.improves && guardsNeedComparing(state, known, base.tree))
+  if (verdict.improves && needsComparing(state, known, base))
     return want({ against, clean: policy.setup_incremental }, true);
   return { is: "judged", measurement: known, verdict };
 }

@@ -3,20 +3,20 @@ import { type Check, type CheckName, checksRequired, letsThrough, maySkip } from
 import type { Policy } from "../../receipts/policy.ts";
 import type { Finding, Findings } from "../../run/checks.ts";
 import { closed, listChecks, passed, sameFinding } from "../../run/checks.ts";
-import { hasChanged, holdoutContext } from "../../run/context.ts";
 import type { Car, EvaluationRequest } from "../../run/events.ts";
-import { guardFacts, holdoutStep } from "../../run/judging.ts";
-import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import { guardFacts } from "../../run/judging.ts";
+import { scoreKnown } from "../../run/lookups.ts";
 import type { RefusalCause } from "../../run/refusal-cause.ts";
 import { behaviourOfTree, inputsOwed } from "../../run/same.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
-import { gain, gainNeeded } from "../../score/gain.ts";
 import { landingBreach } from "../../score/guards.ts";
+import type { Comparison } from "../../score/schemas.ts";
 import { REVIEWER } from "../../settings/agents.ts";
 import { assess } from "./assessment.ts";
 import type { Choice, ReviewRequest } from "./choice.ts";
 import { undecidable } from "./choice.ts";
 import { findingsOf } from "./findings.ts";
+import { holdoutAnswer } from "./holdout.ts";
 import type { Base } from "./judged.ts";
 
 // What a tree that has won must still pass: the guards, the holdout and the reviewer, in that order.
@@ -31,6 +31,7 @@ interface Subject {
   policy: Policy;
   queued: Queued;
   measurement: Measurement;
+  verdict: Comparison;
   base: Base;
 }
 
@@ -49,41 +50,6 @@ function sameAnswer({ state, policy, queued, measurement: { commit, tree } }: Su
 function guardsAnswer({ state, policy, measurement, base }: Subject): Answer {
   const breach = landingBreach(policy.guards, guardFacts(state, measurement, base.tree));
   return breach ? { outcome: "failed", evidence: `it scores better, but ${breach}` } : passed();
-}
-
-const HOLDOUT_FAULTS = {
-  machine: "its holdout could not be measured",
-  main: "the holdout fails on main itself, so there is nothing to compare with until the owner mends that",
-};
-
-function holdoutAnswer({ state, policy, queued, measurement: { commit, tree }, base }: Subject): Answer {
-  const { holdouts, noise } = state;
-  const context = holdoutContext(state);
-  const ofBase = holdouts.get(base.tree);
-  // Main's stored holdout score can be used only if the holdout is exact and unchanged. Otherwise main is run again
-  // beside the tree.
-  const beside =
-    noise === "noisy" ||
-    hasChanged(state, "holdout") ||
-    ofBase?.score === null ||
-    (ofBase && ofBase.context !== context);
-  const known = holdouts.get(beside ? verdictKey(tree, base.tree) : tree);
-  // A failure from before this submission is not held against it.
-  if (!known || known.context !== context || (known.score === null && known.seq < queued.seq)) {
-    const against = beside ? { commit: base.commit, tree: base.tree } : undefined;
-    return { outcome: "pending", request: { purpose: "holdout", commit, tree, lane: queued.pr.lane, against } };
-  }
-  const tolerance = policy.holdout_tolerance;
-  if (known.fault)
-    return { outcome: tolerance === undefined ? "skipped" : "unavailable", evidence: HOLDOUT_FAULTS[known.fault] };
-  if (tolerance === undefined)
-    return known.score === null ? { outcome: "skipped", evidence: "the holdout failed on this tree" } : passed();
-  const step = holdoutStep(state, tree, base.tree);
-  if (known.score !== null && !step) return { outcome: "pending" };
-  const allowed = gainNeeded({ goal: policy.goal, min_improvement: tolerance }, step?.before ?? 0);
-  if (step && gain(policy.goal, step.before, step.score) <= allowed * (1 + 1e-9)) return passed();
-  const evidence = "it wins on the evaluator, but does not pass the holdout. It may fit the visible data too closely.";
-  return { outcome: "failed", evidence };
 }
 
 function reviewAnswer({
@@ -149,7 +115,7 @@ export type Checked = Choice & { checks: Check[] };
 export function checked(state: State, policy: Policy, queued: Queued, choice: Choice, car: Car, base: Base): Checked {
   const found =
     choice.is === "land"
-      ? checkLanding({ state, policy, queued, measurement: choice.judged.measurement, base }, choice)
+      ? checkLanding({ state, policy, queued, ...choice.judged, base }, choice)
       : { ...choice, checks: checksSoFar(state, policy, queued, choice, car, base) };
   if (found.is !== "refuse") return found;
   // The difference may be main's own. Nobody is blamed for it until main has met that seed too.

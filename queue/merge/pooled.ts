@@ -3,9 +3,11 @@ import type { EvaluationRequest } from "../../run/events.ts";
 import { guardedOf } from "../../run/judging.ts";
 import { pairsAllowed } from "../../run/noise.ts";
 import type { PooledRun, Queued, State } from "../../run/state.ts";
-import { usualMetrics } from "../../score/metrics.ts";
+import { heldBack, testGuards } from "../../score/guard-tests.ts";
+import { metricNamed, usualMetrics } from "../../score/metrics.ts";
 import { comparePooled, LEAST_RUNS } from "../../score/pooled.ts";
 import type { Noise } from "../../score/schemas.ts";
+import { tableOf } from "../../score/table.ts";
 import type { Base, Judged } from "./judged.ts";
 
 // Under random noise, trees are measured one run at a time, on any slot, and main's runs serve every candidate.
@@ -50,7 +52,14 @@ export function pooledStanding(
   const samples = { candidate: own.map(({ score }) => score), main: others.map(({ score }) => score) };
   const attempt = 1 + Math.max(0, state.attempts.get(queued.pr.tree)?.indexOf(tree) ?? 0);
   const allowed = Math.max(LEAST_ALLOWED, pairsAllowed(state));
-  const { judged: judgement, verdict, score } = comparePooled(policy, samples, { pairs: allowed, noise, attempt });
+  const compared = comparePooled(policy, samples, { pairs: allowed, noise, attempt });
+  const { score } = compared;
+  const columns = state.columns.at(-1);
+  const rows = (runs: PooledRun[]): number[][] =>
+    runs.map((run) => columns?.names.map((name) => metricNamed(run.metrics, name) ?? 0) ?? []);
+  const guard_tests = testGuards(policy, columns, tableOf(rows(own), rows(others).slice(0, own.length)));
+  const verdict = heldBack(compared.verdict, guard_tests);
+  const judgement = verdict === compared.verdict ? compared.judged : undefined;
   const metrics = usualMetrics(own.map((run) => run.metrics));
   const main_metrics = guardedOf(state, usualMetrics(others.map((run) => run.metrics)));
   const measurement = {
@@ -58,6 +67,7 @@ export function pooledStanding(
     score,
     metrics,
     main_metrics,
+    guard_tests,
     samples: samples.candidate,
     main_samples: samples.main,
     against: base.tree,

@@ -1,5 +1,6 @@
 import { agree, gain, scoreBefore, showScore } from "../../score/gain.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
+import { FINE_STEPS, stepOf } from "../../score/precision.ts";
 import { listSome, short } from "../../text/words.ts";
 import { hasChanged } from "../context.ts";
 import { breachOfMain } from "../judging.ts";
@@ -78,7 +79,9 @@ function takeAdoption(state: State, move: Move): void {
   state.holdouts.delete(move.tree);
 
   state.format = measurement?.format ?? state.format;
-  if (auto && steady && owner && !hasChanged(state)) state.noise = "none";
+  // A new evaluator with few digits may only hide the noise that the old one showed.
+  const hides = state.policy?.strict && Math.abs(move.score) < FINE_STEPS * stepOf([move.score]);
+  if (auto && steady && owner && !hides && !hasChanged(state)) state.noise = "none";
 }
 
 function followAdoption(state: State, move: Move): void {

@@ -17,6 +17,13 @@ function learn(state: State, worker: string | undefined, more: number[]): void {
   state.residuals.set(worker ?? "", [...known, ...more].slice(-RESIDUALS_KEPT));
 }
 
+/** Main's runs agreed at first by luck, if `scores` of main do not. No exact verdict stands after that. */
+function noteNoise(state: State, scores: number[]): void {
+  if (!state.policy?.strict || state.policy.repeats !== "auto" || state.noise === "noisy" || agree(scores)) return;
+  state.noise = "noisy";
+  for (const [key, { verdict }] of state.verdicts) if (verdict?.method === "exact") state.verdicts.delete(key);
+}
+
 /**
  * Learns the noise from a comparison. Only those that pfc chose count, since a lane could pick ones that make the noise
  * look small.
@@ -25,6 +32,7 @@ export function learnFromPairs(state: State, measurement: Measurement, request: 
   const { samples, main_samples = [], verdict, continues, isolation, worker } = measurement;
   if (!verdict || main_samples.length === 0) return;
   state.isolation = isolation;
+  if (measurement.against === state.main.tree) noteNoise(state, [...main_samples, state.main.score ?? Number.NaN]);
   if (feeds(request, "advice")) return;
   if (verdict.improves && request?.work) state.attempts.delete(request.work);
   const known = continues ? state.receipts.get(continues)?.samples.length : 1;
@@ -38,7 +46,8 @@ export function learnFromCalibration(state: State, measurement: Measurement): vo
   const samples = [...(first?.samples ?? []), ...later];
   // Processor time is counted in ticks, so a few runs can agree by chance.
   const steady = agree(samples) && !isTimedByPfc(state.policy?.primary);
-  state.noise = !failure && steady && !hasChanged(state) ? "none" : "noisy";
+  const seen = state.policy?.strict && state.noise === "noisy";
+  state.noise = !failure && steady && !seen && !hasChanged(state) ? "none" : "noisy";
   state.calibration = steady ? undefined : calibration;
   state.scatter = { ...scatterOf([first?.metrics, metrics], namesHeld(state.policy)), ...scatter };
   // Under random noise only the first three runs have seeds of their own. The later ones repeat a seed.
