@@ -44,9 +44,11 @@ export function checksRequired(policy: Policy, hasReviewer = false): CheckName[]
   return CheckName.options.filter((name) => asked[name]);
 }
 
-/** A holdout with no tolerance only informs the owner, and so does a review unless the policy requires one. */
+/** A review that the policy does not require only informs the owner. So does a holdout with no tolerance, unless `strict`. */
 export function maySkip(policy: Policy, name: CheckName): boolean {
-  return name === "holdout" ? policy.holdout_tolerance === undefined : name === "review" && !policy.require_review;
+  return name === "holdout"
+    ? !policy.strict && policy.holdout_tolerance === undefined
+    : name === "review" && !policy.require_review;
 }
 
 export function letsThrough(policy: Policy, { name, outcome }: CheckStatus): boolean {

@@ -97,6 +97,8 @@ export const EvaluationRequest = Revision.extend({
   work: ObjectId.optional(),
   /** The score of what that work was built on. */
   base_score: z.number().optional(),
+  /** For a holdout: the share of main's score that the tree gained on the evaluator. */
+  claimed: z.number().optional(),
   /** The receipt whose samples it adds to. */
   continues: z.string().optional(),
   owner: OwnerChange.optional(),

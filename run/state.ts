@@ -244,6 +244,8 @@ export interface Holdout {
   score: number | null;
   /** The score of the tree that it would replace, if that tree was run beside it. */
   before?: number;
+  /** Both sides' runs, if that tree was run beside it. */
+  samples?: { candidate: number[]; main: number[] };
   /** How far apart its runs lay. */
   scatter: number;
   fault?: "machine" | "main";
