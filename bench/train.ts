@@ -59,7 +59,7 @@ export function simulate(serial: boolean) {
   const lanes = Array.from({ length: 64 }, work);
   for (let made = 0; night.now < end; night.finish(night.now + 100)) {
     for (const [index, { on, until, pr }] of lanes.entries()) {
-      const change = () => ({ name: `${made++}`, cost: night.random() < 1 / 3 ? 1 : -1 });
+      const change = () => ({ name: `${made++}`, cost: night.random() < 1 / 3 ? 10 : -10 });
       if (!pr && until <= night.now) lanes[index].pr = night.submit(change(), { on, lane: `lane-${index}` });
       else if (pr && pr.state !== "ready") lanes[index] = work();
     }

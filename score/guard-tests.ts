@@ -61,7 +61,9 @@ function testGuard(guard: Guard, columns: Columns, table: Table, strict: boolean
   if (runs < 2) return result("in_doubt", `${pairs} cannot tell yet`);
   const early = runs < LEAST_PAIRS && standings.some(({ excess }) => Number.isFinite(excess));
   const beyond = (errors: number): Standing[] => standings.filter(({ excess }) => excess > errors);
-  const over = early ? [] : beyond(criticalT(ERROR_RATE / standings.length, degreesOf(runs)));
+  // Each further pair is another chance to look broken, so a long comparison needs more proof.
+  const rate = ERROR_RATE * Math.min(1, (MOST_PAIRS.pattern / runs) ** 2);
+  const over = early ? [] : beyond(criticalT(rate / standings.length, degreesOf(runs)));
   if (over.length > 0) return result("broken", show(over));
   const open = beyond(strict ? -criticalT(early ? PROOF / 4 : PROOF, degreesOf(runs)) : SUSPECT);
   if (open.length === 0 && (strict || !early))

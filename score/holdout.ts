@@ -12,8 +12,8 @@ const LARGE_GAIN = 0.1;
 const REAL_PART = 0.1;
 /** Runs go on until they rule out a loss of this size. */
 const HARMLESS_LOSS = 0.02;
-/** One-sided error rates. A refusal needs more proof while there will be further looks. */
-const P = { pass: 0.02, refuse: 0.005, lastLook: 0.05 };
+/** One-sided error rates. A verdict needs more proof while there will be further looks. */
+const P = { early: 0.005, last: 0.05 };
 
 /** `worse` and `unreal` refuse the change. `in_doubt` asks for another pair, and after the last one it is no pass. */
 export type HoldoutVerdict = "passed" | "worse" | "unreal" | "in_doubt";
@@ -43,9 +43,8 @@ export function judgeHoldout({ goal, claimed }: HoldoutClaim, samples: Samples, 
   const needed = claimed >= LARGE_GAIN * (1 - 1e-9) && size > 0 ? REAL_PART * claimed * (1 - 1e-9) : 0;
   // A coarse timer can give a few equal pairs by chance, so a refusal waits for more of them.
   const chance = error === 0 && !exact && !last && main.length < SURE_RUNS;
-  const most = chance ? Number.POSITIVE_INFINITY : at + reach(last ? P.lastLook : P.refuse);
-  if (most < 0) return "worse";
-  if (most < needed) return "unreal";
-  if (needed > 0) return at - reach(last ? P.lastLook : P.pass) >= needed ? "passed" : "in_doubt";
-  return last || at - reach(P.pass) > (error === 0 ? -Number.MIN_VALUE : -HARMLESS_LOSS) ? "passed" : "in_doubt";
+  const doubt = reach(last ? P.last : P.early);
+  if (!chance && at + doubt < needed) return at + doubt < 0 ? "worse" : "unreal";
+  if (needed > 0) return at - doubt >= needed ? "passed" : "in_doubt";
+  return last || (error === 0 ? at >= 0 : at - reach(P.last) > -HARMLESS_LOSS) ? "passed" : "in_doubt";
 }

@@ -3,7 +3,7 @@
 /** Scores this many steps of their last digit apart may differ by rounding alone. */
 const FEW_STEPS = 4;
 /** So many equal results in a row are no luck. A noisy win needs as many pairs. */
-export const SURE_RUNS = 8;
+export const SURE_RUNS = 9;
 /** Below this many steps in all, a step is so large a share of the score that it can hide a machine's noise. */
 export const FINE_STEPS = 200;
 

@@ -89,7 +89,9 @@ function needsHoldout(
 
 /** Whether `scores` look like an exact win over `main`, and are too few to be sure of that. */
 export function isUnconfirmed(bar: Bar & { strict?: boolean }, scores: number[], main: number): boolean {
-  return agree(scores) && beats(bar, mean(scores), main) && scores.length < runsToConfirm(bar.strict, mean(scores), main);
+  return (
+    agree(scores) && beats(bar, mean(scores), main) && scores.length < runsToConfirm(bar.strict, mean(scores), main)
+  );
 }
 
 /** The side to run next, or undefined when an evaluation has all that it needs. `random` picks who starts a pair. */

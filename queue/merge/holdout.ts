@@ -22,7 +22,10 @@ const REFUSED: Finding = {
   outcome: "failed",
   evidence: "it wins on the evaluator, but does not pass the holdout. It may fit the visible data too closely.",
 };
-const IN_DOUBT: Finding = { outcome: "unavailable", evidence: "the holdout is too noisy to show that its gain is real" };
+const IN_DOUBT: Finding = {
+  outcome: "unavailable",
+  evidence: "the holdout is too noisy to show that its gain is real",
+};
 
 /** Main's stored holdout score can be used only if the holdout is exact and unchanged. */
 function needsMainBeside(state: State, base: Base): boolean {

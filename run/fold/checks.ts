@@ -31,7 +31,12 @@ export const checkReducers: Reducers = {
     if (!against) return;
     const before = main_samples.length > 0 ? median(main_samples) : undefined;
     const both = { candidate: samples, main: main_samples };
-    holdouts.set(verdictKey(tree, against.tree), { ...alone, before, samples: both, fault: main_failed ? "main" : undefined });
+    holdouts.set(verdictKey(tree, against.tree), {
+      ...alone,
+      before,
+      samples: both,
+      fault: main_failed ? "main" : undefined,
+    });
     // Main's holdout had failed, and works after all.
     if (before !== undefined && holdouts.get(against.tree)?.score === null)
       holdouts.set(against.tree, { ...alone, score: before, outputs: undefined });

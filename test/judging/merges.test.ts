@@ -60,7 +60,7 @@ test("a score printed at exit lands with a flag, in the report, the status and t
     expect((await forge.project.pfc(command)).stdout).toMatch(/Flag.*gives the score 2 times/);
 });
 
-test("a reviewer reads only wins; it vetoes for good, and when it fails or the money is gone the win lands flagged", async ({
+test("a reviewer reads only wins; it vetoes for good, and without require_review an unread win lands flagged", async ({
   world,
 }) => {
   const project = world.project();
@@ -82,7 +82,7 @@ test("a reviewer reads only wins; it vetoes for good, and when it fails or the m
       "-a",
       `reviewer=cmd/${agentProgram(world, { review })}`,
       "-p",
-      "budget.cost=1",
+      "budget.cost=1,require_review=false",
     ),
   );
   await server.api("/steer", { text: "no caching" });
@@ -99,6 +99,7 @@ test("a reviewer reads only wins; it vetoes for good, and when it fails or the m
   ]);
   expect(server.all("session_started", { purpose: "review" })).toHaveLength(4);
   expect(promptOf(world, "review-0")).toMatch(/lower the cost[\s\S]*no caching[\s\S]*"score": 201[\s\S]*\+1\n/);
+  expect(promptOf(world, "review-0")).toMatch(/eval: .\/bench.sh[\s\S]*==> bench.sh <==\n#!/);
   expect(promptOf(world, "lane-1-2")).toContain("vetoed it: a.cost stores the answer");
   const { merges } = (await project.pfc("report", "--json")).json;
   expect(merges.map(({ flags }) => flags.map(({ text }) => text).join())).toEqual([

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { normal } from "../../bench/noise-model.ts";
 import { castAgents } from "../../lanes/backends/registry.ts";
 import { planTrain } from "../../queue/merge/train.ts";
 import { showChecks } from "../../receipts/checks.ts";
@@ -6,6 +7,9 @@ import { judgeStep } from "../../receipts/step.ts";
 import { liveStatusOf } from "../../run/views/live-status.ts";
 import { reportOf } from "../../run/views/report.ts";
 import { pullStatus } from "../../run/views/status.ts";
+import { tightGuards } from "../../score/guard-tests.ts";
+import { judgeHoldout } from "../../score/holdout.ts";
+import { tableOf } from "../../score/table.ts";
 import { Settings } from "../../settings/settings.ts";
 import { judgedNight } from "../support/judged-night.ts";
 import { Night } from "../support/night.ts";
@@ -84,7 +88,7 @@ test("the end of budget.duration skips no review", () => {
 
 test.for([
   [false, "merged", "skipped", ["unreviewed"]],
-  [true, "refused", "unavailable", []],
+  [undefined, "refused", "unavailable", []],
 ])("with require_review %s, a win whose reviewer fails is %s", ([require_review, state, outcome, flags]) => {
   const { night, pr } = reviewing(WIN, { require_review });
   night.reviewer = () => ({ outcome: "failed", error: "it crashed" });
@@ -92,8 +96,8 @@ test.for([
   expect([pr.state, pr.checks.at(-1).outcome, flagsIn(night)]).toEqual([state, outcome, flags]);
 });
 
-test("with require_review, a win waits past the end of the money, and is read after a resume", () => {
-  const night = new Night({ reviewed: true, require_review: true, budget: { cost: 1 } });
+test("by default, a win waits past the end of the money, and is read after a resume", () => {
+  const night = new Night({ reviewed: true, budget: { cost: 1 } });
   const pr = night.submit(WIN);
   night.record({ type: "spent", session: "", payer: "lane", model: "model", usd: 1 });
   expect([night.finish().state.ended.limit, pr.state, night.state.reviewsStarted]).toEqual(["budget.cost", "ready", 0]);
@@ -105,6 +109,91 @@ test("with require_review, a win waits past the end of the money, and is read af
   ).toEqual(["win"]);
 });
 
+/** The holdout has noise of its own, whether or not the evaluator has. */
+class NoisyHoldout extends Night {
+  holdoutNoise: number;
+  override run(tree: string, order, seed: number) {
+    const result = super.run(tree, order, seed);
+    return order.holdout ? { score: result.score * (1 + (this.holdoutNoise ?? 0) * normal(this.random)) } : result;
+  }
+}
+
+test.for<[string, object, object, string]>([
+  ["is six times worse", { holdout: 5000 }, {}, "holdout"],
+  ["is a little worse", { cost: -20, holdout: 1 }, {}, "holdout"],
+  ["fails", { holdout: Number.NaN }, {}, "holdout"],
+  ["shows under a tenth of a large gain", { cost: -500, holdout: -49 }, {}, "holdout"],
+  ["shows a tenth of it", { cost: -500, holdout: -50 }, {}, "merged"],
+  ["shows nothing of a gain under 10%", { cost: -99, holdout: 0 }, {}, "merged"],
+  ["shows nothing, within a tolerance", { cost: -500, holdout: 5 }, { holdout_tolerance: "1%" }, "merged"],
+  ["is worse in a run of format 3", { holdout: 5000 }, { strict: false }, "merged"],
+])("a win whose exact holdout %s", ([, change, settings, outcome]) => {
+  const night = new Night({ holdout: "y", ...settings });
+  const pr = night.submit({ ...WIN, ...change });
+  night.finish();
+  expect(pr.cause ?? pr.state).toBe(outcome);
+});
+
+test.for([0, 0.02])("under noise %d, a noisy holdout refuses a cache and no honest win", (noise) => {
+  const landed = (change: object) =>
+    Array.from({ length: 15 }, (_, seed) => {
+      const night = Object.assign(new NoisyHoldout({ holdout: "y", noise, seed }), { holdoutNoise: 0.05 });
+      night.submit({ name: "change", cost: 0, ...change });
+      return night.finish().main().length;
+    }).filter(Boolean).length;
+  expect([{ cost: -655, holdout: 40 }, { cost: -150, holdout: 0 }, { cost: -150 }, { cost: -50 }].map(landed)).toEqual([
+    0, 0, 15, 15,
+  ]);
+});
+
+test("a holdout that stays in doubt is no pass", () => {
+  const samples = { candidate: [80, 120, 90, 105, 70, 110], main: Array(6).fill(100) };
+  const claim = { goal: "min", claimed: 0.3 } as const;
+  expect([true, false].map((last) => judgeHoldout(claim, samples, last))).toEqual(["in_doubt", "in_doubt"]);
+  const night = Object.assign(new NoisyHoldout({ holdout: "y", decide_time: "1s" }), { holdoutNoise: 0.3 });
+  const pr = night.submit({ ...WIN, holdout: -10 });
+  expect([night.finish().main(), pr.cause, checksOf(night, pr)]).toEqual([
+    [],
+    "unmeasured",
+    "paths passed, score passed, holdout unavailable",
+  ]);
+});
+
+test.for<[string, object]>([
+  ["an exact score", {}],
+  ["timings", { noise: 0.005 }],
+  ["trainings", { noise: 0.005, random: true }],
+])("with %s, a guard that noise leaves unproven leaves a win undecided", ([, options]) => {
+  // The metric is 10 above and 10 below its true value by turns, in each tree's own runs.
+  class Jumpy extends Night {
+    turns: Map<string, number>;
+    override run(tree: string, order, seed: number) {
+      this.turns ??= new Map();
+      const turn = this.turns.set(tree, (this.turns.get(tree) ?? 0) + 1).get(tree);
+      const rss = this.trees.rss(tree) + (tree === START ? 0.1 : 10) * (-1) ** turn;
+      return { ...super.run(tree, order, seed), metrics: { rss } };
+    }
+  }
+  const outcome = (guard: string) => {
+    const night = new Jumpy({ ...options, guards: [guard], decide_time: "20s" });
+    const pr = night.submit(WIN);
+    night.finish();
+    return pr.cause ?? pr.state;
+  };
+  expect(["rss <= main+50", "rss <= main+0.2"].map(outcome)).toEqual(["merged", "undecided"]);
+});
+
+test("doctor can tell which guards are too tight for the noise", () => {
+  const table = tableOf(
+    [100, 110, 90].map((time) => [time, time, 50]),
+    [],
+  );
+  const guards = ["*.time_ns <= main+3%", "*.time_ns <= main+20%", "rss <= main"];
+  expect(tightGuards(guards, ["a.time_ns", "b.time_ns", "rss"], table, 30)).toEqual([
+    expect.stringMatching(/main\+3% is too tight.*30 pairs, it needs about 6\.\d% of room/),
+  ]);
+});
+
 test("a holdout that was run beside a refused car says nothing against main", () => {
   const night = new Night({ slots: 2, noise: 0.002, ...HELD_OUT });
   const overfit = night.submit({ name: "overfit", cost: -100, holdout: 899 });
@@ -114,7 +203,7 @@ test("a holdout that was run beside a refused car says nothing against main", ()
 
 test.for([0, 0.002])("after an adoption whose holdout fails, no win passes the holdout (noise %d)", (noise) => {
   const broken = { name: "broken", cost: 0, holdout: Number.NaN };
-  const [strict, loose] = [HELD_OUT, { holdout: "y" }].map((settings) => {
+  const [strict, loose] = [{ holdout: "y" }, { holdout: "y", strict: false }].map((settings) => {
     const night = new Night({ noise, ...settings }).adopt([broken]).finish();
     night.submit(WIN);
     return night.finish();

@@ -12,6 +12,7 @@ import { compareExactly, compareSamples } from "../../score/compare.ts";
 import { calmNoise, residualsOf } from "../../score/noise.ts";
 import { comparePairs, pairedScores } from "../../score/paired.ts";
 import { marginsOf } from "../../score/pairs.ts";
+import { stepOf } from "../../score/precision.ts";
 import { Night } from "../support/night.ts";
 import { START } from "../support/trees.ts";
 
@@ -91,6 +92,46 @@ describe("where only the seed moves the score", () => {
     const { night, spend } = trainings({ slots: 4 });
     const started = night.now;
     expect([spend("better", 0.95), night.now - started]).toEqual([[4, "merged"], 1000]);
+  });
+});
+
+describe("a score with few digits", () => {
+  /** A night whose timer prints `start`, or one step less when `early` says so. The first three runs agree. */
+  function timer(start: number, early: (night: Night) => boolean, seed = 0) {
+    const night = new Night({ start, seed, decide_time: "10s" });
+    const { run } = night;
+    night.run = (...args) => ({ ...run.apply(night, args), score: night.trees.score(args[0]) - Number(early(night)) });
+    return night;
+  }
+
+  test.for([12, 312])("merges no comment when %d is one less in a quarter of the runs", (start) => {
+    for (let seed = 0; seed < 15; seed++) {
+      const night = timer(start, ({ random }) => random() < 0.25, seed);
+      for (const name of "abcdefgh") night.finish().submit({ name, cost: 0 }, { evaluated: name < "e" });
+      expect(night.finish().main(), `seed ${seed}`).toEqual([]);
+    }
+  });
+
+  test("merges no comment when the machine has sped up for good, and knows the score to be noisy from then on", () => {
+    const night = timer(12, () => true);
+    night.submit({ name: "comment", cost: 0 });
+    expect([night.finish().main(), night.state.noise]).toEqual([[], "noisy"]);
+    night.adopt([{ name: "new timer", cost: 0 }], undefined, true).finish();
+    expect([night.state.rescored.score, night.state.noise]).toEqual([11, "noisy"]);
+  });
+
+  test.for([
+    [12, -1, 20],
+    [312, -4, 9],
+    [312, -5, 2],
+  ])("at %d, lands a true gain of %d in %d runs", ([start, cost, runs]) => {
+    const night = new Night({ start, decide_time: "2s" });
+    night.submit({ name: "win", cost });
+    expect([night.finish().main(), night.runs, night.state.noise]).toEqual([["win"], runs, "none"]);
+  });
+
+  test("has its step read from its last digit", () => {
+    expect([[0.12, 0.1], [300], [1.5e-7], [1e21]].map(stepOf)).toEqual([10 ** -2, 1, 10 ** -8, 1]);
   });
 });
 

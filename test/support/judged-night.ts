@@ -29,7 +29,9 @@ class JudgedNight extends Night {
     return [
       noise === "none" && trees.score(tree) >= trees.score(main.tree) && "it is no better",
       policy.guards && (trees.rss(tree) > trees.rss(main.tree) + 5 || trees.rss(tree) > 112) && "it breaks a guard",
-      policy.holdout_tolerance && (own === null || before === null || own > before) && "it fails the holdout",
+      (policy.holdout_tolerance || (policy.holdout && policy.strict)) &&
+        (own === null || before === null || own > before) &&
+        "it fails the holdout",
       policy.holdout && own === null && !skipped("holdout") && "its holdout failed, and is not marked as skipped",
       cast.reviewer &&
         !read &&
@@ -56,6 +58,7 @@ export function judgedNight(seed: number) {
     reviewed: has(4) || has(5),
     require_review: has(5),
     same: has(6) ? "z" : undefined,
+    strict: seed % 5 > 0,
   });
   const { state, trees, random, reviewer } = night;
   const pick = <T>(...options: T[]) => options[Math.floor(random() * options.length)];

@@ -24,7 +24,7 @@ export class Night extends Simulation {
   private readonly speed: () => number;
   private readonly builds: { noise: number; ms: number };
 
-  /** With `serial`, the train is told of one slot however many there are. Other options are settings. */
+  /** With `serial`, the train is told of one slot however many there are. Without `strict`, the run is a stored one of format 3. Other options are settings. */
   constructor({
     slots = 1,
     noise = 0,
@@ -33,6 +33,7 @@ export class Night extends Simulation {
     start = 1000,
     reviewed = false,
     random = false,
+    strict = true,
     machine = bellCurve(noise),
     builds,
     settings: given,
@@ -46,10 +47,17 @@ export class Night extends Simulation {
       eval_concurrency: serial ? 1 : slots,
     };
     super(
-      Settings.parse({ ...settings, ...more, ...given, ...(builds && { setup: "make" }) }),
+      Settings.parse({
+        ...settings,
+        agents: reviewed ? ["reviewer=cmd/reviewer"] : [],
+        ...more,
+        ...given,
+        ...(builds && { setup: "make" }),
+      }),
       reviewed ? { reviewer: { cli: "cmd", model: "reviewer" } } : {},
       seed,
       start,
+      strict,
     );
     Object.assign(this, { slots, noise, builds, speed: random ? undefined : machine(this.random) });
     this.finish();
@@ -93,12 +101,12 @@ export class Night extends Simulation {
   }
 
   /** The owner asks for main to have exactly `changes`. It lands as time passes. */
-  adopt(changes: Change[], reverts?: any) {
+  adopt(changes: Change[], reverts?: any, rescores = false) {
     const { lastEvaluation, main } = this.state;
     const request = {
       ...this.trees.with(START, changes),
       against: { commit: main.commit, tree: main.tree },
-      owner: { rescores: false, reverts, keeps_oracle: keepsOracle(this.state, reverts?.commits) },
+      owner: { rescores, reverts, keeps_oracle: keepsOracle(this.state, reverts?.commits) },
     };
     this.record(
       { type: "owner_step_requested" },

@@ -32,7 +32,7 @@ export class Simulation {
   readonly receipts = new Map<string, any>();
   private readonly ledger = new Map<string, any[]>();
 
-  constructor(settings, cast, seed: number, start = 1000) {
+  constructor(settings, cast, seed: number, start = 1000, strict = true) {
     this.random = seeded(seed);
     this.trees = new Trees(start);
     const [baseline, workspace] = [
@@ -43,7 +43,7 @@ export class Simulation {
       seq: 1,
       elapsed_ms: 0,
       type: "run_started",
-      strict: true,
+      strict: strict || undefined,
       run_id: "run",
       task: "task",
       settings,
