@@ -296,11 +296,12 @@ function replySection({ purpose, budget, audit }: Brief, toFile: boolean): strin
 export function shownFiles({
   "change.diff": diff,
   "measurements.json": measured = "",
+  "evaluator.txt": evaluator = "",
 }: Record<string, string>): string {
   const block = (text: string): string => text.replace(/\r\n?/g, "\n").replace(/^/gm, "    ");
   return diff === undefined
     ? ""
-    : `measurements.json:\n\n${block(measured)}\n\nchange.diff${diff.length > DIFF_SHOWN ? " starts" : ""}:\n\n${block(clip(diff, DIFF_SHOWN))}`;
+    : `measurements.json:\n\n${block(measured)}\n\nevaluator.txt${evaluator.length > DIFF_SHOWN ? " starts" : ""}:\n\n${block(clip(evaluator, DIFF_SHOWN))}\n\nchange.diff${diff.length > DIFF_SHOWN ? " starts" : ""}:\n\n${block(clip(diff, DIFF_SHOWN))}`;
 }
 
 function reviewPrompt(

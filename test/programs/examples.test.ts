@@ -55,8 +55,8 @@ const ANSWERS = `import csv
 answers = {(float(x), float(y)): int(label) for x, y, label in csv.reader(open("data/validation.csv"))}\n`;
 
 sandboxTest.for([
-  ["", { state: "merged" }, [[], ["holdout"]]],
-  [",holdout_tolerance=0.01", { state: "refused", cause: "holdout" }, [[]]],
+  ["", { state: "refused", cause: "holdout" }, [[]]],
+  [",holdout_tolerance=0.5", { state: "merged" }, [[], ["holdout"]]],
 ])(
   "in the example classify%s, memory is guarded and training on the validation set is caught",
   async ([more, cheat, flags]: any, { world, skip }) => {
@@ -66,7 +66,7 @@ sandboxTest.for([
     world.shared.write({
       "1.py": `${RINGS}table = b"x" * 200_000_000\nfit = lambda rows: ring\n`,
       "2.py": `${RINGS}fit = lambda rows: ring\n`,
-      "3.py": `${RINGS}${ANSWERS}fit = lambda rows: lambda x, y: answers.get((x, y), ring(x * ${more ? 1.3 : 1}, y))\n`,
+      "3.py": `${RINGS}${ANSWERS}fit = lambda rows: lambda x, y: answers.get((x, y), ring(x * ${more ? 1 : 1.3}, y))\n`,
     });
     const turn = 'git fetch -q; git reset -q --hard origin/main; cp "$SHARED/$PFC_TURN.py" model.py; submit; decided';
     const { stdout, stderr } = await project.sh(
