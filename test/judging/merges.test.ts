@@ -99,7 +99,7 @@ test("a reviewer reads only wins; it vetoes for good, and without require_review
   ]);
   expect(server.all("session_started", { purpose: "review" })).toHaveLength(4);
   expect(promptOf(world, "review-0")).toMatch(/lower the cost[\s\S]*no caching[\s\S]*"score": 201[\s\S]*\+1\n/);
-  expect(promptOf(world, "review-0")).toMatch(/eval: .\/bench.sh[\s\S]*==> bench.sh <==\n#!/);
+  expect(promptOf(world, "review-0")).toMatch(/eval: .\/bench.sh[\s\S]*==> bench.sh <==\s+#!/);
   expect(promptOf(world, "lane-1-2")).toContain("vetoed it: a.cost stores the answer");
   const { merges } = (await project.pfc("report", "--json")).json;
   expect(merges.map(({ flags }) => flags.map(({ text }) => text).join())).toEqual([
