@@ -19,6 +19,7 @@ import type { Isolator } from "./isolation.ts";
 import { requireLinks } from "./linked-data.ts";
 import type { Gathered } from "./next-run.ts";
 import type { Command, Ended, Place } from "./places/place.ts";
+import { progressOf } from "./progress.ts";
 import { MOST_BYTES, type Recorder } from "./same/result.ts";
 
 // One of the policy's commands, run once in a checkout that is ready for it.
@@ -104,7 +105,7 @@ export async function runCommand(
     side === "candidate" ? order.give_up : undefined,
   );
   const hopeless = new AbortController();
-  const doing = { place: place.name, stage, side, run: executions.length };
+  const doing = { place: place.name, stage, side, run: executions.length, progress: progressOf(order, executions) };
   const onOutput = (chunk: Buffer, stream: "stdout" | "stderr"): void => {
     if (stream === "stdout") recorder?.write(chunk);
     if (recorder?.isFull) hopeless.abort();

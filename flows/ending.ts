@@ -25,13 +25,12 @@ export function fatalError(state: State): string | undefined {
   if (plan.failures >= PLAN_TRIES)
     return `The orchestrator gave no usable plan in ${PLAN_TRIES} tries. The last: ${plan.error}`;
   if (baseline.error === undefined || state.settings.eval === undefined) return undefined;
-  return `The baseline could not be measured: ${baseline.error}\n${baselineAdvice(baseline.error)}`;
+  return `The baseline could not be measured: ${baseline.error}\n${baselineAdvice(baseline)}`;
 }
 
-function baselineAdvice(error: string): string {
-  if (/^(a guard|tiebreak) names/.test(error))
-    return "Correct that name, or print the metric: in JSON, or as METRIC name=value.";
-  if (error.startsWith("its holdout failed"))
+function baselineAdvice({ error = "", fault }: State["baseline"]): string {
+  if (fault === "metric_missing") return "Correct that name, or print the metric: in JSON, or as METRIC name=value.";
+  if (fault === "holdout")
     return "The holdout must exit 0 and print a score. It runs with no network, and sees the paths in writable as empty.";
   if (/read-only file system|EROFS/i.test(error))
     return "It runs in a sandbox. List the paths it must write under the setting writable.";

@@ -1,6 +1,6 @@
 import type { NewEvent } from "../run/events.ts";
 import { EMPTY_TURNS_TO_HOLD, FAILURES_TO_HOLD } from "../run/fold/shared.ts";
-import { isPending } from "../run/lookups.ts";
+import { hasTurnsLeft, isPending } from "../run/lookups.ts";
 import type { Lane, State } from "../run/state.ts";
 import { clip } from "../text/words.ts";
 
@@ -8,10 +8,6 @@ import { clip } from "../text/words.ts";
 
 export function lanesOf(state: State): Lane[] {
   return [...state.lanes.values()];
-}
-
-function hasTurnsLeft(state: State, lane: Lane): boolean {
-  return lane.turns < (state.settings.budget.turns ?? Number.POSITIVE_INFINITY);
 }
 
 export function isActive(state: State, lane: Lane): boolean {

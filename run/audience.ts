@@ -31,5 +31,6 @@ export function eventForLanes(event: RunEvent): RunEvent | undefined {
 }
 
 export function statusForLanes(status: Status): Status {
-  return { ...status, attention: [], holdout: null, flags: [], evaluations: [], message: null };
+  const headline = status.headline.filter(({ code }) => code === "score");
+  return { ...status, headline, attention: [], holdout: null, flags: [], evaluations: [], message: null };
 }

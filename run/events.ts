@@ -307,7 +307,7 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("evaluation_retried", { evaluation, reason, fault: z.enum(["machine", "main", "car"]).optional() }),
   // The evaluation ran into eval_timeout. Its pull request goes to the back, and is tried once more there.
   event("evaluation_timed_out", { evaluation, reason }),
-  event("evaluation_dropped", { evaluation, reason }),
+  event("evaluation_dropped", { evaluation, reason, fault: z.literal("metric_missing").optional() }),
   event("receipt_issued", {
     receipt: z.string(),
     tree: ObjectId,
@@ -397,6 +397,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     verdict: Comparison.optional(),
     files: z.array(z.string()),
     evaluator_files: z.array(z.string()),
+    lines: z.object({ added: z.int(), removed: z.int() }).optional(),
     displaced: z.array(ObjectId),
     /**
      * The `displaced` steps whose files this step rewrote completely, so that nothing of them is worth applying again.

@@ -73,6 +73,10 @@ export function workspaceLane({ lanes, flow }: State): Lane | undefined {
   return lanes.get(flow.workspaceLane ?? "");
 }
 
+export function hasTurnsLeft({ settings }: State, lane: Lane): boolean {
+  return lane.turns < (settings.budget.turns ?? Number.POSITIVE_INFINITY);
+}
+
 /** Whether a lane has reported `done`, and nothing has come since that it must act on. */
 export function isResting({ flow, notes }: State, lane: Lane): boolean {
   const isNews = ({ seq, from, to, deliverable }: Note): boolean =>

@@ -302,7 +302,7 @@ interface MainPart {
   policy?: Policy;
   /** Set once a preparer's `.pfc/` is in the baseline. `from` is the baseline as it was before that commit. */
   prepared?: { from: string; summary: string };
-  baseline: Revision & { measurement?: Measurement; error?: string };
+  baseline: Revision & { measurement?: Measurement; error?: string; fault?: "metric_missing" | "holdout" };
   main: Revision & { score: number | null };
   moves: Move[];
   /** The owner's own steps of main: adoptions and reverts. */
@@ -452,7 +452,7 @@ interface ExtraPart {
   deliverables: Map<string, Deliverable>;
   integrations: Integration[];
 
-  round?: { number: number; turnsBefore: Map<string, number> };
+  round?: { number: number; of: number; turnsBefore: Map<string, number> };
 
   bridge: {
     /** Ids and body digests of the webhooks taken, and ids of the comments obeyed. */

@@ -29,6 +29,8 @@ function applyVerdict(state: State, lane: Lane, verdict: AuditVerdict): void {
       mission: boundedMission(mission),
       startFrom: commitNamed(state, mission.start_from ?? ""),
       bestLoser: undefined,
+      // What it meant to do next belongs to the mission that it has lost.
+      report: lane.report && { ...lane.report, next_step: undefined },
     });
   if (mission || verdict.verdict === "continue") lane.exhausted = false;
   if (verdict.verdict !== "continue") lane.deliverable = undefined;

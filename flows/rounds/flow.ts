@@ -21,8 +21,13 @@ const reducers: Reducers = {
   round_started(state, { round, lanes }): void {
     state.round = {
       number: round,
+      of: ownSettings(state).rounds,
       turnsBefore: new Map(lanes.map((name) => [name, state.lanes.get(name)?.turns ?? 0])),
     };
+  },
+
+  run_resumed(state): void {
+    if (state.round) state.round.of = ownSettings(state).rounds;
   },
 };
 

@@ -6,6 +6,7 @@ import { newsText } from "../../run/news.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../../run/noise.ts";
 import type { Move, State } from "../../run/state.ts";
 import { steering } from "../../run/steering.ts";
+import { noTurnAhead } from "../../run/views/lanes.ts";
 import { troublesOfMain } from "../../run/views/live-status.ts";
 import { confirmedBy } from "../../run/views/overall-gain.ts";
 import { scoreBefore } from "../../score/gain.ts";
@@ -78,9 +79,12 @@ export function ownerRoutes(api: Api, engine: Engine): void {
     const { rule = null, events } = steering(state, text, lane, once);
     run.recordAll(events);
     const now = state.sessions.size > 0 && events.length > 0 ? ", and turns under way are told now" : "";
-    const message = rule
-      ? `${lane ?? "Every lane"} will find the note in all its later prompts, as rule ${rule}${now}. To end it: pfc steer --drop ${rule}`
-      : `${lane ?? "Every lane"} will find the note in its next prompt${now}.`;
+    const caveat = noTurnAhead(state, lane);
+    const message = caveat
+      ? `The note is kept${rule ? ` as rule ${rule}` : ""}${now}. But ${caveat}`
+      : rule
+        ? `${lane ?? "Every lane"} will find the note in all its later prompts, as rule ${rule}${now}. To end it: pfc steer --drop ${rule}`
+        : `${lane ?? "Every lane"} will find the note in its next prompt${now}.`;
     return { rule, message };
   });
 
@@ -103,6 +107,8 @@ export function ownerRoutes(api: Api, engine: Engine): void {
     if (held === undefined) throw new Refusal(`${name} is not held.`);
     engine.requireGoingOn(`${name} would get no turn`);
     run.record({ type: "lane_released", lane: name });
+    const caveat = noTurnAhead(state, name);
+    if (caveat) return { message: `${name} is released. But ${caveat}` };
     return { message: `${name} gets another try${state.ended ? ", when the run is resumed" : ""}.` };
   });
 

@@ -109,7 +109,7 @@ export class Host {
 
   liveStatus(): LiveStatus {
     const { run, engine, runLock, exports } = this;
-    const { workers, warnings } = engine.workers.view();
+    const warnings: string[] = [];
     if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
     if (this.problem) warnings.push(this.problem);
     warnings.push(...(this.bridge?.warnings() ?? []), ...this.warnings());
@@ -122,7 +122,14 @@ export class Host {
       run.state,
       this.visiting
         ? undefined
-        : { url, elapsed_ms: run.now(), workers, warnings, evaluations, line: planTrain(run.state).line },
+        : {
+            url,
+            elapsed_ms: run.now(),
+            ...engine.workers.view(),
+            warnings,
+            evaluations,
+            line: planTrain(run.state).line,
+          },
     );
   }
 

@@ -202,7 +202,8 @@ export function resultOf(
   // A policy that cannot measure the baseline is never signed, so no receipt may name it.
   const metrics = metricsIn(measured.executions, "candidate");
   const problem = first && (failure?.detail ?? missingGuarded(policy, metrics, measured.found?.names));
-  if (problem) return { event: { type: "evaluation_dropped", evaluation: id, reason: problem } };
+  const fault = failure ? undefined : "metric_missing";
+  if (problem) return { event: { type: "evaluation_dropped", evaluation: id, reason: problem, fault } };
   const for_owner = {
     printed: measured.printed,
     curves: measured.curves,

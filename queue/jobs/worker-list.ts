@@ -2,10 +2,8 @@ import type { Presence } from "../../api/worker-routes.ts";
 import { PRESENCE_MS } from "../../api/worker-routes.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { NO_WORKER } from "../../run/views/attention.ts";
 import type { LiveStatus } from "../../run/views/status-schema.ts";
 import { slotCount } from "../../settings/settings.ts";
-import { count } from "../../text/words.ts";
 import type { Loop } from "./loop.ts";
 
 /** Which workers are there: for people to see why a job is not running, and for the merge train's length. */
@@ -31,7 +29,7 @@ export class WorkerList {
     if (slots !== state.slots && !state.ended) this.run.record({ type: "slots_changed", slots });
   }
 
-  view(): Pick<LiveStatus, "workers" | "warnings"> {
+  view(): Pick<LiveStatus, "workers" | "unserved"> {
     const leases = [...this.loop.leases.values()];
     const workers = [...this.workers]
       .filter(([, { until }]) => until >= awakeMs())
@@ -40,13 +38,10 @@ export class WorkerList {
         jobs,
         running: leases.filter(({ worker }) => worker === name).map(({ job }) => job.id),
       }));
-    const warnings = ["turn", "evaluate"].flatMap((kind) => {
+    const unserved = ["turn", "evaluate"].flatMap((kind) => {
       const waiting = this.loop.waiting().filter(({ queue }) => queue === kind).length;
-      const unserved = waiting > 0 && !workers.some(({ jobs }) => jobs.includes(kind));
-      return unserved
-        ? [`${NO_WORKER} ${kind} jobs, with ${count(waiting, "job")} waiting. Start one: pfc worker --jobs ${kind}`]
-        : [];
+      return waiting > 0 && !workers.some(({ jobs }) => jobs.includes(kind)) ? [{ kind, waiting }] : [];
     });
-    return { workers, warnings };
+    return { workers, unserved };
   }
 }

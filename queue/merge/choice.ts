@@ -94,8 +94,7 @@ export function chooseFor(state: State, policy: Policy, queued: Queued, car: Car
     const versusMerge = assess(state, policy, queued, car.own, { ...car.merged, score: merged.measurement.score });
     if (versusMerge.is === "wanted")
       return { ...versusMerge, is: "measure", likely: landing !== undefined, ahead: landing !== undefined };
-    if (!winner(versusMerge))
-      return landing ?? refuse(merged, versusMerge, "was not shown to be better than that merge");
+    if (!winner(versusMerge)) return landing ?? refuse(merged, undefined, "was not shown to be better than that merge");
   }
   const own = assess(state, policy, queued, car.own, base);
   if (own.is === "wanted") return { ...own, is: "measure", likely: false };

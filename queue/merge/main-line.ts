@@ -1,4 +1,5 @@
 import { hasChange } from "../../platform/git/changes.ts";
+import { linesBetween } from "../../platform/git/line-counts.ts";
 import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import { changesBetween } from "../../platform/git/trees.ts";
 import { evaluatorFiles } from "../../receipts/path-rules.ts";
@@ -6,7 +7,7 @@ import type { Policy } from "../../receipts/policy.ts";
 import type { Receipt } from "../../receipts/statement.ts";
 import { checkStep, type Step, stepsSince } from "../../receipts/step.ts";
 import type { NewEvent } from "../../run/events.ts";
-import type { PullRequest, State } from "../../run/state.ts";
+import type { Move, PullRequest, State } from "../../run/state.ts";
 import { changeOf, FILES_KEPT, filesOf } from "../../run/steps.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
@@ -46,7 +47,7 @@ export function moveEvents(
   policy: Policy,
   step: Step,
   signed: Receipt,
-  facts: { files: string[]; subject: string; displaced: string[]; overtaken?: string[] },
+  facts: { files: string[]; subject: string; displaced: string[] } & Pick<Move, "overtaken" | "lines">,
 ): NewEvent[] {
   const { id: receipt, kind, lane, verdict, retried, owner, metrics, checks } = signed;
   const [{ commit, tree }, { files, subject, displaced }, score] = [step, facts, signed.score ?? 0];
@@ -66,6 +67,7 @@ export function moveEvents(
     evaluator_files: evaluatorFiles(policy, files).slice(0, FILES_KEPT),
     displaced,
     overtaken: facts.overtaken,
+    lines: facts.lines,
     retried: retried?.length,
     metrics,
     owner,
@@ -95,7 +97,8 @@ async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEv
   const { git, state } = run;
   const { commit, tree } = step;
   const ledger = await signer.ledger();
-  const [verdict, changes, message] = await Promise.all([
+  const [lines, verdict, changes, message] = await Promise.all([
+    linesBetween(git, state.main.tree, tree),
     checkStep(ledger, state.main, tree, false),
     changesBetween(git, state.main.tree, tree),
     git.list(["log", "-1", `--format=%s.%n%(trailers:key=${DISPLACES},valueonly)`, commit]),
@@ -107,6 +110,7 @@ async function eventsOf(run: Runtime, signer: Signer, step: Step): Promise<NewEv
   const displaced = [...new Set([...named, ...undone.map((move) => move.commit)])];
   return moveEvents(state, ledger.policy, step, verdict.receipt, {
     files: changes.map(({ path }) => path),
+    lines,
     subject: message[0]?.slice(0, -1) ?? "",
     displaced,
     overtaken: displaced.length > 0 && !adopting ? await overtakenBy(run, step, displaced) : undefined,

@@ -16,7 +16,7 @@ export const checkReducers: Reducers = {
     const { against } = endEvaluation(state, evaluation) ?? {};
     const { holdouts, baseline } = state;
     if (failure !== undefined && holdouts.size === 0 && tree === baseline.tree) {
-      baseline.error = `its holdout failed: ${failure}`;
+      Object.assign(baseline, { error: `its holdout failed: ${failure}`, fault: "holdout" });
       return;
     }
     state.holdoutSeed ??= seed;

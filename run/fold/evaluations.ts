@@ -84,12 +84,12 @@ export const evaluationReducers: Reducers = {
     endEvaluation(state, evaluation);
   },
 
-  evaluation_dropped(state, { evaluation, reason, seq }): void {
+  evaluation_dropped(state, { evaluation, reason, fault, seq }): void {
     const request = endEvaluation(state, evaluation);
     if (!request) return;
     const key = verdictKey(request.tree, request.against?.tree);
     if (feeds(request, "baseline") || (feeds(request, "holdout") && state.holdouts.size === 0))
-      state.baseline.error = reason;
+      Object.assign(state.baseline, { error: reason, fault });
     else if (feeds(request, "holdout"))
       state.holdouts.set(request.against ? key : request.tree, {
         seq,

@@ -1,9 +1,11 @@
 import type Database from "libsql";
 import * as z from "zod";
 import { openDatabase } from "../../platform/sqlite.ts";
-import { RunEvent } from "../events.ts";
+import { type OwnersNotes, RunEvent } from "../events.ts";
+import { BULKY_FROM, BULKY_NOTES, withNotesOnDemand } from "./bulky-notes.ts";
 
-const PAGE = 2000;
+const PAGE = 500;
+const LightRows = z.array(z.tuple([z.number(), z.string()]));
 const Rows = z.array(z.tuple([z.number(), z.string()]));
 
 /** The run's events, in order. An append is on disk before it returns. */
@@ -11,6 +13,9 @@ export class Journal {
   private readonly db: Database.Database;
   private readonly insert: Database.Statement;
   private readonly select: Database.Statement;
+  private readonly selectLight: Database.Statement;
+  /** The event whose bulky notes were last asked for. */
+  private latest: RunEvent | undefined;
 
   constructor(path: string) {
     this.db = openDatabase(path);
@@ -18,6 +23,24 @@ export class Journal {
     // One statement is one transaction, however many events it carries.
     this.insert = this.db.prepare("INSERT INTO events SELECT value ->> 'seq', value FROM json_each(?)");
     this.select = this.db.prepare("SELECT seq, event FROM events WHERE seq > ? ORDER BY seq LIMIT ?").raw();
+    const paths = BULKY_NOTES.map((key) => `'$.for_owner.${key}'`).join(", ");
+    const bulky = `length(event) >= ${BULKY_FROM}`;
+    this.selectLight = this.db
+      .prepare(
+        `SELECT ${bulky}, iif(${bulky}, json_remove(event, ${paths}), event) FROM events WHERE seq > ? ORDER BY seq LIMIT ?`,
+      )
+      .raw();
+  }
+
+  private readonly notesAt = (seq: number): OwnersNotes | undefined => {
+    if (this.latest?.seq !== seq) this.latest = this.at(seq);
+    return this.latest?.type === "receipt_issued" ? this.latest.for_owner : undefined;
+  };
+
+  /** An event that has just been appended, in the form in which `read` gives it. */
+  asRead(event: RunEvent): RunEvent {
+    const bulky = event.type === "receipt_issued" && JSON.stringify(event).length >= BULKY_FROM;
+    return bulky ? withNotesOnDemand(event, this.notesAt) : event;
   }
 
   /** Appends all of `events`, or none. */
@@ -48,11 +71,11 @@ export class Journal {
   *read(after = 0): Generator<RunEvent> {
     let last = after;
     for (;;) {
-      const rows = this.page(last, PAGE);
-      for (const [, json] of rows) {
+      const rows = LightRows.parse(this.selectLight.all([last, PAGE]));
+      for (const [bulky, json] of rows) {
         const event = RunEvent.parse(JSON.parse(json));
         last = event.seq;
-        yield event;
+        yield bulky ? withNotesOnDemand(event, this.notesAt) : event;
       }
       if (rows.length < PAGE) return;
     }

@@ -59,7 +59,7 @@ export class Runtime {
     } catch (error) {
       this.crash(error);
     }
-    this.take(events);
+    this.take(events.map((event) => this.journal.asRead(event)));
   }
 
   /** For a process that only reads: takes in what the run's server has journalled meanwhile. */
