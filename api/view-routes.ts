@@ -46,7 +46,9 @@ export const View = z.object({
   /** The run's status, with only the latest pull requests. */
   status: Status,
   pr_count: z.int(),
-  /** The chart's points since the event that the page asked for. */
+  /** The run's lanes, and the people who have sent it work. */
+  lanes: z.array(z.string()),
+  /** The chart's points that are new or changed since the event that the page asked for. */
   marks: z.array(ChartPoint),
   unfinished: z.array(ChartPoint),
   recent: z.array(z.object({ seq: z.int(), at: z.string(), text: z.string() })),
@@ -78,6 +80,8 @@ const Measured = z.object({
   receipt: Predicate.extend({ id: z.string(), tree: z.string() }).nullable(),
   pairs: z.custom<Pairs>().nullable(),
   workloads: Workloads,
+  /** What it was run beside. */
+  rival: z.enum(["Main", "A trial merge"]),
   /** The range of commits whose diff the route `changes` serves. */
   range: z.string(),
 });
@@ -88,6 +92,7 @@ export const MeasurementView = Measured.extend({
   title: z.string(),
   pr: z.int().optional(),
   failure: z.string().optional(),
+  curves: z.custom<CurvePair>(),
 });
 export type MeasurementView = z.infer<typeof MeasurementView>;
 
@@ -100,14 +105,10 @@ export const PullQuery = z.object({
 });
 export type PullQuery = z.infer<typeof PullQuery>;
 
-export const PullList = z.object({
-  total: z.int(),
-  lanes: z.array(z.string()),
-  prs: z.array(PullStatus.extend({ gain_text: z.string() })),
-});
+export const PullList = z.object({ total: z.int(), prs: z.array(PullStatus) });
 export type PullList = z.infer<typeof PullList>;
 
-export type ReviewPage = OwnersReview & { total: number };
+export type ReviewPage = OwnersReview;
 export type Changes = { files: { path: string; added: number; removed: number; patch: string | null }[]; more: number };
 /** Each event's value of one metric. */
 export type Series = [seq: number, value: number][];
@@ -149,5 +150,13 @@ export const series = route(
 );
 export const pullView = route("get", "/view/prs/:id", "read", z.object({}), PullView);
 export const pullCurves = route("get", "/view/prs/:id/curves", "read", z.object({}), z.custom<CurvePair>());
+export const laneCurves = route("get", "/view/lanes/:id/curves", "read", z.object({}), z.custom<CurvePair>());
+export const evaluationCurves = route(
+  "get",
+  "/view/evaluations/:id/curves",
+  "read",
+  z.object({}),
+  z.custom<CurvePair>(),
+);
 export const evidence = route("get", "/view/audits/:id", "read", z.object({}), Evidence);
 export const logPart = route("get", "/view/logs/:id", "read", z.object({ from: position.default(0) }), LogPart);

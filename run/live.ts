@@ -2,6 +2,10 @@ import * as z from "zod";
 import { Stage } from "../receipts/statement.ts";
 import { Curves, Side } from "../score/schemas.ts";
 
+/** A comparison so far: its pairs, the gain that they suggest as a share of main's score, and the longest that it may go on. */
+export const Progress = z.object({ pairs: z.int(), gain: z.number().nullable(), left_ms: z.number() });
+export type Progress = z.infer<typeof Progress>;
+
 /** What a running evaluation is doing, as its worker last said. The journal has none of this. */
 export const Live = z.object({
   /** Why it has no place to run yet. */
@@ -12,6 +16,7 @@ export const Live = z.object({
   /** How many commands it has run before this one. */
   run: z.int().optional(),
   curves: Curves.optional(),
+  progress: Progress.optional(),
 });
 export type Live = z.infer<typeof Live>;
 

@@ -52,12 +52,20 @@ export function showScore(score: number | null | undefined): string {
   return String(Number.isInteger(score) ? score : Number(score.toPrecision(8)));
 }
 
-export function showGain(goal: Goal, score: number, other: number): string {
+/** The gain as a share of `other`. A gain over zero has none. */
+export function shareOf(goal: Goal, score: number, other: number): number | null {
   const gained = gain(goal, score, other);
-  if (gained === 0) return "no change";
-  const size =
-    other === 0 ? showScore(Math.abs(gained)) : `${Number(Math.abs(finite(100 * (gained / other))).toPrecision(3))}%`;
-  return `${size} ${gained > 0 ? "better" : "worse"}`;
+  return gained === 0 ? 0 : other === 0 ? null : finite(gained / Math.abs(other));
+}
+
+export function showShare(share: number): string {
+  if (share === 0) return "no change";
+  return `${Number(Math.abs(finite(100 * share)).toPrecision(3))}% ${share > 0 ? "better" : "worse"}`;
+}
+
+export function showGain(goal: Goal, score: number, other: number): string {
+  const [gained, share] = [gain(goal, score, other), shareOf(goal, score, other)];
+  return share === null ? `${showScore(Math.abs(gained))} ${gained > 0 ? "better" : "worse"}` : showShare(share);
 }
 
 /** The start of a sentence about a gain, without its interval or its caveat. */

@@ -2,6 +2,11 @@ import parseDuration from "parse-duration";
 
 export const HOUR = 3_600_000;
 
+/** The distances between the ticks of an axis of time, in milliseconds. */
+export const CLOCK_STEPS: number[] = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400, 604800,
+].map((seconds) => seconds * 1000);
+
 // The library skips what it cannot read, so the form is checked first.
 const FORM = /^(\d+(\.\d+)?\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)\s*)+$/i;
 

@@ -1,5 +1,5 @@
-import { useRef, useState } from "preact/hooks";
-import { call, problemOf } from "./server.ts";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { call, problemOf, Reconnections } from "./server.ts";
 
 interface Shown {
   /** What the server answered. */
@@ -12,7 +12,6 @@ interface Shown {
 export interface Action extends Shown {
   /** Calls an owner's route, and says whether that worked. */
   act(event: Event, path: string, body?: object): Promise<boolean>;
-  forget(): void;
 }
 
 const DOUBLE_CLICK_MS = 700;
@@ -21,6 +20,8 @@ const NOTHING: Shown = { said: "", busy: false };
 export function useAction(): Action {
   const [shown, setShown] = useState(NOTHING);
   const last = useRef({ path: "", until: 0 }).current;
+  // An answer goes with the connection that gave it.
+  useEffect(() => setShown(NOTHING), [useContext(Reconnections)]);
   const act = async (event: Event, path: string, body: object = {}): Promise<boolean> => {
     event.preventDefault();
     // A double click must not act twice, even if the server has answered the first click before the second comes.
@@ -39,5 +40,5 @@ export function useAction(): Action {
       last.until = Math.max(performance.now(), event.timeStamp + DOUBLE_CLICK_MS);
     }
   };
-  return { ...shown, act, forget: () => setShown(NOTHING) };
+  return { ...shown, act };
 }

@@ -12,7 +12,6 @@ import { Overview } from "./pages/overview.tsx";
 import { PullPageView, PullsPage } from "./pages/pulls.tsx";
 import { ReviewPageView } from "./pages/review.tsx";
 import { Empty, Missing, Tag } from "./parts.tsx";
-import { scoresOf } from "./scores.ts";
 import { Reconnections, useRun } from "./server.ts";
 import "./style.css";
 import "./review.css";
@@ -34,7 +33,7 @@ function useTheme(): [string, () => void] {
 function Page({ view, path: [section, id, more], theme }: { view: View; path: string[]; theme: string }): JSX.Element {
   if (section === "review") return <ReviewPageView key={id} view={view} step={id} />;
   if (section === "history") return <HistoryPage view={view} />;
-  if (section === "measurements" && id) return <MeasurementPage seq={id} orPull={more === "pr"} />;
+  if (section === "measurements" && id) return <MeasurementPage key={id} seq={id} orPull={more === "pr"} />;
   if (section === "logs" && id) return <LogPage view={view} job={id} />;
   if (section === "lanes" && id) return <LanePage key={id} view={view} name={id} session={more} />;
   if (section === "prs")
@@ -94,13 +93,8 @@ function App(): JSX.Element {
   const status = view?.status;
   const lost = problem !== undefined && status?.state !== "ended";
   const needs = status?.attention.length ? `(${status.attention.length}) needs you` : undefined;
-  const best = status && scoresOf(status).best;
-  const title = [
-    lost ? "disconnected" : needs,
-    typeof best === "number" && showScore(best),
-    !lost && status?.state,
-    "pfc",
-  ];
+  const best = status?.result && (status.result.score === null ? status.result.brief : showScore(status.result.score));
+  const title = [lost ? "disconnected" : needs, best, !lost && status?.state, "pfc"];
   useEffect(() => {
     document.title = title.filter(Boolean).join(" · ");
   }, title);
@@ -129,7 +123,7 @@ function App(): JSX.Element {
         <div role="status" class={lost ? "in-view" : undefined}>
           {lost && status && (
             <div class="notice">
-              {`Disconnected. ${problem}\nIf it has died, carry on with: pfc ${status.lanes.length > 0 ? "run" : "serve"} --resume ${status.run_id}\nThis is the last that was seen, and the page keeps trying.`}
+              {`Disconnected. ${problem}\nIf the server has died, carry on with: pfc ${status.lanes.length > 0 ? "run" : "serve"} --resume ${status.run_id}\nThis is the last that was seen, and the page keeps trying.`}
             </div>
           )}
           {status && !lost && <Needs attention={status.attention} />}

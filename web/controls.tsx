@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { View } from "../api/view-routes.ts";
 import { useAction } from "./actions.ts";
 import { Card, Select } from "./parts.tsx";
@@ -11,11 +11,10 @@ const LIFETIMES = [
 
 /** What the owner can do to one lane, or with none named, to the whole run. */
 export function Controls({ view: { status, can_act }, lane }: { view: View; lane?: string }): JSX.Element | null {
-  const { said, rule, act, forget } = useAction();
+  const { said, rule, act } = useAction();
   const [text, setText] = useState("");
   const [lifetime, setLifetime] = useState("standing");
-  // An answer goes once it is no longer true: with the server that gave it, or with its rule.
-  useEffect(forget, [can_act]);
+  // An answer goes with the rule that it is about.
   const outdated = typeof rule === "number" && !status.rules.some(({ id }) => id === rule);
   if (!can_act) return null;
   const now = status.state === "stopping";
@@ -47,11 +46,6 @@ export function Controls({ view: { status, can_act }, lane }: { view: View; lane
             Ask for an audit
           </button>
         )}
-        {status.lanes.some(({ name, state }) => name === lane && state === "held") && (
-          <button type="button" onClick={(event) => act(event, `/lanes/${lane}/release`)}>
-            Release
-          </button>
-        )}
         {!lane && (
           <button type="button" class="bad" onClick={(event) => confirm(question) && act(event, "/stop", { now })}>
             {now ? "Stop now" : "Stop the run"}
@@ -63,24 +57,49 @@ export function Controls({ view: { status, can_act }, lane }: { view: View; lane
   );
 }
 
+export function Release({ view: { can_act }, lane, held }: { view: View; lane: string; held: boolean }): JSX.Element {
+  const { said, act } = useAction();
+  return (
+    <div class="bar">
+      {can_act && held && (
+        <button type="button" onClick={(event) => act(event, `/lanes/${lane}/release`)}>
+          Release
+        </button>
+      )}
+      <output class="faint">{said}</output>
+    </div>
+  );
+}
+
 export function Rules({ view: { status, can_edit } }: { view: View }): JSX.Element | null {
   const { said, act } = useAction();
-  if (status.rules.length === 0 && !said) return null;
+  // A dropped rule keeps its row. Otherwise the next rule's button would move under a second click.
+  const seen = useRef(new Map<number, View["status"]["rules"][number]>()).current;
+  for (const rule of status.rules) seen.set(rule.id, rule);
+  if (seen.size === 0) return null;
   return (
     <Card title="Standing rules">
-      {status.rules.map(({ id, lane, text }) => (
-        <div key={id} class="entry bar">
-          <span class="prose grow">
-            <span class="faint">{`${id}, for ${lane ?? "every lane"}: `}</span>
-            {text}
-          </span>
-          {can_edit && (
-            <button type="button" aria-label={`Drop rule ${id}`} onClick={(event) => act(event, `/rules/${id}/drop`)}>
-              Drop
-            </button>
-          )}
-        </div>
-      ))}
+      {[...seen.values()].map(({ id, lane, text }) => {
+        const dropped = !status.rules.some((rule) => rule.id === id);
+        return (
+          <div key={id} class="entry bar">
+            <span class={`prose grow ${dropped ? "dropped" : ""}`}>
+              <span class="faint">{`${id}, for ${lane ?? "every lane"}: `}</span>
+              {text}
+            </span>
+            {can_edit && (
+              <button
+                type="button"
+                disabled={dropped}
+                aria-label={`Drop rule ${id}`}
+                onClick={(event) => act(event, `/rules/${id}/drop`)}
+              >
+                Drop
+              </button>
+            )}
+          </div>
+        );
+      })}
       <output class="faint">{said}</output>
     </Card>
   );

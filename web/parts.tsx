@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { PullStatus } from "../run/views/status-schema.ts";
+import type { Line, PullStatus } from "../run/views/status-schema.ts";
 import type { Loading } from "./server.ts";
 
 export function Card({
@@ -37,6 +37,20 @@ export function Checks({ checks }: { checks: PullStatus["checks"] }): JSX.Elemen
         </li>
       ))}
     </ul>
+  );
+}
+
+/** The answer to "can I take this?", as every report gives it. */
+export function Headline({ lines, aside }: { lines: Line[]; aside?: ComponentChildren }): JSX.Element | null {
+  if (lines.length === 0) return null;
+  return (
+    <Card title="The result" aside={aside}>
+      {lines.map(({ code, text, tone }) => (
+        <p key={text} class={code === "score" ? "lead" : (tone ?? undefined)}>
+          {text}
+        </p>
+      ))}
+    </Card>
   );
 }
 

@@ -1,15 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { ReviewPage } from "../api/view-routes.ts";
 import type { ReviewedMerge } from "../run/views/review.ts";
-import { showScore } from "../score/gain.ts";
 import { CurvesPicture } from "./charts/curves.tsx";
 import { PairsPicture } from "./charts/pairs.tsx";
-import { WorkloadsCard } from "./charts/workloads.tsx";
-import { Card, Checks, Empty, Facts, Fold } from "./parts.tsx";
+import { WorkloadsTable } from "./charts/workloads.tsx";
+import { Checks, Empty, Facts, Fold } from "./parts.tsx";
 
 // The review, as the dashboard and the one-file report both show it.
 
 const OPEN_DIFFS = 5;
+const METRICS_SHOWN = 8;
 
 interface Parts {
   /** The dashboard loads a diff, and the report carries it. */
@@ -21,12 +21,6 @@ export function rangeOf({ commit }: ReviewedMerge): string {
   return `${commit}^...${commit}`;
 }
 
-function change(before: number | null | undefined, now: number): string {
-  return before === undefined || before === null || before === now
-    ? showScore(now)
-    : `${showScore(before)} → ${showScore(now)}`;
-}
-
 function Merge({
   merge,
   open,
@@ -34,32 +28,16 @@ function Merge({
   diffOf,
   actionsOf,
 }: Parts & { merge: ReviewedMerge; open: boolean; tick: ComponentChildren }): JSX.Element {
-  const {
-    pr,
-    name,
-    title,
-    lane,
-    hypothesis,
-    before,
-    score,
-    gain_text,
-    holdout,
-    holdout_before,
-    metrics,
-    metrics_before,
-    pairs,
-    cautions,
-  } = merge;
+  const { pr, name, title, hypothesis, words, workloads, pairs, cautions } = merge;
   const heading = `${pr ? `#${pr}` : name} ${title}`;
-  const figures = Object.entries(metrics).map(
-    ([metric, value]) => `${metric}: ${change(metrics_before[metric], value)}`,
-  );
+  const metrics = <p class="prose">{words.metrics.join("\n")}</p>;
+  const folded = words.metrics.length > METRICS_SHOWN;
   return (
     <article class={`card ${merge.needs_a_look ? "flagged" : ""}`} aria-label={heading}>
       <div class="bar">
         {tick}
         <h3 class="grow">{heading}</h3>
-        <span class="faint">{lane ?? "by you"}</span>
+        <span class="faint">{words.from}</span>
       </div>
       {cautions.map((caution) => (
         <p key={caution} class="open">
@@ -68,13 +46,15 @@ function Merge({
       ))}
       <Facts
         rows={[
-          ["Gain", `${gain_text} (${change(before, score)})`],
-          ["Holdout", holdout !== null && change(holdout_before, holdout)],
+          ["Gain", words.gain],
+          ["Holdout", words.holdout],
           ["Checks", merge.checks.length > 0 && <Checks key="checks" checks={merge.checks} />],
           ["Hypothesis", hypothesis],
-          ["Metrics", figures.join("\n")],
+          ["Metrics", !folded && words.metrics.join("\n")],
         ]}
       />
+      <WorkloadsTable workloads={workloads} />
+      {folded && <Fold summary="Metrics">{() => metrics}</Fold>}
       {pairs && <PairsPicture pairs={pairs} />}
       <CurvesPicture curves={merge.curves} />
       <Fold summary="Diff" open={open}>
@@ -82,24 +62,6 @@ function Merge({
       </Fold>
       {actionsOf?.(merge)}
     </article>
-  );
-}
-
-export function ReviewSummary({ review: { gain, holdout, guards, workloads } }: { review: ReviewPage }): JSX.Element {
-  return (
-    <>
-      <Card title="The result">
-        <p class="lead">{gain ?? "Nothing has been measured."}</p>
-        {holdout && <p>{holdout}</p>}
-        {guards.map(({ guard, holds, text }) => (
-          <p
-            key={guard}
-            class={holds ? "good" : "bad"}
-          >{`Guard ${guard} ${holds ? "holds" : "is broken"}: ${text}.`}</p>
-        ))}
-      </Card>
-      <WorkloadsCard workloads={workloads} headings={["Baseline", "Main"]} />
-    </>
   );
 }
 

@@ -6,21 +6,23 @@ const RETRY_MS = 1500;
 /** The server sends the view every three seconds at least. */
 const SILENCE_MS = 10_000;
 const SETTLE_MS = 200;
+const UNREACHABLE = "The server is not answering. The network may be cut, or the server suspended or gone.";
 
 /** Counts the times that the server has come back, so that pages then ask again. */
 export const Reconnections = createContext(0);
 
 let runId = "";
+let ended = false;
 let calls = 0;
 
 /** Addresses are relative, so the page works under any path of a proxy. */
-export async function call<T>(path: string, body?: object): Promise<T> {
+export async function call<T>(path: string, body?: object, signal?: AbortSignal): Promise<T> {
   calls++;
   try {
-    const response = await fetch(
-      `api/v1${path}`,
-      body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) },
-    );
+    const response = await fetch(`api/v1${path}`, {
+      signal,
+      ...(body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) }),
+    });
     const answer = await response.json();
     if (response.status === 401) throw new Error("This browser is no longer signed in. To sign it in, run: pfc open");
     if (!response.ok) throw new Error(answer.error);
@@ -30,12 +32,15 @@ export async function call<T>(path: string, body?: object): Promise<T> {
   }
 }
 
+/** Whether a call got no answer from pfc. Behind a proxy, the answer is then the proxy's own page, which is no JSON. */
+function isUnanswered(error: unknown): boolean {
+  return error instanceof TypeError || error instanceof SyntaxError || error instanceof DOMException;
+}
+
 export function problemOf(error: unknown): string {
-  // Behind a proxy, a server that has gone answers with the proxy's own page, which is no JSON.
-  const gone = error instanceof TypeError || error instanceof SyntaxError || !(error instanceof Error);
-  return gone
-    ? `This run's server has closed. To see any page, run: pfc open${runId && ` --run ${runId}`}`
-    : error.message;
+  if (!isUnanswered(error)) return (error as Error).message;
+  if (ended) return `This run's server has closed. To see any page, run: pfc open --run ${runId}`;
+  return navigator.onLine ? UNREACHABLE : "This device is offline.";
 }
 
 /** If both `data` and `problem` are set, the data is from before the problem. */
@@ -57,11 +62,21 @@ export function useData<T>(path: string | undefined, version?: unknown): Loading
       order.shown = number;
       setLoaded((before) => ({ path, data: before.path === path ? before.data : undefined, ...result }));
     };
-    if (path)
-      call<T>(path).then(
+    let retry: number | undefined;
+    const load = (from: string): Promise<void> =>
+      call<T>(from).then(
         (data) => show({ data }),
-        (error) => show({ problem: problemOf(error) }),
+        (error) => {
+          show({ problem: problemOf(error) });
+          // A short cut may go unnoticed by the stream of views, so no reconnection would follow.
+          if (isUnanswered(error) && !ended && number === order.asked) retry = window.setTimeout(load, RETRY_MS, from);
+        },
       );
+    if (path) void load(path);
+    return () => {
+      order.asked++;
+      clearTimeout(retry);
+    };
   }, [path, version, reconnections]);
   return loaded.path === path ? loaded : {};
 }
@@ -70,11 +85,23 @@ function pause(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
-/** Hears views until the server goes. A server that is closing waits for this to end, so the page's last loads come first. */
+/**
+ * Hears views until the server goes, and fails if it falls silent: a connection that was cut may never say so. A server
+ * that is closing waits for this to end, so the page's last loads come first.
+ */
 function listen(after: number, take: (view: View) => void): Promise<void> {
   const source = new EventSource(`api/v1/view/stream?after=${after}`);
-  return new Promise<void>((resolve) => {
-    source.onmessage = ({ data }): void => take(JSON.parse(data));
+  let silence: number | undefined;
+  return new Promise<void>((resolve, reject) => {
+    const wait = (): void => {
+      clearTimeout(silence);
+      silence = window.setTimeout(reject, SILENCE_MS, new TypeError("silence"));
+    };
+    wait();
+    source.onmessage = ({ data }): void => {
+      wait();
+      take(JSON.parse(data));
+    };
     source.onerror = (): void => resolve();
     source.addEventListener("last", async ({ data }) => {
       take(JSON.parse(data));
@@ -82,7 +109,10 @@ function listen(after: number, take: (view: View) => void): Promise<void> {
       while (calls > 0);
       resolve();
     });
-  }).finally(() => source.close());
+  }).finally(() => {
+    clearTimeout(silence);
+    source.close();
+  });
 }
 
 export interface Followed {
@@ -94,7 +124,6 @@ export interface Followed {
 /** Follows the run for as long as the page is open. One that has ended may be resumed at any time. */
 async function follow(show: (run: Followed) => void): Promise<never> {
   let run: Followed = { reconnections: 0 };
-  let silence: number | undefined;
   const change = (next: Partial<Followed>): void => {
     run = { ...run, ...next };
     show(run);
@@ -102,22 +131,22 @@ async function follow(show: (run: Followed) => void): Promise<never> {
   const take = (next: View): void => {
     if (runId && runId !== next.status.run_id) location.reload();
     runId = next.status.run_id;
-    const earlier = run.view?.marks ?? [];
-    const marks = next.marks.length === 0 ? earlier : [...earlier, ...next.marks];
+    ended = next.status.state === "ended";
+    const [earlier, [first]] = [run.view?.marks ?? [], next.marks];
+    const marks = first ? [...earlier.filter(({ seq }) => seq < first.seq), ...next.marks] : earlier;
     change({
       view: { ...next, marks },
       problem: undefined,
       reconnections: run.reconnections + Number(run.problem !== undefined),
     });
-    clearTimeout(silence);
-    silence = window.setTimeout(change, SILENCE_MS, { problem: "The server is not answering. It may be suspended." });
   };
   for (;;) {
     try {
-      take(await call<View>(`/view?after=${run.view?.seq ?? 0}`));
+      // The first view of a long run may be slow to come.
+      const limit = run.view && AbortSignal.timeout(SILENCE_MS);
+      take(await call<View>(`/view?after=${run.view?.seq ?? 0}`, undefined, limit));
       await listen(run.view?.seq ?? 0, take);
     } catch (error) {
-      clearTimeout(silence);
       change({ problem: problemOf(error) });
     }
     await pause(run.problem ? RETRY_MS : SETTLE_MS * 2);

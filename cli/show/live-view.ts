@@ -1,8 +1,7 @@
 import { styleText } from "node:util";
-import { holdoutLine } from "../../run/views/headlines.ts";
 import type { Status } from "../../run/views/status-schema.ts";
 import { count, oneLine, table } from "../../text/words.ts";
-import { flagLines, scoreLine, spendingLine } from "./status-text.ts";
+import { flagLines, spendingLine } from "./status-text.ts";
 
 type Tone = "green" | "red" | "yellow" | "dim" | "bold";
 
@@ -11,16 +10,11 @@ const EVENTS = 6;
 const TONES: Record<string, Tone> = { working: "green", held: "red", paused: "yellow", waiting: "yellow", idle: "dim" };
 
 /** How much is used of the budget that will run out first. */
-function budgetBar({ budget, elapsed_ms, cost_usd, lanes }: Status): string {
-  const turns = Math.min(...lanes.filter(({ state }) => state !== "held").map((lane) => lane.turns));
-  const shares = [
-    [elapsed_ms, budget.duration_ms],
-    [cost_usd, budget.cost_usd],
-    [turns, budget.turns],
-  ].flatMap(([used, limit]) => (limit ? [(used ?? 0) / limit] : []));
-  if (shares.length === 0) return "No budget:";
-  const share = Math.min(1, Math.max(...shares));
-  return `${"█".repeat(Math.round(share * BAR)).padEnd(BAR, "░")} ${Math.round(share * 100)}% of the budget:`;
+function budgetBar({ gauges }: Status): string {
+  const shares = gauges.flatMap(({ share }) => share ?? []);
+  if (shares.length === 0) return "";
+  const share = Math.max(...shares);
+  return `${"█".repeat(Math.round(share * BAR)).padEnd(BAR, "░")} ${Math.round(share * 100)}% of the budget. `;
 }
 
 /** One frame of the terminal's live view, cut to fit the window. */
@@ -34,7 +28,8 @@ export function liveView(
     return tone && screen.colour ? styleText(tone, cut, { validateStream: false }) : cut;
   };
   const cautions = [...status.warnings, ...flagLines(status, 3)];
-  const room = Math.max(1, screen.rows - EVENTS - 9 - cautions.length);
+  const [score, ...more] = status.headline.filter(({ code, tone }) => tone || code === "score" || code === "holdout");
+  const room = Math.max(1, screen.rows - EVENTS - 9 - cautions.length - more.length);
   const lanes =
     status.lanes.length <= room
       ? status.lanes
@@ -55,8 +50,9 @@ export function liveView(
       : "Ctrl-C ends the run once the turns under way have finished.";
   return [
     "",
-    line([scoreLine(status) ?? "This run has no score.", holdoutLine(status)].filter(Boolean).join(". "), "bold"),
-    line(`${budgetBar(status)} ${spendingLine(status)}`),
+    line(score?.text ?? "This run has no score.", "bold"),
+    ...more.map(({ text, tone }) => line(text, tone ? "yellow" : undefined)),
+    line(`${budgetBar(status)}${spendingLine(status)}`),
     "",
     ...lanes.map(({ state }, index) => line(rows[index] ?? "", TONES[state])),
     ...(lanes.length < status.lanes.length

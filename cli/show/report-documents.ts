@@ -1,8 +1,8 @@
 import { stringify } from "csv-stringify/sync";
-import type { Measurement, State } from "../../run/state.ts";
+import type { State } from "../../run/state.ts";
+import { allMetrics } from "../../run/views/evidence.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { MOST_METRICS, metricNamed } from "../../score/metrics.ts";
-import type { Metrics } from "../../score/schemas.ts";
 import { oneLine } from "../../text/words.ts";
 import type { ReportTable } from "./report-tables.ts";
 import { summaryOf, tablesOf } from "./report-tables.ts";
@@ -27,7 +27,7 @@ export function reportMarkdown(report: RunReport): string {
   const commands = report.commands.map(({ command }) => `    ${command}`).join("\n");
   return [
     `# pfc run ${report.run_id}`,
-    ...summaryOf(report).map(escapeMarkdown),
+    ...summaryOf(report).map(({ text }) => escapeMarkdown(text)),
     ...tables,
     `## Next\n\n${commands}`,
   ].join("\n\n");
@@ -35,8 +35,7 @@ export function reportMarkdown(report: RunReport): string {
 
 /** One row for each receipt. Text that a spreadsheet would take for a formula gets a leading apostrophe. */
 export function measurementsCsv({ measurements, prs, moves, removed, holdouts }: State): string {
-  const ownersMetrics = ({ for_owner, metrics }: Measurement): Metrics => for_owner?.metrics ?? metrics ?? {};
-  const names = [...new Set(measurements.flatMap((one) => Object.keys(ownersMetrics(one))))].slice(0, 4 * MOST_METRICS);
+  const names = [...new Set(measurements.flatMap((one) => Object.keys(allMetrics(one))))].slice(0, 4 * MOST_METRICS);
   const pulls = new Map([
     ...prs.map((pr) => [pr.tree, pr] as const),
     ...moves.flatMap(({ tree, pr }) => (pr ? [[tree, prs[pr - 1]] as const] : [])),
@@ -68,7 +67,7 @@ export function measurementsCsv({ measurements, prs, moves, removed, holdouts }:
       retried?.length ?? 0,
       removed.get(landed.get(receipt) ?? "")?.how,
       holdouts.get(tree)?.score,
-      ...names.map((name) => metricNamed(ownersMetrics(measurement), name)),
+      ...names.map((name) => metricNamed(allMetrics(measurement), name)),
     ];
   });
   const columns =

@@ -40,11 +40,11 @@ export async function reportHtml(state: State, report: RunReport, marks: ChartPo
   const lanes = [...new Set([...report.lanes.map(({ name }) => name), ...scores.map(({ lane }) => lane)])].filter(
     Boolean,
   );
-  const review = reviewOf(state, report);
-  const merges = review.merges.slice(0, MOST_MERGES);
+  const review = reviewOf(state, report, 0, MOST_MERGES);
+  const { merges } = review;
   const data = {
     chart: { marks: scores, lanes, now: { t: report.elapsed_ms, usd: report.cost_usd }, over: "t" },
-    review: { ...review, merges, total: review.merges.length },
+    review,
     diffs: await withDiffs(git, merges),
   };
   const script = readFileSync(bundled("web", "report.js"), "utf8");
@@ -62,7 +62,7 @@ export async function reportHtml(state: State, report: RunReport, marks: ChartPo
   return pageHtml(
     `pfc run ${report.run_id}`,
     [
-      ...summaryOf(report).map((line) => `<p>${escapeHtml(line)}</p>`),
+      ...summaryOf(report).map(({ text, tone }) => `<p class="${tone ?? ""}">${escapeHtml(text)}</p>`),
       '<div id="review"></div>',
       ...[...tablesOf({ ...report, merges: rest }), next].map(tableHtml),
     ],

@@ -1,19 +1,22 @@
 import { showChecks } from "../../receipts/checks.ts";
 import { isUnsettled } from "../../run/refusal-cause.ts";
-import { cautions, headlines } from "../../run/views/headlines.ts";
+import { worseText } from "../../run/views/headlines.ts";
 import type { Loser } from "../../run/views/losers.ts";
-import { type RunReport, topWorkloads } from "../../run/views/report.ts";
+import { cautions, wordsFor } from "../../run/views/merges.ts";
+import { type RunReport, workloadsIn } from "../../run/views/report.ts";
+import type { Line } from "../../run/views/status-schema.ts";
+import { someOf, WORKLOADS_SHOWN } from "../../run/views/workloads.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTakenByPfc, showMetrics } from "../../score/metrics.ts";
-import { workloadCells } from "../../score/show-workloads.ts";
-import { dollars, showBytes, showCost } from "../../text/units.ts";
-import { oneLine, short } from "../../text/words.ts";
+import { workloadCells, workloadsLeftOut } from "../../score/show-workloads.ts";
+import { dollars, showBytes, showCost, showDuration } from "../../text/units.ts";
+import { count, oneLine, short } from "../../text/words.ts";
 
 // What the report says, once for text, Markdown and HTML. Every cell may be an agent's text, so each form escapes it.
 
 const LOSERS_SHOWN = 10;
 const UNDECIDED_SHOWN = 30;
-const WORKLOADS_SHOWN = 20;
+const [BUSY, IDLE] = [0.8, 0.3];
 
 export interface ReportTable {
   title: string;
@@ -28,14 +31,15 @@ export interface ReportTable {
 
 export function mergeTable({ merges }: Pick<RunReport, "merges">): ReportTable {
   const rows = merges.map((merge) => {
-    const { commit, pr, lane, title, hypothesis, before, score, gain_text, how, holdout, metrics } = merge;
-    const adopted = how === "adoption";
+    const { commit, pr, title, hypothesis, holdout, metrics, worse } = merge;
+    const { from, gain } = wordsFor(merge);
     return [
       short(commit),
-      adopted ? (merge.reverts.length > 0 ? "by you" : "adopted") : `${pr ? `#${pr} ` : ""}${lane}`,
+      `${pr ? `#${pr} ` : ""}${from}`,
       title,
-      `${before === score && adopted ? "" : `${showScore(before)} to `}${showScore(score)}: ${gain_text}${holdout === null ? "" : `. Holdout ${showScore(holdout)}`}`,
-      Object.keys(metrics).every(isTakenByPfc) ? "" : showMetrics(metrics),
+      `${gain}${holdout === null ? "" : `. Holdout ${showScore(holdout)}`}`,
+      // A suite's metrics are its workloads, and the run's table has those.
+      worse.total > 0 ? (worseText(worse) ?? "") : Object.keys(metrics).every(isTakenByPfc) ? "" : showMetrics(metrics),
       oneLine(hypothesis, 300),
       showChecks(merge.checks),
       cautions(merge).join(" "),
@@ -61,10 +65,11 @@ function latest(ideas: Parameters<typeof ideaTable>[1], most: number, search: st
   ];
 }
 
-export function workloadTable(report: RunReport): ReportTable {
-  const more = report.workloads.length - WORKLOADS_SHOWN;
-  const title = more > 0 ? `Workloads, but for ${more} that changed less` : "Workloads";
-  return { title, rows: workloadCells(topWorkloads(report, WORKLOADS_SHOWN).rows, "Baseline", "Main") };
+/** A pull request's description has a limit on its size, and so takes only `mostWorse` of the workloads that got worse. */
+export function workloadTable(report: RunReport, mostWorse = 200): ReportTable {
+  const shown = someOf(workloadsIn(report), WORKLOADS_SHOWN, mostWorse);
+  const rest = workloadsLeftOut(shown);
+  return { title: rest ? `Workloads (${rest})` : "Workloads", rows: workloadCells(shown.rows, "Baseline", "Main") };
 }
 
 function laneTable({ lanes }: RunReport): ReportTable {
@@ -83,17 +88,22 @@ function agentTable({ agents }: RunReport): ReportTable {
 }
 
 export function tablesOf(report: RunReport): ReportTable[] {
-  const { outputs, refused, climbing, did_not_work, costs } = report;
+  const { outputs, refused, waiting, climbing, did_not_work, costs } = report;
   const undecided = refused
     .filter(({ cause }) => isUnsettled(cause))
     .map(({ pr, lane, title, reason }) => ({ id: `#${pr}`, lane, title, why: reason }));
+  const why = report.state === "ended" ? "The run ended before it was decided. A resume decides it." : "It is in line.";
   const tables: ReportTable[] = [
-    workloadTable(report),
+    workloadTable(report, Number.POSITIVE_INFINITY),
     {
       title: "Main's outputs",
       rows: [["File", "Size"], ...outputs.map(({ path, bytes }) => [path, showBytes(bytes)])],
     },
     mergeTable(report),
+    ideaTable(
+      "Still waiting",
+      waiting.map(({ pr, lane, title }) => ({ id: `#${pr}`, lane, title, why })),
+    ),
     ideaTable("Not decided", latest(undecided, UNDECIDED_SHOWN, "--outcome undecided")),
     ideaTable("Behind main, but getting better", climbing.slice(-LOSERS_SHOWN)),
     ideaTable(
@@ -115,11 +125,28 @@ export function tablesOf(report: RunReport): ReportTable[] {
     .map((one) => ({ ...one, rows: one.rows.map((row) => row.map((cell) => oneLine(cell, 2000))) }));
 }
 
-export function summaryOf(report: RunReport): string[] {
-  const { task, best_lane } = report;
+function evaluatorText({ slots, busy, slot_wait_ms, decision_wait_ms }: NonNullable<RunReport["evaluator"]>): string {
+  const advice =
+    busy >= BUSY ? " More slots or workers would land more." : busy <= IDLE ? " It has room for more lanes." : "";
+  return `The evaluator was busy ${Math.round(100 * busy)}% of the time, with ${count(slots, "slot")}. In all, lanes waited ${showDuration(slot_wait_ms)} for a slot and ${showDuration(decision_wait_ms)} for decisions.${advice}`;
+}
+
+/** The report's first lines: how the run stands, whether its result can be taken, and what it took. */
+export function summaryOf(report: RunReport): Pick<Line, "text" | "tone">[] {
+  const { run_id, flow, state, message, elapsed_ms, cost_usd, cost_unknown, evaluator, task, best_lane } = report;
+  const plain = (text: string): Pick<Line, "text" | "tone"> => ({ text, tone: null });
+  const stands = `Run ${run_id} (${flow}) ${state === "ended" || state === "crashed" ? "has" : "is"} ${state}.`;
+  const rest = [
+    ...report.attention.filter(({ code }) => code === "no_gain" || code === "provider_spent").map(({ text }) => text),
+    `It took ${showDuration(elapsed_ms)} and cost ${showCost(cost_usd, cost_unknown.length > 0)}.`,
+    evaluator && evaluatorText(evaluator),
+    ...report.warnings.map((warning) => `Warning: ${warning}`),
+    task && `Task: ${oneLine(task, 500)}`,
+    best_lane && `Best lane: ${best_lane.name}, because ${best_lane.why}.`,
+  ];
   return [
-    ...headlines(report),
-    ...(task ? [`Task: ${oneLine(task, 500)}`] : []),
-    ...(best_lane ? [`Best lane: ${best_lane.name}, because ${best_lane.why}.`] : []),
+    plain(`${stands} ${oneLine(message?.split("\n")[0] ?? "")}`.trim()),
+    ...report.headline,
+    ...rest.flatMap((text) => (text ? [plain(text)] : [])),
   ];
 }

@@ -28,5 +28,11 @@ export function reportText(report: RunReport): string {
     ...(branch ? [`The branch ${branch} in your repository follows main.`] : []),
     table(commands.map(({ purpose, command }) => [`${purpose}:`, command])),
   ];
-  return [summaryOf(report).join("\n"), ...tablesOf(report).map(tableText), next.join("\n")].join("\n\n");
+  return [
+    summaryOf(report)
+      .map(({ text }) => text)
+      .join("\n"),
+    ...tablesOf(report).map(tableText),
+    next.join("\n"),
+  ].join("\n\n");
 }

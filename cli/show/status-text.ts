@@ -1,8 +1,7 @@
-import { holdoutLine } from "../../run/views/headlines.ts";
+import { nameOf } from "../../run/views/merges.ts";
 import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
-import { dollars, showCost, showDuration } from "../../text/units.ts";
-import { count, oneLine, short, table } from "../../text/words.ts";
+import { count, oneLine, table } from "../../text/words.ts";
 
 const PULLS_SHOWN = 8;
 
@@ -27,24 +26,14 @@ export function ruleTable(rules: RuleStatus[]): string {
   return table(rules.map(({ id, lane, text }) => [`rule ${id}`, lane ?? "every lane", oneLine(text, 4000)]));
 }
 
-export function scoreLine({ goal, baseline, rescored, best, gain_text, noisy, gated }: Status): string | undefined {
-  if (!goal) return undefined;
-  const start = (rescored ?? baseline).score;
-  if (start === null || best === null) return "Measuring the baseline.";
-  if (noisy && gated) return `Main against ${rescored ? "the evaluator's last change" : "the baseline"}: ${gain_text}`;
-  const since = rescored ? `${showScore(start)} when the evaluator changed` : `baseline ${showScore(start)}`;
-  return `Best ${showScore(best)}, ${since}: ${gain_text}`;
-}
-
 export function flagLines({ flags }: Pick<Status, "flags">, most: number): string[] {
-  return flags
-    .slice(-most)
-    .map(({ pr, commit, text }) => `Flag on ${pr ? `#${pr}` : short(commit)}: ${oneLine(text, 400)}`);
+  return flags.slice(-most).map((flag) => `Flag on ${nameOf(flag)}: ${oneLine(flag.text, 400)}`);
 }
 
-export function spendingLine({ elapsed_ms, cost_usd, cost_unknown, budget }: Status): string {
-  const time = showDuration(elapsed_ms) + (budget.duration_ms ? ` of ${showDuration(budget.duration_ms)}` : "");
-  return `${time}, ${showCost(cost_usd, cost_unknown.length > 0)}${budget.cost_usd ? ` of ${dollars(budget.cost_usd)}` : ""}`;
+export function spendingLine({ gauges }: Status): string {
+  const part = ({ name, used, limit, share }: Status["gauges"][number]): string =>
+    `${name}: ${used}${limit === null ? "" : share === null ? ` (the limit is ${limit})` : ` of ${limit}`}.`;
+  return gauges.map(part).join(" ");
 }
 
 export function statusText(status: Status): string {
@@ -55,8 +44,7 @@ export function statusText(status: Status): string {
     [
       `Run ${run_id} (${status.label ? `${oneLine(status.label)}, ` : ""}${flow}): ${state}. ${oneLine(message ?? "")}`.trim(),
       url,
-      scoreLine(status),
-      holdoutLine(status),
+      ...status.headline.map(({ text }) => text),
       spendingLine(status),
     ]
       .filter(Boolean)

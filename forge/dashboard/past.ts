@@ -12,6 +12,8 @@ const KEPT = 30;
 export class Past {
   readonly points = new ChartPoints();
   readonly audits = new Map<string, AuditRow>();
+  /** Every lane or person that has submitted or measured anything, in the order in which they first did. */
+  readonly lanes = new Set<string>();
   /** The events that ended each lane's turns, latest first. */
   private readonly turns = new Map<string, number[]>();
   private audit: AuditRow | undefined;
@@ -41,6 +43,7 @@ export class Past {
   private add(event: RunEvent): void {
     const text = event.seq > this.run.state.seq - 10 * KEPT && narrate(event);
     if (text) this.recent = [{ seq: event.seq, at: event.at, text }, ...this.recent].slice(0, KEPT);
+    if ((event.type === "pr_opened" || event.type === "evaluation_requested") && event.lane) this.lanes.add(event.lane);
     if (event.type === "turn_ended")
       this.turns
         .set(event.lane, this.turns.get(event.lane) ?? [])

@@ -5,13 +5,12 @@ import { boundedDiff } from "../../platform/git/trees.ts";
 import { findReceipt, openLedger } from "../../receipts/ledger.ts";
 import type { Measurement, PullRequest, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { cautions } from "../../run/views/headlines.ts";
-import { mergesOf } from "../../run/views/merges.ts";
+import { curvePair } from "../../run/views/curves.ts";
+import { cautions, mergesOf } from "../../run/views/merges.ts";
 import { pairsOf } from "../../run/views/review.ts";
-import { outcomeOf, pullStatus } from "../../run/views/status.ts";
+import { outcomeOf, pullStatus, resultOfPull } from "../../run/views/status.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
-import { workloadsOf } from "../../run/views/workloads.ts";
-import { gain, scoreBefore, showGain } from "../../score/gain.ts";
+import { someOf, workloadsOf } from "../../run/views/workloads.ts";
 import { NotFound } from "../../text/errors.ts";
 import { oneLine, printable } from "../../text/words.ts";
 
@@ -19,44 +18,30 @@ import { oneLine, printable } from "../../text/words.ts";
 
 const SHOWN_BYTES = 300_000;
 
-/** `gain` is a share of the score before, as `gain_text` shows it. */
-function shownGain(state: State, pr: PullRequest): { gain: number; gain_text: string } {
-  const goal = state.policy?.goal ?? "max";
-  const { score = null, verdict } = state.receipts.get(pr.receipt ?? "") ?? {};
-  const { measurement, base = null } = state.tried.get(pr.tree) ?? {};
-  const [own, before] =
-    verdict && score !== null ? [score, scoreBefore(goal, score, verdict.gain)] : [measurement?.score ?? null, base];
-  return own === null || before === null
-    ? { gain: -Number.MAX_VALUE, gain_text: "" }
-    : { gain: gain(goal, own, before) / Math.abs(before || 1), gain_text: showGain(goal, own, before) };
-}
-
 export function pullList(state: State, { state: wanted, outcome, lane, sort, from }: PullQuery): PullList {
   const rows = state.prs
     .filter((pr) => (!wanted || pr.state === wanted) && (!lane || pr.lane === lane))
     .filter((pr) => !outcome || outcomeOf(state, pr) === outcome)
-    .map((pr) => ({ pr, ...shownGain(state, pr) }))
+    .map((pr) => ({ pr, gain: (sort === "gain" ? resultOfPull(state, pr)?.gain : 0) ?? -Number.MAX_VALUE }))
     .reverse();
   if (sort === "gain") rows.sort((one, other) => Math.sign(other.gain - one.gain));
   return {
     total: rows.length,
-    lanes: [...new Set(state.prs.map((pr) => pr.lane))].sort((one, other) =>
-      one.localeCompare(other, "en", { numeric: true }),
-    ),
-    prs: rows.slice(from, from + PAGE).map(({ pr, gain_text }) => ({ ...pullStatus(state, pr), gain_text })),
+    prs: rows.slice(from, from + PAGE).map(({ pr }) => pullStatus(state, pr)),
   };
 }
 
 async function signedAs(
   { state, git }: Runtime,
   measured: Measurement | undefined,
-): Promise<Pick<PullView, "receipt" | "pairs" | "workloads">> {
+): Promise<Pick<PullView, "receipt" | "pairs" | "workloads" | "rival">> {
   const receipt = measured && (await findReceipt(await openLedger(git, LEDGER_REF), measured.tree, measured.receipt));
-  const rows = workloadsOf(state, measured);
+  const { against = state.baseline.tree } = measured ?? {};
   return {
     receipt: receipt ?? null,
     pairs: pairsOf(measured),
-    workloads: { rows: rows.slice(0, PAGE), total: rows.length },
+    workloads: someOf(workloadsOf(state, measured), PAGE),
+    rival: [state.baseline, ...state.moves].some(({ tree }) => tree === against) ? "Main" : "A trial merge",
   };
 }
 
@@ -98,6 +83,7 @@ export async function measurementView(run: Runtime, seq: number): Promise<Measur
   return {
     title,
     pr: pr?.id,
+    curves: curvePair(state, measured),
     failure: failure && printable(failure.detail),
     range: `${base}...${commit}`,
     ...(await signedAs(run, measured)),

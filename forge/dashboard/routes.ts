@@ -9,7 +9,7 @@ import type { Lives } from "../../run/live.ts";
 import { findLane, findPull, missionOf } from "../../run/lookups.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Caller } from "../../run/store/tokens.ts";
-import { curvesOfPull } from "../../run/views/curves.ts";
+import { curvesOfEvaluation, curvesOfLane, curvesOfPull } from "../../run/views/curves.ts";
 import { reportOf } from "../../run/views/report.ts";
 import { reviewOf } from "../../run/views/review.ts";
 import { pullStatus } from "../../run/views/status.ts";
@@ -58,14 +58,15 @@ export function viewRoutes(api: Api, { run, streams, liveStatus, lives, editsWhe
   api.on(routes.pullList, (query) => pullList(state, query));
   api.on(routes.pullView, (_input, { id }) => pullView(run, findPull(state, id), liveStatus().line));
   api.on(routes.pullCurves, (_input, { id }) => curvesOfPull(state, findPull(state, id), lives()));
+  api.on(routes.laneCurves, (_input, { id }) => curvesOfLane(state, findLane(state, id).name, lives()));
+  api.on(routes.evaluationCurves, (_input, { id }) => curvesOfEvaluation(state, Number(id), lives()));
   api.on(routes.measurement, (_input, { id }) => measurementView(run, Number(id)));
   api.on(routes.changes, ({ range }) => fileDiffs(git, range, DIFF_BYTES));
 
   api.on(routes.reviewPage, ({ from, step }) => {
-    const review = reviewOf(state, reportOf(state, liveStatus(), folder));
-    const merges = review.merges.filter(({ seq }) => step === undefined || seq === step);
-    if (step !== undefined && merges.length === 0) throw new NotFound("There is no such step of main.");
-    return { ...review, total: merges.length, merges: merges.slice(from, from + PAGE) };
+    const review = reviewOf(state, reportOf(state, liveStatus(), folder), from, PAGE, step);
+    if (step !== undefined && review.total === 0) throw new NotFound("There is no such step of main.");
+    return review;
   });
 
   api.on(routes.laneView, ({ from }, { id }) => {

@@ -12,10 +12,13 @@ const LONGEST_PAUSE_MS = 600_000;
 
 function leftSomething(state: State, lane: Lane, session: Session, { saved, report }: EventOf<"turn_ended">): boolean {
   const isNew = ({ seq, lane: by }: { seq: number; lane?: string }): boolean => by === lane.name && seq > session.seq;
+  const isSaved = (earlier?: { tree: string }): boolean => earlier?.tree === saved?.tree;
   // A clone that has only followed main has not changed.
-  const known = [lane.saved, state.baseline, ...state.moves].some((earlier) => earlier?.tree === saved?.tree);
-  const lists = [state.measurements, state.prs, [...state.artifacts.values()]];
-  if ((saved && !known) || lists.some((list) => list.some(isNew))) return true;
+  const known = [lane.saved, state.baseline].some(isSaved) || state.moves.findLast(isSaved);
+  // The measurements are in order, so the search ends where the turn began.
+  const measured = state.measurements.findLast((one) => one.seq <= session.seq || isNew(one));
+  const lists = [measured ? [measured] : [], state.prs, [...state.artifacts.values()]];
+  if ((saved && !known) || lists.some((list) => list.findLast(isNew))) return true;
   if (state.flow.gated || !report) return false;
   const shares = report.share !== undefined && report.share !== lane.report?.share;
   return report.status === "done" || shares || state.elapsed - session.startedAt >= READING_MS;

@@ -1,3 +1,4 @@
+import { sealsEvaluator } from "../../receipts/policy.ts";
 import { directionOf } from "../../score/direction.ts";
 import { parseGuard } from "../../score/guards.ts";
 import { matcherOf } from "../../score/patterns.ts";
@@ -52,7 +53,7 @@ function pullEntry(state: State, pr: PullRequest): Dated {
     score: scoreOf(state, pr),
     verdict: clip(reason ?? "", 1500),
     metrics: measurement?.metrics ?? {},
-    table: tableMetrics(state, measurement),
+    table: () => tableMetrics(state, measurement),
     files: [],
     details: present({ State: pr.state, Hypothesis: hypothesis, Reverted, Output: endOf(state, measurement) }),
     commit,
@@ -76,7 +77,7 @@ function ideaEntry(
     score,
     verdict,
     metrics,
-    table: tableMetrics(state, measurement),
+    table: () => tableMetrics(state, measurement),
     files: [],
     details: present({ Output: endOf(state, measurement) }),
     commit,
@@ -100,7 +101,7 @@ function stepEntry(
     title,
     score,
     verdict: verdict?.reason ?? "",
-    table: tableMetrics(state, state.receipts.get(receipt)),
+    table: () => tableMetrics(state, state.receipts.get(receipt)),
     metrics,
     files: [],
     details: present({ Reverted }),
@@ -179,7 +180,7 @@ export function entriesSince(state: State, after: number): Dated[] {
   const measured = new Set(fresh.map(({ commit }) => commit));
   return [
     ...(measurement && measurement.seq > after
-      ? [{ ...baselineEntry(measurement), table: tableMetrics(state, measurement) }]
+      ? [{ ...baselineEntry(measurement), table: () => tableMetrics(state, measurement) }]
       : []),
     ...fresh.map((idea) => ideaEntry(state, idea)),
     ...[...state.artifacts.values()].filter(({ seq, about }) => seq > after && about).map(artifactEntry),
@@ -191,12 +192,13 @@ export function entriesSince(state: State, after: number): Dated[] {
 }
 
 /** Which way each metric of `entries` is better: by the goal, by a guard, or by its name. */
-export function metricGoals({ policy }: State, entries: Dated[]): Indexed["metrics"] {
+export function metricGoals({ policy, columns }: State, entries: Dated[]): Indexed["metrics"] {
   if (!policy) return [];
   const guards = (policy.guards ?? []).flatMap((text) => parseGuard(text) ?? []);
-  const names = new Set(entries.flatMap(({ metrics, table }) => Object.keys({ ...metrics, ...table })));
+  const workloads = entries.some(({ table }) => table) && !sealsEvaluator(policy) ? (columns.at(-1)?.names ?? []) : [];
+  const names = new Set([...entries.flatMap(({ metrics }) => Object.keys(metrics)), ...workloads]);
   const others = [...names]
-    .filter((name) => name !== policy.primary && name !== "score")
+    .filter((name) => name !== policy.primary && name !== "score" && name !== "step")
     .map((name): Indexed["metrics"][number] => {
       if (name === policy.tiebreak) return [name, "min"];
       const relation = guards.find(({ metric }) => matcherOf(metric)(name))?.relation[0];

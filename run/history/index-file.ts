@@ -22,7 +22,7 @@ const Texts = z.array(z.tuple([z.string()]));
 const Stored = z.array(z.tuple([z.number(), z.string()]));
 
 /** An entry, with the event at which it was scored, and with its workloads' values, which only `--best` uses. */
-export type Dated = Omit<HistoryEntry, "other_policy"> & { seq: number; table?: Metrics };
+export type Dated = Omit<HistoryEntry, "other_policy"> & { seq: number; table?: () => Metrics };
 
 /** The history's SQLite file. A run's own entries can be made again from its journal; those that it inherited cannot. */
 export class IndexFile {
@@ -82,7 +82,7 @@ export class IndexFile {
           store.run([id, kind === "report" ? "" : (commit ?? ""), seq, JSON.stringify(entry)]);
           index.run([id, indexable(title), indexable(body), indexable(files.join(" ")), tags]);
           forget.run([id]);
-          if (score !== null) rank.run([id, JSON.stringify({ ...metrics, ...table, score })]);
+          if (score !== null) rank.run([id, JSON.stringify({ ...metrics, ...table?.(), score })]);
         }
         this.setProgress({
           ...progress,

@@ -62,6 +62,24 @@ function distinct<T extends HistoryEntry>(entries: T[]): T[] {
   return [...new Map(kept.map((entry) => [entry.id, entry])).values()];
 }
 
+/** Takes `#4`, `4` and `pr-4` alike, and any start of a commit's id. */
+function byId(index: IndexFile, name: string): HistoryEntry[] {
+  const id = name
+    .trim()
+    .toLowerCase()
+    .replace(/(^|\/)(?:#|pr[-\s#]*)?(\d{1,6})$/, "$1pr-$2");
+  const start = /(?:^|\/)([0-9a-f]{7,40})$/.exec(id)?.[1];
+  return [
+    ...index.select("WHERE id = ?", id),
+    ...(start ? index.select("WHERE head BETWEEN ?1 AND ?1 || 'g' ORDER BY number DESC LIMIT 1", start) : []),
+  ].slice(0, 1);
+}
+
+function passes(index: IndexFile, { id }: HistoryEntry, filters: string[]): boolean {
+  const matches = "WHERE id = ? AND number IN (SELECT rowid FROM words WHERE words MATCH ?)";
+  return filters.length === 0 || index.select(matches, id, filters.join(" AND ")).length > 0;
+}
+
 /** The most relevant entries or, with no words, the latest. */
 export function search(index: IndexFile, question: Question): Found {
   const { from = 0, limit: size = USUAL_LIMIT } = question;
@@ -76,21 +94,13 @@ export function search(index: IndexFile, question: Question): Found {
         : index.select("ORDER BY number DESC LIMIT ?", enough);
   const decided = (entry: HistoryEntry): HistoryEntry =>
     (entry.kind === "commit" && filters.length === 0 && pullOf(index, entry.commit ?? "")) || entry;
-  const entries = distinct(found.map(decided));
+  const named = words.length === 1 ? byId(index, words[0] ?? "").filter((entry) => passes(index, entry, filters)) : [];
+  const entries = distinct([...named, ...found.map(decided)]);
   return { entries: entries.slice(from, limit), more: entries.length > limit };
 }
 
-/** Takes `#4`, `4` and `pr-4` alike, and any start of a commit's id. */
 export async function show(index: IndexFile, git: Git, name: string): Promise<Shown> {
-  const id = name
-    .trim()
-    .toLowerCase()
-    .replace(/(^|\/)(?:#|pr[-\s#]*)?(\d{1,6})$/, "$1pr-$2");
-  const start = /(?:^|\/)([0-9a-f]{7,40})$/.exec(id)?.[1];
-  const [entry] = [
-    ...index.select("WHERE id = ?", id),
-    ...(start ? index.select("WHERE head BETWEEN ?1 AND ?1 || 'g' ORDER BY number DESC LIMIT 1", start) : []),
-  ];
+  const [entry] = byId(index, name);
   if (!entry)
     throw new NotFound(`The history has no entry ${oneLine(name, 80)}. Each line of pfc history starts with an id.`);
   const { base, commit } = entry;

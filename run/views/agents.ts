@@ -1,7 +1,7 @@
-import { lacksCost } from "../lookups.ts";
 import type { State } from "../state.ts";
 import type { MergeReport } from "./merges.ts";
 import { earnsCredit, gainOf } from "./merges.ts";
+import { costUnknown } from "./spending.ts";
 
 export interface AgentReport {
   agent: string;
@@ -15,11 +15,12 @@ export interface AgentReport {
 }
 
 /** What each agent achieved and cost, best first. Only gains under the latest evaluator add up. */
-export function agentsOf({ agents, prs }: State, merges: MergeReport[]): AgentReport[] {
+export function agentsOf(state: State, merges: MergeReport[]): AgentReport[] {
+  const [{ agents, prs }, unknown] = [state, costUnknown(state)];
   return [...agents]
-    .map(([agent, { turns, usd, metering }]) => {
+    .map(([agent, { turns, usd }]) => {
       const isOwn = (merge: MergeReport): boolean => prs[(merge.pr ?? 0) - 1]?.agent === agent;
-      const cost_complete = !lacksCost(metering);
+      const cost_complete = !unknown.includes(agent);
       return {
         agent,
         turns,

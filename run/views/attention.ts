@@ -1,13 +1,15 @@
 import { HOUR, showDuration } from "../../text/units.ts";
-import { listSome, oneLine, short } from "../../text/words.ts";
+import { listSome, oneLine } from "../../text/words.ts";
 import { breachOfMain, holdoutBlocksWins } from "../judging.ts";
+import { behaviourOf } from "../same.ts";
 import type { State } from "../state.ts";
-import { standingFlags } from "./evidence.ts";
+import { flaggedMerges } from "./evidence.ts";
+import { unservedText } from "./live-status.ts";
+import { nameOf } from "./merges.ts";
 import type { Attention, LiveStatus } from "./status-schema.ts";
 
 // The one list of what needs the owner. `notify` sends these texts out, so they never quote an evaluator's output.
 
-export const NO_WORKER = "No worker takes";
 const LONG_WITHOUT_GAIN_MS = 2 * HOUR;
 
 /** `key` changes only when the entry is news again, so that each is notified once. */
@@ -17,42 +19,32 @@ function need(code: Attention["code"], occurrence: string | number, text: string
   return { code, text: oneLine(text, 600), lane, key: `${code} ${lane ?? ""} ${occurrence}` };
 }
 
-function evaluatorNeeds(state: State): Need[] {
+function mainNeeds(state: State, live: LiveStatus): Need[] {
   const { health, main } = state;
+  const { trouble, differs } = behaviourOf(state) ?? {};
   const fault = [
-    health.main && "Main itself fails its evaluation",
-    health.machine && "Evaluations fail through no fault of the trees",
-    holdoutBlocksWins(state) && "The holdout fails on main",
+    health.main && "Main itself fails its evaluation, so wins cannot land",
+    health.machine && "Evaluations fail through no fault of the trees, so wins cannot land",
+    holdoutBlocksWins(state) && "The holdout fails on main, so wins cannot land",
+    trouble && "The check of behaviour keeps failing on the baseline itself, so it checks less than it should",
   ].find(Boolean);
-  return [
-    ...(fault
-      ? [need("evaluator_broken", main.commit, `${fault}, so wins cannot land. For the cause: pfc status`)]
-      : []),
-    ...(breachOfMain(state)
-      ? [
-          need(
-            "guard_broken",
-            main.commit,
-            "Main breaks a guard, so only a change that mends that can land. To mend it yourself: pfc adopt",
-          ),
-        ]
-      : []),
-  ];
-}
-
-function flagNeeds(state: State): Need[] {
-  const flags = standingFlags(state);
-  const names = [...new Set(flags.map(({ pr, commit }) => (pr ? `#${pr}` : short(commit))))];
-  const last = flags.at(-1);
-  return last
-    ? [
-        need(
-          "flagged_merge",
-          last.commit,
-          `Read these flagged merges before you take them: ${listSome(names)}. See: pfc report`,
-        ),
-      ]
-    : [];
+  // A live run takes a difference out by itself.
+  const staysWrong = differs && (live.state === "ended" || live.state === "crashed" || state.behaviour.unmended);
+  const flagged = flaggedMerges(state);
+  const texts: Partial<Record<Attention["code"], string | false>> = {
+    evaluator_broken: fault && `${fault}. For the cause: pfc status`,
+    guard_broken:
+      breachOfMain(state) &&
+      "Main breaks a guard, so only a change that mends that can land. To mend it yourself: pfc adopt",
+    main_differs: staysWrong && "Main behaves differently from the baseline, so do not take it. See: pfc report",
+    flagged_merge:
+      flagged.length > 0 &&
+      `Read these flagged merges before you take them: ${listSome(flagged.map(nameOf))}. See: pfc report`,
+  };
+  return (Object.keys(texts) as Attention["code"][]).flatMap((code) => {
+    const { commit } = (code === "flagged_merge" && flagged.at(-1)) || main;
+    return texts[code] ? [need(code, commit, texts[code])] : [];
+  });
 }
 
 function stallNeeds({ flow, lanes, plan, policy, gainAt, moves, peak, id }: State, now: number): Need[] {
@@ -65,7 +57,9 @@ function stallNeeds({ flow, lanes, plan, policy, gainAt, moves, peak, id }: Stat
 
 export function needsOf(state: State, live: LiveStatus): Need[] {
   const { lanes, agents, abandoned, id } = state;
-  const heldAgents = new Map([...agents.values()].flatMap(({ held }) => (held ? [[held.text, held.code]] : [])));
+  const heldAgents = new Map(
+    [...agents].flatMap(([agent, { held }]) => (held ? [[held.text, { agent, ...held }]] : [])),
+  );
   return [
     ...(live.state === "crashed"
       ? [
@@ -79,15 +73,12 @@ export function needsOf(state: State, live: LiveStatus): Need[] {
     ...[...lanes.values()].flatMap(({ name, held, seen }) =>
       held === undefined ? [] : [need("lane_held", seen, `${name} is held: ${held}`, name)],
     ),
-    ...[...heldAgents].map(([text, code]) => need(code, text.split(":")[0] ?? "", text)),
-    ...evaluatorNeeds(state),
-    ...live.warnings
-      .filter((text) => text.startsWith(NO_WORKER))
-      .map((text) => need("no_worker", text.split(",")[0] ?? "", text)),
+    ...[...heldAgents.values()].map(({ code, agent, text }) => need(code, agent, text)),
+    ...mainNeeds(state, live),
+    ...live.unserved.map((jobs) => need("no_worker", jobs.kind, unservedText(jobs))),
     ...(abandoned
       ? [need("audit_abandoned", abandoned.audit, `${abandoned.audit} was given up: ${abandoned.reason}`)]
       : []),
-    ...flagNeeds(state),
     ...stallNeeds(state, live.elapsed_ms),
   ];
 }

@@ -10,7 +10,10 @@ const when = {
   page: z.string(),
 };
 
-/** One thing to draw on a chart or a timeline. `t` is the run's clock, and `usd` its cost by then. */
+/**
+ * One thing to draw on a chart or a timeline. `t` is the run's clock, and `usd` its cost by then, with all that the
+ * sessions then under way went on to report next. Some report only as they end, and no gain may look cheaper for that.
+ */
 export const ChartPoint = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("candidate"), ...when, lane: z.string(), score: z.number() }),
   /** `noise` is the standard deviation of main's own samples. */
@@ -33,11 +36,14 @@ function deviation(samples: number[]): number {
     : finite(Math.hypot(...samples.map((sample) => sample - middle)) / Math.sqrt(samples.length - 1));
 }
 
-/** Folds events into points. The list only grows, so a page asks only for those it lacks. */
+/** Folds events into points. */
 export class ChartPoints {
   readonly all: ChartPoint[] = [];
   seq = 0;
   private usd = 0;
+  /** For each point, the event that last changed it. For each session, how many points there were when it last paid. */
+  private readonly changedAt: number[] = [];
+  private readonly paidUpTo = new Map<string, number>();
   private baseline: number[] = [];
   private readonly noise = new Map<string, number>();
   private readonly lanes = new Map<number, string>();
@@ -53,9 +59,26 @@ export class ChartPoints {
     );
   }
 
+  /** The points that are new or changed since the event `after`. They are always the last ones. */
+  since(after: number): ChartPoint[] {
+    return this.all.slice(this.changedAt.findLastIndex((seq) => seq <= after) + 1);
+  }
+
   add(event: RunEvent): void {
     this.seq = event.seq;
-    if (event.type === "spent") this.usd += event.usd;
+    if (event.type === "spent") {
+      const from = this.paidUpTo.get(event.session) ?? this.all.length;
+      for (const point of this.all.slice(from)) point.usd += event.usd;
+      this.changedAt.fill(event.seq, from);
+      this.usd += event.usd;
+    }
+    if (event.type === "spent" || event.type === "turn_started" || event.type === "session_started")
+      this.paidUpTo.set(event.session, this.all.length);
+    this.draw(event);
+    while (this.changedAt.length < this.all.length) this.changedAt.push(event.seq);
+  }
+
+  private draw(event: RunEvent): void {
     const now = { seq: event.seq, t: event.elapsed_ms, usd: this.usd, page: `measurements/${event.seq}` };
     const close = (key: string, failed = false): void => {
       const { kind = "turn", lanes = [], from = 0, page: own = "" } = this.open.get(key) ?? {};

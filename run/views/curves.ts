@@ -16,13 +16,34 @@ export function curvePair(state: State, measurement: Measurement | undefined): C
   };
 }
 
+/** The curves of an evaluation: as it prints them, or as it left them, even if it was stopped early. */
+export function curvesOfEvaluation(state: State, id: number, lives: Lives): CurvePair {
+  const live = lives.get(id);
+  if (live) return { ...curvePair(state, undefined), own: (live.side === "candidate" && live.curves) || {} };
+  return curvePair(
+    state,
+    state.measurements.findLast(({ evaluation, reuses }) => evaluation === id && !reuses),
+  );
+}
+
 /** While a pull request is being measured, its curves are those of that run. */
 export function curvesOfPull(state: State, pr: PullRequest, lives: Lives): CurvePair {
-  const running = [...state.evaluations.values()]
-    .filter(({ work, run }) => work === pr.tree && run?.as !== "main")
-    .map(({ id }) => lives.get(id));
-  const own = running.find((live) => live?.side === "candidate" && live.curves)?.curves;
-  return own
-    ? { ...curvePair(state, undefined), own }
+  const running = [...state.evaluations.values()].find(
+    ({ id, work, run }) =>
+      work === pr.tree && run?.as !== "main" && lives.get(id)?.side === "candidate" && lives.get(id)?.curves,
+  );
+  return running
+    ? curvesOfEvaluation(state, running.id, lives)
     : curvePair(state, state.receipts.get(pr.receipt ?? "") ?? measurementOf(state, pr));
+}
+
+/** Those of the lane's running evaluation, or else of its latest. */
+export function curvesOfLane(state: State, name: string, lives: Lives): CurvePair {
+  const running = [...state.evaluations.values()].find(({ id, lane }) => lane === name && lives.get(id)?.curves);
+  return running
+    ? curvesOfEvaluation(state, running.id, lives)
+    : curvePair(
+        state,
+        state.measurements.findLast(({ lane }) => lane === name),
+      );
 }

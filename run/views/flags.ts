@@ -14,6 +14,8 @@ export type Flag = z.infer<typeof Flag>;
 
 /** A score that changes by this factor is flagged, whatever the other merges did. */
 const OUTSIZED_FACTOR = 5;
+/** A holdout of a few noisy runs cannot be expected to show a gain below this. */
+const SMALL_GAIN = 0.1;
 
 /** One step of main, beside the step before it. */
 export interface StepEvidence {
@@ -23,13 +25,17 @@ export interface StepEvidence {
   holdout?: { score: number; before: number; scatter: number };
   /** Why its holdout check was skipped. */
   noHoldout?: string;
+  /** The gate itself has held the holdout to the score's gain, as it does by default. */
+  holdoutJudged?: boolean;
+  /** The score is a time, and nothing compared what the program does. Or `same` did, and it passed. */
+  behaviour?: "unchecked" | "same";
   printed?: number;
   printedBefore?: number;
   metrics: Metrics;
   metricsBefore: Metrics;
   /** The score's metric and the guarded ones. */
   judged: string[];
-  workloads?: { name: string; before: number; after: number }[];
+  workloads?: { name: string; before: number; after: number; unit?: "ns" }[];
   unproven?: GuardTest;
   evaluatorFiles: string[];
   retried: number;
@@ -51,12 +57,13 @@ export function usualGains(sizes: number[]): (size: number) => number | undefine
   return (size) => (sorted.length < 3 ? undefined : sorted[size <= (sorted[at] ?? 0) ? at + 1 : at]);
 }
 
-function holdoutText({ goal, score, before, holdout, noHoldout }: StepEvidence): string | undefined {
+function holdoutText({ goal, score, before, holdout, noHoldout, holdoutJudged }: StepEvidence): string | undefined {
   if (noHoldout) return `It landed with no holdout, because ${noHoldout}.`;
   if (!holdout) return undefined;
-  const claimed = margin(goal, score, before);
-  const seen = margin(goal, holdout.score, holdout.before) + sizeOf(holdout.before + holdout.scatter, holdout.before);
+  const [claimed, seen] = [margin(goal, score, before), margin(goal, holdout.score, holdout.before)];
   if (seen >= 0 && (seen >= claimed / 3 || claimed - seen < 0.01)) return undefined;
+  const noise = sizeOf(holdout.before + holdout.scatter, holdout.before);
+  if (holdoutJudged && claimed < SMALL_GAIN && claimed / 3 - seen <= noise) return undefined;
   return `The holdout did not follow: the score is ${showGain(goal, score, before)}, and the holdout went from ${showScore(holdout.before)} to ${showScore(holdout.score)}.`;
 }
 
@@ -100,26 +107,34 @@ function gainText({ goal, score, before, usualGain }: StepEvidence): string | un
 }
 
 /** One workload that drops to almost no time drags the geometric mean down with it, so it is flagged. */
+export function isOutsized(goal: Goal, { before, after }: { before: number; after: number }): boolean {
+  return before > 0 && (goal === "min" ? 10 * after <= before : after >= 10 * before);
+}
+
 function workloadText({ goal, workloads = [] }: StepEvidence): string | undefined {
-  const outsized = workloads.filter(
-    ({ before, after }) => before > 0 && (goal === "min" ? 10 * after <= before : after >= 10 * before),
-  );
-  const shown = outsized.map(
-    ({ name, before, after }) => `${name} went from ${showValue(before)} to ${showValue(after)}`,
-  );
+  const shown = workloads
+    .filter((one) => isOutsized(goal, one))
+    .map(
+      ({ name, before, after, unit }) => `${name} went from ${showValue(before, unit)} to ${showValue(after, unit)}`,
+    );
   return shown.length > 0
     ? `A workload got ten times better or more, so check that it still does its work: ${listSome(shown, 3)}.`
     : undefined;
 }
 
 export function flagsOf(step: StepEvidence): Flag[] {
-  const { evaluatorFiles, retried, unreviewed, unproven } = step;
+  const { evaluatorFiles, retried, unreviewed, unproven, behaviour } = step;
+  const holdout = holdoutText(step);
+  // A change that does the same work, and gains on unseen input too, has skipped nothing, however much it gains.
+  const answered = behaviour === "same" && step.holdout !== undefined && !holdout;
   const texts = {
-    outsized_workload: workloadText(step),
+    behaviour_unchecked:
+      behaviour === "unchecked" && "It is faster, but nothing checked that the program still does what it did.",
+    outsized_workload: !answered && workloadText(step),
     guard_unproven: unproven && `It may break the guard ${unproven.guard}: ${unproven.text}.`,
-    holdout: holdoutText(step),
+    holdout,
     output_shape: shapeText(step),
-    outsized_gain: gainText(step),
+    outsized_gain: !answered && gainText(step),
     evaluator_touched:
       evaluatorFiles.length > 0 && `It touched ${listSome(evaluatorFiles)}, which the evaluator's command names.`,
     metric_worse: metricText(step),

@@ -1,13 +1,16 @@
-import { listSome, oneLine } from "../../text/words.ts";
+import { count, listSome, oneLine } from "../../text/words.ts";
 import { changedPaths } from "../context.ts";
 import type { Metering } from "../events.ts";
 import { breachOfMain, holdoutBlocksWins } from "../judging.ts";
 import { leftOutText } from "../lookups.ts";
+import { behaviourOf } from "../same.ts";
 import type { State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { LiveStatus } from "./status-schema.ts";
 
-export type Live = Partial<Pick<LiveStatus, "url" | "elapsed_ms" | "workers" | "warnings" | "line" | "evaluations">>;
+export type Live = Partial<
+  Pick<LiveStatus, "url" | "elapsed_ms" | "workers" | "unserved" | "warnings" | "line" | "evaluations">
+>;
 
 /** What is wrong with main itself, so that wins are refused. An adoption can bring that about. */
 export function troublesOfMain(state: State): string[] {
@@ -32,6 +35,7 @@ function evaluatorWarnings(state: State): string[] {
       confirmationFailure &&
       `The gain is not confirmed, because comparing main with the baseline failed. To try again: pfc confirm. The cause: ${oneLine(confirmationFailure, 500)}`,
     ...troublesOfMain(state),
+    behaviourOf(state)?.trouble,
     changed.length > 0 &&
       `The contents of ${listSome(changed)} changed during this run, so scores from before and after do not compare. Each pull request is now measured beside main.`,
   ].filter((warning) => typeof warning === "string");
@@ -56,9 +60,13 @@ function agentWarnings({ agents, lanes, settings }: State): string[] {
   ];
 }
 
+export function unservedText({ kind, waiting }: LiveStatus["unserved"][number]): string {
+  return `No worker takes ${kind} jobs, with ${count(waiting, "job")} waiting. Start one: pfc worker --jobs ${kind}`;
+}
+
 /** `live` is left out when no server holds the run. */
 export function liveStatusOf(folder: RunFolder, state: State, live?: Live): LiveStatus {
-  const url = live?.url ?? null;
+  const { url = null, unserved = [], warnings = [] } = live ?? {};
   return {
     state: state.ended ? "ended" : !live ? "crashed" : state.stopping ? "stopping" : "running",
     dir: folder.dir,
@@ -68,7 +76,10 @@ export function liveStatusOf(folder: RunFolder, state: State, live?: Live): Live
     git_url: url && `${url}/repo.git`,
     elapsed_ms: live?.elapsed_ms ?? state.elapsed,
     workers: live?.workers ?? [],
-    warnings: [...new Set([...(live?.warnings ?? []), ...evaluatorWarnings(state), ...agentWarnings(state)])],
+    unserved,
+    warnings: [
+      ...new Set([...unserved.map(unservedText), ...warnings, ...evaluatorWarnings(state), ...agentWarnings(state)]),
+    ],
     line: live?.line ?? [],
     evaluations: live?.evaluations ?? [],
   };

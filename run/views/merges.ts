@@ -1,12 +1,15 @@
 import type { CheckStatus } from "../../receipts/checks.ts";
 import { finite, gain, showGain, showInterval, showScore } from "../../score/gain.ts";
 import type { Metrics } from "../../score/schemas.ts";
-import { count } from "../../text/words.ts";
+import { count, oneLine, short } from "../../text/words.ts";
 import { briefly, checksOfMove } from "../checks.ts";
 import { changesEvaluator } from "../lookups.ts";
 import type { Move, State } from "../state.ts";
 import { findingsOf } from "./evidence.ts";
 import type { Flag } from "./flags.ts";
+import type { Workloads } from "./workloads.ts";
+
+const NO_WORKLOADS: Workloads = { rows: [], total: 0, worse: 0 };
 
 export interface MergeReport {
   commit: string;
@@ -23,14 +26,20 @@ export interface MergeReport {
   gain_text: string;
   receipt: string;
   files: string[];
+  /** Null in a run from before pfc counted them. */
+  lines: { added: number; removed: number } | null;
+  /** The first few workloads that it made worse. */
+  worse: Workloads;
   evaluator_files: string[];
   /** A later merge or adoption left it out. `discarded` says that it was the owner's adoption. */
   displaced: boolean;
   discarded: boolean;
   /** The better pull request that took its place. It keeps its gain all the same. */
   superseded_by: number | null;
-  /** The owner's reason for reverting it. */
+  /** The reason for reverting it. */
   reverted: string | null;
+  /** It was pfc, and not the owner, that reverted it or that made this revert, because main behaved differently. */
+  by_pfc: boolean;
   /** The steps that it reverts. */
   reverts: string[];
   /** The step changed the evaluator, so it has no gain, and `before` is its own score. */
@@ -43,12 +52,21 @@ export interface MergeReport {
   checks: CheckStatus[];
 }
 
+export function nameOf({ pr, commit }: { pr?: number | null; commit: string }): string {
+  return pr ? `#${pr}` : short(commit);
+}
+
+export function isTakenOutByPfc({ adoptions, removed }: State, commit: string): boolean {
+  if (removed.get(commit)?.how !== "reverted") return false;
+  return adoptions.findLast(({ owner }) => owner?.reverts?.commits.includes(commit))?.owner?.reverts?.by_pfc === true;
+}
+
 export function mergesOf(state: State): MergeReport[] {
   const goal = state.policy?.goal ?? "max";
   const findings = findingsOf(state);
   const pulls = new Map(state.moves.map(({ commit, pr }) => [commit, pr]));
   return state.moves.map((move, index) => {
-    const { before: last = move.score, metrics = {}, flags = [] } = findings[index] ?? {};
+    const { before: last = move.score, metrics = {}, flags = [], worse = NO_WORKLOADS } = findings[index] ?? {};
     const { commit, how, pr, lane, title, score, verdict, receipt, files, evaluator_files, owner } = move;
     const rescores = changesEvaluator(move);
     const unpaired = how === "adoption" && state.noise === "noisy" && !verdict;
@@ -76,11 +94,14 @@ export function mergesOf(state: State): MergeReport[] {
           : showGain(goal, score, before) + range,
       receipt,
       files,
+      lines: move.lines ?? null,
+      worse,
       evaluator_files,
       displaced: removal !== undefined && removal.how !== "reverted",
       discarded: removal?.how === "discarded",
       superseded_by: (removal?.how === "displaced" && pulls.get(removal.by)) || null,
       reverted: removal?.how === "reverted" ? removal.reason : null,
+      by_pfc: owner?.reverts?.by_pfc ?? isTakenOutByPfc(state, commit),
       reverts: owner?.reverts?.commits ?? [],
       rescores,
       retried: move.retried ?? 0,
@@ -100,6 +121,28 @@ export function earnsCredit({ how, discarded, reverted }: MergeReport): boolean 
 /** Whether main still has this win, and the owner has a reason to doubt it. */
 export function needsALook(merge: MergeReport): boolean {
   return earnsCredit(merge) && !merge.displaced && merge.flags.length > 0;
+}
+
+/** What a reader of this step must know before anything else. */
+export function cautions({ displaced, discarded, superseded_by, reverted, by_pfc, flags }: MergeReport): string[] {
+  return [
+    reverted !== null && `${by_pfc ? "pfc took it out of main" : "You reverted it"}: ${oneLine(reverted, 300)}`,
+    displaced &&
+      (discarded
+        ? "Your adoption discarded it."
+        : `${superseded_by ? `#${superseded_by}` : "A later merge"} scored better, and displaced it.`),
+    ...flags.map(({ text }) => `Flag: ${oneLine(text, 500)}`),
+  ].filter((caution) => caution !== false);
+}
+
+/** Who made the step, and its figures, in the words of every report. */
+export function wordsFor(merge: MergeReport): { from: string; gain: string } {
+  const { how, lane, by_pfc, before, score, gain_text, lines } = merge;
+  const scores = `${before === score && how === "adoption" ? "" : `${showScore(before)} to `}${showScore(score)}`;
+  return {
+    from: how === "adoption" ? (by_pfc ? "by pfc" : "by you") : (lane ?? "from outside"),
+    gain: `${scores}: ${gain_text}${lines ? `, in +${lines.added} -${lines.removed} lines` : ""}`,
+  };
 }
 
 /**

@@ -69,7 +69,7 @@ const LINES: Lines = {
   pr_closed: ({ pr, reason }) => `#${pr} ended: ${reason}`,
   main_moved: ({ how, pr, lane, score, title, owner }) =>
     owner?.reverts
-      ? `main is now ${showScore(score)}: ${title}`
+      ? `main is now ${showScore(score)}: ${owner.reverts.by_pfc ? "pfc took out what behaved differently. " : ""}${title}`
       : `main is now ${showScore(score)}: ${how === "adoption" ? "adopted" : `merged ${pr ? `#${pr} ` : ""}from ${lane},`} "${title}"`,
   review_requested: ({ targets }) => `review of ${targets.join(", ")} requested`,
   external_event: ({ kind, summary }) => `external ${kind}: ${summary}`,

@@ -8,16 +8,18 @@ import type { EndReason } from "../events.ts";
 import { measurementOfMain, slotTimeOffered, workspaceCommit } from "../lookups.ts";
 import { isSpare } from "../purposes.ts";
 import type { RefusalCause } from "../refusal-cause.ts";
+import { type BehaviourOfMain, behaviourOf } from "../same.ts";
 import type { Lane, State } from "../state.ts";
 import type { RunFolder } from "../store/folder.ts";
 import type { AgentReport } from "./agents.ts";
 import { agentsOf } from "./agents.ts";
+import { type Enough, enoughOf } from "./enough.ts";
 import { climbsOf, type Loser, losersByLane } from "./losers.ts";
 import type { MergeReport } from "./merges.ts";
 import { earnsCredit, gainOf, mergesOf, mostGained } from "./merges.ts";
 import { leaderboard, statusOf } from "./status.ts";
 import type { LiveStatus, Status } from "./status-schema.ts";
-import { type Workload, type Workloads, workloadsOfMain } from "./workloads.ts";
+import { type Workload, workloadsOfMain } from "./workloads.ts";
 
 export interface LaneReport {
   name: string;
@@ -37,10 +39,16 @@ export interface LaneReport {
 
 export interface RunReport extends Omit<Status, "lanes" | "prs"> {
   merges: MergeReport[];
-  /** A suite's workloads, the largest changes first. `change` and its 95% interval are shares of `baseline`. */
+  /** A suite's workloads: the worse ones, then the largest changes. `change` and its 95% interval are shares of `baseline`. */
   workloads: (Omit<Workload, "before" | "after"> & { baseline: number; main: number })[];
   /** What main's evaluation left in `PFC_OUT`. */
   outputs: Outputs["files"];
+  /** Null in a run that compares no behaviour. */
+  behaviour: Pick<BehaviourOfMain, "inputs" | "timed_runs" | "left_out" | "differs"> | null;
+  /** An earlier step of main that has nearly all of the gain. */
+  enough: Enough | null;
+  /** The pull requests that are still ready, as after `pfc stop --now`. */
+  waiting: { pr: number; lane: string; title: string }[];
   refused: { pr: number; lane: string; title: string; reason: string; cause: RefusalCause | null }[];
   did_not_work: { lane: string; ideas: Loser[] }[];
   /** Work that is behind main, and was still getting better. */
@@ -134,11 +142,8 @@ function commandsOf(state: State, folder: RunFolder, winner: string | undefined)
   ];
 }
 
-export function topWorkloads({ workloads }: RunReport, most: number): Workloads {
-  return {
-    rows: workloads.slice(0, most).map(({ baseline, main, ...row }) => ({ ...row, before: baseline, after: main })),
-    total: workloads.length,
-  };
+export function workloadsIn({ workloads }: RunReport): Workload[] {
+  return workloads.map(({ baseline, main, ...row }) => ({ ...row, before: baseline, after: main }));
 }
 
 export function reportOf(state: State, live: LiveStatus, folder: RunFolder): RunReport {
@@ -147,19 +152,24 @@ export function reportOf(state: State, live: LiveStatus, folder: RunFolder): Run
   const best_lane = bestLane(state, merges);
   const costs = [...state.spending.values()].map(({ payer, model, usd }) => ({ lane: payer, model, usd }));
   const standings = leaderboard(state);
+  const [enough, behaviour] = [enoughOf(state), behaviourOf(state)];
 
   return {
     ...status,
-
+    headline: [...status.headline, ...(enough ? [{ code: "enough", text: enough.text, tone: null } as const] : [])],
+    enough,
+    behaviour: behaviour
+      ? {
+          inputs: behaviour.inputs,
+          timed_runs: behaviour.timed_runs,
+          left_out: behaviour.left_out,
+          differs: behaviour.differs,
+        }
+      : null,
+    waiting: [...state.ready.values()].map(({ pr: { id, lane, title } }) => ({ pr: id, lane, title })),
     evaluator: evaluatorUse(state, live.elapsed_ms),
     merges,
-    workloads: workloadsOfMain(state).map(({ name, before, after, change, interval }) => ({
-      name,
-      baseline: before,
-      main: after,
-      change,
-      interval,
-    })),
+    workloads: workloadsOfMain(state).map(({ before, after, ...row }) => ({ ...row, baseline: before, main: after })),
     outputs: measurementOfMain(state)?.for_owner?.outputs?.files ?? [],
     refused: state.decided
       .filter((pr) => pr.state === "refused")

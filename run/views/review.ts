@@ -1,18 +1,18 @@
-import type { Metrics } from "../../score/schemas.ts";
+import { showScore } from "../../score/gain.ts";
+import { MOST_METRICS } from "../../score/metrics.ts";
 import { short } from "../../text/words.ts";
-import type { Measurement, State } from "../state.ts";
-import type { CurvePair } from "./curves.ts";
-import { curvePair } from "./curves.ts";
+import { holdoutStep } from "../judging.ts";
+import type { Measurement, Move, State } from "../state.ts";
+import { type CurvePair, curvePair } from "./curves.ts";
 import { findingsOf } from "./evidence.ts";
-import { cautions, holdoutLine, scoreHeadline } from "./headlines.ts";
-import type { MergeReport } from "./merges.ts";
-import { needsALook } from "./merges.ts";
-import type { RunReport } from "./report.ts";
-import { topWorkloads } from "./report.ts";
-import type { Status } from "./status-schema.ts";
-import type { Workloads } from "./workloads.ts";
+import { cautions, type MergeReport, needsALook, wordsFor } from "./merges.ts";
+import { type RunReport, workloadsIn } from "./report.ts";
+import { someOf, WORKLOADS_SHOWN, type Workloads, workloadGoals, workloadsOf } from "./workloads.ts";
 
 // What the owner reads in the morning, to decide which merges to trust.
+
+/** A card lists this many of the workloads that its merge made worse. The run's own table has all of main's. */
+const WORSE_SHOWN = 200;
 
 /** A noisy verdict: both sides' samples, and the gain with its interval. */
 export interface Pairs {
@@ -24,27 +24,23 @@ export interface Pairs {
 }
 
 export interface ReviewedMerge extends MergeReport {
-  /** The event that made it, and what names it in `pfc revert` and `pfc apply --only`. */
-  seq: number;
+  /** What names it in `pfc revert` and `pfc apply --only`. */
   name: string;
   cautions: string[];
   needs_a_look: boolean;
-  metrics_before: Metrics;
-  holdout_before: number | null;
+  words: { from: string; gain: string; holdout: string | null; metrics: string[] };
+  workloads: Workloads;
   pairs: Pairs | null;
   curves: CurvePair;
 }
 
-export interface OwnersReview {
-  run_id: string;
-  gain: string | null;
-  holdout: string | null;
-  guards: Status["guards"];
+export interface OwnersReview extends Pick<RunReport, "run_id" | "headline"> {
   workloads: Workloads;
   /** The names of all that were reverted, since a page has only some of the merges. */
   reverted: string[];
   /** The flagged ones that main still has come first. The others follow in the order of landing. */
   merges: ReviewedMerge[];
+  total: number;
 }
 
 export function pairsOf(measurement: Measurement | undefined): Pairs | null {
@@ -54,29 +50,49 @@ export function pairsOf(measurement: Measurement | undefined): Pairs | null {
     : null;
 }
 
-export function reviewOf(state: State, report: RunReport): OwnersReview {
-  const { moves, baseline, receipts, holdouts } = state;
-  const findings = findingsOf(state);
-  const merges = report.merges.map(
-    (merge, index): ReviewedMerge => ({
-      ...merge,
-      seq: moves[index]?.seq ?? 0,
-      name: `${merge.pr ?? short(merge.commit)}`,
-      cautions: cautions(merge),
-      needs_a_look: needsALook(merge),
-      metrics_before: findings[index]?.metricsBefore ?? {},
-      holdout_before: holdouts.get((moves[index - 1] ?? baseline).tree)?.score ?? null,
-      curves: curvePair(state, receipts.get(merge.receipt)),
-      pairs: pairsOf(receipts.get(merge.receipt)),
-    }),
-  );
+function bareName({ pr, commit }: MergeReport): string {
+  return `${pr ?? short(commit)}`;
+}
+
+function change(before: number | undefined, now: number): string {
+  return before === undefined || before === now ? showScore(now) : `${showScore(before)} → ${showScore(now)}`;
+}
+
+function reviewed(state: State, merge: MergeReport, index: number): ReviewedMerge {
+  const { moves, baseline, receipts, policy } = state;
+  const [measurement, before] = [receipts.get(merge.receipt), findingsOf(state)[index]?.metricsBefore];
+  const holdout = holdoutStep(state, (moves[index] as Move).tree, (moves[index - 1] ?? baseline).tree);
+  const [all, goalOf] = [Object.entries(merge.metrics), policy && workloadGoals(policy)];
+  const metrics = all.flatMap(([name, value]) => (goalOf?.(name) ? [] : [`${name}: ${change(before?.[name], value)}`]));
+  if (metrics.length > 0 && all.length >= MOST_METRICS - 1)
+    metrics.push(`A receipt keeps only ${MOST_METRICS} metrics.`);
+  return {
+    ...merge,
+    name: bareName(merge),
+    cautions: cautions(merge),
+    needs_a_look: needsALook(merge),
+    words: {
+      ...wordsFor(merge),
+      holdout: merge.holdout === null ? null : change(holdout?.before, holdout?.score ?? merge.holdout),
+      metrics,
+    },
+    workloads: someOf(workloadsOf(state, measurement), 5, WORSE_SHOWN),
+    curves: curvePair(state, measurement),
+    pairs: pairsOf(measurement),
+  };
+}
+
+/** The review, with `most` merges from place `from` on. With `step`, it has only the merge that this event made. */
+export function reviewOf(state: State, report: RunReport, from: number, most: number, step?: number): OwnersReview {
+  const chosen = [...report.merges.entries()]
+    .filter(([index]) => step === undefined || state.moves[index]?.seq === step)
+    .sort(([, one], [, other]) => Number(needsALook(other)) - Number(needsALook(one)));
   return {
     run_id: report.run_id,
-    gain: report.gain_text && scoreHeadline(report),
-    holdout: holdoutLine(report) ?? null,
-    guards: report.guards,
-    workloads: topWorkloads(report, 50),
-    reverted: merges.filter(({ reverted }) => reverted !== null).map(({ name }) => name),
-    merges: merges.sort((one, other) => Number(other.needs_a_look) - Number(one.needs_a_look)),
+    headline: report.headline,
+    workloads: someOf(workloadsIn(report), WORKLOADS_SHOWN),
+    reverted: report.merges.filter(({ reverted }) => reverted !== null).map(bareName),
+    merges: chosen.slice(from, from + most).map(([index, merge]) => reviewed(state, merge, index)),
+    total: chosen.length,
   };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { CheckStatus } from "../../receipts/checks.ts";
 import { Flag } from "./flags.ts";
-import { Confirmed } from "./overall-gain.ts";
+import { Confirmed, Result } from "./overall-gain.ts";
 import { Workloads } from "./workloads.ts";
 
 const score = z.number().nullable();
@@ -19,6 +19,8 @@ export const PullStatus = z.object({
   receipt: z.string().nullable(),
   /** Its state in one word, which may also be `reverted`, `undecided` or `tied`. */
   outcome: z.string(),
+  /** Against main, as it stood when the pull request was decided. Empty if the two were not compared. */
+  gain_text: z.string(),
   /** A code for why it was refused. */
   cause: z.string().nullable(),
   /** The owner's reason, once it has been reverted. */
@@ -75,6 +77,8 @@ export const LiveStatus = z.object({
   key: z.string(),
   elapsed_ms: z.number(),
   workers: z.array(z.object({ name: z.string(), jobs: z.array(z.string()), running: z.array(z.string()) })),
+  /** The kinds of job that wait, and that no worker takes. */
+  unserved: z.array(z.object({ kind: z.string(), waiting: z.int() })),
   warnings: z.array(z.string()),
   line: z.array(InLine),
   /** The evaluations that are running. */
@@ -85,12 +89,39 @@ export type LiveStatus = z.infer<typeof LiveStatus>;
 export const Attention = z.object({
   code: z.enum([
     ...(["crashed", "lane_held", "provider_spent", "wrong_model", "evaluator_broken"] as const),
-    ...(["guard_broken", "no_worker", "audit_abandoned", "flagged_merge", "no_gain"] as const),
+    ...(["guard_broken", "no_worker", "audit_abandoned", "flagged_merge", "no_gain", "main_differs"] as const),
   ]),
   text: z.string(),
   lane: z.string().nullable(),
 });
 export type Attention = z.infer<typeof Attention>;
+
+/** One line of the answer to "can I take this?". */
+export const Line = z.object({
+  code: z.enum([
+    "score",
+    "holdout",
+    "guard",
+    "behaviour",
+    "taken_out",
+    "workloads",
+    "read_first",
+    "prepared",
+    "enough",
+  ]),
+  text: z.string(),
+  tone: z.enum(["warn", "bad"]).nullable(),
+});
+export type Line = z.infer<typeof Line>;
+
+/** How much is used of one limit, ready to show. */
+export const Gauge = z.object({
+  name: z.enum(["Time", "Cost", "Turns a lane", "Round"]),
+  used: z.string(),
+  limit: z.string().nullable(),
+  share: score,
+});
+export type Gauge = z.infer<typeof Gauge>;
 
 export const Status = z.object({
   run_id: z.string(),
@@ -111,6 +142,14 @@ export const Status = z.object({
   /** The agents whose spending `cost_usd` lacks, in part or in whole. */
   cost_unknown: z.array(z.string()),
   budget: z.object({ duration_ms: score, cost_usd: score, turns: score }),
+  gauges: z.array(Gauge),
+  headline: z.array(Line),
+  result: Result.nullable(),
+  /** What became of the pull requests. `refused` leaves out those that noise or the machine left `undecided`. */
+  counts: z.record(
+    z.enum(["merged", "taken_out_by_owner", "taken_out_by_pfc", "refused", "undecided", "waiting"]),
+    z.int(),
+  ),
   baseline: z.object({ commit: z.string(), score }),
   /** The adoption that last changed the evaluator. Gains count from it, since the baseline's score no longer compares. */
   rescored: z.object({ commit: z.string(), score: z.number() }).nullable(),
@@ -123,7 +162,7 @@ export const Status = z.object({
   noisy: z.boolean(),
   confirmed: Confirmed.nullable(),
   /** The holdout's score for what gains count from, and for main. Lanes get null. */
-  holdout: z.object({ baseline: score, main: score }).nullable(),
+  holdout: z.object({ baseline: score, main: score, result: Result.nullable() }).nullable(),
   /** Each guard, as main stands. */
   guards: z.array(
     z.object({

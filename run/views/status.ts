@@ -1,20 +1,22 @@
 import type { Revision } from "../../receipts/statement.ts";
-import { gain } from "../../score/gain.ts";
-import { judgeGuards } from "../../score/guards.ts";
+import { gain, scoreBefore } from "../../score/gain.ts";
+import { judgeGuards, parseGuard } from "../../score/guards.ts";
 import { showAgent } from "../../settings/agents.ts";
-import { milliseconds, showMoment } from "../../text/units.ts";
+import { milliseconds } from "../../text/units.ts";
 import type { Standing } from "../brief.ts";
 import { briefly, statusesOf } from "../checks.ts";
-import type { ProviderProblem } from "../events.ts";
 import { guardFactsOfMain } from "../judging.ts";
-import { ideaOf, isResting, lacksCost, measurementOf, missionOf, outputOf, scoreOf } from "../lookups.ts";
+import { measurementOf, measurementOfMain, outputOf, scoreOf } from "../lookups.ts";
 import { startOf } from "../noise.ts";
 import { isUnsettled } from "../refusal-cause.ts";
-import type { Lane, PullRequest, State } from "../state.ts";
+import type { PullRequest, State } from "../state.ts";
 import { needsOf } from "./attention.ts";
 import { standingFlags } from "./evidence.ts";
-import { confirmedOf, overallGain } from "./overall-gain.ts";
-import type { InLine, LaneStatus, LiveStatus, PullDetails, PullStatus, Status } from "./status-schema.ts";
+import { countsOf, headlineOf } from "./headlines.ts";
+import { laneStatus } from "./lanes.ts";
+import { confirmedOf, holdoutResultOf, type Result, resultBetween, resultOf } from "./overall-gain.ts";
+import { costUnknown, gaugesOf } from "./spending.ts";
+import type { InLine, LiveStatus, PullDetails, PullStatus, Status } from "./status-schema.ts";
 import { forLanes, WORKLOADS_SHOWN, workloadsOf } from "./workloads.ts";
 
 const FLAGS_SHOWN = 100;
@@ -29,15 +31,25 @@ const WAITS: Record<InLine["waits_for"], string> = {
   decision: "its decision to be recorded",
 };
 
-export function outcomeOf({ removed }: State, { state, cause, reason, landed = "" }: PullRequest): string {
-  if (removed.get(landed)?.how === "reverted") return "reverted";
-  if (state !== "refused") return state;
-  // A refusal's words are all that every format keeps of its verdict.
-  return isUnsettled(cause)
-    ? "undecided"
-    : cause === "worse" && /^[^\n]*, no change/.test(reason ?? "")
-      ? "tied"
-      : state;
+/** A pull request against the main that it was held to. With no verdict, only an exact score tells that. */
+export function resultOfPull(state: State, pr: PullRequest): Result | undefined {
+  const goal = state.policy?.goal ?? "max";
+  const { score = null, verdict } = state.receipts.get(pr.receipt ?? "") ?? {};
+  if (score !== null && verdict?.interval) return resultBetween(goal, scoreBefore(goal, score, verdict.gain), score);
+  if (state.noise === "noisy" && !verdict) return undefined;
+  const tried = state.tried.get(pr.tree);
+  const [before = null, own = null] =
+    score === null
+      ? [tried?.base, tried?.measurement.score]
+      : [pr.landed ? scoreBefore(goal, score, verdict?.gain ?? 0) : measurementOfMain(state, pr.seq)?.score, score];
+  return before === null || own === null ? undefined : resultBetween(goal, before, own);
+}
+
+export function outcomeOf(state: State, pr: PullRequest): string {
+  if (state.removed.get(pr.landed ?? "")?.how === "reverted") return "reverted";
+  if (pr.state !== "refused") return pr.state;
+  if (isUnsettled(pr.cause)) return "undecided";
+  return pr.cause === "worse" && resultOfPull(state, pr)?.gain === 0 ? "tied" : pr.state;
 }
 
 export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): PullStatus {
@@ -57,6 +69,7 @@ export function pullStatus(state: State, pr: PullRequest, line: InLine[] = []): 
     commit,
     receipt: pr.receipt ?? measurementOf(state, pr)?.receipt ?? null,
     outcome: outcomeOf(state, pr),
+    gain_text: resultOfPull(state, pr)?.brief ?? "",
     cause: pr.cause ?? null,
     reverted: removal?.how === "reverted" ? removal.reason : null,
     place: waits ? place + 1 : null,
@@ -83,42 +96,15 @@ export function leaderboard(state: State): Standing[] {
     .sort((one, other) => gain(goal, other.score, one.score));
 }
 
-const PROVIDER_PROBLEMS: Record<ProviderProblem["cause"], string> = {
-  limit: "rate-limited by its provider",
-  outage: "its provider cannot be reached, and is tried again",
-  login_clash: "another process is refreshing its login",
-  login_expired: "its login has expired",
-  spent: "its provider is out of credits",
-  wrong_model: "its agent runs another model than the one named",
-};
-
-function waitText({ cause, until }: ProviderProblem): string {
-  return PROVIDER_PROBLEMS[cause] + (until ? `, until the limit resets at ${showMoment(until)}` : "");
-}
-
-function activityOf(state: State, lane: Lane, live: boolean): Pick<LaneStatus, "state" | "activity"> {
-  const session = state.sessions.get(lane.session ?? "");
-  if (lane.held !== undefined) return { state: "held", activity: lane.held };
-  if (!live) return { state: "idle", activity: "" };
-  if (session) {
-    const measuring = [...state.evaluations.values()].some((one) => one.lane === lane.name);
-    return {
-      state: "working",
-      activity: `turn ${session.turn}, ${session.agent}${measuring ? ", being measured" : ""}`,
-    };
-  }
-  if (state.audit?.targets.includes(lane.name)) return { state: "paused", activity: `under ${state.audit.id}` };
-  if (isResting(state, lane)) return { state: "idle", activity: "done, and resting until there is news for it" };
-  if (lane.waitingOut) return { state: "waiting", activity: waitText(lane.waitingOut) };
-  if (state.plan.waitingOut)
-    return { state: "waiting", activity: `waiting for the plan: ${waitText(state.plan.waitingOut)}` };
-  if (state.policy && !state.baseline.measurement) return { state: "idle", activity: "waiting for the baseline" };
-  return { state: "idle", activity: state.plan.done ? "" : "waiting for the plan" };
-}
-
 function guardsOfMain(state: State): Status["guards"] {
   const facts = guardFactsOfMain(state);
-  return facts ? judgeGuards(state.policy?.guards, facts) : [];
+  // The main before a revert or an adoption is no standard: it may be the very cheat that was taken out.
+  const isMerge = (state.moves.at(-1)?.how ?? "adoption") !== "adoption";
+  return (facts ? judgeGuards(state.policy?.guards, facts) : []).map((result) =>
+    isMerge || parseGuard(result.guard)?.reference !== "main"
+      ? result
+      : { ...result, limit: null, holds: true, text: "each merge is held to it, against the main before that merge" },
+  );
 }
 
 export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = state.prs): Status {
@@ -126,7 +112,8 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
   const best = state.flow.gated ? state.main.score : (leaderboard(state)[0]?.score ?? state.main.score);
   const holdoutOf = ({ tree }: Revision): number | null => state.holdouts.get(tree)?.score ?? null;
   const running = live.state === "running" || live.state === "stopping";
-  return {
+  const result = resultOf(state, best);
+  const figures: Omit<Status, "headline"> = {
     run_id: state.id,
     label: state.settings.label ?? null,
     attention: needsOf(state, live).map(({ key: _, ...entry }) => entry),
@@ -139,28 +126,26 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
     message: (state.ended ?? state.stopping)?.message ?? null,
     goal: state.policy?.goal ?? null,
     cost_usd: Number(state.cost.toFixed(6)),
-    cost_unknown: [...state.agents].flatMap(([agent, { metering }]) => (lacksCost(metering) ? [agent] : [])),
+    cost_unknown: costUnknown(state),
+    gauges: gaugesOf(state, live.elapsed_ms),
     budget: { duration_ms: duration ? milliseconds(duration) : null, cost_usd: cost ?? null, turns: turns ?? null },
     baseline: { commit: state.baseline.commit, score: state.baseline.measurement?.score ?? null },
     rescored: state.rescored ? { commit: state.rescored.commit, score: state.rescored.score } : null,
     rules: state.rules.map(({ id, lane, text }) => ({ id, lane: lane ?? null, text })),
     main: state.main,
     best,
-    gain_text: overallGain(state, best),
+    result,
+    gain_text: result?.text ?? null,
+    counts: countsOf(state),
     noisy: state.noise === "noisy",
     confirmed: confirmedOf(state),
-    holdout: state.policy?.holdout ? { baseline: holdoutOf(startOf(state)), main: holdoutOf(state.main) } : null,
+    holdout: state.policy?.holdout
+      ? { baseline: holdoutOf(startOf(state)), main: holdoutOf(state.main), result: holdoutResultOf(state) }
+      : null,
     guards: guardsOfMain(state),
     flags: standingFlags(state).slice(-FLAGS_SHOWN),
-    lanes: [...state.lanes.values()].map((lane) => ({
-      name: lane.name,
-      ...activityOf(state, lane, running),
-      turns: lane.turns,
-      mission: missionOf(state, lane)?.title ?? null,
-      idea: ideaOf(lane) ?? null,
-      best: state.best.get(lane.name)?.score ?? null,
-      session: lane.session ?? null,
-    })),
+    lanes: [...state.lanes.values()].map((lane) => laneStatus(state, lane, running)),
     prs: prs.map((pr) => pullStatus(state, pr, live.line)),
   };
+  return { ...figures, headline: headlineOf(state, figures) };
 }

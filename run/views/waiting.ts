@@ -1,8 +1,9 @@
 import { sealsEvaluator } from "../../receipts/policy.ts";
 import { showLatest } from "../../score/curves.ts";
+import { showShare } from "../../score/gain.ts";
 import { showDuration } from "../../text/units.ts";
-import { oneLine } from "../../text/words.ts";
-import type { Live, Lives } from "../live.ts";
+import { count, oneLine } from "../../text/words.ts";
+import type { Live, Lives, Progress } from "../live.ts";
 import { measurementOfMain } from "../lookups.ts";
 import { feeds, isSpare, traitsOf } from "../purposes.ts";
 import type { Evaluation, State } from "../state.ts";
@@ -37,6 +38,11 @@ function slowness({ usualRun }: State, { stage, ms }: Live & { ms: number }): st
   return slow ? `This run has taken ${showDuration(ms)}, and one of main takes ${showDuration(usual)}` : undefined;
 }
 
+function pairsText({ pairs, gain, left_ms }: Progress, ms: number, secret: boolean | undefined): string {
+  const estimate = secret || gain === null ? "" : `, which suggest ${gain === 0 ? "" : "it is "}${showShare(gain)}`;
+  return `${count(pairs, "pair")} so far${estimate}, with at most about ${showDuration(Math.max(0, left_ms - ms))} left`;
+}
+
 function progressText(state: State, evaluation: Evaluation, lives: Lives, now: number, seesAll: boolean): string {
   if (!evaluation.running) return queueText(state, evaluation, now);
   const live = lives.get(evaluation.id);
@@ -50,6 +56,7 @@ function progressText(state: State, evaluation: Evaluation, lives: Lives, now: n
     `running for ${showDuration(now - evaluation.since)}${live?.place ? ` in ${live.place}` : ""}`,
     live?.stage !== "eval" && live?.stage,
     point,
+    live?.progress && pairsText(live.progress, live.ms, secret),
   ];
   return [parts.filter(Boolean).join(", "), live && slowness(state, live)].filter(Boolean).join(". ");
 }

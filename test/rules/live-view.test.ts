@@ -11,16 +11,10 @@ test("the live view fits its window, shows held lanes first, and has colour only
   }));
   const status: any = {
     state: "running",
-    goal: "min",
-    baseline: { score: 2 },
-    best: 1,
-    gain_text: "50% better",
-    elapsed_ms: 1000,
-    cost_usd: 5,
-    budget: { cost_usd: 10 },
+    headline: [{ code: "score", text: "Score: 2 at the baseline, 1 at best: 50% better." }],
+    gauges: [{ name: "Cost", used: "$5.00", limit: "$10.00", share: 0.5 }],
     lanes,
     flags: [],
-    cost_unknown: [],
     warnings: [],
   };
   const plain = liveView(status, Array(10).fill("event"), { columns: 60, rows: 24, colour: false });

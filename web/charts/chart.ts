@@ -1,7 +1,7 @@
 import uPlot from "uplot";
 import type { ChartPoint } from "../../run/views/chart-points.ts";
 import { showScore } from "../../score/gain.ts";
-import { dollars, showDuration } from "../../text/units.ts";
+import { CLOCK_STEPS, dollars, showDuration } from "../../text/units.ts";
 import { axisLabels, axisWidth } from "./axis.ts";
 import { laneColour } from "./colours.ts";
 
@@ -18,9 +18,6 @@ export type ScorePoint = Extract<ChartPoint, { score: number }>;
 const HEIGHT = 300;
 const REACH_PX = 14;
 const GRID = { stroke: "rgba(128, 128, 128, 0.18)", width: 1 };
-const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400, 604800].map(
-  (seconds) => seconds * 1000,
-);
 
 type Column = (number | null)[];
 

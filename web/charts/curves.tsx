@@ -2,42 +2,28 @@ import type { JSX } from "preact";
 import type { CurvePair } from "../../run/views/curves.ts";
 import { curveOf, showLatest } from "../../score/curves.ts";
 import type { Curves } from "../../score/schemas.ts";
-import { showValue } from "../../score/show-workloads.ts";
+import { plotSvg } from "../../text/plot.ts";
+import { Card } from "../parts.tsx";
 
-const [WIDTH, HEIGHT] = [600, 160];
+function showTick(value: number): string {
+  const size = Math.abs(value);
+  return size >= 1e7 || (size > 0 && size < 1e-4) ? value.toExponential(1) : `${Number(value.toPrecision(6))}`;
+}
 
 function Curve({ name, own, main }: { name: string; own: Curves[string]; main: Curves[string] }): JSX.Element {
-  const range = (part: 0 | 1): [number, number] => {
-    const all = [...own, ...main].map((point) => point[part]);
-    return [Math.min(...all), Math.max(...all)];
-  };
-  const [steps, values] = [range(0), range(1)];
+  const values = [...own, ...main].map(([, value]) => value);
   // A loss that diverges would flatten everything else.
-  const log = values[0] > 0 && values[1] > 100 * values[0];
-  const share = (value: number, [low, high]: number[], scale = (one: number): number => one): number =>
-    high === low ? 0.5 : (scale(value) - scale(low ?? 0)) / (scale(high ?? 0) - scale(low ?? 0));
-  const at = ([step, value]: [number, number]): string =>
-    `${(4 + (WIDTH - 8) * share(step, steps)).toFixed(1)},${(HEIGHT - 4 - (HEIGHT - 8) * share(value, values, log ? Math.log : undefined)).toFixed(1)}`;
-  const line = (points: Curves[string], tone: string): JSX.Element => (
-    <polyline
-      class={tone}
-      points={[...points, ...points.slice(-1)].map(at).join(" ")}
-      fill="none"
-      stroke="currentColor"
-      stroke-width={2}
-      stroke-linecap="round"
-      vector-effect="non-scaling-stroke"
-      stroke-dasharray={tone === "faint" ? "5 4" : undefined}
-    />
-  );
+  const log = Math.min(...values) > 0 && Math.max(...values) > 100 * Math.min(...values);
+  const lines = [
+    { points: main, style: "faint" },
+    { points: own, style: "own" },
+  ];
+  const svg = plotSvg(lines, { show: showTick, steps: [1] }, { show: showTick, log });
   const latest = showLatest({ [name]: own }, { [name]: main });
   return (
-    <figure class="curve">
-      <svg role="img" aria-label={`The curve of ${name}`} viewBox={`0 0 ${WIDTH} ${HEIGHT}`} preserveAspectRatio="none">
-        {line(main, "faint")}
-        {line(own, "own")}
-      </svg>
-      <figcaption class="faint">{`At ${latest}. Main is dashed. Steps ${steps.join(" to ")}, values ${values.map(showValue).join(" to ")}${log ? " on a log scale" : ""}.`}</figcaption>
+    <figure>
+      <div role="img" aria-label={`The curve of ${name}`} dangerouslySetInnerHTML={{ __html: svg }} />
+      <figcaption class="faint">{`At ${latest}. Steps run across${log ? ", and the scale is logarithmic" : ""}. Main is dashed.`}</figcaption>
     </figure>
   );
 }
@@ -50,4 +36,12 @@ export function CurvesPicture({ curves: { own, main } }: { curves: CurvePair }):
       ))}
     </div>
   );
+}
+
+export function CurvesCard({ curves, title = "Curves" }: { curves?: CurvePair; title?: string }): JSX.Element | null {
+  return curves && Object.keys(curves.own).length > 0 ? (
+    <Card title={title}>
+      <CurvesPicture curves={curves} />
+    </Card>
+  ) : null;
 }

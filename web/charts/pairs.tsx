@@ -16,8 +16,10 @@ function brief(value: number): string {
 /** A noisy verdict: every run of both sides on one scale, and the gain's interval beside zero. */
 export function PairsPicture({
   pairs: { samples, main_samples, gain, interval, reason },
+  rival = "Main",
 }: {
   pairs: Pairs;
+  rival?: string;
 }): JSX.Element {
   const all = [...samples, ...main_samples];
   const [x, gainX] = [scaleOf(all), scaleOf([0, ...interval])];
@@ -47,7 +49,7 @@ export function PairsPicture({
   return (
     <figure class="timeline">
       {row("This tree", samples, "own")}
-      {row("Main", main_samples, "faint")}
+      {row(rival, main_samples, "faint")}
       <span />
       <small class="bar faint">
         <span>{brief(Math.min(...all))}</span>

@@ -1,22 +1,22 @@
 import type { JSX } from "preact";
 import type { Workloads } from "../../run/views/workloads.ts";
-import { showChange, workloadCells } from "../../score/show-workloads.ts";
+import { showChange, workloadCells, workloadsLeftOut } from "../../score/show-workloads.ts";
 import { Card, Empty } from "../parts.tsx";
 
-/** Each workload's change as a point with its interval, on one scale around zero, beside its figures. */
-export function WorkloadsCard({
-  workloads: { rows, total },
-  headings = [],
-}: {
+interface Shown {
   workloads: Workloads;
   headings?: string[];
-}): JSX.Element | null {
+}
+
+/** Each workload's change as a point with its interval, on one scale around zero, beside its figures. */
+export function WorkloadsTable({ workloads, headings = [] }: Shown): JSX.Element | null {
+  const { rows, total } = workloads;
   if (total === 0) return null;
   const [head = [], ...body] = workloadCells(rows, ...headings);
   const widest = Math.max(0.01, ...rows.map(({ change }) => Math.abs(change ?? 0)));
   const x = (change: number): string => `${50 + 45 * Math.max(-1.1, Math.min(1.1, change / widest))}%`;
   return (
-    <Card title="Workloads">
+    <>
       <table class="stacks">
         <thead>
           <tr>
@@ -27,8 +27,8 @@ export function WorkloadsCard({
           </tr>
         </thead>
         <tbody>
-          {rows.map(({ name, change, interval }, index) => (
-            <tr key={name}>
+          {rows.map(({ name, change, interval, worse }, index) => (
+            <tr key={name} class={worse ? "bad" : undefined}>
               {body[index]?.map((cell, column) => (
                 <td key={column} data-label={head[column]}>
                   {cell}
@@ -60,7 +60,15 @@ export function WorkloadsCard({
           ))}
         </tbody>
       </table>
-      <Empty>{`Times are in nanoseconds.${total > rows.length ? ` The other ${total - rows.length} workloads changed less.` : ""}`}</Empty>
+      {total > rows.length && <Empty>{workloadsLeftOut(workloads)}.</Empty>}
+    </>
+  );
+}
+
+export function WorkloadsCard(shown: Shown): JSX.Element | null {
+  return shown.workloads.total === 0 ? null : (
+    <Card title="Workloads">
+      <WorkloadsTable {...shown} />
     </Card>
   );
 }

@@ -33,7 +33,7 @@ function Result({ entry }: { entry: HistoryEntry }): JSX.Element {
   );
 }
 
-export function HistoryPage({ view: { status } }: { view: View }): JSX.Element {
+export function HistoryPage({ view: { status, lanes } }: { view: View }): JSX.Element {
   const [question, setQuestion] = useKept("question", { words: "", lane: "", outcome: "", from: "0" });
   const [typed, setTyped] = useState(question.words);
   // Every search makes a new `question` object, so that searching for the same words again also reloads.
@@ -61,7 +61,7 @@ export function HistoryPage({ view: { status } }: { view: View }): JSX.Element {
           <Select
             label="Lane"
             value={question.lane}
-            options={[["", "Any lane"], ...status.lanes.map(({ name }) => [name])]}
+            options={[["", "Any lane"], ...lanes.map((name) => [name])]}
             onPick={(lane) => ask({ lane })}
           />
           <Select

@@ -2,8 +2,9 @@ import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { PAGE } from "../../api/page-size.ts";
 import type { LaneView, View } from "../../api/view-routes.ts";
-import { Controls } from "../controls.tsx";
+import { Controls, Release } from "../controls.tsx";
 import { useKept } from "../kept.ts";
+import { LiveCurves } from "../live-curves.tsx";
 import { Log } from "../log.tsx";
 import { Card, Empty, Facts, Loaded, Missing, Pager, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
@@ -43,11 +44,12 @@ function Turn({
 export function LanePage({ view, name, session }: { view: View; name: string; session?: string }): JSX.Element {
   const lane = view.status.lanes.find((one) => one.name === name);
   const [from, setFrom] = useKept("from", 0);
-  // The transcript that the page opened with stays, although its turn ends.
+  // The transcript that the page opened with stays, although its turn ends. Only a hold or a release replaces it.
   const first = useRef<string | undefined>(undefined);
+  const wasHeld = useRef(false);
   const loaded = useData<LaneView>(
     lane && `/view/lanes/${name}?from=${from}`,
-    `${lane?.session} ${lane?.turns} ${lane?.mission}`,
+    `${lane?.session} ${lane?.turns} ${lane?.mission} ${lane?.state}`,
   );
   if (!lane) return <Missing what={`lane ${name}`} />;
   if (!loaded.data)
@@ -59,6 +61,9 @@ export function LanePage({ view, name, session }: { view: View; name: string; se
     );
   const { mission, turns, older } = loaded.data;
   const newest = lane.session ?? turns[0]?.session;
+  const held = lane.state === "held";
+  if (from === 0 && (held || wasHeld.current)) first.current = newest;
+  wasHeld.current = held || (wasHeld.current && !lane.session);
   first.current ??= newest;
   const shown = session ?? first.current;
   const live = shown === lane.session && lane.state === "working";
@@ -67,13 +72,15 @@ export function LanePage({ view, name, session }: { view: View; name: string; se
       <h1 tabIndex={-1}>
         {name} <Tag state={lane.state} />
       </h1>
-      <p class={`prose ${lane.state === "held" ? "bad" : "faint"}`}>{lane.activity}</p>
+      <Release view={view} lane={name} held={held} />
+      <p class={`prose ${held ? "bad" : "faint"}`}>{lane.activity}</p>
       <Loaded from={loaded}>{() => null}</Loaded>{" "}
       <Card title="Mission">
         {mission ? (
           <Facts
             rows={[
               ["Title", mission.title],
+              ["Now on", lane.state === "working" && lane.idea],
               ["Objective", mission.objective],
               ["Success", mission.success_criteria.join("\n")],
             ]}
@@ -83,6 +90,7 @@ export function LanePage({ view, name, session }: { view: View; name: string; se
         )}
       </Card>
       <Controls view={view} lane={name} />
+      <LiveCurves view={view} of={`lanes/${name}`} title="Curves of its latest evaluation" />
       <Card
         title={live ? "Live transcript" : "Transcript"}
         aside={

@@ -1,16 +1,18 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { MeasurementView, PullView, View } from "../../api/view-routes.ts";
-import { showScore } from "../../score/gain.ts";
+import { showInterval, showScore } from "../../score/gain.ts";
+import { CurvesCard } from "../charts/curves.tsx";
 import { PairsPicture } from "../charts/pairs.tsx";
 import { WorkloadsCard } from "../charts/workloads.tsx";
 import { LoadedDiff } from "../diff.tsx";
+import { LiveCurves } from "../live-curves.tsx";
 import { Log } from "../log.tsx";
 import { OutputsCard } from "../outputs.tsx";
 import { Card, Empty, Facts, Fold, Loaded, Text } from "../parts.tsx";
 import { useData } from "../server.ts";
 
-function Receipt({ receipt }: { receipt: NonNullable<PullView["receipt"]> }): JSX.Element {
+function Receipt({ receipt, rival }: { receipt: NonNullable<PullView["receipt"]>; rival: string }): JSX.Element {
   const { id, tree, score, samples, main, verdict, failed, command, worker, sandbox, at, metrics = {} } = receipt;
   return (
     <>
@@ -24,11 +26,12 @@ function Receipt({ receipt }: { receipt: NonNullable<PullView["receipt"]> }): JS
           [
             "Metrics",
             Object.entries(metrics)
+              .filter(([name]) => name !== "step")
               .map(([name, value]) => `${name}: ${showScore(value)}`)
               .join("\n"),
           ],
-          ["Against", main && `main ${main.commit.slice(0, 7)}, at ${showScore(main.score)}`],
-          ["95% interval", verdict?.interval?.map((end) => end.toPrecision(3)).join(" to ")],
+          ["Against", main && `${rival}, ${main.commit.slice(0, 7)}, at ${showScore(main.score)}`],
+          ["Gain", main && verdict?.interval && showInterval(verdict.interval, main.score)],
           [
             "Measured",
             `${new Date(at).toLocaleString()} on ${receipt.place ?? worker}, ${{ none: "with no sandbox", bwrap: "in the sandbox", container: `in ${receipt.image}` }[sandbox]}`,
@@ -46,12 +49,13 @@ export function Measured({
   pairs,
   range,
   workloads,
-}: Pick<PullView, "receipt" | "pairs" | "range" | "workloads">): JSX.Element {
+  rival,
+}: Pick<PullView, "receipt" | "pairs" | "range" | "workloads" | "rival">): JSX.Element {
   return (
     <>
       {pairs && (
         <Card title="The comparison">
-          <PairsPicture pairs={pairs} />
+          <PairsPicture pairs={pairs} rival={rival} />
         </Card>
       )}
       <WorkloadsCard workloads={workloads} />
@@ -60,7 +64,7 @@ export function Measured({
         <LoadedDiff range={range} />
       </Card>
       <Card title="Receipt">
-        {receipt ? <Receipt receipt={receipt} /> : <Empty>This tree has not been measured.</Empty>}
+        {receipt ? <Receipt receipt={receipt} rival={rival} /> : <Empty>This tree has not been measured.</Empty>}
       </Card>
       {receipt && (
         <Card title="Evaluator log">
@@ -80,7 +84,7 @@ export function MeasurementPage({ seq, orPull }: { seq: string; orPull: boolean 
     <>
       <h1 tabIndex={-1}>A measurement</h1>
       <Loaded from={loaded}>
-        {({ title, pr, failure, ...measured }) => (
+        {({ title, pr, failure, curves, ...measured }) => (
           <>
             <Facts
               rows={[
@@ -97,6 +101,7 @@ export function MeasurementPage({ seq, orPull }: { seq: string; orPull: boolean 
                 ["Failure", failure],
               ]}
             />
+            <CurvesCard curves={curves} />
             <Measured {...measured} />
           </>
         )}
@@ -106,10 +111,12 @@ export function MeasurementPage({ seq, orPull }: { seq: string; orPull: boolean 
 }
 
 /** The transcript of a session, or the output of an evaluation. */
-export function LogPage({ view: { status }, job }: { view: View; job: string }): JSX.Element {
+export function LogPage({ view, job }: { view: View; job: string }): JSX.Element {
+  const [{ status }, [kind, number]] = [view, job.split(".")];
   return (
     <>
       <h1 tabIndex={-1}>{job}</h1>
+      {kind === "evaluation" && <LiveCurves view={view} of={`evaluations/${Number(number)}`} />}
       <Card title="Log">
         <Log key={job} job={job} live={status.workers.some(({ running }) => running.includes(job))} />
       </Card>

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Series, View } from "../../api/view-routes.ts";
 import type { ChartPoint } from "../../run/views/chart-points.ts";
-import { shortGain, showScore } from "../../score/gain.ts";
-import { dollars, showCost, showDuration } from "../../text/units.ts";
+import type { Gauge } from "../../run/views/status-schema.ts";
+import { showScore } from "../../score/gain.ts";
 import type { ChartData } from "../charts/chart.ts";
 import { scorePoints } from "../charts/chart.ts";
 import { laneColour } from "../charts/colours.ts";
@@ -11,62 +11,41 @@ import { ScoreChart } from "../charts/score-chart.tsx";
 import { Timeline, TimelineKey } from "../charts/timeline.tsx";
 import { Controls, Rules } from "../controls.tsx";
 import { useKept } from "../kept.ts";
-import { Card, Empty, Select, Tag } from "../parts.tsx";
-import { scoresOf } from "../scores.ts";
+import { Card, Empty, Headline, Select, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
 import { Train } from "../train.tsx";
 import { PullTable } from "./pulls.tsx";
 
 function Figure({
-  label,
-  value,
-  tone,
+  name,
+  used,
   limit,
   share,
-}: {
-  label: string;
-  value: string;
-  tone?: string;
-  limit?: string;
-  share?: number;
-}): JSX.Element {
+  tone = "",
+}: Partial<Omit<Gauge, "name">> & { name: string; tone?: string }): JSX.Element {
   return (
     <div class="card">
-      <span class="faint">{limit ? `${label}, of ${limit}` : label}</span>
-      <strong class={`figure ${tone ?? ""}`}>{value}</strong>
-      {share !== undefined && <progress value={share} aria-label={`${label} against the budget`} />}
+      <span class="faint">{limit ? `${name}, ${share === null ? "limited to" : "of"} ${limit}` : name}</span>
+      <strong class={`figure ${tone}`}>{used}</strong>
+      {typeof share === "number" && <progress value={share} aria-label={`${name} against the budget`} />}
     </div>
   );
 }
 
-function Figures({ status }: Pick<View, "status">): JSX.Element {
-  const { goal, rescored, gain_text, elapsed_ms, cost_usd, cost_unknown, budget } = status;
-  const { start, best } = scoresOf(status);
-  const gained = shortGain(gain_text ?? "none yet");
-  const against = (used: number, limit: number | null, show: (amount: number) => string): object =>
-    limit ? { limit: show(limit), share: used / limit } : {};
+function Figures({ status: { goal, rescored, result, gauges } }: Pick<View, "status">): JSX.Element {
+  const start = rescored ? "When the evaluator changed" : "Baseline";
   return (
     <div class="figures">
-      {goal && (
+      {goal && result?.before !== null && (
         <>
-          <Figure
-            label={rescored ? "When the evaluator changed" : "Baseline"}
-            value={start === null ? "measuring" : showScore(start)}
-          />
-          <Figure label={`Best (${goal === "min" ? "lowest" : "highest"})`} value={showScore(best)} />
-          <Figure label="Gain" value={gained} tone={gained.includes("better") ? "good" : undefined} />
+          <Figure name={start} used={result ? showScore(result.before) : "measuring"} />
+          <Figure name={`Best (${goal === "min" ? "lowest" : "highest"})`} used={showScore(result?.score)} />
         </>
       )}
-      <Figure
-        label="Time"
-        value={showDuration(elapsed_ms)}
-        {...against(elapsed_ms, budget.duration_ms, showDuration)}
-      />
-      <Figure
-        label="Cost"
-        value={showCost(cost_usd, cost_unknown.length > 0)}
-        {...against(cost_usd, budget.cost_usd, dollars)}
-      />
+      {goal && <Figure name="Gain" used={result?.brief ?? "none yet"} tone={(result?.gain ?? 0) > 0 ? "good" : ""} />}
+      {gauges.map((gauge) => (
+        <Figure key={gauge.name} {...gauge} />
+      ))}
     </div>
   );
 }
@@ -129,7 +108,7 @@ function Score({
       {status.baseline.score === null ? (
         <Empty>The chart starts once the baseline is measured.</Empty>
       ) : overCost && status.cost_usd === 0 ? (
-        <Empty>Nothing has been spent.</Empty>
+        <Empty>{status.cost_unknown.length > 0 ? "The cost is not known." : "Nothing has been spent."}</Empty>
       ) : (
         <ScoreChart data={data} shown={`${shown} ${theme}`} linked />
       )}
@@ -177,10 +156,7 @@ function Lanes({ status: { lanes, noisy, gated } }: Pick<View, "status">): JSX.E
 }
 
 export function Overview({ view, overCost, theme }: { view: View; overCost: boolean; theme: string }): JSX.Element {
-  const { status, marks, unfinished, recent, pr_count } = view;
-  const lanes = [
-    ...new Set([...status.lanes.map(({ name }) => name), ...[...marks, ...unfinished].map(({ lane }) => lane)]),
-  ].filter(Boolean);
+  const { status, marks, unfinished, recent, pr_count, lanes } = view;
 
   return (
     <>
@@ -191,9 +167,10 @@ export function Overview({ view, overCost, theme }: { view: View; overCost: bool
       <Figures status={status} />
       {/* Above all that grows and shrinks, so that its buttons stay where they are. */}
       <Controls view={view} />
-      {status.gain_text && status.gain_text !== shortGain(status.gain_text) && (
-        <p class="faint">In full, the gain is {status.gain_text}.</p>
-      )}
+      <Headline
+        lines={status.result ? status.headline : []}
+        aside={status.gated && <a href="#/review">Read the merges</a>}
+      />
       {status.goal && <Score view={view} lanes={lanes} overCost={overCost} theme={theme} />}
       {lanes.length > 0 && (
         <Card title="Timeline" aside={<TimelineKey />}>

@@ -1,12 +1,10 @@
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
 import { PAGE } from "../../api/page-size.ts";
 import type { PullList, PullView, View } from "../../api/view-routes.ts";
-import type { CurvePair } from "../../run/views/curves.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
-import { CurvesPicture } from "../charts/curves.tsx";
 import { useKept } from "../kept.ts";
+import { LiveCurves } from "../live-curves.tsx";
 import { Card, Checks, Empty, Facts, Loaded, Pager, Select, Tag } from "../parts.tsx";
 import { useData } from "../server.ts";
 import { Measured } from "./measurement.tsx";
@@ -20,7 +18,7 @@ const ORDERS = [
   ["gain", "Largest gain first"],
 ];
 
-export function PullTable({ prs }: { prs: (PullStatus & { gain_text?: string })[] }): JSX.Element {
+export function PullTable({ prs }: { prs: PullStatus[] }): JSX.Element {
   return (
     <table>
       <thead>
@@ -58,8 +56,6 @@ export function PullTable({ prs }: { prs: (PullStatus & { gain_text?: string })[
 export function PullsPage({ view }: { view: View }): JSX.Element {
   const [query, setQuery] = useKept("query", { outcome: "", lane: "", sort: "latest", from: "0" });
   const list = useData<PullList>(`/view/pulls?${new URLSearchParams(query)}`, view.seq);
-  const lanes = useRef<string[]>([]);
-  lanes.current = list.data?.lanes ?? lanes.current;
   const ask = (change: object): void => setQuery({ ...query, from: "0", ...change });
   const choices = [
     <Select key="sort" label="Order" value={query.sort} options={ORDERS} onPick={(sort) => ask({ sort })} />,
@@ -68,7 +64,7 @@ export function PullsPage({ view }: { view: View }): JSX.Element {
       key="lane"
       label="Lane"
       value={query.lane}
-      options={[["", "Any lane"], ...lanes.current.map((lane) => [lane])]}
+      options={[["", "Any lane"], ...view.lanes.map((lane) => [lane])]}
       onPick={(lane) => ask({ lane })}
     />,
   ];
@@ -96,11 +92,6 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
     JSON.stringify([listed ?? view.seq, view.status.main]),
   );
   const pr = shown.data?.pr;
-  const curves = useData<CurvePair>(
-    `/view/prs/${encodeURIComponent(id)}/curves`,
-    JSON.stringify([view.seq, view.status.evaluations]),
-  ).data;
-
   const pending =
     pr?.state === "ready"
       ? `It waits for ${pr.waits_for ?? "the run to go on"}.`
@@ -124,11 +115,7 @@ export function PullPageView({ view, id }: { view: View; id: string }): JSX.Elem
                 ]}
               />
             </Card>
-            {curves && Object.keys(curves.own).length > 0 && (
-              <Card title="Curves">
-                <CurvesPicture curves={curves} />
-              </Card>
-            )}
+            <LiveCurves view={view} of={`prs/${encodeURIComponent(id)}`} />
             <Measured {...measured} />
           </>
         )}

@@ -5,10 +5,11 @@ import type { ReviewPage, View } from "../../api/view-routes.ts";
 import type { ReviewedMerge } from "../../run/views/review.ts";
 import { showScore } from "../../score/gain.ts";
 import { useAction } from "../actions.ts";
+import { WorkloadsCard } from "../charts/workloads.tsx";
 import { LoadedDiff } from "../diff.tsx";
 import { useKept } from "../kept.ts";
-import { Fold, Loaded, Pager } from "../parts.tsx";
-import { Merges, ReviewSummary, rangeOf } from "../review.tsx";
+import { Fold, Headline, Loaded, Pager } from "../parts.tsx";
+import { Merges, rangeOf } from "../review.tsx";
 import { useData } from "../server.ts";
 
 function Revert({ merge: { name }, onDone }: { merge: ReviewedMerge; onDone(): void }): JSX.Element {
@@ -46,10 +47,10 @@ export function ReviewPageView({ view: { status, can_edit }, step }: { view: Vie
   const [from, setFrom] = useKept("from", 0);
   const [ticked, setTicked] = useKept<string[]>("ticked", []);
   const [reverted, setReverted] = useState("");
-  const { main, state, gain_text, holdout } = status;
+  const { main, state, headline } = status;
   const review = useData<ReviewPage>(
     `/view/review?${step ? `step=${Number(step)}` : `from=${from}`}`,
-    JSON.stringify([main, state, gain_text, holdout]),
+    JSON.stringify([main, state, headline]),
   );
   const actionsOf = (merge: ReviewedMerge): JSX.Element => (
     <>
@@ -68,7 +69,8 @@ export function ReviewPageView({ view: { status, can_edit }, step }: { view: Vie
       <Loaded from={review}>
         {(page) => (
           <>
-            {!step && <ReviewSummary review={page} />}
+            {!step && <Headline lines={page.headline} />}
+            {!step && <WorkloadsCard workloads={page.workloads} headings={["Baseline", "Main"]} />}
             <Merges
               review={page}
               ticked={ticked}

@@ -9,9 +9,9 @@ import type { RunEvent } from "../../../run/events.ts";
 import { hasFailed } from "../../../run/lookups.ts";
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
 import { liveStatusOf } from "../../../run/views/live-status.ts";
+import { comparedScores } from "../../../run/views/overall-gain.ts";
 import { statusOf } from "../../../run/views/status.ts";
 import type { Status } from "../../../run/views/status-schema.ts";
-import { shortGain, showScore } from "../../../score/gain.ts";
 import { Refusal } from "../../../text/errors.ts";
 import { showCost, showDuration } from "../../../text/units.ts";
 import { oneLine, table } from "../../../text/words.ts";
@@ -60,6 +60,7 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
         label,
         agents: found.cast,
         gain_text,
+        result: found.result,
         elapsed_ms: found.elapsed_ms,
         message: found.message,
         flow,
@@ -83,9 +84,8 @@ export async function runs(options: JsonOption & { all?: boolean }): Promise<voi
       row.flow,
       oneLine(row.agents.join(", "), 40),
       row.state,
-      row.rescored === null ? showScore(row.baseline) : `${showScore(row.rescored)} (new evaluator)`,
-      showScore(row.best),
-      shortGain(row.gain_text ?? ""),
+      ...comparedScores(row.result),
+      `${row.result?.brief ?? ""}${row.rescored === null ? "" : " (new evaluator)"}`,
       showCost(row.cost_usd, row.cost_unknown.length > 0),
       showDuration(row.elapsed_ms),
       oneLine(row.message?.split("\n")[0] ?? "", 50),
