@@ -1,8 +1,8 @@
 import { type EvaluationOrder, samplesOf } from "../api/orders.ts";
 import type { Execution } from "../receipts/statement.ts";
-import type { Progress } from "../run/live.ts";
 import { shareOf } from "../score/gain.ts";
 import { marginsOf, median, scoreAt } from "../score/pairs.ts";
+import type { Progress } from "../score/progress.ts";
 import { joinSamples } from "../score/sampling.ts";
 
 /** How far a comparison with main has come. It is worked out while a run is being timed, so it must stay cheap. */

@@ -1,10 +1,7 @@
 import * as z from "zod";
 import { Stage } from "../receipts/statement.ts";
+import { Progress } from "../score/progress.ts";
 import { Curves, Side } from "../score/schemas.ts";
-
-/** A comparison so far: its pairs, the gain that they suggest as a share of main's score, and the longest that it may go on. */
-export const Progress = z.object({ pairs: z.int(), gain: z.number().nullable(), left_ms: z.number() });
-export type Progress = z.infer<typeof Progress>;
 
 /** What a running evaluation is doing, as its worker last said. The journal has none of this. */
 export const Live = z.object({

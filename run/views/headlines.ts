@@ -112,7 +112,7 @@ function workloadsSaid(state: State, { result }: Figures): Said {
 function readFirstSaid(state: State, { counts }: Figures): Said {
   const flagged = flaggedMerges(state).map(nameOf);
   return flagged.length > 0
-    ? [`Read first, since flagged: ${listSome(flagged)}.`, "warn"]
+    ? [`Read first: ${listSome(flagged)} (flagged).`, "warn"]
     : counts.merged > 0 && ["No merge is flagged."];
 }
 

@@ -1,9 +1,10 @@
 import { sealsEvaluator } from "../../receipts/policy.ts";
 import { showLatest } from "../../score/curves.ts";
 import { showShare } from "../../score/gain.ts";
+import type { Progress } from "../../score/progress.ts";
 import { showDuration } from "../../text/units.ts";
 import { count, oneLine } from "../../text/words.ts";
-import type { Live, Lives, Progress } from "../live.ts";
+import type { Live, Lives } from "../live.ts";
 import { measurementOfMain } from "../lookups.ts";
 import { feeds, isSpare, traitsOf } from "../purposes.ts";
 import type { Evaluation, State } from "../state.ts";
