@@ -53,7 +53,7 @@ export function printedMetrics(lines: string[], json: unknown): Map<string, numb
 
 /**
  * The metrics that a receipt keeps: first the `wanted` ones, then those beside them in the JSON, then the rest, except
- * lists of raw samples.
+ * lists of raw samples and the `step` of a curve.
  */
 export function keptMetrics(all: Map<string, number>, wanted: string[]): Metrics {
   const groups = wanted.map((name) => name.slice(0, name.lastIndexOf(".") + 1)).filter(Boolean);
@@ -61,7 +61,8 @@ export function keptMetrics(all: Map<string, number>, wanted: string[]): Metrics
     wanted.includes(name) ? 0 : isTakenByPfc(name) ? 1 : groups.some((group) => name.startsWith(group)) ? 2 : 3;
   const ranks: [string, number][][] = [[], [], [], []];
   for (const entry of all)
-    if (wanted.includes(entry[0]) || !/\.\d+$/.test(entry[0]) || all.size <= 12) ranks[rank(entry[0])]?.push(entry);
+    if (wanted.includes(entry[0]) || (entry[0] !== "step" && (!/\.\d+$/.test(entry[0]) || all.size <= 12)))
+      ranks[rank(entry[0])]?.push(entry);
   return Object.fromEntries(ranks.flat().slice(0, Math.max(MOST_METRICS, wanted.length)));
 }
 

@@ -43,7 +43,9 @@ test("notify tells of a held lane once, through a failure and a resume, and of t
     { event: "attention", attention: [{ code: "lane_held", lane: "lane-2" }], content: heard[0].text },
     {
       event: "ended",
-      text: expect.stringMatching(/^pfc run Night one has ended.*Gain: 3.33% better. Cost: \$0.00. Next: pfc apply/),
+      text: expect.stringMatching(
+        /^pfc run Night one has ended.*Gain: 3.33% better. Cost: an unknown amount. Next: pfc apply/,
+      ),
     },
   ]);
   expect(JSON.stringify(heard)).not.toMatch(/pfc_|sk-not|<!|@everyone/);
@@ -125,10 +127,10 @@ test("runs and compare tell two runs apart, and say when their evaluators differ
   );
   const compare = async (...more: string[]) => (await project.pfc("compare", "<short>", "LONG", ...more)).stdout;
   expect(await compare()).toMatch(
-    /^Warning: Their evaluators differ in eval[\s\S]*Score against cost[\s\S]*\$2.00 +290 +280/,
+    /^Warning: Their evaluators differ in eval[\s\S]*Gain against cost[\s\S]*\$2.00 +3.33% better +6.67% better/,
   );
   expect(JSON.parse(await compare("--json")).runs.map(({ steps }) => steps.at(-1).score)).toEqual([290, 280]);
-  expect(await compare("--format", "html")).toMatch(/&(lt|#60);short.*Score against time/s);
+  expect(await compare("--format", "html")).toMatch(/&(lt|#60);short.*Gain against time/s);
 });
 
 test("text, Markdown and HTML reports name the same pull requests, each once", async ({ world }) => {

@@ -123,7 +123,7 @@ sandboxTest(
     await forge.server.stop();
     forge.project.commit({ "b.cost": "150\n" });
     await forge.project.pfc("adopt", "HEAD");
-    expect((await forge.project.status()).holdout).toEqual({ baseline: 7777300, main: 7777350 });
+    expect((await forge.project.status()).holdout).toMatchObject({ baseline: 7777300, main: 7777350 });
   },
 );
 

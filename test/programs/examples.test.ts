@@ -37,7 +37,9 @@ test("the example textkit lands a win on one workload, and compiles a losing cha
   // The final comparison would take longer than all the rest.
   await server.event("run_stopping");
   const { stdout, stderr } = await server.stop();
-  expect(stdout, stderr).toMatch(/1 merge, 1 refused[\s\S]*Workload +Baseline +Main.*\n\.\/run repeats +\d+ +\d+ +-\d/);
+  expect(stdout, stderr).toMatch(
+    /1 merge, 1 refused[\s\S]*Workload +Baseline +Main[\s\S]*\n\.\/run repeats +[\d.]+ m?s +[\d.]+ m?s +-\d/,
+  );
   expect(world.shared.read("decision-2")).toMatch(/Workload.*\n\.\/run sort .* \+\d/);
   expect(promptOf(world, "lane-1-2")).toMatch(
     /slowest workloads, in ns: \.\/run .*\n- Moved most since the baseline: \.\/run repeats -/,

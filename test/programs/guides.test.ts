@@ -41,7 +41,10 @@ test.for([
 
   // Measured figures differ from run to run, and columns shift with them. Counts of merges and steps do not.
   const shape = (text: string) =>
-    text.replace(/[-+]?\d[\d.]*(?<!\.)(?![\d.]* (merge|refused|step|file))/g, "N").replace(/ +/g, " ");
+    text
+      .replace(/[-+]?\d[\d.]*(?<!\.)(?![\d.]* (merge|refused|step|file))/g, "N")
+      .replace(/N [nµm]s\b/g, "N")
+      .replace(/ +/g, " ");
   for (const line of blocks("text").trim().split("\n")) expect(shape(stdout)).toContain(shape(line));
   expect(stderr).not.toContain("Warning:");
 });

@@ -169,7 +169,7 @@ test.for([
   [{ holdout: { score: 0.87, before: 0.8, scatter: 0 } }, []],
   [{ holdout: { score: 0.805, before: 0.8, scatter: 0 } }, ["holdout"]],
   [{ score: 0.801, holdout: { score: 0.8, before: 0.8, scatter: 0 } }, []],
-  [{ holdout: { score: 0.79, before: 0.8, scatter: 0.1 } }, []],
+  [{ holdout: { score: 0.79, before: 0.8, scatter: 0.1 } }, ["holdout"]],
   [{ noHoldout: "it failed" }, ["holdout"]],
   [{ printed: 2 }, ["output_shape"]],
   [{ metrics: { rss_mb: 100 } }, ["output_shape"]],

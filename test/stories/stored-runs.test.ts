@@ -82,7 +82,11 @@ test("a stored run with a guard, a holdout and a reviewer keeps them, and the hi
   world,
 }) => {
   const { project, report, verified } = await restored(world, "format-2/judged");
-  expect([verified.ok, report.holdout, report.guards[0].holds]).toEqual([true, { baseline: 1290, main: 1280 }, true]);
+  expect([verified.ok, report.holdout, report.guards[0].holds]).toMatchObject([
+    true,
+    { baseline: 1290, main: 1280 },
+    true,
+  ]);
   expect((await project.pfc("history", "unroll", "--run", report.run_id)).stdout).toMatch(
     new RegExp(`^${report.after}/\\w{7} lane-1 worse 340 \\(another policy\\)`, "m"),
   );

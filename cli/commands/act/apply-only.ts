@@ -76,7 +76,7 @@ export async function applyOnly(
       );
 
     say(`Measuring your files with ${count(used.length, "merge")} on them.`);
-    const measured = await measureCommit(state, scratch, end, start.submodules);
+    const measured = await measureCommit(state, scratch, end, start.submodules, start.commit);
     const baseline = baselineMetrics(state);
     const breach = guardBreach(policy.guards, { own: measured.metrics, main: baseline, baseline });
     if (breach) warn(`against the baseline, that combination ${breach}.`);
@@ -91,11 +91,9 @@ export async function applyOnly(
       options,
       { how: head ? "commits" : "files", files, commit: head ?? null, ...measured },
       ({ score, holdout }) => {
-        const before = startingScore(state) ?? score;
-        const against =
-          state.noise === "noisy"
-            ? `, as the median of ${NOISY_RUNS} noisy runs`
-            : `, against ${showScore(before)} at the start: ${showGain(policy.goal, score, before)}`;
+        const before = measured.before ?? startingScore(state) ?? score;
+        const when = measured.before === null ? "at the start" : `without them, in ${NOISY_RUNS} noisy runs each`;
+        const against = `, against ${showScore(before)} ${when}: ${showGain(policy.goal, score, before)}`;
         return [
           `Together they score ${showScore(score)}${against}.${holdout === null ? "" : ` Holdout: ${showScore(holdout)}.`}`,
           head

@@ -56,13 +56,17 @@ export async function picksOf(git: Git, state: State, moves: Move[]): Promise<Ch
   return picks;
 }
 
-/** Measures a commit of `repo` with the evaluator, and with the holdout if the run has one. */
+/**
+ * Measures a commit of `repo` with the evaluator, and with the holdout if the run has one. A noisy score says nothing
+ * alone, so the commit `beside` is then run in turns with it, and gives `before`.
+ */
 export async function measureCommit(
   state: State,
   repo: string,
   commit: string,
   submodules: string[] = state.workspace.submodules,
-): Promise<{ score: number; metrics: Metrics; holdout: number | null }> {
+  beside?: string,
+): Promise<{ score: number; before: number | null; metrics: Metrics; holdout: number | null }> {
   const { settings, workspace, noise, policy } = state;
   if (!policy) throw new Refusal("This run has no evaluator.");
   const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
@@ -76,16 +80,20 @@ export async function measureCommit(
   };
   const { failure, executions } = await measureOnce(repo, workspace.dir, {
     ...order,
+    ...(beside && sampling.times > 1 && { sampling: { kind: "compare", main: beside, times: sampling.times } }),
     format: state.format,
     columns: state.columns.at(-1),
   });
-  if (failure) throw new Refusal(`Nothing was done, because that combination has no score: ${failure.detail}`);
+  const failed = failure?.side === "main" ? "your files without those merges have" : "that combination has";
+  if (failure) throw new Refusal(`Nothing was done, because ${failed} no score: ${failure.detail}`);
+  const before = samplesOf(executions, "main");
   const seeds = state.holdoutSeed === undefined ? [] : [state.holdoutSeed];
   const held = policy.holdout
     ? samplesOf((await measureOnce(repo, workspace.dir, { ...order, holdout: true, seeds })).executions, "candidate")
     : [];
   return {
     score: median(samplesOf(executions, "candidate")),
+    before: before.length > 0 ? median(before) : null,
     metrics: metricsIn(executions, "candidate") ?? {},
     holdout: held.length > 0 ? median(held) : null,
   };
