@@ -31,7 +31,7 @@ test.for([
       expect(labels.filter(([text, left]) => !form.test(text) || left < 0)).toEqual([]);
     }
     const cell = page.locator("article dd").first();
-    expect(await cell.innerText()).toContain(`→ ${after})`);
+    expect(await cell.innerText()).toContain(`${before} to ${after}:`);
     const boxes = await cell.evaluate((element) => {
       const range = document.createRange();
       range.selectNodeContents(element);
@@ -58,7 +58,7 @@ test("a hover and a hidden series stay through a refresh, and a click opens the 
   const hovered = () => series("main").locator(".u-value").innerText();
   await expect.poll(hovered).toMatch(/^\d+$/);
   await ada.propose({ "a.cost": "40\n" });
-  await page.getByText("20% better").waitFor();
+  await page.getByText("20% better").first().waitFor();
   expect([await hovered(), await series("ada").getAttribute("class")]).toEqual([
     expect.stringMatching(/^\d+$/),
     expect.stringContaining("u-off"),
@@ -89,4 +89,9 @@ test("a noisy verdict is drawn with both sides' runs and its interval", async ({
         .count(),
     ).toBe(6);
   await expectUsable(page, "noisy");
+  await page.getByRole("link", { name: "Its receipt and log" }).click();
+  await page
+    .getByRole("region", { name: "Receipt" })
+    .getByText(/^95% interval [\d.]+% to [\d.]+%$/)
+    .waitFor();
 });

@@ -36,7 +36,7 @@ test("a browser watches a merge arrive, reads it, steers, releases and stops; ho
   await page.getByRole("link", { name: "Overview" }).click();
   await page.getByText("No lane has submitted anything yet.").waitFor();
   world.shared.write({ go: "" });
-  await page.getByText("3.33% better").waitFor();
+  await page.getByText("3.33% better").first().waitFor();
   await page.getByRole("link", { name: `#1 ${MARKUP}` }).click();
   await page.getByRole("region", { name: "Diff" }).getByText("+90").waitFor();
   await page
@@ -102,7 +102,7 @@ test("viewers cannot act, other origins and hosts are refused, and a lost server
   expect(await page.getByRole("button", { name: "Stop the run" }).count()).toBe(0);
   expect(await page.evaluate(async () => (await fetch("api/v1/stop", { method: "POST" })).status)).toBe(403);
   await forge.server.kill();
-  await page.getByText("Disconnected. This run's server has closed").waitFor();
+  await page.getByText("Disconnected. The server is not answering").waitFor();
 });
 
 test("pfc open shows an ended run of 10,000 receipts, with a first load under 1 MB", async ({

@@ -168,6 +168,10 @@ test("History finds a new entry, links to its pull request and has pages; a cand
   await page.getByRole("heading", { name: /#1 Vectorize/ }).waitFor();
   await page.goBack();
   expect(await page.getByLabel("Words").inputValue()).toBe("vectorize");
+  await page.getByLabel("Words").fill("PR-1");
+  const answered = page.waitForResponse(/history\?words=PR-1&lane=ada/);
+  await page.getByLabel("Lane").selectOption("ada");
+  expect((await (await answered).json()).entries[0].id).toBe("pr-1");
   const { marks } = await forge.server.api("/view");
   await page.goto(signInLink(forge.server, `#/${marks.find(({ kind }) => kind === "candidate").page}`));
   await page.getByRole("heading", { name: /#1 Vectorize/ }).waitFor();
@@ -232,7 +236,7 @@ test("an undecided pull request shows its latest figures, and a noisy run ends w
     .toBeGreaterThan(pairsIn(first.reason));
   await page.getByRole("link", { name: "Overview" }).click();
   await forge.server.stop(false);
-  await page.getByText(/In full, the gain is .*confirmed/).waitFor();
+  await page.getByText(/^Score: .*confirmed/).waitFor();
   const [, best, gain] = await page.locator(".figure").allInnerTexts();
   expect([gain, await page.title()]).toEqual([
     expect.stringMatching(/^[\d.]+% better$/),

@@ -91,7 +91,7 @@ test("pfc open on an ended run shows it live once it is resumed, and can stop it
   await stateOf(page, "ended");
   forge.server = await forge.project.host("serve", "--resume");
   await (await forge.lane()).propose({ "a.cost": "70\n" });
-  await page.getByText("10% better").waitFor();
+  await page.getByText("10% better").first().waitFor();
   await page.reload();
   await stateOf(page, "running");
   page.on("dialog", (dialog) => dialog.accept());

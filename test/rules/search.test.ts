@@ -25,6 +25,12 @@ function indexOf({ state }: Sessions, ...summaries: string[]) {
 const titles = (index, question) => search(index, question).entries.map(({ title }) => title);
 const started = () => new Sessions().play();
 
+test("an entry is found by its id, within the filters", () => {
+  const index = indexOf(started().decide("First", 290).decide("Second"), "Went back to the lexer");
+  const found = [{ words: "pr-2" }, { words: "#1", lane: "1" }, { words: "pr-2", outcome: "merged" }];
+  expect(found.map((question) => titles(index, question))).toEqual([["Second"], ["First"], []]);
+});
+
 test("words are found in any form, the best match first, however old it is", () => {
   const index = indexOf(
     started().measure("Memoise parseLine by caching", 320),
