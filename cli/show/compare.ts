@@ -5,7 +5,7 @@ import { showChange } from "../../score/show-workloads.ts";
 import { plotSvg } from "../../text/plot.ts";
 import { CLOCK_STEPS, dollars, showCost, showDuration } from "../../text/units.ts";
 import { escapeHtml, oneLine, table } from "../../text/words.ts";
-import { pageHtml, tableHtml } from "./html.ts";
+import { type Assets, pageHtml, tableHtml } from "./html.ts";
 
 const AXES = [
   { key: "cost_usd", title: "Gain against cost", show: dollars, steps: [0.01] },
@@ -71,8 +71,8 @@ function chartHtml(runs: ComparedRun[], axis: Axis): string {
   return `<section class="card"><h2>${title}</h2><figure><div role="img" aria-label="${title}">${svg}</div><figcaption>${names}. Higher is better.</figcaption></figure></section>`;
 }
 
-export function compareHtml({ runs, differences }: Compared): string {
-  return pageHtml("pfc runs, side by side", [
+export function compareHtml({ runs, differences }: Compared, assets: Assets): string {
+  return pageHtml(assets, "pfc runs, side by side", [
     ...differences.map((text) => `<p class="notice">${escapeHtml(text)}</p>`),
     tableHtml({ title: "The runs", rows: factRows(runs) }),
     ...AXES.map((axis) => chartHtml(runs, axis)),

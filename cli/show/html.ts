@@ -1,9 +1,10 @@
-import { readFileSync } from "node:fs";
-import { bundled } from "../../platform/package.ts";
 import { escapeHtml } from "../../text/words.ts";
 import type { ReportTable } from "./report-tables.ts";
 
 // HTML pages that stand alone: they load no other file.
+
+/** Reads one of the dashboard's built files. */
+export type Assets = (name: "app.css" | "report.js") => string;
 
 export function tableHtml({ title, rows: [head = [], ...body] }: ReportTable): string {
   const names = head.map(escapeHtml);
@@ -13,10 +14,10 @@ export function tableHtml({ title, rows: [head = [], ...body] }: ReportTable): s
 }
 
 /** `parts` and `scripts` are HTML already. */
-export function pageHtml(title: string, parts: string[], scripts: string[] = []): string {
+export function pageHtml(assets: Assets, title: string, parts: string[], scripts: string[] = []): string {
   return [
     '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
-    `<title>${escapeHtml(title)}</title><link rel="icon" href="data:,"><style>${readFileSync(bundled("web", "app.css"), "utf8")}</style>`,
+    `<title>${escapeHtml(title)}</title><link rel="icon" href="data:,"><style>${assets("app.css")}</style>`,
     `<body><main><h1>${escapeHtml(title)}</h1>`,
     ...parts,
     "</main>",

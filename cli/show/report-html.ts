@@ -1,8 +1,6 @@
-import { readFileSync } from "node:fs";
 import type { Changes } from "../../api/view-routes.ts";
 import { fileDiffs } from "../../platform/git/file-diffs.ts";
 import type { Git } from "../../platform/git/git.ts";
-import { bundled } from "../../platform/package.ts";
 import type { State } from "../../run/state.ts";
 import type { ChartPoint } from "../../run/views/chart-points.ts";
 import type { RunReport } from "../../run/views/report.ts";
@@ -10,7 +8,7 @@ import type { ReviewedMerge } from "../../run/views/review.ts";
 import { reviewOf } from "../../run/views/review.ts";
 import { escapeHtml } from "../../text/words.ts";
 import { jsonText } from "../output.ts";
-import { pageHtml, tableHtml } from "./html.ts";
+import { type Assets, pageHtml, tableHtml } from "./html.ts";
 import { summaryOf, tablesOf } from "./report-tables.ts";
 
 // The report as one HTML file that loads nothing else.
@@ -35,7 +33,13 @@ function embedded(data: unknown): string {
   return jsonText(data).replaceAll("<", "\\u003c");
 }
 
-export async function reportHtml(state: State, report: RunReport, marks: ChartPoint[], git: Git): Promise<string> {
+export async function reportHtml(
+  state: State,
+  report: RunReport,
+  marks: ChartPoint[],
+  git: Git,
+  assets: Assets,
+): Promise<string> {
   const scores = marks.filter(({ kind }) => kind === "main" || kind === "candidate");
   const lanes = [...new Set([...report.lanes.map(({ name }) => name), ...scores.map(({ lane }) => lane)])].filter(
     Boolean,
@@ -47,7 +51,7 @@ export async function reportHtml(state: State, report: RunReport, marks: ChartPo
     review,
     diffs: await withDiffs(git, merges),
   };
-  const script = readFileSync(bundled("web", "report.js"), "utf8");
+  const script = assets("report.js");
   // The review section shows merges in full, so the table lists only those for which the review had no room.
   const rest = report.merges.filter(({ commit }) => !merges.some((one) => one.commit === commit));
   const next = {
@@ -60,6 +64,7 @@ export async function reportHtml(state: State, report: RunReport, marks: ChartPo
     ],
   };
   return pageHtml(
+    assets,
     `pfc run ${report.run_id}`,
     [
       ...summaryOf(report).map(({ text, tone }) => `<p class="${tone ?? ""}">${escapeHtml(text)}</p>`),

@@ -6,13 +6,14 @@ import { expect, test } from "vitest";
 import { compareHtml } from "../../cli/show/compare.ts";
 import { reportHtml } from "../../cli/show/report-html.ts";
 import { reportText } from "../../cli/show/report-text.ts";
-import { bundled } from "../../platform/package.ts";
 import { expectUsable, openPage } from "../support/browser.ts";
 import { judgedNight } from "../support/judged-night.ts";
+import { ROOT } from "../support/programs.ts";
 import { mixedSuiteNight, readersOf } from "../support/readers.ts";
 
 /** A simulation has no repository, so each of its diffs is empty. */
 const git: any = { with: () => git, list: async () => [], stream: () => Readable.from([], { objectMode: false }) };
+const asset = (name: string) => readFileSync(`${ROOT}/dist/web/${name}`, "utf8");
 
 test("the pages and the HTML report of simulated nights have the figures of the text and the JSON", async (context) => {
   let answers: Record<string, string> = {};
@@ -22,9 +23,7 @@ test("the pages and the HTML report of simulated nights have the figures of the 
       return response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders();
     const type = { js: "text/javascript", css: "text/css" }[path.split(".")[1]] ?? "text/html; charset=utf-8";
     response.writeHead(200, { "content-type": type });
-    response.end(
-      answers[path] ?? (path.startsWith("/api") ? '{"files":[],"more":0}' : readFileSync(bundled("web", path))),
-    );
+    response.end(answers[path] ?? (path.startsWith("/api") ? '{"files":[],"more":0}' : asset(path)));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   context.onTestFinished(() => void server.close().closeAllConnections());
@@ -42,8 +41,8 @@ test("the pages and the HTML report of simulated nights have the figures of the 
     answers = {
       "/api/v1/view": JSON.stringify(view),
       "/api/v1/view/review": JSON.stringify(review),
-      "/report": await reportHtml(night.state, report, points.all, git),
-      "/compare": compareHtml({ runs, differences: [] }),
+      "/report": await reportHtml(night.state, report, points.all, git, asset),
+      "/compare": compareHtml({ runs, differences: [] }, asset),
     };
     const gains = async () => (await page.locator("article dd:first-of-type").allInnerTexts()).sort();
     const result = page.getByRole("region", { name: "The result" }).locator("p");

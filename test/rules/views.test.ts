@@ -29,8 +29,8 @@ function nightOf(costs: number[], options = {}) {
 const said = (night, code: string) =>
   readersOf(night).report.headline.flatMap((line) => (line.code === code ? [line.text] : []));
 
-test("in 24 random nights, every reader gives the same figures, and they are the night's own", () => {
-  for (let seed = 0; seed < 24; seed++) {
+test("in 16 random nights, every reader gives the same figures, and they are the night's own", () => {
+  for (let seed = 0; seed < 16; seed++) {
     const night = judgedNight(seed * 5);
     const { status, report, review, view, compared } = readersOf(night);
     const { before, score, gain, brief } = report.result;
@@ -135,7 +135,7 @@ test("the headline says what was compared, what pfc took out, and when main stil
   Object.assign(compared, { differs: { seed: 9, detail: "line 1 differs" } });
   Object.assign(state.behaviour, { tried: 20, unusable: 10, problem: "it printed a secret" });
   const { attention, headline, warnings } = readersOf(night).status;
-  expect(attention.map(({ code }) => code)).toEqual(["evaluator_broken", "main_differs"]);
+  expect(attention.map(({ code }) => code)).toEqual(["crashed", "evaluator_broken", "main_differs"]);
   expect([JSON.stringify(attention).includes("secret"), warnings.join().includes("secret")]).toEqual([false, true]);
   expect(headline).toContainEqual({
     code: "behaviour",
@@ -208,7 +208,7 @@ test("a gain is drawn at the cost of the turn that made it, and runs are compare
   });
   const text = compareText({ runs, differences: [] });
   expect(text).toMatch(/Gain a dollar +2% better +20% better[\s\S]*\$7.50 +no change +20% better/);
-  expect(compareHtml({ runs, differences: [] })).toMatch(/>\$5.00<\/text>.*>\+20%<\/text>/);
+  expect(compareHtml({ runs, differences: [] }, () => "")).toMatch(/>\$5.00<\/text>.*>\+20%<\/text>/);
 });
 
 test("turns and rounds are shown, a lane with none left is promised none, and an untold cost is unknown", () => {

@@ -6,7 +6,7 @@ import { jsonText } from "../../output.ts";
 import { readState } from "../../reach.ts";
 import { compareHtml, compareText } from "../../show/compare.ts";
 import type { DocumentOptions } from "./report.ts";
-import { formatAsked, readRun, writeDocument } from "./report.ts";
+import { builtAsset, formatAsked, readRun, writeDocument } from "./report.ts";
 
 /** A run by its id, or one of this directory's by its label. */
 async function runNamed(name: string): Promise<RunFolder> {
@@ -27,7 +27,7 @@ export async function compare(names: string[], options: DocumentOptions): Promis
     ["text", compareText],
     ["txt", compareText],
     ["json", (data) => jsonText(data, 2)],
-    ["html", compareHtml],
+    ["html", (data) => compareHtml(data, builtAsset)],
   ]).get(formatAsked(options));
   if (!write) throw new UsageError("--format must be text, json or html.");
   const read = await Promise.all(names.map((name) => runNamed(name).then(readRun)));

@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { extname } from "node:path";
 import { status } from "../../../api/owner-routes.ts";
 import { fold } from "../../../flows/registry.ts";
 import { Git } from "../../../platform/git/git.ts";
+import { bundled } from "../../../platform/package.ts";
 import type { State } from "../../../run/state.ts";
 import { findRun, type RunFolder } from "../../../run/store/folder.ts";
 import { Journal } from "../../../run/store/journal.ts";
@@ -35,6 +36,10 @@ export async function readRun(folder: RunFolder): Promise<{ state: State; data: 
   return { state, data, points };
 }
 
+export function builtAsset(name: string): string {
+  return readFileSync(bundled("web", name), "utf8");
+}
+
 export type DocumentOptions = JsonOption & { format?: string; output?: string };
 
 /** The format that `--format`, `--json` or the output file's ending asks for. */
@@ -57,7 +62,7 @@ export async function report(options: RunOption & DocumentOptions): Promise<void
     ["md", () => reportMarkdown(data)],
     ["json", () => jsonText(data, 2)],
     ["csv", () => measurementsCsv(state)],
-    ["html", () => reportHtml(state, data, points(), new Git(folder.repo))],
+    ["html", () => reportHtml(state, data, points(), new Git(folder.repo), builtAsset)],
   ]);
   const write = formats.get(formatAsked(options));
   if (!write) throw new UsageError("--format must be text, markdown, json, csv or html.");
