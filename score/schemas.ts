@@ -1,5 +1,8 @@
 import * as z from "zod";
 
+export { ScoreFormat } from "./format.ts";
+export { SuiteTool } from "./suites/tools.ts";
+
 export const Goal = z.enum(["min", "max"]);
 export type Goal = z.infer<typeof Goal>;
 
@@ -42,16 +45,6 @@ export const Comparison = z.object({
 });
 export type Comparison = z.infer<typeof Comparison>;
 
-/** How a score was printed. Later scores must match the baseline's, or they may mean something else. */
-export const ScoreFormat = z.object({
-  label: z.string(),
-  unit: z.string(),
-  line: z.string(),
-  /** What stood at each position that the policy names, such as `benchmarks.0`. */
-  entries: z.record(z.string(), z.string()).optional(),
-});
-export type ScoreFormat = z.infer<typeof ScoreFormat>;
-
 export const Samples = z.object({ candidate: z.array(z.number()), main: z.array(z.number()) });
 export type Samples = z.infer<typeof Samples>;
 
@@ -61,17 +54,6 @@ export type Isolation = z.infer<typeof Isolation>;
 
 export const Metrics = z.record(z.string(), z.number());
 export type Metrics = z.infer<typeof Metrics>;
-
-export const SuiteTool = z.enum([
-  "go",
-  "google-benchmark",
-  "pytest-benchmark",
-  "hyperfine",
-  "criterion",
-  "jmh",
-  "vitest",
-]);
-export type SuiteTool = z.infer<typeof SuiteTool>;
 
 /** The metrics that every tree must have, with their values at the baseline. */
 export const Columns = z.object({ names: z.array(z.string()), values: z.array(z.number()) });
