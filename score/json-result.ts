@@ -41,6 +41,18 @@ export function lastJson(lines: string[]): unknown {
   return end.endsWith("}") ? (wholeJson(lines.join("\n")) ?? objectAround(lines, last)) : undefined;
 }
 
+/** Every JSON value in an output that has a line to itself, or whose brackets start their lines. */
+export function jsonDocuments(lines: string[]): unknown[] {
+  let start: number | undefined;
+  return lines.flatMap((line, at) => {
+    if (/^[[{]\s*$/.test(line)) start = at;
+    const ends = start !== undefined && /^[\]}]\s*$/.test(line);
+    const value = ends ? parsed(lines.slice(start, at + 1).join("\n")) : /^[[{]/.test(line) && wholeJson(line);
+    if (ends) start = undefined;
+    return value ? [value] : [];
+  });
+}
+
 /** A number under this name is a measurement, such as an error rate, and no complaint. */
 function isComplaint(value: unknown): boolean {
   if (typeof value === "string") return Number.isNaN(Number(value));

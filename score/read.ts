@@ -1,12 +1,17 @@
-import { count, oneLine, printable } from "../text/words.ts";
-import { reportedError } from "./json-result.ts";
-import { showNames } from "./metrics.ts";
-import type { ScoreFormat } from "./schemas.ts";
+import { count, listSome, oneLine, printable } from "../text/words.ts";
+import type { ScoreFormat } from "./format.ts";
+import { reportedError, wholeJson } from "./json-result.ts";
+import { labelledIn } from "./labelled.ts";
+import { assignmentsOf, metricLines, showNames } from "./metrics.ts";
+import { type Comma, KNOWN_UNIT, NUMBER, normal, quote, toNumber } from "./numbers.ts";
+import { isComplaint } from "./reports.ts";
 
 export interface ScoreRules {
   metric?: string;
   primary?: string;
-  comma?: "thousands" | "decimal";
+  comma?: Comma;
+  /** Absent in a run that an earlier pfc started, which goes on reading its outputs as it did. */
+  strict?: boolean;
 }
 
 /** `printed` is how often the output gave a score. A change in that may be a second, false one. */
@@ -22,15 +27,8 @@ interface Found {
 
 const LONGEST_LINE = 4096;
 const LINES_COMPARED = 1000;
-// Digits that continue a word, as in p99, top-1 or v1.2, are part of a name.
-const NUMBER = /(?<![\p{L}\d_]|[\p{L}\d][.,]|\p{L}-)[-+−]?(?:\d(?:[\d.,]*\d)?|\.\d+)(?:e[-+−]?\d+)?/giu;
 const NOT_FINITE = /(?<![\p{L}\d_])(nan|inf|infinity)(?![\p{L}\d_])|∞/iu;
-const KNOWN_UNIT = /^([nuµμm]?s|secs?|seconds?|m|mins?|minutes?|h|hours?|[kmgt]i?b?|b|bytes?|%)(\/\p{L}+)?$/iu;
 const USE_METRIC = "Set --metric to a regular expression whose first group is the score.";
-
-function quote(line: string): string {
-  return `"${oneLine(line)}"`;
-}
 
 function onLastLine(lines: string[]): Found | string {
   const line = lines.findLast((candidate) => candidate.trim() !== "")?.trim() ?? "";
@@ -73,48 +71,77 @@ function byMetric(lines: string[], metric: string): Found | string {
   };
 }
 
-function toNumber(written: string, comma: ScoreRules["comma"]): number | string {
-  let text = written.replaceAll("−", "-");
-  if (text.includes(",") && !comma) {
-    return `the comma in ${quote(written)} is ambiguous. Set comma to thousands or decimal (-p comma=thousands).`;
-  }
-  if (comma === "thousands" && /^[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?$/.test(text))
-    text = text.replaceAll(",", "");
-  if (comma === "decimal") {
-    if (/^[-+]?[1-9]\d{0,2}\.\d{3}$/.test(text))
-      return `the point in ${quote(written)} is ambiguous when comma is decimal.`;
-    if (/^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/.test(text)) text = text.replaceAll(".", "");
-    text = text.replace(",", ".");
-  }
-  const value = /^[-+]?(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
-  if (Number.isFinite(value)) return value + 0;
-  return `${quote(written)} is no finite number${comma ? ` when comma is ${comma}` : ""}.`;
-}
-
-/** Spacing, and the plural in "1 error" against "2 errors", change no meaning. */
-function normal(text: string): string {
-  return text.replace(/(?<=\p{L}{3})s\b/gu, "").replace(/\s+/g, "");
+function labelKey(label: string): string {
+  return normal(label).toLowerCase();
 }
 
 function formatOf({ text, before, after }: Found, rules: ScoreRules): ScoreFormat {
   const line = oneLine(before + text + after);
-  if (!rules.metric) return { label: normal(before).toLowerCase(), unit: normal(after), line };
-  // With `metric`, the expression itself fixes the label, and the text after the number counts only if it is a unit.
+  const label = rules.strict ? oneLine(before.replace(/[\s:=]+$/, "")) : rules.metric ? "" : labelKey(before);
+  if (!rules.metric) return { label, unit: normal(after), line };
+  // With `metric`, the text after the number counts only if it is a unit.
   const word = /^\s*([\p{L}%/]+)/u.exec(after)?.[1] ?? "";
-  return { label: "", unit: KNOWN_UNIT.test(word) ? normal(word) : "", line };
+  return { label, unit: KNOWN_UNIT.test(word) ? normal(word) : "", line };
 }
 
 export function linesOf(stdout: string): string[] {
   return printable(stdout.replace(/\r\n?/g, "\n")).replaceAll("\ufeff", "").split("\n");
 }
 
+/** The formats of the lines near the end that have one number. */
+function formatsIn(lines: string[], rules: ScoreRules): ScoreFormat[] {
+  return lines.slice(-LINES_COMPARED).flatMap((line) => {
+    const found = onLastLine([line]);
+    return typeof found === "string" ? [] : [formatOf(found, rules)];
+  });
+}
+
 function timesPrinted(lines: string[], rules: ScoreRules, { label, unit }: ScoreFormat): number {
   if (rules.metric) return [...lines.join("\n").matchAll(new RegExp(rules.metric, "gm"))].length;
-  return lines.slice(-LINES_COMPARED).filter((line) => {
-    const found = onLastLine([line]);
-    const format = typeof found === "string" ? undefined : formatOf(found, rules);
-    return format?.label === label && format.unit === unit;
-  }).length;
+  return formatsIn(lines, rules).filter((one) => labelKey(one.label) === labelKey(label) && one.unit === unit).length;
+}
+
+function choose(results: string, names: Iterable<string>): string {
+  return `the output has ${results}. Choose the score with --primary: ${showNames(names)}.`;
+}
+
+/** Why the one number on the last line may well not be the score. */
+function doubtAbout(
+  { before, after }: Found,
+  format: ScoreFormat,
+  lines: string[],
+  rules: ScoreRules,
+): string | undefined {
+  const { line, label, unit } = format;
+  if (!label && !unit) return undefined;
+  // As in "[100.00%] suite.time_b", or the " 1#" that ends lz4's benchmark.
+  if (/^\s*\[\s*$/.test(before) ? /^%?\]./.test(after) : !label && /^([#|]|[):] )/.test(after))
+    return `the number on the last line, ${quote(line)}, counts progress and is no result. ${USE_METRIC}`;
+  if (isComplaint(line)) return `the last line, ${quote(line)}, reports a failure. ${USE_METRIC}`;
+  // A script that ends with JSON or a METRIC line has said that the other lines are only its log.
+  if (wholeJson(line) !== undefined) return undefined;
+  const named = new Set(metricLines(lines).flatMap(([name]) => (name === "step" ? [] : [name])));
+  const declared = assignmentsOf(line).length > 0;
+  if (!declared) for (const name of labelledIn(lines, rules.comma).keys()) named.add(name);
+  const isOwn = (name: string): boolean => labelKey(name) === labelKey(label.replace(/^METRIC\s+/i, ""));
+  if (![...named].every(isOwn))
+    return [...named].some(isOwn)
+      ? choose(count(named.size, "labelled result"), named)
+      : `${choose(`labelled results above its last line, ${quote(line)}`, named)} Or set --metric.`;
+  // A tool with no reader prints a line for each benchmark, all in one unit.
+  const alike = declared || !unit ? [] : formatsIn(lines, rules).filter((one) => one.unit === unit);
+  const labels = new Map(alike.map((one) => [labelKey(one.label), one.line]));
+  return labels.size > 1
+    ? `the output has ${count(labels.size, "result")}: ${listSome([...labels.values()].map(quote))}. ${USE_METRIC}`
+    : undefined;
+}
+
+function differenceOf(format: ScoreFormat, baseline: ScoreFormat, { metric }: ScoreRules): string | undefined {
+  // With `metric`, the expression itself fixes the label.
+  const relabelled = !metric && labelKey(format.label) !== labelKey(baseline.label);
+  return relabelled || format.unit !== baseline.unit
+    ? `the ${relabelled ? "label" : "unit"} differs from the baseline's: ${quote(format.line)} against ${quote(baseline.line)}.`
+    : undefined;
 }
 
 /** The score on the last line, or the one that `metric` finds. `named` are the output's named metrics, for a hint. */
@@ -130,18 +157,14 @@ export function byPlace(
   const complaint = reportedError(lines, typeof found === "string" ? [last] : [found.line ?? last, last]);
   if (complaint) return { error: `the evaluator's JSON result has an error: ${oneLine(complaint, 500)}.` };
   if (typeof found === "string" && !rules.metric && named.size > 0)
-    return {
-      error: `the output has ${count(named.size, "named number")}. Choose the score with --primary: ${showNames(named.keys())}.`,
-    };
+    return { error: choose(count(named.size, "named number"), named.keys()) };
   if (typeof found === "string") return { error: found };
   const score = toNumber(found.text, rules.comma);
   if (typeof score === "string") return { error: score };
   const format = formatOf(found, rules);
-  const differs = (["label", "unit"] as const).find((part) => baseline && baseline[part] !== format[part]);
-  if (baseline && differs) {
-    return {
-      error: `the ${differs} differs from the baseline's: ${quote(format.line)} against ${quote(baseline.line)}.`,
-    };
-  }
-  return { score, format, printed: timesPrinted(lines, rules, format) };
+  // Once the baseline has shown which line is the score, there is nothing left to guess.
+  const error = baseline
+    ? differenceOf(format, baseline, rules)
+    : rules.strict && !rules.metric && doubtAbout(found, format, lines, rules);
+  return error ? { error } : { score, format, printed: timesPrinted(lines, rules, format) };
 }

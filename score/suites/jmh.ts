@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { nanoseconds, type Reader, type Row, rowsOf } from "./reader.ts";
+import { nanoseconds, type Output, type Reader, type Row, rowsOf } from "./reader.ts";
 
 // JMH writes NaN in quotes.
 const Figure = z.object({ score: z.union([z.number(), z.string()]).transform(Number), scoreUnit: z.string() });
@@ -33,21 +33,22 @@ function fromJson(report: z.infer<typeof Report>): Row[] {
   }));
 }
 
-function fromLines(lines: string[]): Row[] {
-  // JMH goes on after a benchmark has thrown, and exits 0.
-  const failures = lines.flatMap((line, at): Row[] => {
+/** JMH goes on after a benchmark has thrown, and exits 0. */
+function failuresIn(lines: string[]): Row[] {
+  return lines.flatMap((line, at): Row[] => {
     const started =
       line.startsWith("<failure") && lines.slice(0, at).findLast((one) => one.startsWith("# Benchmark: "));
     return started ? [{ name: started.slice("# Benchmark: ".length), failure: "JMH reports a failure" }] : [];
   });
-  const start = lines.findLastIndex((line) => /^Benchmark .* Mode +Cnt +Score +Error +Units/.test(line));
-  const header = lines[start] ?? "";
+}
+
+function fromTable([header = "", ...lines]: string[]): Row[] {
   // Each parameter's value ends where its heading does, and may have spaces in it.
   const columns = [...header.matchAll(/\((\S+)\)/g)].map((match) => ({
     key: match[1] ?? "",
     end: match.index + match[0].length,
   }));
-  const results = (start < 0 ? [] : lines.slice(start + 1)).flatMap((line): Row[] => {
+  return lines.flatMap((line): Row[] => {
     const [, name, mode = "", score = "", unit = ""] =
       /^([^\s:]+) .*?\b(thrpt|avgt|sample|ss) +(?:\d+ +)?(\d[\d.,]*|≈ \S+) +(?:\S +\S+ +)?(\S+\/\S+)$/.exec(line) ?? [];
     if (!name) return [];
@@ -64,11 +65,16 @@ function fromLines(lines: string[]): Row[] {
     );
     return [score.startsWith("≈") ? { ...row, failure: "its score is too small for its unit. Add -tu ns" } : row];
   });
-  return [...failures, ...results];
+}
+
+function fromLines({ lines, strict }: Output): Row[] {
+  const starts = lines.flatMap((line, at) => (/^Benchmark .* Mode +Cnt +Score +Error +Units/.test(line) ? [at] : []));
+  const tables = starts.map((start, at) => lines.slice(start, starts[at + 1]));
+  return [...failuresIn(lines), ...tables.slice(strict ? 0 : -1).flatMap(fromTable)];
 }
 
 export const jmh: Reader = {
   title: "JMH",
   lastLine: /^Benchmark result is saved| (ops\/\w+|\w+\/op)$/,
-  rows: (output) => rowsOf(output, Report, fromJson, fromLines),
+  rows: (output) => rowsOf(output, Report, fromJson, () => fromLines(output)),
 };

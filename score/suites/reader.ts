@@ -2,12 +2,14 @@ import type * as z from "zod";
 
 // What the readers of benchmark tools have in common.
 
-/** One result as a tool prints it. A workload that was repeated has several. */
+/** One result as a tool prints it. */
 export interface Row {
   name: string;
   /** Tells it apart from another of the same name, as in another package. */
   longName?: string;
   time_ns?: number;
+  /** In place of a time, from a tool that counts. */
+  instructions?: number;
   /** Whatever else the tool reports, by unit. */
   more?: Record<string, number>;
   failure?: string;
@@ -15,8 +17,11 @@ export interface Row {
 
 export interface Output {
   lines: string[];
-  /** The JSON that ends the output, if any does. */
-  json: unknown;
+  /** The JSON values in the output. */
+  documents: unknown[];
+  stderr: string;
+  /** False in a run that an earlier pfc started. Its workloads keep the names and values that they had. */
+  strict: boolean;
 }
 
 export interface Reader {
@@ -25,6 +30,10 @@ export interface Reader {
   rows(output: Output, known: Set<string>): Row[];
   /** A last line of the tool's own that has one number in it, and so could be taken for a score. */
   lastLine?: RegExp;
+  /** Whether rows of one name are runs of one workload. For any other tool they are several workloads. */
+  repeats?: true;
+  /** What is scored, where that is not `time_ns`. */
+  measure?: "instructions";
 }
 
 const NANOSECONDS: Record<string, number> = {
@@ -35,7 +44,10 @@ const NANOSECONDS: Record<string, number> = {
   μs: 1e3,
   ms: 1e6,
   s: 1e9,
+  sec: 1e9,
+  m: 6e10,
   min: 6e10,
+  h: 3.6e12,
   hr: 3.6e12,
 };
 
@@ -56,6 +68,28 @@ export function rowsOf<T>(
   fromJson: (report: T) => Row[],
   fromLines: (lines: string[]) => Row[],
 ): Row[] {
-  const report = output.json === undefined ? undefined : schema.safeParse(output.json).data;
-  return report ? fromJson(report) : fromLines(output.lines);
+  const reports = output.documents.flatMap((document) => {
+    const { success, data } = schema.safeParse(document);
+    return success ? [data] : [];
+  });
+  return reports.length > 0 ? reports.flatMap(fromJson) : fromLines(output.lines);
+}
+
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** Numbers the workloads that no name tells apart, as `sort #1` and `sort #2`. Each has `runs` rows, one after another. */
+export function numbered(rows: Row[], runs = 1): Row[] {
+  return [...groupBy(rows, ({ name, longName = name }) => longName)].flatMap(([longName, namesakes]) =>
+    namesakes.map((row, at) => {
+      const number = namesakes.length > runs ? ` #${Math.floor(at / runs) + 1}` : "";
+      return { ...row, name: row.name + number, longName: longName + number };
+    }),
+  );
 }

@@ -1,13 +1,21 @@
 import { oneLine } from "../../text/words.ts";
 import { median } from "../pairs.ts";
-import { SuiteTool } from "../schemas.ts";
+import { benchmarkDotnet } from "./benchmark-dotnet.ts";
+import { benchmarkJs } from "./benchmark-js.ts";
+import { catch2 } from "./catch2.ts";
 import { criterion } from "./criterion.ts";
+import { dart } from "./dart.ts";
+import { divan } from "./divan.ts";
 import { go } from "./go.ts";
 import { googleBenchmark } from "./google-benchmark.ts";
 import { hyperfine } from "./hyperfine.ts";
+import { gungraun, iai } from "./iai.ts";
 import { jmh } from "./jmh.ts";
+import { libtest } from "./libtest.ts";
+import { pyperf } from "./pyperf.ts";
 import { pytestBenchmark } from "./pytest-benchmark.ts";
-import type { Output, Reader, Row } from "./reader.ts";
+import { groupBy, numbered, type Output, type Reader, type Row } from "./reader.ts";
+import { FIRST_TOOLS, SuiteTool } from "./tools.ts";
 import { vitest } from "./vitest.ts";
 
 // A benchmark tool's output as named metrics. From here on, all tools are alike.
@@ -20,10 +28,29 @@ export const READERS: Record<SuiteTool, Reader> = {
   criterion,
   jmh,
   vitest,
+  libtest,
+  divan,
+  iai,
+  gungraun,
+  pyperf,
+  "benchmark-js": benchmarkJs,
+  catch2,
+  "benchmark-dotnet": benchmarkDotnet,
+  dart,
 };
 
 export const TIME = ".time_ns";
 export const SUITE_SCORE = `geomean(*${TIME})`;
+
+/** How the names of a tool's scored metrics end. */
+export function endingOf(tool: SuiteTool): string {
+  return `.${READERS[tool].measure ?? "time_ns"}`;
+}
+
+/** The `primary` of a suite for which the owner set none. */
+export function suiteScore(tool: SuiteTool): string {
+  return `geomean(*${endingOf(tool)})`;
+}
 
 export interface Suite {
   metrics: Map<string, number>;
@@ -33,19 +60,27 @@ export interface Suite {
   failures: string[];
 }
 
-function groupBy(rows: Row[], keyOf: (row: Row) => string): Map<string, Row[]> {
-  const groups = new Map<string, Row[]>();
-  for (const row of rows) {
-    const key = keyOf(row);
-    if (!groups.get(key)?.push(row)) groups.set(key, [row]);
-  }
-  return groups;
+/** One command may run several tools, as `cargo bench` does, and the workloads of all of them count. */
+function rowsIn(tool: SuiteTool, output: Output, known: Set<string>): Row[] {
+  if (!output.strict) return READERS[tool].rows(output, known);
+  const rowsOf = (repeats?: true): Row[] =>
+    Object.values(READERS).flatMap((reader) => (reader.repeats === repeats ? reader.rows(output, known) : []));
+  return [...rowsOf(true), ...numbered(rowsOf())];
+}
+
+function faultOf(row: Row, measure: "time_ns" | "instructions"): string | undefined {
+  const value = row[measure];
+  if (row.failure) return row.failure;
+  if (value === undefined) return "times and counts of instructions make no score together. Run one kind";
+  if (value === 0) return measure === "time_ns" ? "it took no time" : "it ran no instructions";
+  return value > 0 && Number.isFinite(value) ? undefined : "its result is not a time";
 }
 
 /** `fixed` has the baseline's metrics, so that a workload keeps the name that it had there. */
 export function readSuite(tool: SuiteTool, output: Output, fixed: string[] = []): Suite {
-  const known = new Set(fixed.filter((name) => name.endsWith(TIME)).map((name) => name.slice(0, -TIME.length)));
-  const rows = READERS[tool].rows(output, known);
+  const [ending, { measure = "time_ns" }] = [endingOf(tool), READERS[tool]];
+  const known = new Set(fixed.filter((name) => name.endsWith(ending)).map((name) => name.slice(0, -ending.length)));
+  const rows = rowsIn(tool, output, known);
   const namesakes = groupBy(rows, ({ name }) => name);
   const nameOf = ({ name, longName = name }: Row): string =>
     known.has(longName) || namesakes.get(name)?.some((other) => (other.longName ?? name) !== longName)
@@ -53,12 +88,12 @@ export function readSuite(tool: SuiteTool, output: Output, fixed: string[] = [])
       : name;
   const suite: Suite = { metrics: new Map(), rows: rows.length, failures: [] };
   for (const [name, repeats] of groupBy(rows, nameOf)) {
-    const broken = repeats.find(({ failure, time_ns = 0 }) => failure || !(time_ns > 0 && Number.isFinite(time_ns)));
-    if (broken) {
-      suite.failures.push(`${oneLine(name, 120)} (${oneLine(broken.failure ?? "it took no time")})`);
+    const fault = repeats.map((row) => faultOf(row, measure)).find(Boolean);
+    if (fault) {
+      suite.failures.push(`${oneLine(name, 120)} (${oneLine(fault)})`);
       continue;
     }
-    suite.metrics.set(name + TIME, median(repeats.map(({ time_ns = 0 }) => time_ns)));
+    suite.metrics.set(name + ending, median(repeats.map((row) => row[measure] ?? 0)));
     for (const unit in repeats[0]?.more) {
       const value = median(repeats.map(({ more }) => more?.[unit] ?? Number.NaN));
       if (Number.isFinite(value)) suite.metrics.set(`${name}.${unit}`, value);
@@ -69,5 +104,6 @@ export function readSuite(tool: SuiteTool, output: Output, fixed: string[] = [])
 
 /** The tool that printed `output`, if pfc knows it. */
 export function toolOf(output: Output): SuiteTool | undefined {
-  return SuiteTool.options.find((tool) => READERS[tool].rows(output, new Set()).length > 0);
+  const tools = output.strict ? SuiteTool.options : FIRST_TOOLS;
+  return tools.find((tool) => READERS[tool].rows(output, new Set()).length > 0);
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 
-/** The benchmark tools that have a reader. A signed policy names one, so a name never changes. */
-export const SuiteTool = z.enum([
+/** A run without `strict` knows only these. */
+export const FIRST_TOOLS = [
   "go",
   "google-benchmark",
   "pytest-benchmark",
@@ -9,5 +9,19 @@ export const SuiteTool = z.enum([
   "criterion",
   "jmh",
   "vitest",
+] as const;
+
+/** The benchmark tools that have a reader. A signed policy names one, so a name never changes. */
+export const SuiteTool = z.enum([
+  ...FIRST_TOOLS,
+  "libtest",
+  "divan",
+  "iai",
+  "gungraun",
+  "pyperf",
+  "benchmark-js",
+  "catch2",
+  "benchmark-dotnet",
+  "dart",
 ]);
 export type SuiteTool = z.infer<typeof SuiteTool>;

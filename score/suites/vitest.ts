@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { grouped, nanoseconds, type Reader, type Row, rowsOf } from "./reader.ts";
+import { vitest5Rows } from "./vitest-5.ts";
 
 const Group = z.object({
   fullName: z.string(),
@@ -36,6 +37,6 @@ function fromLines(lines: string[]): Row[] {
 
 export const vitest: Reader = {
   title: "vitest bench",
-  lastLine: /x faster than |^Benchmark report written/,
-  rows: (output) => rowsOf(output, Report, fromJson, fromLines),
+  lastLine: /x faster than |^(Benchmark|JSON) report written|^ +Duration /,
+  rows: (output) => [...rowsOf(output, Report, fromJson, fromLines), ...vitest5Rows(output)],
 };
