@@ -5,7 +5,8 @@ import type { Output } from "./suites/reader.ts";
 export interface ParsedOutput extends Output {
   /** The JSON that ends the output, if any does. */
   json: unknown;
-  onlyJson: boolean;
+  /** The output's lines, even if it is nothing but JSON. */
+  allLines(): string[];
 }
 
 /** Yarn 1 ends with "Done in 2.52s.", which is no part of what the script printed. */
@@ -14,27 +15,16 @@ function withoutYarn(lines: string[]): string[] {
   return ran ? lines.filter((line) => !/^\W*Done in [\d.]+s\.$/.test(line)) : lines;
 }
 
-/** Parses an output. It is split into lines only on demand, since a result file can be hundreds of megabytes of JSON. */
+/**
+ * Parses an output. If it is nothing but JSON, `lines` is empty, since a result file can be hundreds of megabytes, and few
+ * readings need it split.
+ */
 export function parsedOutput(text: string, { strict = false, metric }: ScoreRules, stderr = ""): ParsedOutput {
   const whole = wholeJson(text);
-  const onlyJson = whole !== undefined;
-  let lines = onlyJson ? undefined : strict && !metric ? withoutYarn(linesOf(text)) : linesOf(text);
-  const json = whole ?? lastJson(lines ?? []);
-  let documents = strict && !onlyJson ? undefined : [json];
-  return {
-    get lines(): string[] {
-      lines ??= linesOf(text);
-      return lines;
-    },
-    get documents(): unknown[] {
-      if (documents) return documents;
-      const all = jsonDocuments(lines ?? []);
-      documents = all.length > 0 ? all : [json];
-      return documents;
-    },
-    json,
-    onlyJson,
-    stderr,
-    strict,
-  };
+  if (whole !== undefined)
+    return { lines: [], json: whole, documents: [whole], allLines: () => linesOf(text), stderr, strict };
+  const lines = strict && !metric ? withoutYarn(linesOf(text)) : linesOf(text);
+  const json = lastJson(lines);
+  const all = strict ? jsonDocuments(lines) : [];
+  return { lines, json, documents: all.length > 0 ? all : [json], allLines: () => lines, stderr, strict };
 }

@@ -134,10 +134,10 @@ function byName(primary: string, { strict }: SampleRules, { output, metrics, nam
   }
   const printed = isTakenByPfc(primary)
     ? 0
-    : (rows ?? own?.times ?? timesNamed(output.lines, combined?.pattern ?? primary));
+    : (rows ?? own?.times ?? timesNamed(output.allLines(), combined?.pattern ?? primary));
   const isDeclared = (line: string): boolean =>
     assignmentsOf(line).some(([name, value]) => name === primary && value === score);
-  const line = own?.line ?? (strict && !output.onlyJson ? output.lines.findLast(isDeclared) : undefined);
+  const line = own?.line ?? (strict ? output.lines.findLast(isDeclared) : undefined);
   const format = {
     label: strict ? primary : "",
     unit: own?.unit ?? "",
@@ -157,8 +157,9 @@ function scoreIn(read: Read, rules: SampleRules, { format }: Expected): Reading 
   const { primary, suite, goal, strict } = rules;
   if (strict && suite && goal === "max" && primary === suiteScore(suite))
     return { error: `the score of ${READERS[suite].title} is ${primary}, where lower is better. Set goal to min.` };
+  if (primary) return byName(primary, rules, read);
   const named = new Map([...read.metrics].filter(([name]) => !isTakenByPfc(name)));
-  return primary ? byName(primary, rules, read) : byPlace(read.output.lines, rules, format, named);
+  return byPlace(read.output.allLines(), rules, format, named);
 }
 
 /** Whether the policy names a metric, by itself or in a pattern. */
@@ -176,7 +177,7 @@ function labelledMetrics(
   rules: SampleRules,
   declared: Map<string, number>,
 ): Map<string, Labelled> {
-  if (!rules.strict || output.onlyJson) return new Map();
+  if (!rules.strict) return new Map();
   const counts = rules.suite || isTakenByPfc(rules.primary) ? judgedBy(rules) : (): boolean => true;
   return new Map([...labelledIn(output.lines, rules.comma)].filter(([name]) => counts(name) && !declared.has(name)));
 }
@@ -199,7 +200,7 @@ function heldTo(
     };
 
   // The score may itself count errors. A program that pfc times is compared with the baseline's output as a whole.
-  const lines = [...(output.onlyJson ? [] : output.lines), ...linesOf(stdout)];
+  const lines = [...output.lines, ...linesOf(stdout)];
   const isScore = ({ counted, kind, amount }: Report): boolean =>
     counted === true && amount === Math.ceil(reading.score) && wordsOf(reading.format.line).includes(kind);
   const all = isTakenByPfc(rules.primary) ? [] : reportsIn(lines, rules.suite ? undefined : output.json, judged);
@@ -227,7 +228,7 @@ export function readSample(
   const suite = rules.suite && readSuite(rules.suite, output, expected.names);
   // A suite's JSON is also read by position only if the policy names something in that way.
   const byPosition = !suite || judged.some((name) => /^\w+\.\d+\./.test(name));
-  const declared = printedMetrics(output.onlyJson ? [] : output.lines, byPosition ? output.json : undefined);
+  const declared = printedMetrics(output.lines, byPosition ? output.json : undefined);
   const labelled = labelledMetrics(output, rules, declared);
   const numbers = [...labelled].flatMap(([name, { value }]) =>
     typeof value === "number" ? [[name, value] as const] : [],
