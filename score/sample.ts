@@ -245,3 +245,9 @@ export function readSample(
   const placed = "format" in reading && typeof entries === "object" ? { format: { ...reading.format, entries } } : {};
   return { ...reading, ...placed, metrics, names };
 }
+
+/** Reads the output of a holdout or of a lane's own command, which need not print its score as the evaluator does. */
+export function readPlainSample(text: string, { comma, goal, strict }: SampleRules, timings: Metrics): Sample {
+  const rules = { comma, goal, strict };
+  return readSample(text, withSuite(rules, strict ? suiteIn(text, rules) : undefined), {}, timings);
+}
