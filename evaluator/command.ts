@@ -58,6 +58,8 @@ export interface TrialContext extends Gathered {
 
 export interface Ran {
   stdout: { text: string; cut: boolean };
+  /** The end of it. */
+  stderr: string;
   execution: Execution;
   wallMs: number;
   code: number;
@@ -99,7 +101,7 @@ export async function runCommand(
   requireLinks(environment.home, policy.link);
   channel.log(`[pfc: ${stage} of ${side} ${short(commit)}: ${text}]\n`);
 
-  const [stdout, output] = [tailLog(2 * LOG_END_BYTES), tailLog(OUTPUT_KEPT.own)];
+  const [stdout, stderr, output] = [tailLog(2 * LOG_END_BYTES), tailLog(OUTPUT_KEPT.own), tailLog(OUTPUT_KEPT.own)];
   const reader = new CurveReader(
     [...namesJudged(policy), ...guardedNames(settings.give_up)],
     side === "candidate" ? order.give_up : undefined,
@@ -113,7 +115,7 @@ export async function runCommand(
     if (stream === "stdout" && stage === "same") return;
     output.write(chunk);
     channel.log(chunk);
-    if (stream === "stderr") return;
+    if (stream === "stderr") return void stderr.write(chunk);
     stdout.write(chunk);
     if (evaluating && reader.write(chunk)) channel.show(() => ({ ...doing, curves: reader.curves() }));
     if (reader.gaveUp) hopeless.abort();
@@ -149,7 +151,8 @@ export async function runCommand(
   if (evaluating && side === "candidate")
     context.latest = { curves: reader.curves(), output: printed.slice(-OUTPUT_KEPT[order.command ? "own" : "usual"]) };
   if (reader.gaveUp) throw new TreeFailure(stage, side, `pfc gave up on it: ${reader.gaveUp}.`, { gave_up: true });
-  const [ran, stopped] = [{ stdout: stdout.tail(), execution, wallMs: ms, code }, hopeless.signal.aborted];
+  const ran = { stdout: stdout.tail(), stderr: stderr.tail().text, execution, wallMs: ms, code };
+  const stopped = hopeless.signal.aborted;
   if (code === 0 && !timedOut && !outOfMemory && !stopped) return ran;
 
   const end = tail(printed);

@@ -7,8 +7,8 @@ import { globMatcher } from "../receipts/path-rules.ts";
 import { namesJudged, sealsEvaluator } from "../receipts/policy.ts";
 import { keptMetrics, LINES } from "../score/metrics.ts";
 import { failureStands, passesOwed } from "../score/retries.ts";
-import type { Sample } from "../score/sample.ts";
-import { readSample, suiteIn, withSuite } from "../score/sample.ts";
+import type { Sample, Streams } from "../score/sample.ts";
+import { readPlainSample, readSample, suiteIn, withSuite } from "../score/sample.ts";
 import type { Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
@@ -119,19 +119,16 @@ export class Trial {
     this.context.channel.log(`[pfc: that failed at the ${stage} stage, and is tried again]\n`);
   }
 
-  private read(text: string, timings: Metrics): Sample {
+  private read(text: string, timings: Metrics, streams: Streams): Sample {
     const { policy: given, command, format, holdout, columns, discover } = this.context.order;
     const own = command !== undefined || holdout;
     const suite = this.found ? this.found.suite : discover && !given.suite ? suiteIn(text, given) : undefined;
     const policy = withSuite(given, suite);
     const expected = { format: format ?? this.format, names: columns?.names ?? this.found?.names };
-    const ruled = readSample(text, own ? { ...policy, guards: undefined } : policy, expected, timings);
+    const ruled = readSample(text, own ? { ...policy, guards: undefined } : policy, expected, timings, streams);
     if ("score" in ruled) this.found ??= { suite, names: ruled.names };
-    // A holdout or a lane's own command need not print its score as the evaluator does.
     const plain =
-      "error" in ruled && own && (holdout || policy.primary)
-        ? readSample(text, { comma: policy.comma }, {}, timings)
-        : ruled;
+      "error" in ruled && own && (holdout || policy.primary) ? readPlainSample(text, policy, timings) : ruled;
     return "score" in plain ? plain : ruled;
   }
 
@@ -143,7 +140,7 @@ export class Trial {
     const ran: Executed & { result?: RunResult } = await (this.context.order.same?.timed
       ? this.executeAndRecord("eval", text)
       : this.execute("eval", text));
-    const { stdout, execution, wallMs, written } = ran;
+    const { stdout, stderr, execution, wallMs, written } = ran;
     this.result = ran.result;
     const printed = stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text;
     const timings = {
@@ -152,7 +149,9 @@ export class Trial {
       ...(namesJudged(policy).includes(LINES) && { [LINES]: await this.checkout.lines(this.commit) }),
     };
     const unwritten = written && "error" in written && !command && !holdout;
-    const reading = unwritten ? written : this.read(written && "text" in written ? written.text : printed, timings);
+    const file = written && "text" in written ? written.text : undefined;
+    const streams = { stderr, stdout: file === undefined ? undefined : printed };
+    const reading = unwritten ? written : this.read(file ?? printed, timings, streams);
     if ("score" in reading) {
       execution.metrics = keptMetrics(reading.metrics, namesJudged(policy));
       execution.score = reading.score;
