@@ -18,10 +18,10 @@ const NOTHING = /^(|none|null|nil|no|false|ok|n\/a|-|\[\]|\{\})$/i;
 
 /** `errors=3` or `"valid": false`, wherever it stands in a line. */
 const FIELD =
-  /(?<![\w-])([a-z][\w-]{0,79}(?: [a-z]+){0,2}?)["']? ?[:=] *([-+]?\d[\d.]*(?:e[-+]?\d+)?|true|false|yes|no|none|null|\[\]|\{\}|""|'')(?=%? *($|[,;|/)}]|\(\d| \S+ ?[:=]))/gi;
+  /(?<![\w-])([a-z][\w-]{0,79}(?: (?!(?:at|in|on|for|while) )[a-z]+){0,2}?)["']? ?[:=] *([-+]?\d[\d.]*(?:e[-+]?\d+)?|true|false|yes|no|none|null|\[\]|\{\}|""|'')(?=%? *($|[,;|/)}]|\(\d| \S+ ?[:=]))/gi;
 /** "3 failed", "no errors", or "0 invalid results". */
 const COUNTED = new RegExp(
-  `(?<=^|[,;(:|] ?|\\b(?:with|found|had) |(?=no|without)\\b)(\\d+|no|without) (?:[a-z]+ )?(${TROUBLE})\\b`,
+  `(?<=^|[,;(|] ?|: |\\b(?:with|found|had) |(?=no|without)\\b)(\\d+|no|without) (?:[a-z]+ )?(${TROUBLE})\\b`,
   "gi",
 );
 /** "test error 0.12" and "invalid input: 12 ms" are measurements. */

@@ -79,8 +79,15 @@ test("scores: a printed number reads back, and anything else gives a finite scor
   );
   fc.assert(
     fc.property(
-      soup("1", "000", ".", ",", "e", "-", " ", "\n", "\r", "\u001b[", "m", "nan"),
-      fc.constantFrom({}, { comma: "decimal" }, { comma: "thousands" }, { metric: "(\\S+)" }),
+      soup("1", "000", ".", ",", "e", "-", " ", "\n", "\r", "\u001b[", "m", "nan", "m:"),
+      fc.constantFrom(
+        {},
+        { comma: "decimal" },
+        { comma: "thousands" },
+        { metric: "(\\S+)" },
+        { strict: true },
+        { strict: true, primary: "m" },
+      ),
       (stdout, rules) => {
         const reading = readSample(stdout, rules as any);
         expect("error" in reading || Number.isFinite(reading.score)).toBe(true);
