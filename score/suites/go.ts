@@ -41,7 +41,7 @@ export const go: Reader = {
       if (failed) rows.push({ name: failed, longName: `${pkg}.${failed}`, failure: "go test reports FAIL" });
       // What a benchmark prints can stand between its name and its figures.
       name = /^(Benchmark\S*)(?: *\t| +\d+ +[\d.]+ ns\/op)/.exec(line)?.[1] ?? name;
-      const figures = name && line.length < 4096 ? RESULT.exec(line)?.[1] : undefined;
+      const figures = name && RESULT.exec(line)?.[1];
       if (!figures) continue;
       const { "ns/op": time_ns = 0, ...more } = Object.fromEntries(
         [...figures.matchAll(/(\S+) (\S+)/g)].map(([, value, unit = ""]) => [unit, Number(value)]),

@@ -60,6 +60,11 @@ export interface Suite {
   failures: string[];
 }
 
+/** No tool prints a result on a longer line, and the readers' patterns would take seconds over one. */
+function withoutLongLines(output: Output): Output {
+  return { ...output, lines: output.lines.filter((line) => line.length < 4096) };
+}
+
 /** One command may run several tools, as `cargo bench` does, and the workloads of all of them count. */
 function rowsIn(tool: SuiteTool, output: Output, known: Set<string>): Row[] {
   if (!output.strict) return READERS[tool].rows(output, known);
@@ -80,7 +85,7 @@ function faultOf(row: Row, measure: "time_ns" | "instructions"): string | undefi
 export function readSuite(tool: SuiteTool, output: Output, fixed: string[] = []): Suite {
   const [ending, { measure = "time_ns" }] = [endingOf(tool), READERS[tool]];
   const known = new Set(fixed.filter((name) => name.endsWith(ending)).map((name) => name.slice(0, -ending.length)));
-  const rows = rowsIn(tool, output, known);
+  const rows = rowsIn(tool, withoutLongLines(output), known);
   const namesakes = groupBy(rows, ({ name }) => name);
   const nameOf = ({ name, longName = name }: Row): string =>
     known.has(longName) || namesakes.get(name)?.some((other) => (other.longName ?? name) !== longName)
@@ -105,5 +110,6 @@ export function readSuite(tool: SuiteTool, output: Output, fixed: string[] = [])
 /** The tool that printed `output`, if pfc knows it. */
 export function toolOf(output: Output): SuiteTool | undefined {
   const tools = output.strict ? SuiteTool.options : FIRST_TOOLS;
-  return tools.find((tool) => READERS[tool].rows(output, new Set()).length > 0);
+  const short = withoutLongLines(output);
+  return tools.find((tool) => READERS[tool].rows(short, new Set()).length > 0);
 }
