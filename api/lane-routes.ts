@@ -71,10 +71,19 @@ export const closePull = route("post", "/prs/:id/close", "write", Nothing, PullS
 
 /** The answer to a checkpoint: what the other lanes are on, and the entries of the history that are most like it. */
 export const CheckpointAnswer = z.object({
-  others: z.array(z.object({ lane: z.string(), idea: z.string() })),
+  others: z.array(z.object({ lane: z.string(), idea: z.string(), files: z.array(z.string()) })),
   nearest: z.array(HistoryEntry),
 });
 export const checkpoint = route("post", "/checkpoint", "write", z.object({ text: z.string() }), CheckpointAnswer);
+
+/** Says what a clone holds, for the other lanes to see. The answer says whether `commit` conflicts with main. */
+export const showWork = route(
+  "post",
+  "/work",
+  "write",
+  z.object({ commit: ObjectId, uncommitted: z.array(z.string().max(4096)).max(100) }),
+  z.object({ conflict: z.string().nullable() }),
+);
 export const news = route("get", "/news", "write", Nothing, News.nullable());
 
 /** `:id` is `main`, a pull request's number or a receipt. */

@@ -1,8 +1,9 @@
-import type { Brief } from "../run/brief.ts";
+import { type Brief, SMALL_SUITE } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
 import { metricsOf } from "../run/judging.ts";
 import { ideaOf, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import { noiseOf } from "../run/noise.ts";
+import { keepsOwnLine } from "../run/rivals.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
 import { climbsOf, lostIdeas } from "../run/views/losers.ts";
 import { overallGain } from "../run/views/overall-gain.ts";
@@ -12,8 +13,8 @@ import { MOST_WORKLOADS } from "../score/patterns.ts";
 import { REVIEWER } from "../settings/agents.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 import { clip } from "../text/words.ts";
-import { lanesOf } from "./lanes.ts";
-
+import { betterPartsOf } from "./better-parts.ts";
+import { isActive, lanesOf } from "./lanes.ts";
 import planSkill from "./plan.md";
 import { flowOf } from "./registry.ts";
 import reviewSkill from "./review.md";
@@ -114,7 +115,9 @@ function workloadsBrief(state: State): Brief["workloads"] {
   const moved = rows.filter(({ change }) => Math.abs(change ?? 0) >= 0.02);
   return total > 0
     ? {
-        slowest: rows.toSorted((one, other) => other.after - one.after).slice(0, WORKLOADS),
+        slowest: rows
+          .toSorted((one, other) => other.after - one.after)
+          .slice(0, total <= SMALL_SUITE ? total : WORKLOADS),
         moved: moved.slice(0, WORKLOADS),
         total,
       }
@@ -126,6 +129,28 @@ function exhaustionOf({ exhausted, report }: Lane): Brief["exhausted"] {
   return report?.status === "no_result" || report?.status === "done" ? "now" : "earlier";
 }
 
+function mergesUnderMission({ moves }: State, lane: Lane): number {
+  return moves.filter(({ lane: by, seq }) => by === lane.name && seq > (lane.missionAt ?? 0)).length;
+}
+
+function otherMissions(state: State, lane: Lane | undefined): Brief["missions"] {
+  return lanesOf(state).flatMap((other) => {
+    const title = missionOf(state, other)?.title;
+    const active = isActive(state, other);
+    return title && other !== lane
+      ? [{ lane: other.name, title, over: other.exhausted || !active, idea: active ? ideaOf(other) : undefined }]
+      : [];
+  });
+}
+
+/** The plan's groundwork, while lanes should still leave it to the one that builds it. */
+function openGroundwork(state: State): Brief["groundwork"] {
+  const { groundwork } = state.plan;
+  const builder = state.lanes.get(groundwork?.lane ?? "");
+  const building = builder && isActive(state, builder) && !builder.exhausted && !mergesUnderMission(state, builder);
+  return building ? groundwork : undefined;
+}
+
 function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
   const { duration, cost, turns } = state.settings.budget;
   const { turn_timeout } = state.settings;
@@ -134,7 +159,8 @@ function budgetLeft(state: State, lane: Lane | undefined): Brief["budget"] {
     turn_timeout: left < milliseconds(turn_timeout) ? showDuration(left) : turn_timeout,
     time_left: duration && showDuration(left),
     usd_left: cost && Number(Math.max(0, cost - state.cost).toFixed(2)),
-    turns_left: turns && lane && turns - lane.turns - 1,
+    turns_left:
+      turns && (lane ? turns - lane.turns - 1 : turns - Math.min(turns, ...lanesOf(state).map((one) => one.turns))),
   };
 }
 
@@ -168,16 +194,17 @@ export function briefOf(state: State, session: Session): Brief {
     lane: lane?.name,
     turn,
     mission: (lane && missionOf(state, lane)) ?? null,
-    missions: lanesOf(state).flatMap((other) => {
-      const title = missionOf(state, other)?.title;
-      return title && other !== lane ? [{ lane: other.name, title, idea: ideaOf(other) }] : [];
-    }),
-    groundwork: state.plan.groundwork,
+    landed: lane && mergesUnderMission(state, lane),
+    own_line: keepsOwnLine(state, lane?.name),
+    missions: otherMissions(state, lane),
+    groundwork: openGroundwork(state),
     one_file: state.plan.one_file ?? onlyFileOf(state),
     artifacts: [...state.artifacts.values()]
       .flatMap(({ id, lane: by, name, about }) => (about ? [{ id, lane: by, name, about }] : []))
       .slice(-ARTIFACTS),
     climbing: climbsOf(state).slice(-CLIMBS),
+    better_parts: betterPartsOf(state),
+    gpus: state.settings.devices.length > 0,
     policy: state.policy,
     needs_evaluator: needsEvaluator(state),
     noisy: state.noise === "noisy",

@@ -1,11 +1,12 @@
-import type { Brief } from "../run/brief.ts";
+import type { Policy } from "../receipts/policy.ts";
+import { type Brief, SMALL_SUITE } from "../run/brief.ts";
 import type { Deliverable } from "../run/events.ts";
 import type { Mission, Report } from "../run/replies.ts";
 import { percent, showScore } from "../score/gain.ts";
 import { showMetrics } from "../score/metrics.ts";
 import { aggregateOf } from "../score/patterns.ts";
 import { showChange, showValue } from "../score/show-workloads.ts";
-import { clip, count, oneLine, short } from "../text/words.ts";
+import { clip, count, listSome, oneLine, short } from "../text/words.ts";
 
 const DIFF_SHOWN = 60_000;
 
@@ -43,46 +44,80 @@ function opening({ purpose, lane, lanes, turn }: Brief): string {
 }
 
 const EXHAUSTED = {
-  now: "has nothing left, as your lane has reported. Do not take it up again. Choose a new direction: one that `pfc history` does not have, and that no other lane's mission covers. Name it in your report, for your partner.",
+  now: "has nothing left, as your lane has reported. You are free to take on anything in any file, a redesign included. Choose a new direction: one that `pfc history` does not have, and that no other lane is on. Name it in your report, for your partner.",
   earlier:
-    "has nothing left, as your lane found earlier. Go on with the direction in your partner's report. When that is used up too, choose one that `pfc history` does not have.",
+    "has nothing left, as your lane found earlier. Go on with the direction in your partner's report. When that is used up too, take on anything that `pfc history` does not have, a redesign included.",
 };
 
-function missionSection({ title, objective, success_criteria }: Mission, exhausted: Brief["exhausted"]): string {
-  if (exhausted) return section("Your mission", `Your first mission, "${oneLine(title)}", ${EXHAUSTED[exhausted]}`);
+const OWN_LINE =
+  "This is a rival design. Your clone keeps its own line when main moves, and you need not merge main: a whole tree that beats main takes its place. Have each step measured, and go on while you can say what will take the design past main in the budget that is left. Once you cannot, start from main, and carry over the parts in which yours was better.";
+
+function missionSection({ title, objective, success_criteria }: Mission, brief: Brief): string {
+  const { exhausted, integration, own_line, landed = 0, gated } = brief;
+  if (exhausted && !integration)
+    return section("Your mission", `Your first mission, "${oneLine(title)}", ${EXHAUSTED[exhausted]}`);
+  const progress = landed > 0 ? `Your lane has landed ${count(landed, "change")} since it got this mission. ` : "";
   return section(
     "Your mission",
     labelled("Title", title),
     labelled("Objective", objective),
     labelled("It succeeds when", success_criteria),
+    own_line && `\n${OWN_LINE}`,
+    gated &&
+      `\n${progress}A mission says where to start, and no lane owns a file. Once yours is done or overtaken, take on whatever gains most, a redesign included.`,
   );
 }
 
-function teamSection({ purpose, lane, missions, groundwork, one_file, artifacts = [], gated }: Brief): string {
+function teamSection({
+  purpose,
+  lane,
+  missions,
+  groundwork,
+  one_file,
+  artifacts = [],
+  gated,
+  own_line,
+}: Brief): string {
   // With many lanes each gets fewer words, so that the prompt does not grow with them.
   const room = missions.length > 8 ? 60 : 120;
-  const others = missions.map(({ lane: other, title, idea }) =>
-    item(`${other}: ${clip(title, room)}${idea ? `. Now on: ${clip(idea, room)}` : ""}`),
+  const others = missions.map(({ lane: other, title, over, idea, files = [] }) =>
+    item(
+      lines(
+        `${other}: ${clip(title, room)}${over ? " (over)" : ""}${idea ? `. It last said: ${clip(idea, room)}` : ""}`,
+        files.length > 0 && `Changed in its clone, and not merged: ${listSome(files)}`,
+      ),
+    ),
   );
   if (purpose !== "turn") return section("The missions so far", ...others);
   return section(
     "The other lanes' missions",
     ...others,
     groundwork &&
+      !own_line &&
       item(
         groundwork.lane === lane
-          ? `The other lanes count on yours for this, so finish it first, unless that is done: ${clip(groundwork.what, 400)}`
+          ? `The other lanes count on yours for this, so finish it first: ${clip(groundwork.what, 400)}`
           : `Leave this to ${groundwork.lane}, and do not wait for it: ${clip(groundwork.what, 400)}`,
       ),
     one_file &&
       gated &&
+      !own_line &&
       others.length > 0 &&
-      item(
-        `All lanes work in ${oneLine(one_file)}, so changes will conflict. Keep each one small, and start it from the newest main.`,
-      ),
+      item(`All lanes work in ${oneLine(one_file)}, so changes will conflict. Start each one from the newest main.`),
     ...artifacts.map(({ id, lane: by, name, about }) =>
       item(`${by} shared ${oneLine(name, 60)}: ${clip(about, 160)}\npfc artifact get ${id}`),
     ),
+  );
+}
+
+function betterPartsSection({ better_parts = [] }: Brief): string {
+  return section(
+    "Where trees that lost are better than main",
+    better_parts.length > 0 && "These parts may be worth carrying over. `pfc history --show ID` has the code.\n",
+    ...better_parts.map(({ id, lane, title, workloads }) => {
+      const leads = workloads.map(({ name, lead }) => `${oneLine(name, 80)} by ${percent(lead)}`);
+      return item(`${id} from ${lane}, "${oneLine(title, 100)}": ${leads.join(", ")}`);
+    }),
   );
 }
 
@@ -118,31 +153,72 @@ const LOOKING_BACK = `This prompt has only the latest news. Before you try an id
     pfc history cache the parser     # any words; also --file PATH, --lane LANE, --outcome lost
     pfc history --show ID            # one entry with its diff, and how to fetch it and build on it
 
-Then, before costly work, name your idea. The answer lists what the other lanes are working on, and similar entries of
-the history. If your idea is taken, choose another, unless you would do it in a clearly different way:
+Then, before each piece of costly work, name your idea. The answer lists the other lanes' ideas and changed files, and
+similar entries of the history. If your idea is taken, choose another, unless you would do it in a clearly different way:
 
     echo "Cache the parser's results" | pfc checkpoint
 
 Others find your work by its words, so give each commit a subject that names the idea. Report every dead end, with its
-numbers and why it failed. One that pfc did not measure is only a lane's claim, and may be wrong. If you write a tool
-that others could use, share it: \`pfc artifact put FILE --about "what it does"\`. \`pfc artifact list\` has theirs.`;
+numbers and why it failed. One that pfc did not measure is only a lane's claim, and may be wrong. Before you write a
+profiler, a fuzzer or another tool, see \`pfc artifact list\`. Share your own at once, and keep it out of your commits:
+\`pfc artifact put FILE --about "what it does"\`.`;
 
-function scoreSection({
-  policy,
-  baseline,
-  rescored,
-  main,
-  gated,
-  noisy,
-  noise,
-  gain_text,
-  leaderboard,
-  submodules,
-  metrics,
-  workloads,
-  give_up,
-  reviewed,
-}: Brief): string {
+function behaviourLines({ same, same_tolerance, same_timed }: Policy): Part[] {
+  const tolerance = same_tolerance && same_tolerance !== "0" ? `, with numbers within ${same_tolerance}` : "";
+  return [
+    same &&
+      item(
+        `The program must behave as the baseline does. pfc runs \`${same}\` on both with fresh values of PFC_SEED, and refuses a change whose exit status or output differs${tolerance}. \`pfc evaluate\` shows the difference, so use that command before you write a fuzzer of your own.`,
+      ),
+    same_timed &&
+      item(
+        `Every timed run must give the baseline's exit status and output${tolerance}, or the change is refused. \`pfc evaluate\` shows the difference.`,
+      ),
+  ];
+}
+
+function protectionLines({ paths, protect, link, hidden = [], default_protect }: Policy, submodules: string[]): Part[] {
+  // The other globs are the ecosystems' conventions, which a model knows.
+  const reached = default_protect?.filter((glob) => glob.startsWith("/")) ?? [];
+  return [
+    labelled("You may change only", paths),
+    labelled("You may not change", [...protect, ...link, ...hidden, ...submodules, "pfc.yaml", "TASK.md"]),
+    default_protect &&
+      item(
+        `Nor the tests, the benchmarks, their data and the build rules${reached.length > 0 ? `, such as ${listSome(reached.map((path) => path.slice(1)))}` : ""}${paths.length > 0 ? ", unless named above" : ""}. If a gain needs a protected change, ask the owner for it in your report.`,
+      ),
+  ];
+}
+
+function workloadLines({ workloads, policy }: Brief): Part[] {
+  if (!workloads) return [];
+  const { slowest, moved, total } = workloads;
+  const unit = policy?.suite ? ", in ns" : "";
+  if (slowest.length === total)
+    return [
+      labelled(
+        `Main's workloads${unit}`,
+        slowest.map(
+          ({ name, after, change }) =>
+            `${oneLine(name, 80)} ${showValue(after)}${change ? ` (${showChange(change)})` : ""}`,
+        ),
+      ),
+    ];
+  return [
+    labelled(
+      `The ${policy?.suite ? "slowest" : "largest"} workloads${unit}`,
+      slowest.map(({ name, after }) => `${oneLine(name, 80)} ${showValue(after)}`),
+    ),
+    labelled(
+      "Moved most since the baseline",
+      moved.map(({ name, change }) => `${oneLine(name, 80)} ${showChange(change)}`),
+    ),
+  ];
+}
+
+function scoreSection(brief: Brief): string {
+  const { policy, baseline, rescored, main, gated, noisy, noise, gain_text, leaderboard } = brief;
+  const { submodules, metrics, workloads, give_up, reviewed, gpus } = brief;
   if (!policy || main.score === null || baseline.score === null) return "";
   const best = gated ? main.score : (leaderboard[0]?.score ?? main.score);
   const start = rescored === undefined ? "The baseline was" : "When the owner last changed the evaluator, main scored";
@@ -160,15 +236,8 @@ function scoreSection({
             ? `The score is the last match of /${policy.metric}/ on its stdout.`
             : "The score is the number on the last line of its stdout. Keep that line's wording and unit.",
     ),
-    !workloads && labelled("Main's metrics", showMetrics(metrics)),
-    labelled(
-      policy.suite ? "The slowest workloads, in ns" : "The largest workloads",
-      workloads?.slowest.map(({ name, after }) => `${oneLine(name, 80)} ${showValue(after)}`),
-    ),
-    labelled(
-      "Moved most since the baseline",
-      workloads?.moved.map(({ name, change }) => `${oneLine(name, 80)} ${showChange(change)}`),
-    ),
+    !workloads && labelled("Main's metrics", showMetrics(metrics, SMALL_SUITE)),
+    ...workloadLines(brief),
     labelled("Guards, which every merge must keep", policy.guards),
     policy.holdout &&
       item(
@@ -183,16 +252,13 @@ function scoreSection({
       item("A reviewer reads each win before it lands, and vetoes one that games the score or breaks a rule."),
     labelled("An evaluation is stopped early, and your change refused, once its best value so far meets", give_up),
     labelled("This check must also pass", policy.check),
+    ...behaviourLines(policy),
     labelled("This command prepares each checkout", policy.setup),
-    labelled("You may change only", policy.paths),
-    labelled("You may not change", [
-      ...policy.protect,
-      ...policy.link,
-      ...(policy.hidden ?? []),
-      ...submodules,
-      "pfc.yaml",
-      "TASK.md",
-    ]),
+    ...protectionLines(policy, submodules),
+    gpus &&
+      item(
+        "The evaluator's GPUs are hidden from your shell. To run a test or a profiler on one: `pfc evaluate -- COMMAND`. That takes your files as they are, committed or not, and prints the end of the output.",
+      ),
     policy.tiebreak && item(`A change with exactly main's score lands too, if its ${policy.tiebreak} is lower.`),
     policy.min_improvement !== "0" && item(`A gain under ${policy.min_improvement} does not count.`),
     noisy &&
@@ -273,17 +339,24 @@ function reportLines({ reports, reports_omitted, purpose }: Brief): Part[] {
     : [];
 }
 
-function replySection({ purpose, budget, audit }: Brief, toFile: boolean): string {
-  const left = [
-    budget.time_left,
-    budget.usd_left !== undefined && `$${budget.usd_left} for all lanes`,
-    budget.turns_left !== undefined && `${count(budget.turns_left, "more turn")} for your lane`,
-  ].filter(Boolean);
+function turnsText({ purpose, budget: { turns_left, turn_timeout } }: Brief): Part {
+  if (purpose === "plan")
+    return `Each lane has ${turns_left === undefined ? "turns" : count(turns_left, "turn")} of at most ${turn_timeout}.`;
+  if (purpose !== "turn" || turns_left === undefined) return undefined;
+  return turns_left > 0
+    ? `Your lane has ${count(turns_left, "more turn")} after this one.`
+    : "This is your lane's last turn, so finish what you start.";
+}
+
+function replySection(brief: Brief, toFile: boolean): string {
+  const { purpose, budget, audit } = brief;
+  const left = [budget.time_left, budget.usd_left !== undefined && `$${budget.usd_left} for all lanes`].filter(Boolean);
   return section(
     "Ending this session",
     left.length > 0 && `Left of the run's budget: ${left.join(", ")}.`,
+    turnsText(brief),
     purpose === "turn" &&
-      `This turn has ${budget.turn_timeout} at most, so end it well before that. After each real finding, save it in case this session dies:\n\n    echo '{"status":"progress","summary":"…","next_step":"…"}' | pfc checkpoint\n\nA message from the owner or from pfc may appear in the output of a pfc command. Follow it.`,
+      `This turn has ${budget.turn_timeout} at most. A fresh session has to learn the code again, so go on while you have good ideas, but end before that limit. After each real finding, save it in case this session dies:\n\n    echo '{"status":"progress","summary":"…","next_step":"…"}' | pfc checkpoint\n\nA message from the owner or from pfc may appear in the output of a pfc command. Follow it.`,
     audit &&
       `Your answer must have audit_id "${audit.id}", revision ${audit.revision}, and one verdict for each of ${audit.targets.join(", ")}.`,
     toFile
@@ -345,7 +418,7 @@ export function promptOf(brief: Brief, skill: string, situation: string, toFile:
         ...audit.reasons.map(item),
       ),
     purpose === "plan" && section("The lanes", brief.lanes.join(", ")),
-    mission && missionSection(mission, integration ? undefined : brief.exhausted),
+    mission && missionSection(mission, brief),
     integration && section("What to integrate", item(showDeliverable(integration))),
     round &&
       section(`Round ${round.number} of ${round.of}`, `Your stance: ${round.stance}.`, ...round.shares.map(item)),
@@ -360,6 +433,7 @@ export function promptOf(brief: Brief, skill: string, situation: string, toFile:
     ),
     purpose !== "audit" && earlierRunSection(brief),
     triedSection(brief),
+    betterPartsSection(brief),
     section(
       "Behind main, but getting better",
       ...(brief.climbing ?? []).map(({ id, lane, title, why }) => item(`${id} from ${lane}, "${title}": ${why}`)),

@@ -8,6 +8,9 @@ import { Workload } from "./views/workloads.ts";
 
 const score = z.number().nullable();
 
+/** Lanes are shown every workload of a suite that has no more than this. */
+export const SMALL_SUITE = 40;
+
 export const Standing = z.object({ lane: z.string(), score: z.number(), commit: z.string(), receipt: z.string() });
 export type Standing = z.infer<typeof Standing>;
 
@@ -24,15 +27,42 @@ export const Brief = z.object({
   mission: Mission.nullable(),
   /** The lane has reported that its mission has nothing left: in its last turn, or before that. */
   exhausted: z.enum(["now", "earlier"]).optional(),
+  /** How many of the lane's changes have landed since it was given its mission. */
+  landed: z.int().optional(),
+  /** The lane grows a rival design beside main's. */
+  own_line: z.boolean().optional(),
   /** The run that this one follows. Only the planner gets the lists. */
   after: Inheritance.pick({ run: true, other_policy: true, worked: true, lost: true }).optional(),
   /** What the other lanes are on, so that this one does not repeat it. */
-  missions: z.array(z.object({ lane: z.string(), title: z.string(), idea: z.string().optional() })),
+  missions: z.array(
+    z.object({
+      lane: z.string(),
+      title: z.string(),
+      /** Its mission is over, or it will take no more turns. */
+      over: z.boolean().optional(),
+      idea: z.string().optional(),
+      /** What it has changed in its clone and not yet merged. */
+      files: z.array(z.string()).optional(),
+    }),
+  ),
   ...SharedPlan.shape,
   /** The latest artifacts that lanes have described. */
   artifacts: z.array(z.object({ id: z.string(), lane: z.string(), name: z.string(), about: z.string() })).optional(),
   /** Work that is behind main, and got better with its last step. */
   climbing: z.array(Loser).optional(),
+  /** Trees that do not beat main, with the workloads on which they do. `lead` is a share of main's value. */
+  better_parts: z
+    .array(
+      z.object({
+        id: z.string(),
+        lane: z.string(),
+        title: z.string(),
+        workloads: z.array(z.object({ name: z.string(), lead: z.number() })),
+      }),
+    )
+    .optional(),
+  /** The evaluator has GPUs of its own. */
+  gpus: z.boolean().optional(),
   policy: Policy.optional(),
   needs_evaluator: z.boolean(),
   noisy: z.boolean(),
@@ -49,7 +79,7 @@ export const Brief = z.object({
   main: z.object({ commit: z.string(), score }),
   /** Main's named metrics. */
   metrics: Metrics.optional(),
-  /** Of a suite: main's largest workloads, and those that have changed most since the baseline. */
+  /** Of a suite: main's largest workloads, which are all of a small suite, and those that have changed most. */
   workloads: z.object({ slowest: z.array(Workload), moved: z.array(Workload), total: z.int() }).optional(),
   give_up: z.array(z.string()).optional(),
   /** Whether a reviewer reads each win. */
@@ -92,6 +122,7 @@ export const Brief = z.object({
     turn_timeout: z.string(),
     time_left: z.string().optional(),
     usd_left: z.number().optional(),
+    /** After this turn. For the planner, of each lane. */
     turns_left: z.int().optional(),
   }),
   integration: Deliverable.optional(),

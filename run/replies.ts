@@ -11,6 +11,7 @@ export const Mission = z.object({
   objective: said.describe("What to try and why it should work, for a reader who knows only the task."),
   success_criteria: points.describe("Observable results that end the mission."),
   approach_class: z.string().optional().describe("The kind of approach, in a few words."),
+  rival: z.boolean().optional().describe("True for a design for the whole problem, which races other lanes' designs."),
   // If the agent gives a limit that is out of range, the run's own setting is used.
   deadline_hours: z.number().positive().max(168).optional().catch(undefined),
   max_turns_without_outcome: z.int().min(1).max(50).optional().catch(undefined),

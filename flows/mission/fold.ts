@@ -1,3 +1,4 @@
+import { giveMission } from "../../run/fold/sessions.ts";
 import { addNote, FAILURES_TO_HOLD, release, tell, withLane } from "../../run/fold/shared.ts";
 import { commitNamed, workspaceLane } from "../../run/lookups.ts";
 import { missionGiven } from "../../run/mission-given.ts";
@@ -24,15 +25,11 @@ function applyVerdict(state: State, lane: Lane, verdict: AuditVerdict): void {
   const mission = missionGiven(verdict);
   release(state, lane);
   if (lane.failures >= FAILURES_TO_HOLD) Object.assign(lane, { failures: 0, failureAudits: lane.failureAudits + 1 });
-  if (mission)
-    Object.assign(lane, {
-      mission: boundedMission(mission),
-      startFrom: commitNamed(state, mission.start_from ?? ""),
-      bestLoser: undefined,
-      // What it meant to do next belongs to the mission that it has lost.
-      report: lane.report && { ...lane.report, next_step: undefined },
-    });
-  if (mission || verdict.verdict === "continue") lane.exhausted = false;
+  if (mission) {
+    giveMission(state, lane, mission);
+    Object.assign(lane, { startFrom: commitNamed(state, mission.start_from ?? ""), bestLoser: undefined });
+  }
+  if (verdict.verdict === "continue") lane.exhausted = false;
   if (verdict.verdict !== "continue") lane.deliverable = undefined;
   tell(state, lane.name, `The coordinator's verdict on your lane is ${verdict.verdict}: ${verdict.reason}`);
 }

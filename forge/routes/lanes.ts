@@ -1,12 +1,15 @@
 import * as z from "zod";
 import type { Evaluated } from "../../api/evaluated.ts";
 import * as routes from "../../api/lane-routes.ts";
+import { isActive, lanesOf } from "../../flows/lanes.ts";
 import { agentOf } from "../../flows/sessions.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
-import { adviceOn } from "../../queue/evaluation/advice.ts";
+import { adviceOn, conflictText } from "../../queue/evaluation/advice.ts";
 import type { Work } from "../../queue/evaluation/forecast.ts";
-import { evaluateWork } from "../../queue/evaluation/forecast.ts";
+import { conflictsOf, evaluateWork } from "../../queue/evaluation/forecast.ts";
+import { changedFiles, noteWork } from "../../queue/jobs/changed-files.ts";
 import { planTrain } from "../../queue/merge/train.ts";
+import { SMALL_SUITE } from "../../run/brief.ts";
 import { search } from "../../run/history/search.ts";
 import { findPull, ideaOf, outputOf } from "../../run/lookups.ts";
 import type { RefusalCause } from "../../run/refusal-cause.ts";
@@ -17,7 +20,7 @@ import type { Runtime } from "../../run/store/runtime.ts";
 import { pullDetails, pullStatus } from "../../run/views/status.ts";
 import type { PullStatus } from "../../run/views/status-schema.ts";
 import { waitingLines } from "../../run/views/waiting.ts";
-import { forLanes, WORKLOADS_SHOWN, workloadsOf } from "../../run/views/workloads.ts";
+import { forLanes, workloadsOf } from "../../run/views/workloads.ts";
 import { LIMITS } from "../../settings/limits.ts";
 import { Refusal, TooLarge } from "../../text/errors.ts";
 import { oneLine, short } from "../../text/words.ts";
@@ -70,7 +73,7 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
         ...{ receipt, tree, score, metrics, verdict: verdict ?? null, failure: failure?.detail ?? null },
         ...{ main_score: state.main.score, judged: "main", base_score: state.main.score, conflicts: [] },
         output: outputOf(state, measurement),
-        workloads: forLanes(state, () => workloadsOf(state, measurement), WORKLOADS_SHOWN),
+        workloads: forLanes(state, () => workloadsOf(state, measurement), SMALL_SUITE),
       };
     };
     if (command !== undefined && command !== policy.eval) {
@@ -134,16 +137,25 @@ export function laneRoutes(api: Api, engine: Engine, history: OpenHistory): void
       if (!backendOf(agentOf(state, session.role)).pricedBy) sessions.spend(session, read.reply.cost_usd ?? 0);
       // The other lanes' ideas are read before any `await`. If two lanes name the same idea, only the later one is then
       // told of the other.
-      const others = [...state.lanes.values()].flatMap((lane) => {
-        const idea = lane.name !== session.lane && lane.held === undefined && ideaOf(lane);
-        return idea ? [{ lane: lane.name, idea }] : [];
-      });
+      const ideas = lanesOf(state)
+        .filter((lane) => lane.name !== session.lane && isActive(state, lane))
+        .map((lane) => ({ lane: lane.name, idea: ideaOf(lane) ?? "" }));
+      const others = (
+        await Promise.all(ideas.map(async (other) => ({ ...other, files: await changedFiles(run, other.lane) })))
+      ).filter(({ idea, files }) => idea || files.length > 0);
       const words = (read.reply.next_step || read.reply.summary).slice(0, 400);
       const { entries } = search(await history(), { words, limit: NEAREST + state.sessions.size });
       const underWay = [...state.sessions.values()].map(({ lane, turn }) => `${lane}-turn-${turn}`);
       return { others, nearest: entries.filter(({ id }) => !underWay.includes(id)).slice(0, NEAREST) };
     }),
   );
+
+  api.on(routes.showWork, async ({ commit, uncommitted }, { caller }) => {
+    const conflicts = await conflictsOf(run, await requireCommit(run, commit));
+    const session = state.sessions.get(caller.session ?? "");
+    if (session) noteWork(session, { commit, uncommitted });
+    return { conflict: conflicts.length > 0 ? conflictText(state, caller.name, conflicts) : null };
+  });
 
   api.on(routes.news, (_input, { caller }) => loop.takeNews(caller.session));
 

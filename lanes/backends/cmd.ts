@@ -55,15 +55,18 @@ export const cmd: Backend = {
     return { argv: [program], env: {}, readOnly: program.startsWith("/") ? [program] : [] };
   },
 
-  async follow({ order, channel, dir, prompt }, child): Promise<Answer | undefined> {
+  async follow({ order, channel, dir, prompt, remarks }, child): Promise<Answer | undefined> {
     child.stdin.end(prompt);
     child.stdout.on("data", (chunk: Buffer) => channel.log(chunk));
     const code = await child.exited;
     const answer = await readReply(join(dir, REPLY_FILE));
-    channel.spend(parseLine(answer?.reply ?? "", Cost)?.cost_usd ?? 0);
+    const cost = parseLine(answer?.reply ?? "", Cost)?.cost_usd;
+    channel.spend(cost ?? 0);
     if (code !== 0) return undefined;
-    if (answer) return answer;
     const { purpose } = order.brief;
+    // Only a turn's schema has a field for the cost.
+    if (purpose === "turn" && cost === undefined) remarks.metering = "none";
+    if (answer) return answer;
     if (purpose === "turn") return { outcome: "ok", reply: SILENT_TURN };
     return {
       outcome: "failed",

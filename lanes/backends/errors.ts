@@ -56,13 +56,18 @@ export function answerForError(
 ): Answer {
   const code = status ?? Number(STATUS.exec(error)?.[1]);
   const wait = (hitch: ProviderProblem): Answer => ({ outcome: "rate_limited", error, hitch: { ...hitch, worked } });
+  const limited = (): Answer => {
+    const retry_ms = Math.min(LONGEST_WAIT_MS, (resetsAt ?? resetTime(error, now) ?? now) - now);
+    return wait({ cause: "limit", ...(retry_ms > 0 && { retry_ms, until: new Date(now + retry_ms).toISOString() }) });
+  };
+  // A status outranks the wording: an outage's page may well mention /login. Providers send 429 for lack of credits too.
+  if (code >= 500) return wait({ cause: "outage" });
+  if (code === 402) return wait({ cause: "spent" });
+  if (code === 429) return SPENT.test(error) ? wait({ cause: "spent" }) : limited();
   if (LOGIN_CLASH.test(error)) return wait({ cause: "login_clash" });
   if (LOGIN_EXPIRED.test(error)) return { outcome: "login_failed", error, hitch: { cause: "login_expired" } };
   if (code === 401 || LOGIN_REFUSED.test(error)) return { outcome: "login_failed", error };
-  if (code === 402 || SPENT.test(error)) return wait({ cause: "spent" });
-  if (code === 429 || LIMIT.test(error)) {
-    const retry_ms = Math.min(LONGEST_WAIT_MS, (resetsAt ?? resetTime(error, now) ?? now) - now);
-    return wait({ cause: "limit", ...(retry_ms > 0 && { retry_ms, until: new Date(now + retry_ms).toISOString() }) });
-  }
-  return code >= 500 || OUTAGE.test(error) ? wait({ cause: "outage" }) : { outcome: "failed", error };
+  if (SPENT.test(error)) return wait({ cause: "spent" });
+  if (LIMIT.test(error)) return limited();
+  return OUTAGE.test(error) ? wait({ cause: "outage" }) : { outcome: "failed", error };
 }

@@ -2,6 +2,7 @@ import type { Evaluated } from "../../api/evaluated.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import { guardFacts, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
 import { noiseOf } from "../../run/noise.ts";
+import { keepsOwnLine } from "../../run/rivals.ts";
 import type { State } from "../../run/state.ts";
 import { agree, beats, gain, percent, showGain, showScore } from "../../score/gain.ts";
 import { guardBreach } from "../../score/guards.ts";
@@ -52,6 +53,14 @@ function verdictText(state: State, policy: Policy, found: Forecast): { improves:
   };
 }
 
+/** What a lane is told when its commit conflicts with main. */
+export function conflictText(state: State, lane: string, conflicts: string[]): string {
+  const files = `It conflicts with main in ${listSome(conflicts)}`;
+  return keepsOwnLine(state, lane)
+    ? `${files}, as a rival design may. If it beats main, it lands as it is, in main's place.`
+    : `${files}. If main's change and yours can work together, merge origin/main to keep both wins. If they are two ways to do one thing, keep the better.`;
+}
+
 /** What a measurement means for the lane that asked for it, and what to do next. */
 export function adviceOn(
   state: State,
@@ -60,6 +69,12 @@ export function adviceOn(
   lane: string,
 ): Pick<Evaluated, "improves" | "advice"> {
   const { measurement, conflicts } = found;
+  if (measurement.failure?.stage === "same")
+    return {
+      improves: null,
+      advice:
+        "The program must behave as the baseline does. Show the difference again with that seed, and mend its cause: every later change meets that seed too.",
+    };
   if (measurement.failure)
     return { improves: null, advice: "Mend it, or if the failure was chance, have it measured again." };
   if (measurement.tree === state.main.tree) return { improves: null, advice: "That is main's own tree." };
@@ -77,13 +92,14 @@ export function adviceOn(
     found.judged === "base" || state.noise !== "none" || guardsNeedComparing(state, measurement, state.main.tree);
   const improves = breach && !doubtful ? false : scored.improves;
   const climb = state.ideas.get(found.commit);
+  const lastStep = state.ideas.get(climb?.follows ?? "")?.score;
   const parts = [
     scored.text,
     breach && `${doubtful ? "As measured here, it" : "It"} ${breach}.`,
-    climb?.climbsFrom &&
-      `It is still better than its own last step, ${showScore(state.ideas.get(climb.climbsFrom)?.score)}. That is progress, so go on if you see more to gain.`,
-    conflicts.length > 0 &&
-      `It conflicts with main in ${listSome(conflicts)}. If main's change and yours can work together, merge origin/main to keep both wins. If they are two ways to do one thing, keep the better.`,
+    climb?.climbsFrom
+      ? `It is still better than its own last step, ${showScore(lastStep)}. That is progress, so go on if you see more to gain.`
+      : keepsOwnLine(state, lane) && typeof lastStep === "number" && `Its own last step scored ${showScore(lastStep)}.`,
+    conflicts.length > 0 && conflictText(state, lane, conflicts),
     improves !== false && state.flow.gated && `To submit it: git push -o ready origin HEAD:${lane}/TOPIC`,
   ];
   return { improves, advice: parts.filter(Boolean).join(" ") };

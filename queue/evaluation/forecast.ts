@@ -1,4 +1,5 @@
 import type { Evaluated } from "../../api/evaluated.ts";
+import { mergeTrees } from "../../platform/git/trees.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate } from "../../run/events.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
@@ -62,6 +63,13 @@ export async function subjectOf(run: Runtime, work: Revision, main: Base): Promi
   if (conflicts.length === 0 || !(await hasOwnersChanges(run, work.commit)))
     return { ...merged, ...onMain, judged: "merge" };
   return { ...own, ...onMain, conflicts, judged: "main", obstacle: await obstacleTo(run, main, work, work.tree) };
+}
+
+/** The files in which a commit conflicts with main. Nothing is built or measured to find them. */
+export async function conflictsOf(run: Runtime, work: Work): Promise<string[]> {
+  const { main, flow } = run.state;
+  if (!flow.gated || (await forkOf(run, work, main)) === main.commit) return [];
+  return (await mergeTrees(run.git, main.commit, work.commit)).conflicts;
 }
 
 type Measurers = { run: Runtime; evaluations: Evaluations; signer: Signer };

@@ -24,6 +24,12 @@ export function noteMetering(state: State, agent: string, metering: Metering | u
   record.metering = Metering.options.findLast((one) => one === metering || one === record.metering);
 }
 
+/** A `cmd` program whose reply has no cost may have given one in a checkpoint, or in another turn. */
+function meteringOf(state: State, { role, agent, usd }: Session, metering: Metering | undefined): Metering | undefined {
+  if (metering !== "none" || state.cast[role]?.cli !== "cmd") return metering;
+  return usd > 0 ? undefined : recordOf(state, agent).usd > 0 ? "partial" : "none";
+}
+
 /** The owner has acted, so every agent gets another try. */
 export function freeAgents({ agents }: State): void {
   for (const record of agents.values()) Object.assign(record, { held: undefined, limitedUntil: undefined });
@@ -86,7 +92,7 @@ export function closeSession(
   const session = state.sessions.get(event.session);
   const { agent = "", purpose, usd = 0 } = session ?? {};
   state.sessions.delete(event.session);
-  if (agent) noteMetering(state, agent, event.metering);
+  if (session) noteMetering(state, agent, meteringOf(state, session, event.metering));
   if (outcome === "ok") state.proven.add(agent);
   if (outcome === "ok" && agent) recordOf(state, agent).limits = 0;
   const neverWorked = !state.proven.has(agent) && !(purpose === "turn" && hitch?.cause === "login_expired");

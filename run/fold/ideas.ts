@@ -4,6 +4,7 @@ import { margin } from "../../score/pairs.ts";
 import { clip, oneLine } from "../../text/words.ts";
 import { noiseOf } from "../noise.ts";
 import { feeds, isTrains } from "../purposes.ts";
+import { keepsOwnLine } from "../rivals.ts";
 import type { Evaluation, Idea, Measurement, State } from "../state.ts";
 
 // What lanes have had measured, and what came of it.
@@ -26,7 +27,9 @@ function judge(
       outcome: verdict.improves ? "better" : verdict.outcome === "undecided" ? "undecided" : "worse",
       verdict: verdict.reason,
     };
-  const base = request.base_score ?? state.best.get(request.lane ?? "")?.score ?? state.main.score ?? score;
+  // A rival design has to beat today's main, however old the main that it grew from.
+  const toBeat = keepsOwnLine(state, request.lane) ? state.main.score : request.base_score;
+  const base = toBeat ?? state.best.get(request.lane ?? "")?.score ?? state.main.score ?? score;
   const figures = `${showScore(score)} against ${showScore(base)}, ${showGain(policy.goal, score, base)}`;
   if (state.noise === "none")
     return verdict?.improves && verdict.gain === 0

@@ -1,7 +1,7 @@
 import { milliseconds } from "../../text/units.ts";
 import { clip } from "../../text/words.ts";
 import type { EventOf } from "../events.ts";
-import { boundedMission, boundedReport } from "../replies.ts";
+import { boundedMission, boundedReport, type Mission } from "../replies.ts";
 import type { Attempts, Lane, Reducers, Session, State } from "../state.ts";
 import { closeSession, freeAgents, noteMetering, recordOf } from "./attempts.ts";
 import { countEmptyTurn } from "./empty-turns.ts";
@@ -15,6 +15,12 @@ function open(state: State, attempts: Attempts | undefined, session: Omit<Sessio
   if (!attempts) return;
   attempts.session = session.id;
   attempts.started++;
+}
+
+/** What the lane meant to do next was for its old mission, and so goes with that. */
+export function giveMission(state: State, lane: Lane, mission: Mission): void {
+  Object.assign(lane, { mission: boundedMission(mission), missionAt: state.seq, exhausted: false });
+  lane.report &&= { ...lane.report, next_step: undefined };
 }
 
 function takeReport(state: State, lane: Lane, event: EventOf<"turn_ended">): void {
@@ -73,14 +79,10 @@ export const sessionReducers: Reducers = {
     state.portfolioAt = state.elapsed;
     state.gainAt = state.elapsed;
     for (const { lane: name, mission } of lanes) {
-      withLane(state, name, (lane) =>
-        Object.assign(lane, {
-          mission: boundedMission(mission),
-          missionSince: state.elapsed,
-          quietTurns: 0,
-          exhausted: false,
-        }),
-      );
+      withLane(state, name, (lane) => {
+        giveMission(state, lane, mission);
+        Object.assign(lane, { missionSince: state.elapsed, quietTurns: 0 });
+      });
     }
   },
 
@@ -99,7 +101,9 @@ export const sessionReducers: Reducers = {
     const session = state.sessions.get(event.session);
     withLane(state, event.lane, (lane) => {
       const counts = closeSession(state, lane, event);
-      if (session) countEmptyTurn(state, lane, session, event);
+      // A `cmd` program that reports no cost is most often a script, whose turns are free.
+      if (session && (session.usd > 0 || state.cast[session.role]?.cli !== "cmd"))
+        countEmptyTurn(state, lane, session, event);
       takeReport(state, lane, event);
       lane.saved = event.saved ?? lane.saved;
       lane.unsaved = !event.saved;

@@ -4,14 +4,15 @@ import { Refusal, UsageError } from "../../../text/errors.ts";
 import { shellQuote, short } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
 import { jsonText, print, say } from "../../output.ts";
-import { sendHead } from "../../send-commit.ts";
+import { sendFiles, sendHead, showWork } from "../../send-commit.ts";
 import { withProgress } from "../../show/waiting.ts";
 import { workloadsText } from "../../show/workloads-text.ts";
 
 export async function evaluate(words: string[], { compare }: { compare?: boolean }): Promise<void> {
   if (compare && words.length > 0) throw new UsageError("--compare runs the evaluator, and takes no command.");
   const finding = cloneClient();
-  const [client, { commit }] = await Promise.all([finding, sendHead(finding)]);
+  const [client, { commit }] = await Promise.all([finding, words.length > 0 ? sendFiles(finding) : sendHead(finding)]);
+  if (words.length === 0) await showWork(client, { commit, uncommitted: [] });
   const command = words.length > 1 ? words.map(shellQuote).join(" ") : words[0];
   const asked = client
     .send("post", "/evaluations", {
@@ -25,7 +26,7 @@ export async function evaluate(words: string[], { compare }: { compare?: boolean
   const answer = Evaluated.parse(answered);
   const { receipt, tree, score, main_score, improves, judged, base_score, conflicts, failure, advice } = answer;
   if (command !== undefined && answer.output) say(answer.output);
-  if (failure !== null) throw new Refusal(`Tree ${short(tree)} has no score: ${failure}`);
+  if (failure !== null) throw new Refusal(`Tree ${short(tree)} has no score: ${failure}\n${advice}`);
   print(
     jsonText({
       receipt,

@@ -6,9 +6,10 @@ import * as routes from "../../../api/lane-routes.ts";
 import { foundText } from "../../../run/history/text.ts";
 import { LIMITS } from "../../../settings/limits.ts";
 import { TooLarge, UsageError } from "../../../text/errors.ts";
-import { table } from "../../../text/words.ts";
+import { listSome, table } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
 import { type JsonOption, printData, say } from "../../output.ts";
+import { sendWork, showWork } from "../../send-commit.ts";
 
 // What a lane passes to others, and takes from them, outside Git.
 
@@ -58,16 +59,18 @@ export async function checkpoint(): Promise<void> {
       throw new TooLarge("The checkpoint is over the limit of 1 MiB. Put long output in an artifact.");
     chunks.push(chunk);
   }
-  const { others, nearest } = await (await cloneClient()).call(routes.checkpoint, {
-    text: Buffer.concat(chunks).toString(),
-  });
+  const client = await cloneClient();
+  const { others, nearest } = await client.call(routes.checkpoint, { text: Buffer.concat(chunks).toString() });
   say("The checkpoint is saved.");
-  if (others.length > 0)
-    say(
-      `The other lanes are on:\n${table(
-        others.map(({ lane, idea }) => [lane, idea]),
-        "  ",
-      )}`,
-    );
+  const rows = others.map(({ lane, idea, files }) => [
+    lane,
+    idea,
+    files.length > 0 ? `[changed: ${listSome(files)}]` : "",
+  ]);
+  if (rows.length > 0) say(`What the other lanes last said, and their unmerged changes:\n${table(rows, "  ")}`);
+  // The checkpoint stands even where Git does not work, as in a workspace that is a plain folder.
+  await sendWork(client)
+    .then((work) => showWork(client, work))
+    .catch(() => {});
   if (nearest.length > 0) say(`The nearest entries of the history:\n${foundText({ entries: nearest, more: false })}`);
 }

@@ -40,6 +40,8 @@ export interface AcpAgent extends Pick<Backend, "name" | "keys" | "login" | "pri
   /** For an agent whose shell timeout cannot be raised: after so many seconds, a waiting pfc command returns. */
   waitLimit?: number;
   start(choice: AcpStart): Pick<Invocation, "argv" | "env">;
+  /** Writes settings for one session into its own folder, and returns the variables that name them. */
+  configure?(dir: string): Promise<Env>;
   /** Keeps the user's MCP servers and hooks from a session that only reads, in `cwd`. `dir` is the session's own folder. */
   strip?(cwd: string, dir: string): Promise<{ words?: string[]; env?: Env; without?: string[] }>;
 }
@@ -57,6 +59,14 @@ async function stripGeminiKind(folder: string, settings: object): Promise<{ word
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, "settings.json"), JSON.stringify(settings));
   return { words: ["--allowed-mcp-server-names", "pfc-none", "--extensions", "none"] };
+}
+
+/** Turns off what Qwen Code asks a model in the background, since it reports none of those requests. */
+async function configureQwen(dir: string): Promise<Env> {
+  const path = join(dir, "qwen-defaults.json");
+  const memory = { enableManagedAutoMemory: false, enableManagedAutoDream: false, enableAutoSkill: false };
+  await writeFile(path, JSON.stringify({ memory, ui: { enableFollowupSuggestions: false } }));
+  return { QWEN_CODE_SYSTEM_DEFAULTS_PATH: path, QWEN_DISABLE_AUTO_TITLE: "1", QWEN_CODE_EMIT_TOOL_USE_SUMMARIES: "0" };
 }
 
 async function openCodeExtras(dir: string): Promise<Extras> {
@@ -199,6 +209,7 @@ export const ACP_AGENTS: AcpAgent[] = [
     pricedBy: "openai",
     reports: "request",
     waitLimit: 110,
+    configure: configureQwen,
     extras: async (_settings, dir) =>
       extrasIn([qwenHome(), join(dir, ".qwen")].map((one) => join(one, "settings.json"))),
     strip: (cwd) => stripGeminiKind(join(cwd, ".qwen"), { disableAllHooks: true }),
@@ -211,7 +222,12 @@ export const ACP_AGENTS: AcpAgent[] = [
       },
     ],
     start: ({ model, provider }) => ({
-      argv: ["qwen", "--acp", ...flag("--auth-type", provider && "openai"), ...flag("--model", model)],
+      argv: [
+        // Left to itself, Qwen Code asks a model whether to allow each command, and does not report those requests.
+        ...["qwen", "--acp", "--approval-mode", "default"],
+        ...flag("--auth-type", provider && "openai"),
+        ...flag("--model", model),
+      ],
       env: provider ? { OPENAI_BASE_URL: provider.url, OPENAI_API_KEY: provider.key, OPENAI_MODEL: model } : {},
     }),
   },

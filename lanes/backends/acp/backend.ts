@@ -119,7 +119,10 @@ export function acpBackend(row: AcpAgent): Backend {
         without: stripped?.without ?? [],
       });
       const PFC_WAIT_LIMIT = process.env.PFC_WAIT_LIMIT ?? waitLimit?.toString();
-      return { argv: [...argv, ...(stripped?.words ?? [])], env: { PFC_WAIT_LIMIT, ...env, ...stripped?.env } };
+      return {
+        argv: [...argv, ...(stripped?.words ?? [])],
+        env: { PFC_WAIT_LIMIT, ...env, ...(await row.configure?.(dir)), ...stripped?.env },
+      };
     },
 
     follow: async (context, child) => new (await import("./conversation.ts")).Conversation(context, child, row).hold(),
