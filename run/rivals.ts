@@ -1,4 +1,4 @@
-import type { Lane, State } from "./state.ts";
+import type { State } from "./state.ts";
 
 // Lanes that race designs for the whole problem.
 
@@ -11,6 +11,7 @@ export function keepsOwnLine({ lanes, moves, removed, flow }: State, name: strin
 }
 
 /** Whether a clone with no unmerged work is moved to main. No design can land without the owner's latest change. */
-export function followsMain(state: State, lane: Lane): boolean {
-  return !keepsOwnLine(state, lane.name) || (state.adoptions.at(-1)?.seq ?? 0) > lane.seen;
+export function followsMain(state: State, name = ""): boolean {
+  const ownerStepped = (state.adoptions.at(-1)?.seq ?? 0) > (state.lanes.get(name)?.seen ?? 0);
+  return state.flow.gated && (ownerStepped || !keepsOwnLine(state, name));
 }
