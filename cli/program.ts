@@ -320,7 +320,7 @@ function inClones(program: Command): void {
   withJson(
     program,
     "evaluate [command...]",
-    "have HEAD measured, and say whether it would land; or run a command where the evaluator runs",
+    "have HEAD measured, and say whether it would land; or run a command on your files where the evaluator runs",
     "pfc evaluate",
   )
     .option("--compare", "for a noisy score: compare HEAD with its base in several runs")

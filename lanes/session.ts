@@ -22,6 +22,7 @@ import type { OpenHomes } from "./backends/home.ts";
 import { openHomes } from "./backends/home.ts";
 import { loginAdvice } from "./backends/login.ts";
 import { backendOf } from "./backends/registry.ts";
+import { guardLease } from "./lease-guard.ts";
 import { openPlace, type Place, sessionEnv, withCopy } from "./place.ts";
 import { loadPricer } from "./prices.ts";
 import { promptOf } from "./prompt.ts";
@@ -109,8 +110,9 @@ async function runAgent(
   if (channel.signal.aborted) end.abort();
   const watchdog = new Watchdog(order, channel, environment.lanes, close);
   const stderr = tailLog(4096);
+  const guard = guardLease(dir, order.settings.lease_timeout);
   const child = supervise({
-    argv,
+    argv: [...guard.prefix, ...argv],
     cwd: place.cwd,
     env: { ...inherited, ...protocol, ...env },
     wrapper,
@@ -131,6 +133,7 @@ async function runAgent(
   try {
     const [answer, code] = await Promise.all([conversation, child.exited]);
     if (answer?.outcome === "ok") return Buffer.byteLength(answer.reply ?? "") > LIMITS.reply ? OVERSIZED : answer;
+    if (guard.fired()) return { outcome: "interrupted", error: "pfc was stopped, so the session lost its lease" };
     if (answer && !closing.signal.aborted) return answer;
     if (channel.signal.aborted) return { outcome: "interrupted", error: "pfc closed the session" };
     const said = tail(stderr.tail().text);
@@ -139,6 +142,7 @@ async function runAgent(
   } finally {
     end.abort();
     watchdog.stop();
+    guard.close();
     closeSync(inbox);
     inbox = undefined;
   }

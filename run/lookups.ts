@@ -168,12 +168,13 @@ export function ideaOf({ checkpoint, report }: Lane): string | undefined {
   return words ? oneLine(words, 120) : undefined;
 }
 
-/** The commit of an entry in this run's history: `pr-4`, `baseline`, or the start of a commit's id. */
-export function commitNamed({ prs, ideas, moves, baseline }: State, name: string): string | undefined {
+/** The commit of an entry in this run's history: `pr-4`, `baseline`, `main`, or the start of a commit's id. */
+export function commitNamed({ prs, ideas, moves, baseline, main }: State, name: string): string | undefined {
   const id = name.trim().toLowerCase();
   const pr = /^(?:#|pr[-\s#]*)?(\d{1,6})$/.exec(id)?.[1];
   if (pr) return prs[Number(pr) - 1]?.commit;
   if (id === "baseline") return baseline.commit;
+  if (id === "main") return main.commit;
   const commits = [...ideas.keys(), ...[...prs, ...moves, baseline].map(({ commit }) => commit)];
   return id.length >= 7 ? commits.find((commit) => commit.startsWith(id)) : undefined;
 }

@@ -55,6 +55,8 @@ export interface Lane extends Attempts {
   /** Why its agents cannot take a turn until the owner acts: a login, a spent provider, or the wrong model. */
   cannotRun?: string;
   mission?: Mission;
+  /** The event that gave it that mission. */
+  missionAt?: number;
   missionSince: number;
   report?: Report;
   checkpoint?: Report;

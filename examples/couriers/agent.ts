@@ -18,7 +18,7 @@ const STEPS = [1500, 600_000, 600_000];
 const random = sequence(1000 * Number(PFC_LANE.at(-1)) + Number(PFC_TURN));
 
 function reply(value: object): void {
-  writeFileSync(PFC_REPLY, JSON.stringify(value));
+  writeFileSync(PFC_REPLY, JSON.stringify({ ...value, cost_usd: 0 }));
 }
 
 function run(program: string, ...args: string[]): string {

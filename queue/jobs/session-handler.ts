@@ -12,11 +12,13 @@ import { retryGitWrite } from "../../platform/git/locks.ts";
 import { DELIVERABLE_REFS, EARLIER_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
 import type { Deliverable } from "../../run/events.ts";
 import { onlyReads } from "../../run/replies.ts";
+import { followsMain } from "../../run/rivals.ts";
 import type { Session } from "../../run/state.ts";
 import { checkedArtifact } from "../../run/store/artifacts.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { milliseconds } from "../../text/units.ts";
+import { withChangedFiles } from "./changed-files.ts";
 
 const REVIEW_TIMEOUT = "30m";
 
@@ -35,7 +37,7 @@ export class SessionHandler {
       settings: { ...settings, ...this.run.secretSettings },
       workspace,
       agent: agentOf(state, session.role),
-      brief: briefOf(state, session),
+      brief: await withChangedFiles(this.run, briefOf(state, session)),
       skill: skillOf(state, session),
       token,
       timeout_ms: milliseconds(
@@ -106,7 +108,7 @@ export class SessionHandler {
       saved,
       unsaved,
       start_from: startFrom,
-      follow_main: state.flow.gated && purpose === "turn",
+      follow_main: purpose === "turn" && followsMain(state, lane),
       commit_work: state.flow.result === "branches",
     };
   }

@@ -5,6 +5,7 @@ import { listSome, short } from "../../text/words.ts";
 import { hasChanged } from "../context.ts";
 import { breachOfMain } from "../judging.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
+import { keepsOwnLine } from "../rivals.ts";
 import type { Move, Reducers, State } from "../state.ts";
 import { offerBest, withdrawBest } from "./best.ts";
 import { addNote, PFC, tell, withLane } from "./shared.ts";
@@ -21,6 +22,10 @@ function describe({ how, owner, pr, lane, title }: Move): string {
 
 function tellDisplaced(state: State, move: Move, lost: Move[]): void {
   for (const lane of new Set(lost.map((one) => one.lane))) {
+    if (lane !== move.lane && keepsOwnLine(state, lane)) {
+      tell(state, lane, `"${move.title}" scores better than your design, and has taken its place on main.`);
+      continue;
+    }
     const own = lost.filter((one) => one.lane === lane).map(({ commit }) => commit);
     const about = own.filter((commit) => !move.overtaken?.includes(commit));
     if (about.length < own.length && lane !== move.lane)

@@ -50,7 +50,10 @@ const METER_FAULTS: Record<Metering, string> = {
 function agentWarnings({ agents, lanes, settings }: State): string[] {
   return [
     ...[...agents].flatMap(([agent, { metering }]) =>
-      metering ? [`The usage of ${agent} ${METER_FAULTS[metering]}.`] : [],
+      // A script that reports no cost is common, and matters only to budget.cost.
+      metering && (settings.budget.cost || !agent.startsWith("cmd/"))
+        ? [`The usage of ${agent} ${METER_FAULTS[metering]}.`]
+        : [],
     ),
     ...[...lanes.values()].flatMap(({ name, saved }) =>
       saved?.left

@@ -70,7 +70,7 @@ test("a reviewer reads only wins; it vetoes for good, and without require_review
     *) exit 4;; esac`;
   const turn = `try() { git fetch -q; git reset -q --hard origin/main; echo $1 > a.cost; git commit -qam "Try $1 $2"; git push -q -o ready origin HEAD:lane-1/t$1$2; decided; }
     case $PFC_TURN in
-    1) try 200; try 1; try 1 again;;
+    1) try 200; try 1; try 1 again; report progress free ',"cost_usd":0';;
     2) try 90; try 80; echo '{"summary":"dear","cost_usd":1}' | pfc checkpoint; try 70;; esac`;
   const server = await project.host(
     ...runArgs(

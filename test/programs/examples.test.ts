@@ -41,9 +41,7 @@ test("the example textkit lands a win on one workload, and compiles a losing cha
     /1 merge, 1 refused[\s\S]*Workload +Baseline +Main[\s\S]*\n\.\/run repeats +[\d.]+ m?s +[\d.]+ m?s +-\d/,
   );
   expect(world.shared.read("decision-2")).toMatch(/Workload.*\n\.\/run sort .* \+\d/);
-  expect(promptOf(world, "lane-1-2")).toMatch(
-    /slowest workloads, in ns: \.\/run .*\n- Moved most since the baseline: \.\/run repeats -/,
-  );
+  expect(promptOf(world, "lane-1-2")).toMatch(/Main's workloads, in ns: .*\.\/run repeats \S+ \(-/);
   expect((await project.pfc("history", "--best", "./run repeats")).stdout).toMatch(/lowest first\n +[\d.]+ +pr-\d/);
   const { dir } = await project.status();
   const { evaluation } = (await project.events("receipt_issued")).findLast(({ incremental }) => incremental);

@@ -19,18 +19,25 @@ import { type JsonOption, jsonText, print, printData } from "../../output.ts";
 import { liveClient, type RunOption, readState, remoteClient } from "../../reach.ts";
 import { statusText } from "../../show/status-text.ts";
 
+/** A server that is stopped, as by Ctrl-Z, accepts a connection and never answers. */
+const ANSWER_MS = 4000;
+
 async function statusAt(folder: RunFolder): Promise<Status> {
+  const [client, limit] = [liveClient(folder), AbortSignal.timeout(ANSWER_MS)];
   // The server may end between the check of its lock and the call.
-  const live = await liveClient(folder)
-    ?.call(statusRoute, {})
-    .catch(() => undefined);
+  const live = await client?.call(statusRoute, {}, "", limit).catch(() => undefined);
   if (live) return live;
   const state = await readState(folder);
-  return statusOf(state, liveStatusOf(folder, state));
+  const stored = liveStatusOf(folder, state);
+  if (!client || !limit.aborted || state.ended) return statusOf(state, stored);
+  const silent =
+    "The server does not answer, so this is from its journal. If it was stopped, as by Ctrl-Z, continue it.";
+  return statusOf(state, { ...stored, state: "running", warnings: [silent, ...stored.warnings] });
 }
 
 export async function statusFor(options: RunOption): Promise<Status> {
-  return (await remoteClient(options))?.call(statusRoute, {}) ?? statusAt(findRun(options.run));
+  const remote = await remoteClient(options);
+  return remote?.call(statusRoute, {}, "", AbortSignal.timeout(2 * ANSWER_MS)) ?? statusAt(findRun(options.run));
 }
 
 export async function status(options: RunOption): Promise<void> {
