@@ -32,6 +32,31 @@ test("a pause of every process costs no turn, and none of the time budget", asyn
   expect(Date.parse(after.at) - Date.parse(before.at) - (after.elapsed_ms - before.elapsed_ms)).toBeGreaterThan(8900);
 });
 
+test("when the server alone is stopped, its agent ends, pfc status answers, and no turn has failed", async ({
+  world,
+}) => {
+  const project = world.project();
+  const turn = "[ $PFC_TURN = 1 ] || exit 0; echo kept > notes; signal up; exec sleep 987";
+  const server = await project.host(
+    ...runArgs(project, { turn }, ...GATE, "--lanes", "1", "-p", "budget.turns=1,lease_timeout=1s"),
+  );
+  const agents = () => world.processes().filter((one) => JSON.stringify(one).includes("987"));
+  await server.event("checkpoint_saved");
+  await expect.poll(agents).not.toEqual([]);
+  expect((await project.pfc("steer", "--once", "--lane", "1", "hurry")).stdout).toContain("has had its last prompt");
+  server.child.kill("SIGSTOP");
+  try {
+    const { json } = await project.pfc("status", "--json");
+    expect(json).toMatchObject({ state: "running", warnings: [expect.stringContaining("does not answer")] });
+    await expect.poll(agents, { timeout: 60_000 }).toEqual([]);
+  } finally {
+    server.child.kill("SIGCONT");
+  }
+  const ended = await server.event("turn_ended");
+  expect(ended).toMatchObject({ outcome: "interrupted", error: expect.stringContaining("lost its lease") });
+  expect(ended.saved.commit).not.toBe(ended.saved.head);
+});
+
 test("the same command, given again after a paid failure, pays nothing more", async ({ world }) => {
   const project = world.project();
   const args = runArgs(project, { plan: `say '{"cost_usd":1}'` }, ...GATE);

@@ -139,3 +139,39 @@ test("the lanes' gains add up to the run's, through a rewrite, a displacement an
   ]);
   expect((await project.pfc("report")).stdout).toContain("3 merges, 1 taken out by you");
 });
+
+test("rival designs race: the displaced one keeps its line, grows past main, and shows where it was better", async ({
+  world,
+}) => {
+  const design = `design() { echo $1 > a.cost; echo $2 > b.cost; git commit -qam "Design $1 $2"; }
+    land() { git push -q -o ready origin HEAD:$PFC_LANE/$PFC_TURN; decided; }`;
+  const turn = `${design}
+    case $N-$PFC_TURN in
+    1-1) await up; design 20 90; land; touch "$SHARED/first"; await second;;
+    2-1) echo draft > engine.c; signal "One engine"; touch "$SHARED/up"; await first; rm engine.c
+      design 60 30; pfc evaluate 2> "$SHARED/conflict"; land; touch "$SHARED/second"; await looked;;
+    1-2) cat a.cost > "$SHARED/kept"; design 20 80; pfc evaluate 2> "$SHARED/behind"
+      design 20 75; echo draft > table.c; pfc evaluate -- cat table.c 2> "$SHARED/draft"; git status -s > "$SHARED/status"
+      signal Tables; touch "$SHARED/looked"; await read; rm table.c; pfc evaluate 2> "$SHARED/climb"; design 20 40; land;;
+    2-2) signal Polish 2> "$SHARED/others"; touch "$SHARED/read";;
+    esac`;
+  const plan = `plan; sed -i 's/"title"/"rival":true,&/g' "$PFC_REPLY"`;
+  const bench = '#!/bin/sh\necho "METRIC load_a=$(cat a.cost)"; echo "METRIC load_b=$(cat b.cost)"\n';
+  const project = world.project({ "bench.sh": bench });
+  const settings = ["--lanes", "2", "-p", "budget.turns=2", "-p", "primary=sum(load_*)", "--json"];
+  const { json, stderr } = await project.pfc(...runArgs(project, { turn, plan }, ...GATE, ...settings));
+  const read = (name: string) => world.shared.read(name);
+  expect([json.best, read("kept")], stderr).toEqual([60, "20\n"]);
+  expect(read("conflict")).toMatch(/^pfc: About commit \w+: It conflicts with main in a\.cost, b\.cost, as a rival/);
+  expect(read("climb")).toContain("still better than its own last step, 100");
+  expect(read("behind") + read("climb")).not.toContain("merge origin/main");
+  expect([read("draft"), read("status")]).toEqual([expect.stringContaining("draft"), "?? table.c\n"]);
+  expect(read("others")).toMatch(/lane-1 +Tables +\[changed: b\.cost, table\.c\]/);
+  expect(promptOf(world, "lane-1-2")).toMatch(/This is a rival design[\s\S]*has taken its place on main/);
+  const winner = promptOf(world, "lane-2-2");
+  expect(winner).not.toContain("This is a rival design");
+  expect(winner).toContain("Changed in its clone, and not merged: b.cost, table.c");
+  expect(winner).toMatch(/lost are better than main[\s\S]*from lane-1, "Design 20 \d+": load_a by 66\.7%\n/);
+  expect(winner).toContain("Main's workloads: load_a 60 (-40%); load_b 30 (-70%)");
+  expect((await project.status()).cost_unknown).toEqual([expect.stringMatching(/^cmd\//)]);
+});
