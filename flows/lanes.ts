@@ -10,11 +10,6 @@ export function lanesOf(state: State): Lane[] {
   return [...state.lanes.values()];
 }
 
-/** Whether `budget.turns` allows a lane another prompt, after any turn that is under way. */
-export function getsAnotherPrompt(state: State, lane: Lane): boolean {
-  return hasTurnsLeft(state, { ...lane, turns: lane.turns + (lane.session ? 1 : 0) });
-}
-
 export function isActive(state: State, lane: Lane): boolean {
   return lane.held === undefined && hasTurnsLeft(state, lane);
 }

@@ -43,7 +43,6 @@ test("when the server alone is stopped, its agent ends, pfc status answers, and 
   const agents = () => world.processes().filter((one) => JSON.stringify(one).includes("987"));
   await server.event("checkpoint_saved");
   await expect.poll(agents).not.toEqual([]);
-  expect((await project.pfc("steer", "--once", "--lane", "1", "hurry")).stdout).toContain("has had its last prompt");
   server.child.kill("SIGSTOP");
   try {
     const { json } = await project.pfc("status", "--json");
