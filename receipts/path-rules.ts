@@ -7,7 +7,7 @@ import { changesBetween, GITLINK, SYMLINK } from "../platform/git/trees.ts";
 import { listSome } from "../text/words.ts";
 import type { Policy } from "./policy.ts";
 
-export type PathRules = Pick<Policy, "paths" | "protect" | "link" | "dir" | "hidden">;
+export type PathRules = Pick<Policy, "paths" | "protect" | "link" | "dir" | "hidden" | "strict" | "default_protect">;
 
 export interface PathChange {
   path: string;
@@ -16,7 +16,9 @@ export interface PathChange {
   submodule?: boolean;
 }
 
-const ALWAYS_PROTECTED = ["pfc.yaml", "TASK.md"];
+export function alwaysProtected({ strict }: Pick<Policy, "strict">): string[] {
+  return ["pfc.yaml", "TASK.md", ...(strict ? [".pfc"] : [])];
+}
 
 function literal(path: string): string {
   return path.replace(/[\\*?[\]{}()!+@|]/g, "\\$&");
@@ -30,9 +32,22 @@ export function globMatcher(globs: string[], dir: string, wide: boolean): (path:
     // The literal form is for names such as app/[id] or "data (old)".
     return [bare, literal(bare)].map((form) => posix.join(literal(dir.normalize()), anywhere, form.replace(/^\//, "")));
   });
-  const all = patterns.flatMap((pattern) => (pattern === "." ? ["**"] : [pattern, `${pattern}/**`]));
+  const all = [...new Set(patterns)].flatMap((pattern) => (pattern === "." ? ["**"] : [pattern, `${pattern}/**`]));
   const matches = picomatch(all, { dot: true, nocase: wide, nonegate: true, flags: wide ? "is" : "s" });
   return (path) => matches(path.normalize());
+}
+
+/**
+ * Matches what pfc protects by default. An entry of `paths` opens a protection only by naming it: `tests/util.py` opens
+ * that file of `tests`, while `src` leaves `src/a.test.js` protected.
+ */
+export function defaultMatcher({ default_protect = [], paths, dir }: PathRules): (path: string) => boolean {
+  const matchers = default_protect.map((glob) => {
+    const covers = globMatcher([glob], "", true);
+    const naming = paths.filter((entry) => covers(posix.join(dir, entry)));
+    return { covers, opened: globMatcher(naming, dir, false) };
+  });
+  return (path) => matchers.some(({ covers, opened }) => covers(path) && !opened(path));
 }
 
 function leavesTree({ path, target }: PathChange): boolean {
@@ -46,16 +61,20 @@ function leavesTree({ path, target }: PathChange): boolean {
 /** Makes a function that says why changes may not land, if they may not. */
 export function pathJudge(rules: PathRules): (changes: PathChange[]) => string | undefined {
   const hidden = innerPaths(rules.hidden);
-  const fixed = [...ALWAYS_PROTECTED, ...innerPaths(rules.link), ...hidden].map((path) => `./${path}`);
+  const fixed = [...alwaysProtected(rules), ...innerPaths(rules.link), ...hidden].map((path) => `./${path}`);
   // A symlink in place of a folder above hidden data would lead the evaluator to other data.
   const aboveHidden = (path: string): boolean =>
     hidden.some((one) => posix.join(rules.dir, one).startsWith(`${path}/`));
   const guarded = globMatcher([...fixed, ...rules.protect], rules.dir, true);
   // Attributes change what a checkout writes into a protected file.
-  const attributes = globMatcher(rules.protect.length > 0 ? [".gitattributes"] : [], "", true);
+  const attributes = globMatcher(rules.strict || rules.protect.length > 0 ? [".gitattributes"] : [], "", true);
   const allowed = globMatcher(rules.paths, rules.dir, false);
+  const byDefault = defaultMatcher(rules);
   const checks: [string, (change: PathChange) => boolean][] = [
-    ["changes protected paths", ({ path }) => guarded(path) || attributes(path) || aboveHidden(path)],
+    [
+      "changes protected paths",
+      ({ path }) => guarded(path) || byDefault(path) || attributes(path) || aboveHidden(path),
+    ],
     [
       `changes files outside the allowed paths (${listSome(rules.paths)})`,
       ({ path }) => rules.paths.length > 0 && !allowed(path),
@@ -102,8 +121,10 @@ export function wordsOf(command: string): string[] {
   });
 }
 
-/** The files among `paths` that the command of the evaluator, the check or the holdout names. */
-export function evaluatorFiles({ eval: command, check = "", holdout = "", dir }: Policy, paths: string[]): string[] {
+/** The files among `paths` that belong to the evaluator. In an older run, those are the ones that a command names. */
+export function evaluatorFiles(policy: Policy, paths: string[]): string[] {
+  if (policy.default_protect) return paths.filter(defaultMatcher(policy));
+  const { eval: command, check = "", holdout = "", dir } = policy;
   const named = wordsOf(`${command} ${check} ${holdout}`).map((word) => posix.join(dir, word).replace(/\/$/, ""));
   return paths.filter((path) => named.some((name) => path === name || path.startsWith(`${name}/`)));
 }
@@ -111,6 +132,8 @@ export function evaluatorFiles({ eval: command, check = "", holdout = "", dir }:
 /** Whether a change to `paths` may change what a score means: one is protected, or named and not the lanes' to edit. */
 export function touchesEvaluator(policy: Policy, paths: string[]): boolean {
   const allowed = globMatcher(policy.paths, policy.dir, false);
-  const measuring = policy.paths.length > 0 ? paths.filter((path) => !allowed(path)) : paths;
-  return paths.some(globMatcher(policy.protect, policy.dir, true)) || evaluatorFiles(policy, measuring).length > 0;
+  const measuring =
+    policy.default_protect || policy.paths.length === 0 ? paths : paths.filter((path) => !allowed(path));
+  const guarded = globMatcher([...policy.protect, ...(policy.strict ? ["./.pfc"] : [])], policy.dir, true);
+  return paths.some(guarded) || evaluatorFiles(policy, measuring).length > 0;
 }

@@ -12,6 +12,7 @@ import { isWithin, leadsOutside, pathFrom } from "../../platform/files.ts";
 import { everTracked, listTree } from "../../platform/git/trees.ts";
 import { globMatcher } from "../../receipts/path-rules.ts";
 import { hasSecrets } from "../../receipts/policy.ts";
+import { protectionLines } from "../../receipts/protection.ts";
 import type { Workspace } from "../../run/events.ts";
 import { pfcHome } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -22,7 +23,7 @@ import { Refusal, UsageError } from "../../text/errors.ts";
 import { count, listSome } from "../../text/words.ts";
 import { measureWorkspace } from "../../workspace/import.ts";
 import { userGit } from "../../workspace/inspect.ts";
-import { warn } from "../output.ts";
+import { say, warn } from "../output.ts";
 
 // Problems that can be found at the start, before any agent is paid for.
 
@@ -172,13 +173,14 @@ export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | u
     );
   if (noSandbox && hasSecrets(settings))
     warn("with no sandbox nothing is hidden: lanes can read the hidden paths and the holdout's scores.");
-  if (state.flow.gated && paths.length + protect.length === 0)
-    warn(
-      "lanes can edit the evaluator and the tests. Forbid that with --protect, or allow only some files with --paths.",
-    );
   const unbounded = budgetWarning(settings, cast);
   if (unbounded) warn(unbounded);
-  const files = paths.length + protect.length > 0 ? (await listTree(git, baseline.tree)).map(({ path }) => path) : [];
+  const files = (await listTree(git, baseline.tree)).map(({ path }) => path);
+  if (state.strict && (state.policy || state.flow.gated)) {
+    // Until a planner has named the evaluator, only the conventions are known.
+    const policy = state.policy ?? policyOf({ ...settings, eval: "true", goal: "min" }, workspace.subdir);
+    if (policy) for (const line of await protectionLines(git, baseline.tree, policy)) say(line);
+  }
   for (const [key, globs] of Object.entries({ paths, protect })) {
     const idle = globs.filter((glob) => !files.some(globMatcher([glob], workspace.subdir, key === "protect")));
     if (idle.length > 0)
