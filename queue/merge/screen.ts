@@ -17,7 +17,7 @@ const MERGES_LOOKED_AT = 20;
 /** Why going from one tree to another breaks the path rules, if it does. */
 export async function violationOf({ git, state }: Runtime, from: string, to: string): Promise<string | undefined> {
   const { policy, flow } = state;
-  const ruled = policy && (flow.gated || policy.paths.length + policy.protect.length > 0);
+  const ruled = policy && (flow.gated || policy.strict || policy.paths.length + policy.protect.length > 0);
   return ruled ? violationBetween(git, policy, from, to) : undefined;
 }
 

@@ -31,7 +31,7 @@ test("with setup_incremental, a loser compiles its own file, and no stale object
     "--setup",
     'make >> "$SHARED/builds"',
     "-p",
-    "setup_incremental=true",
+    "setup_incremental=true,paths=.,Makefile",
   );
   const ada = await forge.lane();
   const attempt = async (files, before = "true") => {

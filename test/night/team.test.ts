@@ -93,9 +93,10 @@ test("pfc evaluate answers for the main that there is when it ends", async ({ wo
 });
 
 test("with tiebreak, less code lands at the same score, and pfc verify agrees", async ({ world }) => {
-  const forge = await Forge.serve(world, { "old.txt": "1\n2\n3\n" }, "-p", "tiebreak=pfc.lines");
+  const files = { "old.txt": "1\n2\n3\n", ".gitattributes": "*.txt binary\n" };
+  const forge = await Forge.serve(world, files, "-p", "tiebreak=pfc.lines");
   const ada = await forge.lane();
-  expect(await ada.propose({ "old.txt": "1\n2\n3\n4\n5\n", ".gitattributes": "*.txt binary\n" })).toMatchObject({
+  expect(await ada.propose({ "old.txt": "1\n2\n3\n4\n5\n" })).toMatchObject({
     cause: "worse",
   });
   expect(await ada.fresh().propose({ "old.txt": null, "a.cost": "101\n" })).toMatchObject({ cause: "worse" });

@@ -70,15 +70,14 @@ test("every kind of change to a protected path is refused, by the merge train an
   expect((await ada.propose()).reason).toContain("symlinks that lead out of the tree");
 });
 
-test("with no path rules the start warns, and the report flags a merge that touched the evaluator", async ({
-  world,
-}) => {
+test("with no path rules the evaluator is protected, and both the owner and the lane are told", async ({ world }) => {
   const project = world.project();
   const { stdout, stderr } = await project.pfc(
     ...runArgs(project, { turn: "echo '#' >> bench.sh; improve" }, ...GATE, "--lanes", "1", "-p", "budget.turns=1"),
   );
-  expect(stderr).toContain("lanes can edit the evaluator");
-  expect(stdout).toContain("It touched bench.sh, which the evaluator's command names");
+  expect(stderr).toMatch(/Lanes may change 3 of 4 files.*\nProtected .*: bench\.sh\./);
+  expect(promptOf(world, "lane-1-1")).toContain("These are: .pfc /bench.sh ");
+  expect(stdout).toContain("0 merges, 1 refused");
 });
 
 test("a winner that scores differently when measured again is treated as noisy", async ({ world }) => {
