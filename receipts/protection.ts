@@ -13,7 +13,7 @@ export type Commands = Pick<Policy, "eval" | "dir" | "setup" | "check" | "same" 
 const LARGEST_SCRIPT = 256 * 1024;
 const MOST_BENCHMARKS_READ = 50;
 
-async function projectAt(git: Git, tree: string): Promise<Project> {
+export async function projectAt(git: Git, tree: string): Promise<Project> {
   const rows = (await git.list(["ls-tree", "-r", "-l", "-z", "--full-tree", tree])).map((row) => {
     const tab = row.indexOf("\t");
     const [mode, , id = "", size] = row.slice(0, tab).split(/ +/);

@@ -1,11 +1,15 @@
-import { calibrationRuns, type Measured, metricsIn, samplesOf } from "../../api/orders.ts";
+import { randomInt } from "node:crypto";
+import { calibrationRuns, type EvaluationOrder, type Measured, metricsIn, samplesOf } from "../../api/orders.ts";
 import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
 import { calibrationSampling } from "../../queue/evaluation/rules.ts";
+import { fixedSeedIn } from "../../receipts/fixed-seed.ts";
 import type { Policy } from "../../receipts/policy.ts";
+import { projectAt, protectionLines } from "../../receipts/protection.ts";
 import type { Execution } from "../../receipts/statement.ts";
 import type { Workspace } from "../../run/events.ts";
 import { OVERHEAD_MS, pairsIn } from "../../run/noise.ts";
+import { type BaselineFacts, giveUpProblem, seedProblem, showReading } from "../../run/start-problems.ts";
 import { calibrationOf } from "../../score/calibration.ts";
 import { agree, percent, showScore } from "../../score/gain.ts";
 import { judgeGuards } from "../../score/guards.ts";
@@ -14,7 +18,6 @@ import { leastGain, usualNoise } from "../../score/noise.ts";
 import { margin, median } from "../../score/pairs.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { withSuite } from "../../score/sample.ts";
-import type { Sampling } from "../../score/sampling.ts";
 import type { Calibration, SuiteTool } from "../../score/schemas.ts";
 import { READERS, SUITE_SCORE, TIME } from "../../score/suites/suite.ts";
 import type { Settings } from "../../settings/settings.ts";
@@ -24,6 +27,7 @@ import { milliseconds, showDuration } from "../../text/units.ts";
 import { count, listSome } from "../../text/words.ts";
 import { importWorkspace } from "../../workspace/import.ts";
 import { measureOnce } from "../measure-once.ts";
+import { hasBudget, USUAL_BUDGET } from "./budget.ts";
 import { likelySetupInputs } from "./setup-inputs.ts";
 
 // What `pfc doctor` can see of an evaluator, for free.
@@ -31,6 +35,10 @@ import { likelySetupInputs } from "./setup-inputs.ts";
 const SLOW_SETUP_MS = 1000;
 const NOISE_RUNS = 14;
 const NOISE_MS = 20_000;
+/** The first answer takes three runs. The last two share a seed, which shows whether the seed alone moves the score. */
+const FIRST_RUNS = 3;
+/** Unless it is asked to be thorough, doctor takes more runs only if they end within this time from its start. */
+const QUICK_MS = 40_000;
 /** Most wins are smaller than 5%, so an evaluator too noisy to show that gain will land few of them. */
 const USEFUL_GAIN = 0.05;
 
@@ -40,50 +48,71 @@ export interface Finding {
   detail: string;
 }
 
-/**
- * Measures the workspace as the start of a run would. If the scores differ, takes a few more runs to size the noise.
- */
-
 export interface Tried {
   executions: Execution[];
   found: Measured["found"];
   calibration: Calibration;
   holdout?: Measured;
+  /** What lanes may change, in a few lines. */
+  protection: string[];
+  baseline: BaselineFacts;
+  /** More runs would size the noise better. */
+  rough: boolean;
 }
 
-export function tryEvaluator(workspace: Workspace, settings: Settings, policy: Policy): Promise<Tried> {
+/** Measures the workspace as the start of a run would. If the scores differ, takes more runs to size the noise. */
+export function tryEvaluator(
+  workspace: Workspace,
+  settings: Settings,
+  policy: Policy,
+  thorough = false,
+): Promise<Tried> {
   return inScratch(async (repo) => {
-    await new Git(repo).run(["init", "--quiet", "--bare"]);
+    const started = performance.now();
+    const git = new Git(repo);
+    await git.run(["init", "--quiet", "--bare"]);
     const { commit, submodules } = await importWorkspace(repo, workspace, outsideTrees(settings));
     const order = { settings, workspace: { ...workspace, submodules }, commit, policy };
-    const measure = async (sampling: Sampling, checked: boolean): Promise<Measured> => {
-      const measured = await measureOnce(repo, workspace.dir, {
-        ...order,
-        checked,
-        discover: true,
-        sampling,
-      });
+    const measure = async (how: Pick<EvaluationOrder, "sampling" | "seeds" | "checked">): Promise<Measured> => {
+      const measured = await measureOnce(repo, workspace.dir, { ...order, ...how, discover: true });
       if (measured.failure) throw new Refusal(`In a clean checkout, ${measured.failure.detail}`);
       return measured;
     };
-    const { executions: first, found } = await measure({ ...calibrationSampling(settings), time_ms: NOISE_MS }, false);
-    const calibration = calibrationOf(calibrationRuns(first));
-    const more = Math.min(NOISE_RUNS, Math.floor(NOISE_MS / (first.at(-1)?.ms ?? NOISE_MS)));
-    const executions =
-      agree(samplesOf(first, "candidate")) || more === 0
-        ? first
-        : [...first, ...(await measure({ kind: "repeat", times: more }, true)).executions];
-    if (!policy.holdout) return { executions, found, calibration };
-    return {
-      executions,
+    const [one, other] = [randomInt(2 ** 31), randomInt(2 ** 31)];
+    const {
+      executions: first,
       found,
-      calibration,
-      holdout: await measureOnce(repo, workspace.dir, {
-        ...order,
-        policy: withSuite(policy, found?.suite),
-        holdout: true,
-        sampling: { kind: "repeat", times: 1 },
-      }),
+      format,
+      curves,
+    } = await measure(
+      thorough
+        ? { sampling: { ...calibrationSampling(settings), time_ms: NOISE_MS } }
+        : { sampling: { kind: "repeat", times: FIRST_RUNS }, seeds: [one, other, other] },
+    );
+    const steady = agree(samplesOf(first, "candidate"));
+    const runMs = first.at(-1)?.ms ?? NOISE_MS;
+    const setupMs = first.find(({ stage }) => stage === "setup")?.ms ?? 0;
+    const left = Math.min(NOISE_MS, QUICK_MS - (performance.now() - started) - setupMs);
+    const times = steady ? 0 : thorough ? NOISE_RUNS : Math.min(NOISE_RUNS, Math.floor(left / runMs));
+    const more = times > 0 ? await measure({ sampling: { kind: "repeat", times }, checked: true }) : undefined;
+    const judged = withSuite(policy, found?.suite);
+    const holdout = policy.holdout
+      ? await measureOnce(repo, workspace.dir, {
+          ...order,
+          policy: judged,
+          holdout: true,
+          sampling: { kind: "repeat", times: 1 },
+        })
+      : undefined;
+    const fixedSeed = await fixedSeedIn(await projectAt(git, commit), policy);
+    return {
+      executions: [...first, ...(more?.executions ?? [])],
+      found,
+      calibration: calibrationOf(calibrationRuns(first)),
+      holdout,
+      protection: await protectionLines(git, commit, policy),
+      baseline: { policy: judged, settings, format, curves, fixedSeed, steady },
+      rough: !steady && times < NOISE_RUNS,
     };
   });
 }
@@ -117,7 +146,7 @@ function capacityFinding({ executions, calibration }: Tried, ms: number, setting
   const runs = runsPerProposal(samplesOf(executions, "candidate"), ms, random, settings);
   const [setup = 0, check = 0] = ["setup", "check"].map((name) => executions.find(({ stage }) => stage === name)?.ms);
   const each = runs * (ms + OVERHEAD_MS) + check + setup * (calibration.builds_vary ? runs : 1);
-  const { duration = "1h" } = settings.budget;
+  const { duration = hasBudget(settings) ? "1h" : USUAL_BUDGET.duration } = settings.budget;
   const proposals = Math.floor((slotCount(settings) * milliseconds(duration)) / each);
   const kinds = [
     random && "Only the seed moves the score, so main's runs are used again.",
@@ -141,7 +170,7 @@ function suiteFinding(tool: SuiteTool, names: string[], { primary = SUITE_SCORE 
 }
 
 export function findingsOn(tried: Tried, settings: Settings, dir: string): Finding[] {
-  const { executions, found } = tried;
+  const { executions, found, baseline, rough } = tried;
   const samples = samplesOf(executions, "candidate");
   const ms = median(executions.filter(({ score }) => score !== undefined).map((run) => run.ms));
   const setupMs = executions.find(({ stage }) => stage === "setup")?.ms ?? 0;
@@ -151,9 +180,10 @@ export function findingsOn(tried: Tried, settings: Settings, dir: string): Findi
   const steady = agree(samples);
   const noise = steady ? [] : [noiseFinding(samples, ms, settings)];
   const detail = [
-    `Scores ${samples.slice(0, 2).map(showScore).join(" and ")}, ${steady ? "the same both times" : "so it is noisy"}.`,
+    `Scores ${samples.slice(0, 2).map(showScore).join(" and ")}, ${steady ? "the same each time" : "so it is noisy"}.`,
+    baseline.format && `The first was ${showReading(baseline.format)}.`,
     `A run takes ${(ms / 1000).toFixed(1)} s.`,
-    steady && "If it fixes a random seed, take that from PFC_SEED.",
+    rough && "To size its noise with more runs: pfc doctor --thorough",
     failed.length > 0 && `But ${count(failed.length, "command")} failed, and passed when tried again.`,
   ]
     .filter(Boolean)
@@ -163,6 +193,10 @@ export function findingsOn(tried: Tried, settings: Settings, dir: string): Findi
     { check: "evaluator", state: failed.length > 0 ? "warning" : (noise[0]?.state ?? "ok"), detail },
     ...(found?.suite ? [suiteFinding(found.suite, found.names, settings)] : []),
     ...noise,
+    ...Object.entries({ seed: seedProblem(baseline), give_up: giveUpProblem(baseline) }).flatMap(([check, problem]) =>
+      problem ? [{ check, state: "failed", detail: problem.replaceAll("\n", " ") } as const] : [],
+    ),
+    ...tried.protection.map((line): Finding => ({ check: "paths", state: "ok", detail: line })),
     capacityFinding(tried, ms, settings),
     ...(setupMs >= SLOW_SETUP_MS && settings.setup_inputs.length === 0 && !settings.setup_incremental
       ? [{ check: "setup", state: "warning", detail: slow } as const]

@@ -15,8 +15,9 @@ def predict(units, x, y):
     return sum(out * math.tanh(wx * x + wy * y + bias) for wx, wy, bias, out in units)
 
 
-def learn(units, x, y, label):
-    change = LEARNING_RATE * (label - predict(units, x, y))
+def learn(units, x, y, label, done):
+    """`done` is the share of the training that is over. The steps shrink as it grows."""
+    change = LEARNING_RATE * (1 - done) * (label - predict(units, x, y))
     for unit in units:
         active = math.tanh(unit[0] * x + unit[1] * y + unit[2])
         inner = change * unit[3] * (1 - active * active)

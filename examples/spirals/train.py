@@ -17,12 +17,14 @@ def example(rng):
     return radius * math.cos(angle) + rng.gauss(0, 0.05), radius * math.sin(angle) + rng.gauss(0, 0.05), label
 
 
-rng = random.Random(1)
-validation = [example(rng) for _ in range(400)]
+# Every training meets the same validation points, and starts from a fresh seed, so that luck cannot pass for a gain.
+fixed = random.Random(1)
+validation = [example(fixed) for _ in range(400)]
+rng = random.Random(os.environ.get("PFC_SEED"))
 units = model.create(rng)
 for step in range(1, STEPS + 1):
     for _ in range(EXAMPLES_PER_STEP):
-        model.learn(units, *example(rng))
+        model.learn(units, *example(rng), (step - 1) / STEPS)
     errors = [model.predict(units, x, y) - label for x, y, label in validation]
     print(f"METRIC step={step} loss={sum(error * error for error in errors) / len(errors):.6f}")
 

@@ -1,7 +1,7 @@
 import { flowNamed, resolveSettings } from "../../../flows/registry.ts";
 import { send } from "../../../forge/notify/send.ts";
 import { backendOf, castAgents } from "../../../lanes/backends/registry.ts";
-import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
+import { distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
 import { sandboxFor } from "../../../machine/environment.ts";
 import { chooseSandbox } from "../../../platform/sandbox.ts";
@@ -12,6 +12,7 @@ import { count, listSome, oneLine, table } from "../../../text/words.ts";
 import { measureWorkspace } from "../../../workspace/import.ts";
 import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
 import { type JsonOption, printData } from "../../output.ts";
+import { hasBudget, USUAL_BUDGET_NOTE } from "../../start/budget.ts";
 import { placesOf, requireHomeOutside, requirePaths } from "../../start/checks.ts";
 import { flatten, readLayers, type SettingOptions } from "../../start/given.ts";
 import type { Finding } from "../../start/try-evaluator.ts";
@@ -20,7 +21,9 @@ import { findingsOn, judgingFindings, tryEvaluator } from "../../start/try-evalu
 /** A finding that does not stop a run, but that the user should know of. */
 class Caveat extends Error {}
 
-export async function doctor(options: SettingOptions & JsonOption & { testNotify?: boolean }): Promise<void> {
+type DoctorOptions = SettingOptions & JsonOption & { testNotify?: boolean; thorough?: boolean };
+
+export async function doctor(options: DoctorOptions): Promise<void> {
   const findings: Finding[] = [];
   const examine = async <T>(
     check: string,
@@ -91,8 +94,7 @@ export async function doctor(options: SettingOptions & JsonOption & { testNotify
           detail: `Every turn will start ${oneLine(listSome(started, 20), 1000)}, as your own settings ask. docs/agents.md says how to leave them out.`,
         });
     }
-    const unbounded = cast && budgetWarning(settings, castAgents(settings));
-    if (unbounded) findings.push({ check: "budget", state: "warning", detail: unbounded.replace("there", "There") });
+    if (!hasBudget(settings)) findings.push({ check: "budget", state: "ok", detail: USUAL_BUDGET_NOTE });
     for (const [at, target] of settings.notify.entries())
       await examine("notify", async () => {
         if (!options.testNotify) return `Entry ${at + 1} is set. To send it a test: pfc doctor --test-notify`;
@@ -128,7 +130,7 @@ export async function doctor(options: SettingOptions & JsonOption & { testNotify
     };
     const found =
       policy &&
-      tryEvaluator(workspace, settings, policy).then(
+      tryEvaluator(workspace, settings, policy, options.thorough).then(
         (tried) => [...findingsOn(tried, settings, workspace.dir), ...judgingFindings(policy, tried)],
         (error: unknown): Finding[] => [{ check: "evaluator", state: "failed", detail: messageOf(error) }],
       );

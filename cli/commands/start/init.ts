@@ -6,13 +6,13 @@ import { castAgents } from "../../../lanes/backends/registry.ts";
 import { settingsSchema } from "../../../settings/json-schema.ts";
 import { hasCode, Refusal } from "../../../text/errors.ts";
 import { jsonText, print } from "../../output.ts";
+import { USUAL_BUDGET } from "../../start/budget.ts";
 import type { SettingOptions } from "../../start/given.ts";
 import { givenTo, SETTINGS_FILE } from "../../start/given.ts";
 import { projectSuite } from "../../start/project-suite.ts";
 import { likelySetupInputs } from "../../start/setup-inputs.ts";
 import skill from "../../start/skill.md";
 
-const BUDGET = { duration: "2h", cost: 20 };
 const SETUP_ADVICE =
   "setup runs again for every change. If that is slow, name all the files that it reads under setup_inputs.";
 
@@ -23,7 +23,7 @@ function template(given: Record<string, unknown>): string {
     delete rest[key];
     return value === undefined ? `# ${key}: ${example}` : stringify({ [key]: value }, { lineWidth: 0 }).trimEnd();
   };
-  rest.budget = { ...BUDGET, ...Object(given.budget) };
+  rest.budget = { ...USUAL_BUDGET, ...Object(given.budget) };
   const usual = `# Settings for pfc. Flags and -p key=value win over this file. Check it with: pfc doctor
 # For completion in your editor, run "pfc schema > pfc.schema.json" and point its YAML plugin there.
 
@@ -54,9 +54,10 @@ ${setting("setup_incremental", "true")}
 # ${SETUP_ADVICE}
 ${setting("setup_inputs", `[${likelySetupInputs(".").join(", ")}]`)}
 
-# Lanes can edit any file, the evaluator included, unless you limit them.
-${setting("paths", "[src]")}
-${setting("protect", "[bench.sh, tests]")}
+# Tests, benchmarks, their data and the build rules are protected already: pfc doctor shows which.
+# protect adds to that. paths is all that lanes may change, and opens a protected file by naming it.
+${setting("protect", "[src/timer.c]")}
+${setting("paths", "[src, Makefile]")}
 
 # Ignored files that the evaluator needs, such as data or a virtual environment.
 ${setting("link", "[data, .venv]")}

@@ -1,0 +1,79 @@
+import type { FixedSeed } from "../receipts/fixed-seed.ts";
+import type { Policy } from "../receipts/policy.ts";
+import { curveOf } from "../score/curves.ts";
+import { guardedNames } from "../score/guards.ts";
+import { isTimedByPfc } from "../score/metrics.ts";
+import type { Curves, ScoreFormat } from "../score/schemas.ts";
+import type { Settings } from "../settings/settings.ts";
+import { listSome, oneLine } from "../text/words.ts";
+import type { State } from "./state.ts";
+
+// What the baseline shows to be wrong with a run. Doctor reports these, and a run stops on them before its first turn.
+
+const SPEED =
+  /^([nuµμm]?s|secs?|seconds?|mins?|minutes?|\w*time|elapsed|took|latency|duration|speed(up)?|throughput|[qrf]ps|ops|[gt]?flops|cycles)$/;
+const QUALITY =
+  /loss|acc(uracy)?$|error|reward|return|bp[bc]$|perplexity|^ppl$|^(f1|r2|auc|bleu|r?mse|mae|recall|precision)$/;
+
+/** What a score is, going by its name and unit. */
+function kindOf({ primary, suite }: Policy, format: ScoreFormat | undefined): "speed" | "quality" | "unknown" {
+  if (suite || isTimedByPfc(primary)) return "speed";
+  const name = primary ?? format?.line ?? "";
+  const words = name
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .match(/\p{L}[\p{L}\d]*/gu);
+  if (words?.some((word) => QUALITY.test(word))) return "quality";
+  return words?.some((word) => SPEED.test(word)) ? "speed" : "unknown";
+}
+
+export interface BaselineFacts {
+  policy: Policy;
+  settings: Pick<Settings, "noise" | "give_up">;
+  format?: ScoreFormat;
+  curves?: Curves;
+  fixedSeed?: FixedSeed;
+  /** Whether its runs all gave one score. */
+  steady: boolean;
+}
+
+/** With one seed, a change that only shifts the random numbers looks like an exact gain. */
+export function seedProblem({ policy, settings, format, fixedSeed, steady }: BaselineFacts): string | undefined {
+  if (!fixedSeed || settings.noise === "none" || settings.noise === "timing") return undefined;
+  const kind = kindOf(policy, format);
+  // A nameless score that varies under one seed is most likely a time. A loss that does so has only a GPU's jitter.
+  if (kind === "speed" || (kind === "unknown" && !steady)) return undefined;
+  return [
+    `The evaluator ignores PFC_SEED, and ${oneLine(fixedSeed.place)} sets a constant seed: ${fixedSeed.line}`,
+    "A change that only shifts the random numbers would then pass for a gain. Take the seed from the variable PFC_SEED.",
+    "Or, if this one seed is meant, as in a search for one best answer, set noise: none (-p noise=none).",
+  ].join("\n");
+}
+
+export function giveUpProblem({ settings, curves }: BaselineFacts): string | undefined {
+  const missing = guardedNames(settings.give_up).filter((name) => curveOf(curves, name).length === 0);
+  if (missing.length === 0) return undefined;
+  const has = curves ? `It has curves of ${listSome(Object.keys(curves))}.` : "It has no curve.";
+  return `give_up names ${listSome(missing)}, which the evaluator's output lacks, so the rule could never stop a run. ${has} Correct the name, or print lines such as: METRIC step=1 ${missing[0]}=0.5`;
+}
+
+function factsOf({ policy, settings, format, baseline, fixedSeed, noise }: State): BaselineFacts | undefined {
+  if (!policy?.strict || !baseline.measurement) return undefined;
+  return { policy, settings, format, fixedSeed, curves: baseline.measurement.curves, steady: noise === "none" };
+}
+
+export function startProblem(state: State): string | undefined {
+  const facts = factsOf(state);
+  return facts && (giveUpProblem(facts) ?? seedProblem(facts));
+}
+
+/** Whether the baseline's further runs may yet show that the run must stop. No turn starts until they have. */
+export function mayHaveStartProblem(state: State): boolean {
+  const facts = state.noise === "unknown" && factsOf(state);
+  return Boolean(facts && seedProblem({ ...facts, steady: true }));
+}
+
+/** Where a score was read, for the owner to check. */
+export function showReading({ line, label }: ScoreFormat): string {
+  return `read from "${oneLine(line, 120)}"${label ? `, under the label "${oneLine(label, 60)}"` : ""}`;
+}
