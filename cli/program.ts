@@ -172,6 +172,7 @@ function settingUp(program: Command): void {
       "pfc doctor --eval ./bench.sh --goal min",
     ),
   )
+    .option("--thorough", "take as many runs as it needs to size the noise, and see whether builds differ")
     .option("--test-notify", "also send a test message to each target of the setting notify")
     .action(async (options) => (await load.doctor()).doctor(options));
   command(program, "schema", "print the JSON Schema of pfc.yaml", "pfc schema > pfc.schema.json").action(async () =>

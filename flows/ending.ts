@@ -1,6 +1,7 @@
 import type { Ending } from "../run/events.ts";
 import { isBounded } from "../run/flow-traits.ts";
 import { differenceOfMain } from "../run/same.ts";
+import { startProblem } from "../run/start-problems.ts";
 import type { State } from "../run/state.ts";
 import { gain, showScore } from "../score/gain.ts";
 import { milliseconds } from "../text/units.ts";
@@ -24,7 +25,7 @@ export function fatalError(state: State): string | undefined {
     return `What ${blind} spends cannot be read, so budget.cost cannot hold this run. Resume it with -p budget.duration=… or -p budget.turns=… as well.`;
   if (plan.failures >= PLAN_TRIES)
     return `The orchestrator gave no usable plan in ${PLAN_TRIES} tries. The last: ${plan.error}`;
-  if (baseline.error === undefined || state.settings.eval === undefined) return undefined;
+  if (baseline.error === undefined || state.settings.eval === undefined) return startProblem(state);
   return `The baseline could not be measured: ${baseline.error}\n${baselineAdvice(baseline)}`;
 }
 

@@ -3,6 +3,7 @@ import { isBaselineKnown } from "../run/judging.ts";
 import { isPending } from "../run/lookups.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../run/noise.ts";
 import { feeds, traitsOf } from "../run/purposes.ts";
+import { mayHaveStartProblem } from "../run/start-problems.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
 import { behaviourEvents, isMainInDoubt } from "./behaviour.ts";
 import { endingOf, fatalError } from "./ending.ts";
@@ -29,7 +30,7 @@ export interface Decision {
 }
 
 function isUnderWay(state: State): boolean {
-  return state.plan.done && (!state.policy || isBaselineKnown(state));
+  return state.plan.done && (!state.policy || isBaselineKnown(state)) && !mayHaveStartProblem(state);
 }
 
 /** The holdout of the baseline, and of what the owner adopts. The merge train asks for those of wins. */

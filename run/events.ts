@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Check } from "../receipts/checks.ts";
 import { Context, ContextKind } from "../receipts/context.ts";
+import { FixedSeed } from "../receipts/fixed-seed.ts";
 import { Policy } from "../receipts/policy.ts";
 import {
   Execution,
@@ -328,7 +329,7 @@ export const NewEvent = z.discriminatedUnion("type", [
   // What the baseline printed, just before its receipt: a benchmark tool's suite, and the metrics that every tree must have.
   event("workloads_fixed", { suite: SuiteTool.optional(), ...Columns.shape }),
   // What pfc protects by convention, found just before the baseline is measured.
-  event("protection_found", { globs: z.array(z.string()) }),
+  event("protection_found", { globs: z.array(z.string()), fixed_seed: FixedSeed.optional() }),
   // The ledger has a commit with no receipt that can be read.
   event("receipt_skipped", { ledger: ObjectId }),
   event("behaviour_compared", { tree: ObjectId, oracle: ObjectId, compared: Compared }),

@@ -321,6 +321,8 @@ interface MainPart {
 /** What a win is judged by: metrics, the holdout and the reviewer. */
 interface JudgingPart {
   format?: ScoreFormat;
+  /** The line that gives the evaluator a constant seed, if it has one and ignores `PFC_SEED`. */
+  fixedSeed?: EventOf<"protection_found">["fixed_seed"];
   behaviour: Behaviour;
   /** The metrics that tables have from the event `seq` on. A new evaluator fixes them anew. */
   columns: (Columns & { seq: number })[];

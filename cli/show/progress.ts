@@ -28,8 +28,8 @@ async function showOnTerminal(host: Host): Promise<() => void> {
     const line = eventLine(event);
     if (!line) return;
     events = [...events.slice(-10), line];
-    // The evaluator that the orchestrator chose must stay on the screen.
-    if (event.type === "planned" && event.policy) {
+    // The evaluator that the orchestrator chose, and the line that gives the score, must stay on the screen.
+    if ((event.type === "planned" && event.policy) || (event.type === "receipt_issued" && event.format)) {
       draw.clear();
       say(line);
     }

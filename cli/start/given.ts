@@ -24,7 +24,13 @@ export type SettingOptions = Partial<Record<keyof Settings, string | string[]>> 
  * The settings as the user gave them. The file and the flags are kept apart, so that a resume can replace one and keep
  * the other.
  */
-export const Layers = z.object({ config: z.string().optional(), file: z.array(Given), flags: z.array(Given) });
+export const Layers = z.object({
+  config: z.string().optional(),
+  file: z.array(Given),
+  flags: z.array(Given),
+  /** The budget of a run that was given none. It is kept, so that a resume that raises one limit keeps the other. */
+  defaults: z.array(Given).optional(),
+});
 export type Layers = z.infer<typeof Layers>;
 
 function flagsOf(options: SettingOptions): Given[] {
@@ -60,13 +66,14 @@ export function readLayers(options: SettingOptions, earlier?: Layers): Layers {
   const path = config ?? usualFile();
   const gone = earlier && !options.config && (!path || !existsSync(path));
   const file = gone ? earlier.file : path ? readSettingsText(readTextFile(path, LIMITS.settingsFile), path) : [];
-  return { config: config && resolve(config), file, flags: [...(earlier?.flags ?? []), ...flagsOf(options)] };
+  const flags = [...(earlier?.flags ?? []), ...flagsOf(options)];
+  return { config: config && resolve(config), file, flags, defaults: earlier?.defaults };
 }
 
-export function flatten({ file, flags }: Layers): Given[] {
+export function flatten({ file, flags, defaults = [] }: Layers): Given[] {
   const secrets = Object.entries({ redis: "PFC_REDIS_URL", notify: "PFC_NOTIFY" } as const).flatMap(([key, source]) => {
     const value = secret(source);
     return value ? [{ path: [key], value, source }] : [];
   });
-  return [...file, ...secrets, ...flags];
+  return [...defaults, ...file, ...secrets, ...flags];
 }

@@ -13,6 +13,7 @@ import { FROZEN_KEYS } from "../../settings/settings.ts";
 import { readTextFile } from "../../settings/text-file.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { layersAfter } from "./after.ts";
+import { hasBudget, USUAL_BUDGET_GIVEN } from "./budget.ts";
 import { flatten, Layers, readLayers, type SettingOptions } from "./given.ts";
 import { resumesByItself } from "./restart.ts";
 
@@ -80,7 +81,12 @@ function frozenChange(before: Settings, now: Settings): keyof Settings | undefin
   return FROZEN_KEYS.find((key) => JSON.stringify(before[key]) !== JSON.stringify(given[key]));
 }
 
-function intentOf(task: string, layers: Layers, serving: boolean, resumes?: RunFolder): Intent {
+function withBudget({ defaults: _, ...asked }: Layers): Layers {
+  return hasBudget(resolveSettings(flatten(asked))) ? asked : { ...asked, defaults: USUAL_BUDGET_GIVEN };
+}
+
+function intentOf(task: string, asked: Layers, serving: boolean, resumes?: RunFolder): Intent {
+  const layers = serving || resumes ? asked : withBudget(asked);
   const settings = resolveSettings(flatten(layers));
   const { gated, audits } = flowNamed(settings.flow).traits(settings);
   if (serving && (settings.eval === undefined || !gated || audits)) {

@@ -2,7 +2,8 @@ import { readFile } from "node:fs/promises";
 import type { EvaluationOrder, Measured } from "../../api/orders.ts";
 import { evaluationJobId } from "../../flows/schedule.ts";
 import { sha256 } from "../../platform/sha256.ts";
-import { defaultProtection } from "../../receipts/protection.ts";
+import { fixedSeedIn } from "../../receipts/fixed-seed.ts";
+import { projectAt, protectionOf } from "../../receipts/protection.ts";
 import { feeds } from "../../run/purposes.ts";
 import type { Evaluation } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
@@ -33,8 +34,12 @@ export class EvaluationHandler {
       );
       return undefined;
     }
-    if (feeds(evaluation, "baseline") && state.policy?.strict)
-      this.run.record({ type: "protection_found", globs: await defaultProtection(this.run.git, tree, state.policy) });
+    if (feeds(evaluation, "baseline") && state.policy?.strict) {
+      const { policy } = state;
+      const project = await projectAt(this.run.git, tree);
+      const [globs, fixed_seed] = [await protectionOf(project, policy), await fixedSeedIn(project, policy)];
+      this.run.record({ type: "protection_found", globs, fixed_seed });
+    }
     const order = orderFor(state, this.evaluations.policy, { ...evaluation, worker });
     this.run.record(evaluationStarted(evaluation, order, worker));
     return order;

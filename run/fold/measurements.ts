@@ -104,7 +104,8 @@ export const measurementReducers: Reducers = {
     state.columns.push({ seq, names, values });
   },
 
-  protection_found(state, { globs }): void {
+  protection_found(state, { globs, fixed_seed }): void {
+    state.fixedSeed = fixed_seed;
     state.policy &&= { ...state.policy, default_protect: globs };
   },
   receipt_skipped(state, { ledger }): void {

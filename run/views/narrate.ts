@@ -3,6 +3,7 @@ import { median } from "../../score/pairs.ts";
 import { count, oneLine, short } from "../../text/words.ts";
 import type { EventOf, NewEvent, RunEvent } from "../events.ts";
 import { feeds, traitsOf } from "../purposes.ts";
+import { showReading } from "../start-problems.ts";
 
 type Lines = { [T in NewEvent["type"]]?: (event: EventOf<T>) => string | undefined };
 
@@ -51,7 +52,7 @@ const LINES: Lines = {
   evaluation_retried: ({ evaluation, reason }) => `evaluation ${evaluation} will be tried again: ${reason}`,
   evaluation_timed_out: ({ evaluation, reason }) => `evaluation ${evaluation} goes to the back of the queue: ${reason}`,
   evaluation_dropped: ({ evaluation, reason }) => `evaluation ${evaluation} was given up: ${reason}`,
-  receipt_issued: ({ kind, lane, tree, score, failure, reuses }) => {
+  receipt_issued: ({ kind, lane, tree, score, failure, reuses, format }) => {
     const subject =
       kind === "baseline"
         ? "the baseline"
@@ -59,7 +60,7 @@ const LINES: Lines = {
           ? "the baseline, measured again,"
           : `${lane ?? kind} tree ${short(tree)}`;
     if (failure) return `${subject} has no score: ${failure.detail}`;
-    return reuses ? undefined : `${subject} scores ${showScore(score)}`;
+    return reuses ? undefined : `${subject} scores ${showScore(score)}${format ? `, ${showReading(format)}` : ""}`;
   },
   tree_refused: ({ lane, tree, reason }) => `${lane} tree ${short(tree)} ${reason}`,
   pr_opened: ({ pr, branch }) => `#${pr} opened on ${branch}`,

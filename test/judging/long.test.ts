@@ -15,7 +15,7 @@ test("in the example spirals, a diverging and a slow training are stopped, and t
   const turn = `git fetch -q; git reset -q --hard origin/main
     sed -i "$(echo 's/= 16/= 24/ s/0.02/5/ s/0.02/0.00002/' | sed 's| s/|\\ns/|g' | sed -n $PFC_TURN\\p)" model.py; submit; decided`;
   const { stdout, stderr } = await project.sh(
-    `pfc run -a cmd/${agentProgram(world, { turn })} --lanes 1 -p budget.turns=3 ${world.flags.join(" ")}`,
+    `pfc run --eval 'PFC_SEED=1 python3 -u train.py' -a cmd/${agentProgram(world, { turn })} --lanes 1 -p budget.turns=3 ${world.flags.join(" ")}`,
   );
   const [good, diverging, slow] = (await project.pfc("pr", "list", "--json")).json;
   expect([good, diverging, slow], stderr).toMatchObject([

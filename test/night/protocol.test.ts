@@ -112,7 +112,7 @@ test("a cost in another currency is unknown, and an agent that reports nothing n
     stderr: expect.stringContaining("budget.duration"),
   });
   expect((await project.pfc("doctor", "-a", "opencode/default")).stdout).toMatch(
-    /npm install -g opencode-ai[\s\S]*There is no budget/,
+    /npm install -g opencode-ai[\s\S]*No budget is set, so a run ends after 2h or \$20/,
   );
 });
 

@@ -7,7 +7,7 @@ import { sandboxTest as test } from "../support/test.ts";
 
 // Other tests try one feature at a time. Here each seed draws a mix of them, and tells the same story with real parts.
 
-const NOISES = { none: "0", random: '"$PFC_SEED"', timing: '"$$$(date +%N)"' };
+const NOISES = { none: '""', random: '"$PFC_SEED"', timing: '"$$$(date +%N)"' };
 const BUILD = "cat a.cost b.cost c.cost > built";
 const SETUPS = {
   none: [],

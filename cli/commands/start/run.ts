@@ -21,6 +21,7 @@ import { openRuntime } from "../../runtime.ts";
 import { showProgress } from "../../show/progress.ts";
 import { reportText } from "../../show/report-text.ts";
 import { describeInheritance } from "../../start/after.ts";
+import { USUAL_BUDGET_NOTE } from "../../start/budget.ts";
 import {
   requireAgents,
   requireCopyable,
@@ -80,6 +81,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   await requirePaths(workspace, settings);
   if (settings.local_jobs.includes("evaluate")) await requirePlaces(workspace, settings);
   if (!resumes) await requireCopyable(workspace, intent);
+  if (layers.defaults && !resumes) say(USUAL_BUDGET_NOTE);
   await requireAgents(intent, workspace);
   if (settings.bridge) bridgeSecrets();
   if (settings.redis) await (await import("../../../queue/jobs/redis-transport.ts")).requireRedis(settings.redis);
