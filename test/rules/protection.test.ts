@@ -1,15 +1,20 @@
 import { expect, test } from "vitest";
+import { fixedSeedIn } from "../../receipts/fixed-seed.ts";
 import { pathJudge } from "../../receipts/path-rules.ts";
 import { describeProtection, protectionOf } from "../../receipts/protection.ts";
+import { seedProblem } from "../../run/start-problems.ts";
 
 /** A file whose text starts with #! is executable, and one whose text starts with -> is a symlink. */
-async function rulesFor(texts: Record<string, string>, commands) {
+function projectOf(texts: Record<string, string>) {
   const files = Object.entries(texts).map(
     ([path, text]) => [path, { executable: text.startsWith("#!"), symlink: text.startsWith("->") }] as const,
   );
-  const project = { files: new Map(files), read: async (path) => (texts[path] ?? "").replace(/^->/, "") };
+  return { files: new Map(files), read: async (path) => (texts[path] ?? "").replace(/^->/, "") };
+}
+
+async function rulesFor(texts: Record<string, string>, commands) {
   const rules = { paths: [], protect: [], link: [], dir: "", strict: true, ...commands };
-  return { ...rules, default_protect: await protectionOf(project, rules) };
+  return { ...rules, default_protect: await protectionOf(projectOf(texts), rules) };
 }
 
 const empty = (names: string) => Object.fromEntries(names.split(/\s+/).map((name) => [name, ""]));
@@ -151,4 +156,40 @@ test("the owner is told in two lines what is open, what is protected, and how to
     "Lanes may change 4 of 7 files, such as lib/.",
     "Protected as tests, benchmarks, their data or build rules: train.py, tests/. To open one: --paths . --paths FILE",
   ]);
+});
+
+test.for<[string, object, string?]>([
+  ["python3 train.py", { "train.py": "import torch\r\ntorch.manual_seed(1337 + offset)\r\n" }, "train.py:2"],
+  [
+    "python3 train.py",
+    { "train.py": "from lib.data import rows", "lib/data.py": "default_rng(seed=0)" },
+    "lib/data.py:1",
+  ],
+  ["python3 train.py --seed 3", { "train.py": "random.seed(args.seed)" }, "the command"],
+  ["python3 train.py a.yaml", { "train.py": "import random", "a.yaml": "lr: 1\nseed: 42" }, "a.yaml:2"],
+  ["cargo run", { "src/main.rs": "StdRng::seed_from_u64(7)" }, "src/main.rs:1"],
+  ["python3 train.py", { "train.py": "split(random_state=0)\nseed(os.environ['PFC_SEED'])" }],
+  ["python3 train.py", { "train.py": "seed(1)\n# Use PFC_SEED one day", "same.py": "env.PFC_SEED" }, "train.py:1"],
+  ["python3 train.py", { "train.py": "import random\n# random.seed(1)", "sample.py": "random.seed(1)" }],
+  ["./hash", { "hash.c": "unsigned seed = 0;", "tests/fuzz.c": "srand(1);" }],
+])("for `%s` on %j, the constant seed is at %s", async ([command, files, place]) => {
+  expect((await fixedSeedIn(projectOf(files as any), { eval: command, dir: "" }))?.place).toBe(place);
+});
+
+test.for<[object, boolean]>([
+  [{ line: "val_loss: 0.99", steady: false }, true],
+  [{ line: "148", steady: true }, true],
+  [{ line: "148", steady: false }, false],
+  [{ line: "took 12ms", steady: true }, false],
+  [{ line: "x 1", primary: "pfc.wall_ms", steady: true }, false],
+  [{ line: "loss 1", noise: "none", steady: true }, false],
+])("a constant seed stops a run with %j: %s", ([{ line, primary, noise = "auto", steady }, stops]: any) => {
+  const facts = {
+    policy: { primary },
+    settings: { noise },
+    format: { line },
+    fixedSeed: { place: "a:1", line: "" },
+    steady,
+  };
+  expect(seedProblem(facts as any) !== undefined).toBe(stops);
 });

@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { expect } from "vitest";
 import { runArgs } from "../support/agents.ts";
 import { test } from "../support/test.ts";
-import { freePort, GATE } from "../support/world.ts";
+import { benchAfter, freePort, GATE } from "../support/world.ts";
 
 test("what can be known at the start gets one clear message, and no agent runs", async ({ world }) => {
   const project = world.project();
@@ -53,4 +53,26 @@ test("what can be known at the start gets one clear message, and no agent runs",
   );
   expect(readdirSync(world.shared.dir)).toEqual([]);
   expect((await project.pfc("runs", "--json")).json).toEqual([]);
+});
+
+test("a constant seed or a give_up rule on no curve stops the run before its first turn", async ({ world }) => {
+  const project = world.project({ "bench.sh": benchAfter("awk 'BEGIN { srand(1337) }'") });
+  const run = (...args: string[]) => project.pfc(...runArgs(project, {}, ...GATE, "--lanes", "1", ...args));
+  const seeded = await run();
+  expect([seeded.code, seeded.stderr]).toEqual([
+    1,
+    expect.stringMatching(/bench\.sh:2 .*srand\(1337\)[^$]*noise: none/),
+  ]);
+  expect(seeded.stderr).toContain('the baseline scores 300, read from "cost 300", under the label "cost"');
+  expect(seeded.stderr).toContain("No budget is set, so a run ends after 2h or $20");
+  const idle = await project.pfc("run", "--resume", "-p", "noise=none,give_up=loss > 2,budget.turns=1");
+  expect([idle.code, idle.stderr]).toEqual([1, expect.stringContaining("give_up names loss")]);
+  expect(await project.events("turn_started")).toEqual([]);
+  const { stdout } = await project.pfc("doctor", ...GATE, "-p", "give_up=loss > 2");
+  expect(stdout).toMatch(
+    /read from "cost 300".*\nfailed +seed .*\nfailed +give_up .*\nok +paths +Lanes may change 3 of 4/,
+  );
+
+  expect((await project.pfc("run", "--resume", "-p", "give_up=")).stdout).toContain("1 merge");
+  expect((await project.events("run_resumed")).at(-1).settings.budget).toEqual({ duration: "2h", cost: 20, turns: 1 });
 });
