@@ -8,7 +8,8 @@ import { extensionOf, isSource, type Project, Reach } from "./protection/reach.t
 
 // Protection by default: whatever is not the program is the judge, and lanes may not change the judge.
 
-export type Commands = Pick<Policy, "eval" | "dir" | "setup" | "check" | "same" | "holdout" | "time">;
+export type Commands = Pick<Policy, "eval" | "dir" | "setup" | "check" | "same" | "holdout" | "time"> &
+  Partial<Pick<Policy, "paths">>;
 
 const LARGEST_SCRIPT = 256 * 1024;
 const MOST_BENCHMARKS_READ = 50;
@@ -42,6 +43,17 @@ function conventionsOf(paths: string[]): string[] {
   return [...ANY_PROJECT, ...present.flatMap(({ judge }) => judge)];
 }
 
+/** With `paths: [answers]` and a scorer that reads every file in that folder, the owner can only mean those files. */
+function unlessMeant(reached: string[], { paths = [], dir }: Commands, files: string[]): string[] {
+  const isReached = globMatcher(reached, "", false);
+  const meant = paths
+    .filter((entry) => !/^[.*/]*$/.test(entry))
+    .map((entry) => files.filter(globMatcher([entry], dir, false)).filter((path) => !/\.(md|gitignore)$/.test(path)))
+    .filter((named) => named.every(isReached))
+    .flat();
+  return reached.filter((glob) => !meant.some(globMatcher([glob], "", false)));
+}
+
 /** The globs to protect. They start at the top of the tree, and one that starts with a slash is a path that a command reaches. */
 export async function protectionOf(project: Project, commands: Commands): Promise<string[]> {
   const { dir } = commands;
@@ -71,7 +83,7 @@ export async function protectionOf(project: Project, commands: Commands): Promis
     .filter((path) => !scoring.program.has(path));
   const rules = [scoring, building, ...checking].flatMap((one) => [...one.rules]);
   const reached = [...scoring.judge, ...others, ...inputs].map((path) => `/${path}`);
-  return [...new Set([...reached, ...rules, ...conventions])];
+  return [...new Set([...unlessMeant(reached, commands, paths), ...rules, ...conventions])];
 }
 
 /** The globs that pfc protects in `tree` with no setting. */

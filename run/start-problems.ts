@@ -59,7 +59,14 @@ export function giveUpProblem({ settings, curves }: BaselineFacts): string | und
 
 function factsOf({ policy, settings, format, baseline, fixedSeed, noise }: State): BaselineFacts | undefined {
   if (!policy?.strict || !baseline.measurement) return undefined;
-  return { policy, settings, format, fixedSeed, curves: baseline.measurement.curves, steady: noise === "none" };
+  return {
+    policy,
+    settings,
+    format,
+    fixedSeed,
+    curves: baseline.measurement.for_owner?.curves,
+    steady: noise === "none",
+  };
 }
 
 export function startProblem(state: State): string | undefined {

@@ -138,6 +138,16 @@ test.for<[string, object, object, string, string]>([
     "index.html app.js",
   ],
   [
+    "not what a scorer reads, if paths would otherwise open nothing",
+    {
+      ...empty("tours/a.txt tours/README.md src/a.js src/big.txt"),
+      "score.js": "read(`tours/${name}.txt`, 'src/big.txt')",
+    },
+    { eval: "node score.js", paths: ["tours", "src"] },
+    "score.js src/big.txt",
+    "tours/a.txt src/a.js",
+  ],
+  [
     "not the program of a project that is all shell",
     { ...empty("solver.sh big.txt"), "run.sh": "sh solver.sh < big.txt" },
     { eval: "sh run.sh" },
