@@ -42,7 +42,7 @@ export async function demo(options: JsonOption & { port?: string; redis?: string
   const gate = {
     eval: "node score.mjs",
     goal: "min",
-    protect: ["*.mjs"],
+    paths: ["rounds"],
     holdout: `node score.mjs ${OTHER_DAYS}`,
     hidden: [OTHER_DAYS],
   };
