@@ -2,7 +2,7 @@ import type { FixedSeed } from "../receipts/fixed-seed.ts";
 import type { Policy } from "../receipts/policy.ts";
 import { curveOf } from "../score/curves.ts";
 import { guardedNames } from "../score/guards.ts";
-import { isTimedByPfc } from "../score/metrics.ts";
+import { scoreIsTime } from "../score/is-time.ts";
 import type { Curves, ScoreFormat } from "../score/schemas.ts";
 import type { Settings } from "../settings/settings.ts";
 import { listSome, oneLine } from "../text/words.ts";
@@ -10,22 +10,9 @@ import type { State } from "./state.ts";
 
 // What the baseline shows to be wrong with a run. Doctor reports these, and a run stops on them before its first turn.
 
-const SPEED =
-  /^([nuµμm]?s|secs?|seconds?|mins?|minutes?|\w*time|elapsed|took|latency|duration|speed(up)?|throughput|[qrf]ps|ops|[gt]?flops|cycles)$/;
+/** The names of scores that are known to be no time. */
 const QUALITY =
-  /loss|acc(uracy)?$|error|reward|return|bp[bc]$|perplexity|^ppl$|^(f1|r2|auc|bleu|r?mse|mae|recall|precision)$/;
-
-/** What a score is, going by its name and unit. */
-function kindOf({ primary, suite }: Policy, format: ScoreFormat | undefined): "speed" | "quality" | "unknown" {
-  if (suite || isTimedByPfc(primary)) return "speed";
-  const name = primary ?? format?.line ?? "";
-  const words = name
-    .replace(/([a-z])([A-Z])/g, "$1 $2")
-    .toLowerCase()
-    .match(/\p{L}[\p{L}\d]*/gu);
-  if (words?.some((word) => QUALITY.test(word))) return "quality";
-  return words?.some((word) => SPEED.test(word)) ? "speed" : "unknown";
-}
+  /loss|error|reward|perplexity|(?<![a-z])(acc|accuracy|bp[bc]|ppl|f1|r2|auc|bleu|r?mse|mae|recall|precision)(?![a-z])/i;
 
 export interface BaselineFacts {
   policy: Policy;
@@ -40,9 +27,9 @@ export interface BaselineFacts {
 /** With one seed, a change that only shifts the random numbers looks like an exact gain. */
 export function seedProblem({ policy, settings, format, fixedSeed, steady }: BaselineFacts): string | undefined {
   if (!fixedSeed || settings.noise === "none" || settings.noise === "timing") return undefined;
-  const kind = kindOf(policy, format);
+  if (scoreIsTime(policy, format)) return undefined;
   // A nameless score that varies under one seed is most likely a time. A loss that does so has only a GPU's jitter.
-  if (kind === "speed" || (kind === "unknown" && !steady)) return undefined;
+  if (!steady && !QUALITY.test(policy.primary ?? policy.metric ?? format?.label ?? "")) return undefined;
   return [
     `The evaluator ignores PFC_SEED, and ${oneLine(fixedSeed.place)} sets a constant seed: ${fixedSeed.line}`,
     "A change that only shifts the random numbers would then pass for a gain. Take the seed from the variable PFC_SEED.",

@@ -187,17 +187,17 @@ test.for<[string, object, string?]>([
 });
 
 test.for<[object, boolean]>([
-  [{ line: "val_loss: 0.99", steady: false }, true],
-  [{ line: "148", steady: true }, true],
-  [{ line: "148", steady: false }, false],
-  [{ line: "took 12ms", steady: true }, false],
-  [{ line: "x 1", primary: "pfc.wall_ms", steady: true }, false],
-  [{ line: "loss 1", noise: "none", steady: true }, false],
-])("a constant seed stops a run with %j: %s", ([{ line, primary, noise = "auto", steady }, stops]: any) => {
+  [{ label: "val_loss", steady: false }, true],
+  [{ label: "", steady: true }, true],
+  [{ label: "", steady: false }, false],
+  [{ label: "took", steady: true }, false],
+  [{ primary: "pfc.wall_ms", steady: true }, false],
+  [{ label: "loss", noise: "none", steady: true }, false],
+])("a constant seed stops a run with %j: %s", ([{ label, primary, noise = "auto", steady }, stops]: any) => {
   const facts = {
     policy: { primary },
     settings: { noise },
-    format: { line },
+    format: { label },
     fixedSeed: { place: "a:1", line: "" },
     steady,
   };
