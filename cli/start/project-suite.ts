@@ -1,86 +1,120 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { basename, join, posix } from "node:path";
-import { leadsOutside } from "../../platform/files.ts";
+import { basename } from "node:path";
 import { READERS } from "../../score/suites/suite.ts";
-import type { Settings } from "../../settings/settings.ts";
+import type { SuiteTool } from "../../score/suites/tools.ts";
 import { shellQuote } from "../../text/words.ts";
-import { workspaceFiles } from "../../workspace/import.ts";
-import { inspectWorkspace } from "../../workspace/inspect.ts";
+import { type Found, GO_CACHE, type Project, projectIn, pythonOf, VITEST_FLAGS } from "./project.ts";
+import { projectTests } from "./project-tests.ts";
 
 // The benchmark suite that a project has already, and the settings that run it.
 
-const MOST_FILES_READ = 500;
-
-export interface ProjectSuite {
-  tool: string;
-  settings: Partial<Settings>;
-}
-
-interface Project {
-  has(path: string): boolean;
-  /** The files whose path and text match. */
-  find(path: RegExp, text: RegExp): string[];
-}
-
-function goSuite({ has, find }: Project): ProjectSuite | undefined {
+/**
+ * Setup leaves each package's test binary in the package's folder, and the runs need no compiler. Go's cache stays outside
+ * the checkout: two builds of one tree give the same binaries but not the same cache, and pfc would take them to differ.
+ */
+function goSuite({ has, find }: Project): Found | undefined {
   if (!has("go.mod") || find(/_test\.go$/, /^func Benchmark/m).length === 0) return undefined;
-  // Only what setup writes inside the checkout is kept.
-  const go = `GOCACHE="$PWD/.gocache" go test`;
+  const each = (flags: string): string =>
+    `for test in $(find . -name pfc.test | sort); do (cd "\${test%/*}" && ./pfc.test -test.paniconexit0${flags}) || exit; done`;
   const commands = {
-    setup: `${go} -run '^$' ./...`,
-    check: `${go} ./...`,
-    eval: `${go} -run '^$' -bench . -benchtime 200ms ./...`,
+    setup: `${GO_CACHE} go test -vet=off -exec 'sh -c "IFS=; cp $0 pfc.test"' ./...`,
+    check: each(""),
+    eval: each(" -test.run '^$' -test.bench . -test.benchtime 50ms"),
   };
-  return { tool: READERS.go.title, settings: { ...commands, setup_incremental: true, protect: ["*_test.go"] } };
+  return { tool: READERS.go.title, settings: { ...commands, protect: ["*_test.go"] } };
 }
 
-function criterionSuite({ find }: Project): ProjectSuite | undefined {
-  const benches = find(/\.rs$/, /criterion_main!/);
-  if (benches.length === 0) return undefined;
-  // Cargo's own harness would refuse criterion's flags, so only these targets run.
-  const targets = benches
-    .map((path) => `--bench ${shellQuote(basename(path.replace(/(\/main)?\.rs$/, "")))}`)
-    .join(" ");
-  const run = `cargo bench --offline ${targets}`;
-  const commands = { setup: `${run} --no-run`, eval: `${run} -- --noplot --warm-up-time 1 --measurement-time 1` };
-  return { tool: READERS.criterion.title, settings: { ...commands, setup_incremental: true, protect: benches } };
-}
+/** Each harness refuses the others' flags, so each runs only its own targets. Times and counts make no score together. */
+const RUST_HARNESSES: { tool: SuiteTool; sign: RegExp; flags?: string }[][] = [
+  [
+    { tool: "criterion", sign: /criterion_main!/, flags: " -- --noplot --warm-up-time 1 --measurement-time 1" },
+    { tool: "divan", sign: /\bdivan::main\(/, flags: " -- --max-time 1" },
+    { tool: "libtest", sign: /benchmark_main!|#!\[feature\(test\)\]/ },
+  ],
+  [
+    { tool: "gungraun", sign: /^use (gungraun|iai_callgrind)\b[\s\S]*\bmain!/m },
+    { tool: "iai", sign: /\biai::main!|^use iai::[\s\S]*\bmain!/m },
+  ],
+];
 
-function pytestSuite({ has, find }: Project): ProjectSuite | undefined {
-  const benches = find(/\.py$/, /^\s*def test\w*\([^)]*\bbenchmark\b/m);
-  if (benches.length === 0) return undefined;
-  const venv = [".venv", "venv"].find((folder) => has(`${folder}/bin/python`));
-  const command = `${venv ? `${venv}/bin/python` : "python3"} -m pytest -q --benchmark-only --benchmark-max-time=0.2 --benchmark-json=benchmarks.json ${benches.map(shellQuote).join(" ")}`;
-  return {
-    tool: READERS["pytest-benchmark"].title,
-    settings: { eval: command, result_file: "benchmarks.json", protect: benches, ...(venv && { link: [venv] }) },
+function rustSuite(project: Project): Found | undefined {
+  const { find, read } = project;
+  const present = RUST_HARNESSES.map((kind) =>
+    kind
+      .map((harness) => ({ ...harness, benches: find(/bench.*\.rs$/, harness.sign) }))
+      .filter(({ benches }) => benches.length > 0),
+  ).find((kind) => kind.length > 0);
+  if (!present) return undefined;
+  const all = present.flatMap(({ benches }) => benches);
+  // #[bench] is for nightly Rust, and this variable lets a stable one build it.
+  const cargo = `${all.some((path) => read(path).includes("#![feature(test)]")) ? "RUSTC_BOOTSTRAP=1 " : ""}cargo`;
+  const members = /^\[workspace\]/m.test(read("Cargo.toml")) ? " --workspace" : "";
+  const run = (benches: string[]): string =>
+    `${cargo} bench --offline${members} ${benches.map((path) => `--bench ${shellQuote(basename(path.replace(/(\/main)?\.rs$/, "")))}`).join(" ")}`;
+  const commands = {
+    setup: `${run(all)} --no-run`,
+    eval: present.map(({ benches, flags = "" }) => run(benches) + flags).join(" && "),
+    // With --release, the tests use the dependencies that setup has built.
+    ...(projectTests(project)?.tool === "cargo test" && { check: `${cargo} test --offline --release${members}` }),
   };
+  const tool = present.map((harness) => READERS[harness.tool].title).join(" and ");
+  return { tool, settings: { ...commands, setup_incremental: true, protect: all } };
 }
 
-function vitestSuite({ find }: Project): ProjectSuite | undefined {
+function pytestSuite(project: Project): Found | undefined {
+  const benches = project.find(/\.py$/, /^\s*def test\w*\([^)]*\bbenchmark\b/m);
+  if (benches.length === 0) return undefined;
+  const { python, ...link } = pythonOf(project);
+  const pytest = `${python} -m pytest -q`;
+  const commands = {
+    eval: `${pytest} --benchmark-only --benchmark-max-time=0.2 --benchmark-json=benchmarks.json ${benches.map(shellQuote).join(" ")}`,
+    // pytest fails if it finds no test, as when all of them are in files such as bench_parse.py.
+    ...(projectTests(project)?.tool === "pytest" && { check: `${pytest} --benchmark-disable` }),
+  };
+  const settings = { ...commands, result_file: "benchmarks.json", protect: benches, ...link };
+  return { tool: READERS["pytest-benchmark"].title, settings };
+}
+
+/** pyperf's own 20 processes would take most of a minute, and pfc repeats the run anyway. */
+function pyperfSuite(project: Project): Found | undefined {
+  const benches = project.find(/\.py$/, /\bpyperf\.Runner\(/);
+  if (benches.length === 0) return undefined;
+  const { python, ...link } = pythonOf(project);
+  // pyperf gives its workers almost no variables, and a script in a subfolder would not find the package.
+  const run = (path: string): string =>
+    `${python.includes("=") ? "" : "PYTHONPATH=. "}${python} ${shellQuote(path)} --quiet --processes 1 --values 3 --inherit-environ PYTHONPATH`;
+  return { tool: READERS.pyperf.title, settings: { eval: benches.map(run).join(" && "), protect: benches, ...link } };
+}
+
+function vitestSuite({ find, read }: Project): Found | undefined {
   const benches = find(/\.bench(mark)?\.[cm]?[jt]sx?$/, /\bbench\b/);
-  if (benches.length === 0 || find(/^package\.json$/, /"vitest"/).length === 0) return undefined;
-  // Vite's usual loader of its configuration writes into node_modules, which is linked read-only.
-  const command = "node_modules/.bin/vitest bench --run --configLoader runner --no-cache --outputJson benchmarks.json";
+  const wanted = /"vitest": *"\D*(\d*)/.exec(read("package.json"));
+  if (benches.length === 0 || !wanted) return undefined;
+  const major = /"version": *"(\d+)/.exec(read("node_modules/vitest/package.json"))?.[1] ?? wanted[1];
+  const output = major && Number(major) < 5 ? "--outputJson" : "--reporter json --outputFile";
+  const command = `node_modules/.bin/vitest bench --run ${VITEST_FLAGS} ${output} benchmarks.json`;
   return {
     tool: READERS.vitest.title,
     settings: { eval: command, result_file: "benchmarks.json", protect: benches, link: ["node_modules"] },
   };
 }
 
-export async function projectSuite(dir: string): Promise<ProjectSuite | undefined> {
-  const workspace = await inspectWorkspace(dir);
-  const paths = (await workspaceFiles(workspace, ["node_modules", ".venv", "venv", "target"]))
-    .map((path) => posix.relative(workspace.subdir, path))
-    .filter((path) => !leadsOutside(path) && statSync(join(dir, path), { throwIfNoEntry: false })?.isFile())
-    .sort((one, other) => Number(/bench/i.test(other)) - Number(/bench/i.test(one)));
-  const project: Project = {
-    has: (path) => existsSync(join(dir, path)),
-    find: (path, text) =>
-      paths
-        .filter((one) => path.test(one))
-        .slice(0, MOST_FILES_READ)
-        .filter((one) => text.test(readFileSync(join(dir, one), "utf8"))),
-  };
-  return goSuite(project) ?? criterionSuite(project) ?? pytestSuite(project) ?? vitestSuite(project);
+/** Benchmark.js prints nothing itself. The usual script prints each result on the event `cycle`. */
+function benchmarkJsSuite({ find }: Project): Found | undefined {
+  const benches = find(/\.[cm]?js$/, /(require\(|from )["']benchmark["'][\s\S]*["']cycle["']/);
+  if (benches.length === 0) return undefined;
+  const command = benches.map((path) => `node ${shellQuote(path)}`).join(" && ");
+  return { tool: READERS["benchmark-js"].title, settings: { eval: command, protect: benches, link: ["node_modules"] } };
+}
+
+const SUITES = [goSuite, rustSuite, pytestSuite, pyperfSuite, vitestSuite, benchmarkJsSuite];
+
+/** The project's benchmarks and its tests. A suite that has a `check` of its own runs the tests from its build. */
+export async function projectTools(dir: string): Promise<{ suite?: Found; tests?: Found }> {
+  const project = await projectIn(dir);
+  const [suite] = SUITES.flatMap((suiteOf) => suiteOf(project) ?? []);
+  return { suite, tests: projectTests(project) };
+}
+
+export async function projectSuite(dir: string): Promise<Found | undefined> {
+  return (await projectTools(dir)).suite;
 }
