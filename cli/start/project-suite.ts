@@ -108,13 +108,11 @@ function benchmarkJsSuite({ find }: Project): Found | undefined {
 
 const SUITES = [goSuite, rustSuite, pytestSuite, pyperfSuite, vitestSuite, benchmarkJsSuite];
 
-/** The project's benchmarks and its tests. A suite that has a `check` of its own runs the tests from its build. */
-export async function projectTools(dir: string): Promise<{ suite?: Found; tests?: Found }> {
-  const project = await projectIn(dir);
-  const [suite] = SUITES.flatMap((suiteOf) => suiteOf(project) ?? []);
-  return { suite, tests: projectTests(project) };
+/** If a suite has a `check` of its own, that runs the project's tests from the suite's build. */
+export function suiteOf(project: Project): Found | undefined {
+  return SUITES.flatMap((find) => find(project) ?? [])[0];
 }
 
 export async function projectSuite(dir: string): Promise<Found | undefined> {
-  return (await projectTools(dir)).suite;
+  return suiteOf(await projectIn(dir));
 }
