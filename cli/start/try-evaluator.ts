@@ -19,7 +19,7 @@ import { margin, median } from "../../score/pairs.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { withSuite } from "../../score/sample.ts";
 import type { Calibration, SuiteTool } from "../../score/schemas.ts";
-import { READERS, SUITE_SCORE, TIME } from "../../score/suites/suite.ts";
+import { endingOf, READERS, suiteScore } from "../../score/suites/suite.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { outsideTrees, slotCount } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
@@ -160,8 +160,9 @@ function capacityFinding({ executions, calibration }: Tried, ms: number, setting
   };
 }
 
-function suiteFinding(tool: SuiteTool, names: string[], { primary = SUITE_SCORE }: Settings): Finding {
-  const workloads = names.filter((name) => name.endsWith(TIME)).map((name) => name.slice(0, -TIME.length));
+function suiteFinding(tool: SuiteTool, names: string[], { primary = suiteScore(tool) }: Settings): Finding {
+  const ending = endingOf(tool);
+  const workloads = names.filter((name) => name.endsWith(ending)).map((name) => name.slice(0, -ending.length));
   return {
     check: "suite",
     state: "ok",
@@ -188,7 +189,7 @@ export function findingsOn(tried: Tried, settings: Settings, dir: string): Findi
   ]
     .filter(Boolean)
     .join(" ");
-  const slow = `It takes ${(setupMs / 1000).toFixed(1)} s, and runs for every new tree. If it is a build that redoes only what changed, as make, go and cargo do, set setup_incremental: true. If it reads only a few files, name all of them, as in setup_inputs: [${likelySetupInputs(dir).join(", ")}]`;
+  const slow = `It takes ${(setupMs / 1000).toFixed(1)} s, and runs for every new tree. If it is a build that redoes only what changed, as make and cargo do, set setup_incremental: true. If it reads only a few files, name all of them, as in setup_inputs: [${likelySetupInputs(dir).join(", ")}]`;
   return [
     { check: "evaluator", state: failed.length > 0 ? "warning" : (noise[0]?.state ?? "ok"), detail },
     ...(found?.suite ? [suiteFinding(found.suite, found.names, settings)] : []),
@@ -198,7 +199,7 @@ export function findingsOn(tried: Tried, settings: Settings, dir: string): Findi
     ),
     ...tried.protection.map((line): Finding => ({ check: "paths", state: "ok", detail: line })),
     capacityFinding(tried, ms, settings),
-    ...(setupMs >= SLOW_SETUP_MS && settings.setup_inputs.length === 0 && !settings.setup_incremental
+    ...(setupMs >= SLOW_SETUP_MS + 2 * ms && settings.setup_inputs.length === 0 && !settings.setup_incremental
       ? [{ check: "setup", state: "warning", detail: slow } as const]
       : []),
   ];

@@ -4,7 +4,7 @@ import { finite, gain } from "../../score/gain.ts";
 import { parseGuard } from "../../score/guards.ts";
 import { aggregateOf, isPattern, matcherOf } from "../../score/patterns.ts";
 import type { Goal, Metrics, Table } from "../../score/schemas.ts";
-import { TIME } from "../../score/suites/suite.ts";
+import { endingOf, TIME } from "../../score/suites/suite.ts";
 import { reachOf } from "../../score/table.ts";
 import { measurementOfMain } from "../lookups.ts";
 import { confirmationOf } from "../noise.ts";
@@ -47,7 +47,7 @@ function columnsAt({ columns }: State, { seq }: Measurement): State["columns"][n
 /** Returns a function that says which way a metric is better, if the metric is a workload's. */
 export function workloadGoals({ suite, primary, guards = [], goal }: Policy): (name: string) => Goal | undefined {
   const patterns: [string | undefined, Goal][] = [
-    [suite && `*${TIME}`, "min"],
+    [suite && `*${endingOf(suite)}`, "min"],
     [aggregateOf(primary)?.pattern, goal],
     ...guards.map((text): [string | undefined, Goal] => {
       const { metric = "", relation = "" } = parseGuard(text) ?? {};

@@ -9,7 +9,7 @@ import { jsonText, print } from "../../output.ts";
 import { USUAL_BUDGET } from "../../start/budget.ts";
 import type { SettingOptions } from "../../start/given.ts";
 import { givenTo, SETTINGS_FILE } from "../../start/given.ts";
-import { projectSuite } from "../../start/project-suite.ts";
+import { projectSettings } from "../../start/project-settings.ts";
 import { likelySetupInputs } from "../../start/setup-inputs.ts";
 import skill from "../../start/skill.md";
 
@@ -94,12 +94,9 @@ export async function init(options: SettingOptions & { skill?: boolean }): Promi
 
 async function writeSettings(options: SettingOptions): Promise<void> {
   const own = givenTo(options);
-  const suite = own.some(({ path }) => path[0] === "eval") ? undefined : await projectSuite(process.cwd());
-  const found = Object.entries(suite ? { goal: "min", ...suite.settings } : {}).map(([key, value]) => ({
-    path: [key],
-    value,
-    source: "pfc init",
-  }));
+  const ownValues = Object.fromEntries(own.map(({ path, value }) => [path[0], value]));
+  const project = await projectSettings(process.cwd(), ownValues);
+  const found = Object.entries(project.settings).map(([key, value]) => ({ path: [key], value, source: "pfc init" }));
   const given = [...found, ...own];
   const settings = resolveSettings(given);
   if (settings.agents.length > 0) castAgents(settings);
@@ -113,9 +110,10 @@ async function writeSettings(options: SettingOptions): Promise<void> {
       ? new Refusal(`${SETTINGS_FILE} is here already, and was left as it is. Check it with: pfc doctor`)
       : error;
   }
-  if (suite) print(`This project has benchmarks for ${suite.tool}. The score is the geometric mean of their times.`);
+  for (const note of project.notes) print(note);
   print(`Wrote ${SETTINGS_FILE}. Fill it in, check it with pfc doctor, and start with: pfc run "your task"`);
-  if (settings.setup && !settings.setup_incremental && settings.setup_inputs.length === 0) print(SETUP_ADVICE);
+  if (!project.hasEvaluator) print(`pfc found no benchmark. To have an agent write one: pfc prepare "what is slow"`);
+  if (ownValues.setup && !settings.setup_incremental && settings.setup_inputs.length === 0) print(SETUP_ADVICE);
 }
 
 export function schema(): void {
