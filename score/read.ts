@@ -1,15 +1,19 @@
 import { count, listSome, oneLine, printable } from "../text/words.ts";
 import type { ScoreFormat } from "./format.ts";
+import { guardedMetrics } from "./guards.ts";
 import { reportedError, wholeJson } from "./json-result.ts";
 import { labelledIn } from "./labelled.ts";
 import { assignmentsOf, metricLines, showNames } from "./metrics.ts";
 import { type Comma, KNOWN_UNIT, NUMBER, normal, quote, toNumber } from "./numbers.ts";
+import { matcherOf } from "./patterns.ts";
 import { isComplaint } from "./reports.ts";
 
 export interface ScoreRules {
   metric?: string;
   primary?: string;
   comma?: Comma;
+  guards?: string[];
+  tiebreak?: string;
   /** Absent in a run that an earlier pfc started, which goes on reading its outputs as it did. */
   strict?: boolean;
 }
@@ -124,7 +128,9 @@ function doubtAbout(
   const declared = assignmentsOf(line).length > 0;
   if (!declared) for (const name of labelledIn(lines, rules.comma).keys()) named.add(name);
   const isOwn = (name: string): boolean => labelKey(name) === labelKey(label.replace(/^METRIC\s+/i, ""));
-  if (![...named].every(isOwn))
+  // A metric that a guard or the tiebreak names has its purpose, and is not meant as the score.
+  const held = [...guardedMetrics(rules.guards), rules.tiebreak ?? ""].map(matcherOf);
+  if (![...named].every((name) => isOwn(name) || held.some((matches) => matches(name))))
     return [...named].some(isOwn)
       ? choose(count(named.size, "labelled result"), named)
       : `${choose(`labelled results above its last line, ${quote(line)}`, named)} Or set --metric.`;

@@ -19,8 +19,6 @@ import type { SuiteTool } from "./suites/tools.ts";
 
 export interface SampleRules extends ScoreRules {
   goal?: Goal;
-  guards?: string[];
-  tiebreak?: string;
   suite?: SuiteTool;
 }
 
@@ -247,7 +245,7 @@ export function readSample(
 }
 
 /** Reads the output of a holdout or of a lane's own command, which need not print its score as the evaluator does. */
-export function readPlainSample(text: string, { comma, goal, strict }: SampleRules, timings: Metrics): Sample {
-  const rules = { comma, goal, strict };
-  return readSample(text, withSuite(rules, strict ? suiteIn(text, rules) : undefined), {}, timings);
+export function readPlainSample(text: string, policy: SampleRules, timings: Metrics): Sample {
+  const rules = { ...policy, metric: undefined, primary: undefined, suite: undefined };
+  return readSample(text, withSuite(rules, rules.strict ? suiteIn(text, rules) : undefined), {}, timings);
 }

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { READERS } from "../../score/suites/suite.ts";
 import type { SuiteTool } from "../../score/suites/tools.ts";
 import { shellQuote } from "../../text/words.ts";
-import { type Found, GO_CACHE, type Project, projectIn, pythonOf, VITEST_FLAGS } from "./project.ts";
+import { type Found, GO_CACHE, type Project, pythonOf, VITEST_FLAGS } from "./project.ts";
 import { projectTests } from "./project-tests.ts";
 
 // The benchmark suite that a project has already, and the settings that run it.
@@ -111,8 +111,4 @@ const SUITES = [goSuite, rustSuite, pytestSuite, pyperfSuite, vitestSuite, bench
 /** If a suite has a `check` of its own, that runs the project's tests from the suite's build. */
 export function suiteOf(project: Project): Found | undefined {
   return SUITES.flatMap((find) => find(project) ?? [])[0];
-}
-
-export async function projectSuite(dir: string): Promise<Found | undefined> {
-  return suiteOf(await projectIn(dir));
 }

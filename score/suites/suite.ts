@@ -40,7 +40,6 @@ export const READERS: Record<SuiteTool, Reader> = {
 };
 
 export const TIME = ".time_ns";
-export const SUITE_SCORE = `geomean(*${TIME})`;
 
 /** How the names of a tool's scored metrics end. */
 export function endingOf(tool: SuiteTool): string {

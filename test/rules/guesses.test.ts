@@ -68,6 +68,15 @@ test("a labelled line is a metric that primary and guards can name, at its last 
   ]);
 });
 
+test("a result that a guard names is no rival for the score", () => {
+  const rules = { guards: ["rss <= 120"] };
+  expect(["METRIC rss=100\ncost 300\n", "cost 300\nrss: 100\n"].flatMap((text) => outcomes(rules, text))).toEqual([
+    300,
+    saying("--primary: cost, rss"),
+  ]);
+  expect(readPlainSample("rss: 100\ncost 300\n", { ...rules, strict: true }, {})).toMatchObject({ score: 300 });
+});
+
 test("once the baseline has shown which line is the score, a lane's further lines change nothing", () => {
   expect(outcomes({}, "loss: 3\n", "cache_hits: 5\nLoss:  2\n", "loss: 2\nlayers: 1\n")).toEqual([
     3,
