@@ -240,6 +240,9 @@ export function readSample(
     (typeof entries === "string" ? entries : namesProblem(rules, names, metrics, expected.names !== undefined));
   const read = { output, metrics, names, labelled, rows: suite?.rows };
   const reading = error ? { error } : heldTo(expected.format, scoreIn(read, rules, expected), read, rules, streams);
+  // The line that gave the score is no further metric.
+  for (const [name, { line }] of labelled)
+    if ("format" in reading && oneLine(line) === reading.format.line && !judgedBy(rules)(name)) metrics.delete(name);
   const placed = "format" in reading && typeof entries === "object" ? { format: { ...reading.format, entries } } : {};
   return { ...reading, ...placed, metrics, names };
 }

@@ -68,6 +68,10 @@ test("a labelled line is a metric that primary and guards can name, at its last 
   ]);
 });
 
+test("the line that gives the score is no further metric", () => {
+  expect([...run({ metric: "layers: (.*)" }, TRAINING)[0].metrics.keys()]).toEqual(["val_loss", "seconds"]);
+});
+
 test("a result that a guard names is no rival for the score", () => {
   const rules = { guards: ["rss <= 120"] };
   expect(["METRIC rss=100\ncost 300\n", "cost 300\nrss: 100\n"].flatMap((text) => outcomes(rules, text))).toEqual([
