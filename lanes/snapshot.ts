@@ -8,6 +8,7 @@ import { GITLINK, stage } from "../platform/git/trees.ts";
 import type { LeftOut } from "../run/events.ts";
 import { hasCode } from "../text/errors.ts";
 import { isRepository } from "../workspace/inspect.ts";
+import { holdsCredentials } from "../workspace/uncommitted.ts";
 
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 const MOST_LEFT = 50;
@@ -77,7 +78,7 @@ function isUnreadable(path: string): Promise<boolean> {
  */
 export async function snapshotTree(
   git: Git,
-  { settings, workspace }: SessionOrder,
+  { settings, workspace, place }: SessionOrder,
 ): Promise<{ tree: string; left: LeftOut[] }> {
   const nested = new Set<string>();
   let listing = await look(git, workspace.submodules);
@@ -86,7 +87,9 @@ export async function snapshotTree(
     await openNested(git, listing.nested);
     listing = await look(git, workspace.submodules);
   }
-  const { kept, over } = await withinLimit(git.dir, listing.untracked, settings.save_limit_mb * 2 ** 20);
+  // In the owner's workspace, such a file is the owner's. Other lanes can fetch a save.
+  const untracked = listing.untracked.filter((path) => place.kind !== "workspace" || !holdsCredentials(git.dir, path));
+  const { kept, over } = await withinLimit(git.dir, untracked, settings.save_limit_mb * 2 ** 20);
   const paths = [...new Set([...listing.modified, ...kept])];
   const locked = await Promise.all(paths.map((path) => isUnreadable(join(git.dir, path))));
   await stage(

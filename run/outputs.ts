@@ -58,6 +58,13 @@ export function outputsNamed(
   };
 }
 
+/** How many files of the winning evaluation, and of its holdout, were not kept. The baseline is no winner. */
+export function lostOutputs(state: State): number {
+  const { main, moves, holdouts } = state;
+  if (moves.length === 0) return 0;
+  return (measurementOfMain(state)?.for_owner?.outputs?.lost ?? 0) + (holdouts.get(main.tree)?.outputs?.lost ?? 0);
+}
+
 /**
  * The digests of the outputs that are worth their space: main's, then those of trees that beat it, then the rest from
  * the newest. Those of ready pull requests stay beyond the limit, since one may be main in a moment.

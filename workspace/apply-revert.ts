@@ -2,26 +2,25 @@ import { inScratch } from "../platform/files.ts";
 import { Git } from "../platform/git/git.ts";
 import { workspaceCommit } from "../run/lookups.ts";
 import type { State } from "../run/state.ts";
-import { revertedChanges } from "../run/steps.ts";
 import { pfcHome } from "../run/store/folder.ts";
 import { outsideTrees } from "../settings/settings.ts";
 import { Refusal } from "../text/errors.ts";
 import { listSome } from "../text/words.ts";
 import type { Applied } from "./apply.ts";
 import { applyResult } from "./apply.ts";
-import { APPLIED_REF, mergeWorkspace, withoutReverted } from "./carry-over.ts";
+import { APPLIED_REF, mergeWorkspace, revertedSpans, withoutReverted } from "./carry-over.ts";
 import { snapshotBeside } from "./pick.ts";
 
 /**
- * Applies main to a workspace that has a change which the owner has since reverted. Main's own difference from the
+ * Applies `main` to a workspace that has a change which the owner has since reverted. Main's own difference from the
  * baseline has no trace of that change, so it would stay. Undefined when the workspace has none.
  */
-export async function applyOverReverted(repo: string, state: State): Promise<Applied | undefined> {
-  const { workspace, settings, main } = state;
-  const reverted = await revertedChanges(new Git(repo), state);
+export async function applyOverReverted(repo: string, state: State, main: string): Promise<Applied | undefined> {
+  const { workspace, settings } = state;
+  const reverted = await revertedSpans(new Git(repo), state);
   if (reverted.length === 0) return undefined;
   const earlier = {
-    main: main.commit,
+    main,
     found: workspaceCommit(state),
     applied: await new Git(repo).resolve(APPLIED_REF),
     reverted,
@@ -37,7 +36,9 @@ export async function applyOverReverted(repo: string, state: State): Promise<App
       );
     // Only main itself may become the user's HEAD. Anything else is left in the files, for the user to commit.
     const commit =
-      merged.tree === main.tree ? main.commit : await git.commitTree(merged.tree, [], "The workspace with the result");
+      merged.tree === (await git.treeOf(main))
+        ? main
+        : await git.commitTree(merged.tree, [], "The workspace with the result");
     return applyResult(scratch, workspace, now.commit, commit);
   }, pfcHome());
 }

@@ -1,7 +1,8 @@
 import { lstatSync } from "node:fs";
-import { readlink, rm, rmdir } from "node:fs/promises";
+import { readFile, readlink, rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { inScratch } from "../platform/files.ts";
+import { repeatsLines } from "../platform/git/changes.ts";
 import { Git } from "../platform/git/git.ts";
 import { LFS_CONFIG } from "../platform/git/origin.ts";
 import { NO_OBJECT } from "../platform/git/ref-names.ts";
@@ -15,6 +16,13 @@ import { userGit } from "./inspect.ts";
 export interface Applied {
   how: "fast-forward" | "files" | "nothing";
   files: string[];
+}
+
+/** The result changes files that the user has changed too. */
+export class Clash extends Refusal {
+  constructor(readonly paths: string[]) {
+    super(`Nothing was applied, because you have changed what the result changes too: ${listSome(paths)}.`);
+  }
 }
 
 function statOf(path: string): ReturnType<typeof lstatSync> {
@@ -81,39 +89,98 @@ async function write(git: Git, root: string, commit: string, changes: Change[]):
   );
 }
 
+/** Where else the user's files may come from, beside the workspace as the run found it. */
+export interface OtherStarts {
+  /** Commits that the user has applied or merged, though they may have undone that since. */
+  taken: string[];
+  /** Commits that the user may have taken. */
+  offered: string[];
+}
+
+/** Whether the user's own version of a file has all of a change, none of it, or has rewritten its lines. */
+async function shareOf(git: Git, root: string, { path, oldId, id }: Change): Promise<"all" | "none" | "rewritten"> {
+  const [was = "", became = ""] = (await git.objects([oldId, id])).map((blob) => blob?.toString("latin1"));
+  const now = await readFile(join(root, path), "latin1").catch(() => "");
+  if (repeatsLines({ before: was, after: became, now, main: was })) return "all";
+  return repeatsLines({ before: became, after: was, now, main: became }) ? "none" : "rewritten";
+}
+
+/** Whether all that changes is the file's right to be run, and the user's file does not have that change yet. */
+function needsMode(root: string, versions: Change[]): boolean {
+  const isExecutable = (path: string): boolean => (Number(statOf(join(root, path))?.mode) & 0o100) !== 0;
+  return versions.some(({ id, oldId, mode, path }) => id === oldId && isExecutable(path) !== (mode === "100755"));
+}
+
+/** For each path, its change from each of the `starts` that has another version of it than `commit`. */
+async function changesByPath(git: Git, starts: string[], commit: string): Promise<Map<string, Change>[]> {
+  const byPath = new Map<string, Map<string, Change>>();
+  for (const start of new Set(starts))
+    for (const change of await changesBetween(git, start, commit))
+      if (change.mode !== GITLINK && change.oldMode !== GITLINK)
+        byPath.set(change.path, (byPath.get(change.path) ?? new Map()).set(start, change));
+  return [...byPath.values()];
+}
+
 /**
- * Brings `commit`'s changes into the workspace: all of them, or none if one would overwrite the user's own.
- * `applied` is what an earlier apply brought in, or else the baseline.
+ * Brings the changes between `found` and `commit` into the workspace: all of them, or none if one would overwrite the
+ * user's own.
  */
-export function applyResult(repo: string, workspace: Workspace, applied: string, commit: string): Promise<Applied> {
+export function applyResult(
+  repo: string,
+  workspace: Workspace,
+  found: string,
+  commit: string,
+  { taken, offered }: OtherStarts = { taken: [], offered: [] },
+): Promise<Applied> {
   const { root } = workspace;
   return inScratch(async (scratch) => {
     const git = new Git(root, {
       env: { GIT_DIR: repo, GIT_WORK_TREE: root, GIT_INDEX_FILE: join(scratch, "index") },
       config: workspace.lfs ? LFS_CONFIG : {},
     });
-    const changes = (await changesBetween(git, applied, commit)).filter(
-      ({ mode, oldMode }) => mode !== GITLINK && oldMode !== GITLINK,
+    const paths = await changesByPath(git, [found, ...offered, ...taken], commit);
+    const removed = new Set(
+      paths.flatMap((byStart) => [...byStart.values()]).flatMap(({ mode, path }) => (mode === ABSENT ? [path] : [])),
     );
-    const removed = new Set(changes.filter(({ mode }) => mode === ABSENT).map(({ path }) => path));
     const pending: Change[] = [];
     const clashes: string[] = [];
-    for (const change of changes) {
+    for (const byStart of paths) {
+      const versions = [...byStart.values()];
+      const change = versions[0] as Change;
       const ids = await idsOf(git, workspace, change.path);
-      if (ids.includes(change.id) && change.id !== change.oldId) continue;
-      const untouched = ids.includes(change.oldId) && !(await isObstructed(git, root, change, removed));
-      if (untouched) pending.push(change);
-      else clashes.push(change.path);
+      if (ids.includes(change.id) && !needsMode(root, versions)) continue;
+      if (versions.some(({ oldId }) => ids.includes(oldId))) {
+        if (await isObstructed(git, root, change, removed)) clashes.push(change.path);
+        else pending.push(change);
+        continue;
+      }
+      // The user has edited the file. That is no clash if what they edited was the result's version already.
+      const hasResult = (start: string): boolean => !byStart.has(start);
+      const share = await shareOf(git, root, change);
+      const editedSince =
+        share === "all"
+          ? [found, ...offered, ...taken].some(hasResult)
+          : share === "rewritten" && taken.some(hasResult);
+      if (!editedSince) clashes.push(change.path);
     }
-    if (clashes.length > 0) {
-      throw new Refusal(
-        `Nothing was applied, because you have changed what the result changes too: ${listSome(clashes)}.`,
-      );
-    }
+    if (clashes.length > 0) throw new Clash(clashes);
     if (pending.length === 0) return { how: "nothing", files: [] };
-    const files = pending.map(({ path }) => path);
+    const files = pending.map(({ path }) => path).sort();
     if (workspace.git && (await fastForward(repo, workspace, commit))) return { how: "fast-forward", files };
     await write(git, root, commit, pending);
     return { how: "files", files };
   });
+}
+
+/** The user's ignored files that writing `paths` would destroy. `git merge` would do that without a word. */
+export async function ignoredInTheWay({ root, git }: Workspace, paths: string[]): Promise<string[]> {
+  if (!git) return [];
+  const occupied = paths.flatMap((path) => {
+    let at = path;
+    while (at !== "." && !statOf(join(root, at))) at = dirname(at);
+    return at === path || !statOf(join(root, at))?.isDirectory() ? [`:(literal)${at}`] : [];
+  });
+  return occupied.length > 0
+    ? userGit(root).list(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...occupied])
+    : [];
 }

@@ -2,11 +2,26 @@ import type { Span } from "../platform/git/changes.ts";
 import { hasChange, withChange } from "../platform/git/changes.ts";
 import type { Git } from "../platform/git/git.ts";
 import type { Revision } from "../receipts/statement.ts";
+import type { PastStep } from "../run/lookups.ts";
+import type { State } from "../run/state.ts";
+import { changeOf } from "../run/steps.ts";
 
 // The baseline of a run that starts after another: that run's main, and what the workspace has gained since.
 
 /** The ref in a run's repository that says what `pfc apply` last brought into the workspace. */
 export const APPLIED_REF = "refs/pfc/applied";
+
+/** The steps that a revert took out of main, latest first, whether the owner asked for it or pfc found a fault. */
+export function revertedSteps({ after, moves, removed }: State): { move: PastStep; reason: string }[] {
+  return [...(after?.reverts ?? []), ...moves].reverse().flatMap((move) => {
+    const removal = removed.get(move.commit);
+    return removal?.how === "reverted" ? [{ move, reason: removal.reason }] : [];
+  });
+}
+
+export function revertedSpans(git: Git, state: State): Promise<Span[]> {
+  return Promise.all(revertedSteps(state).map(({ move }) => changeOf(git, move)));
+}
 
 export interface EarlierCommits {
   main: string;

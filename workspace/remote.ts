@@ -19,7 +19,7 @@ export interface Remote {
   tip: string;
 }
 
-/** Fetches the branch that the user's own one follows there, or else the remote's default branch. */
+/** Fetches the branch that the user's own one follows there, or else the default one, or else one of the same name. */
 export async function openRemote({ root, git: isGit }: Workspace, name: string): Promise<Remote> {
   const git = userGit(root);
   const url = isGit && (await git.ask(["remote", "get-url", "--", name]));
@@ -30,8 +30,12 @@ export async function openRemote({ root, git: isGit }: Workspace, name: string):
   const own = await git.ask(["symbolic-ref", "--short", "HEAD"]);
   const followed =
     (await git.ask(["config", `branch.${own}.remote`])) === name && (await git.ask(["config", `branch.${own}.merge`]));
-  const listed = await git.run(["ls-remote", "--symref", name, followed || "HEAD"]);
-  const [ref, tip] = [followed || /^ref: (\S+)/.exec(listed)?.[1], /^([0-9a-f]{40})\t/m.exec(listed)?.[1]];
+  const wanted = [followed, "HEAD", own && `refs/heads/${own}`].flatMap((one) => one || []);
+  const listed = await git.run(["ls-remote", "--symref", name, ...wanted]);
+  const tips = new Map(listed.split("\n").map((row) => row.split("\t").reverse() as [string, string]));
+  const usual = /^ref: (\S+)\tHEAD$/m.exec(listed)?.[1];
+  const found = wanted.find((one) => tips.has(one) && (one !== "HEAD" || usual));
+  const [ref, tip] = [found === "HEAD" ? usual : found, tips.get(found ?? "")];
   if (!ref || !tip) throw new Refusal(`${name} has no branch to build on. Push your own first.`);
   await git.run([...PLAIN_FETCH, "--no-prune", "--refmap=", name, ref]);
   return { name, url, base: ref.replace("refs/heads/", ""), tip };
@@ -52,23 +56,32 @@ export async function joinObjects(scratch: string, repo: string, workspace: Work
     await copyLfsObjects(store, join(scratch, "lfs", "objects"));
 }
 
+function publishedKey({ name }: Remote): string {
+  return `published.${name}.commit`;
+}
+
+/** The commit that the run last published there. */
+export function lastPublished(repo: string, remote: Remote): Promise<string | undefined> {
+  return new Git(repo).ask(["config", publishedKey(remote)]);
+}
+
+/** The commit that `branch` is on there, or "" if there is no such branch. */
+export async function tipThere({ root }: Workspace, { name }: Remote, branch: string): Promise<string> {
+  return (await userGit(root).run(["ls-remote", name, `refs/heads/${branch}`])).split("\t")[0] ?? "";
+}
+
 /** Sets `branch` there to a commit of `scratch`. It replaces only what the same run put there before. */
 export async function pushBranch(
   scratch: string,
   repo: string,
   workspace: Workspace,
-  { name }: Remote,
+  remote: Remote,
   branch: string,
   commit: string,
 ): Promise<void> {
-  const [git, run, key, ref] = [
-    userGit(workspace.root),
-    new Git(repo),
-    `published.${name}.commit`,
-    `refs/heads/${branch}`,
-  ];
-  const [there = ""] = (await git.run(["ls-remote", name, ref])).split("\t");
-  if (there && there !== (await run.ask(["config", key])))
+  const [git, { name }, ref] = [userGit(workspace.root), remote, `refs/heads/${branch}`];
+  const there = await tipThere(workspace, remote, branch);
+  if (there && there !== (await lastPublished(repo, remote)))
     throw new Refusal(
       `Nothing was pushed: ${branch} on ${name} has commits that pfc did not put there. Rename or delete that branch, and try again.`,
     );
@@ -82,5 +95,5 @@ export async function pushBranch(
     name,
     `${commit}:${ref}`,
   ]);
-  await run.run(["config", key, commit]);
+  await new Git(repo).run(["config", publishedKey(remote), commit]);
 }

@@ -3,7 +3,9 @@ import type { MergeReport } from "../../run/views/merges.ts";
 import { needsALook } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
 import { shortGain } from "../../score/gain.ts";
+import { inert } from "../../text/forge-text.ts";
 import { oneLine, short } from "../../text/words.ts";
+import { plainBaseline } from "../../workspace/prepared.ts";
 import { escapeMarkdown, tableMarkdown } from "./report-documents.ts";
 import { workloadTable } from "./report-tables.ts";
 
@@ -19,6 +21,8 @@ export interface Published {
   evidence: string;
   /** Whether these commits are the run's whole result. Only then does the run's table of workloads apply to them. */
   whole: boolean;
+  /** The subjects of the commits that take out what was published earlier. */
+  reverts: string[];
 }
 
 /** Paths in the workspace become relative, and of any other absolute path only the name stays. */
@@ -40,9 +44,9 @@ function changeText(
 export function describePull(
   state: State,
   report: RunReport,
-  { merges, gain, evidence, whole }: Published,
+  { merges, gain, evidence, whole, reverts }: Published,
 ): { title: string; body: string } {
-  const plain = (text: string, most = 500): string => oneLine(withoutLocalPaths(text, state), most);
+  const plain = (text: string, most = 500): string => inert(oneLine(withoutLocalPaths(text, state), most));
   const clean = (text: string): string => escapeMarkdown(plain(text));
   const { policy } = state;
   const subject = report.label ?? (report.task.split("\n")[0]?.replace(/^#+ */, "") || "Measured improvements");
@@ -50,16 +54,21 @@ export function describePull(
     .toSorted((one, other) => Number(needsALook(other)) - Number(needsALook(one)))
     .slice(0, CHANGES_SHOWN);
   const commands = [policy?.setup, policy?.check, policy?.eval].flatMap((command) => command || []).join("\n");
+  const table = workloadTable(report);
   const parts = [
     `The score is **${clean(gain)}**. ${evidence}`,
-    whole && report.workloads.length > 0 && tableMarkdown(workloadTable(report)),
+    whole && report.workloads.length > 0 && tableMarkdown({ ...table, rows: table.rows.map((row) => row.map(inert)) }),
     "## Changes",
     "Coding agents wrote these. pfc kept each one only after it had measured better than the code before it.",
-    shown.map((merge) => changeText(merge, clean)).join("\n"),
+    [...reverts.map((subject) => `- **${clean(subject)}**`), ...shown.map((merge) => changeText(merge, clean))].join(
+      "\n",
+    ),
     merges.length > shown.length && `The commits have ${merges.length - shown.length} more.`,
     "## How to verify",
     `Run this on the base branch and on this one. ${policy?.goal === "min" ? "Lower" : "Higher"} is better.`,
     withoutLocalPaths(commands, state).replace(/^/gm, "    "),
+    plainBaseline(state) !== state.baseline.commit &&
+      "The scripts in `.pfc/` were written for the run, and are not in this branch. The run's repository has them.",
     `Each commit names its signed receipt. Whoever has the run can check them all with \`pfc verify --run ${state.id}\`.`,
   ];
   return {

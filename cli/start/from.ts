@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, realpathSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { secret } from "../../machine/secrets.ts";
 import { removeTree } from "../../platform/files.ts";
+import type { Git } from "../../platform/git/git.ts";
 import { forgeConfig } from "../../platform/git/origin.ts";
 import { sha256 } from "../../platform/sha256.ts";
 import { pfcHome } from "../../run/store/folder.ts";
@@ -10,8 +11,27 @@ import { oneLine } from "../../text/words.ts";
 import { userGit } from "../../workspace/inspect.ts";
 import { SETTINGS_FILE } from "./given.ts";
 
-/** Makes a clone of `source` the current directory, and so the workspace. Returns the settings file to use. */
-export async function enterClone(source: string, config: string | undefined): Promise<string | undefined> {
+/** Why the clone in `dir` could not be brought up to date, if it could not. */
+async function update(git: Git, dir: string): Promise<string | undefined> {
+  for (const step of [
+    ["pull", "--quiet", "--ff-only"],
+    ["submodule", "--quiet", "update", "--init", "--recursive"],
+  ]) {
+    const { code, stderr } = await git.attempt(["-C", dir, ...step]);
+    if (code !== 0)
+      return `Nothing was started, because the clone of --from could not be brought up to date: ${oneLine(stderr, 400)}\nTry again when the repository can be reached. If its history was rewritten, move ${dir} aside.`;
+  }
+  return undefined;
+}
+
+/**
+ * Makes a clone of `source` the current directory, and so the workspace. Returns the settings file to use. `stale` is
+ * why no new run may start there. A resume may, since it has its own baseline, and must not depend on the remote.
+ */
+export async function enterClone(
+  source: string,
+  config: string | undefined,
+): Promise<{ config?: string; stale?: string }> {
   const local = config ?? (existsSync(SETTINGS_FILE) ? SETTINGS_FILE : undefined);
   const settingsFile = local && resolve(local);
   const url = existsSync(source) ? realpathSync(source) : source;
@@ -19,9 +39,8 @@ export async function enterClone(source: string, config: string | undefined): Pr
   const token = /^https?:\/\/[^@]*$/.test(url) ? secret("PFC_BRIDGE_TOKEN") : undefined;
   mkdirSync(pfcHome(), { recursive: true, mode: 0o700 });
   const git = userGit(pfcHome()).with({ config: token ? forgeConfig(url, token) : {} });
-  // A restart must not depend on the remote, and a resumed run has its own baseline anyway.
-  if (existsSync(dir)) await git.ask(["-C", dir, "pull", "--quiet", "--ff-only"]);
-  else {
+  const stale = existsSync(dir) ? await update(git, dir) : undefined;
+  if (!existsSync(dir)) {
     await removeTree(`${dir}.draft`);
     const { code, stderr } = await git.attempt(["clone", "--quiet", "--recurse-submodules", "--", url, `${dir}.draft`]);
     if (code !== 0)
@@ -31,5 +50,5 @@ export async function enterClone(source: string, config: string | undefined): Pr
     renameSync(`${dir}.draft`, dir);
   }
   process.chdir(dir);
-  return settingsFile;
+  return { config: settingsFile, stale };
 }

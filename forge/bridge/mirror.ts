@@ -5,6 +5,7 @@ import type { OwnerStep } from "../../queue/merge/adoptions.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { Refusal } from "../../text/errors.ts";
 import { count, listSome, oneLine, short } from "../../text/words.ts";
+import { UNCOMMITTED } from "../../workspace/uncommitted.ts";
 import type { Engine } from "../server/engine.ts";
 import { eachOf } from "./retried-task.ts";
 import type { Upstream } from "./upstream.ts";
@@ -42,11 +43,21 @@ export class Mirror {
     if (!state.flow.gated || !state.baseline.measurement) return;
     const branch = await this.upstream.branch();
     const theirs = await this.upstream.fetch(`refs/heads/${branch}`, "branch");
-    const reason = (await this.follow(branch, theirs)) ?? (await this.pushMain(branch, theirs));
+    const unshared = await this.unsharedFiles(theirs);
+    const reason = unshared ?? (await this.follow(branch, theirs)) ?? (await this.pushMain(branch, theirs));
 
     if (reason !== state.bridge.paused) run.record({ type: "bridge_paused", reason });
     if (!reason && !this.upstream.settings.direct) await this.offer(branch, theirs);
-    await this.pushSubmitted(theirs);
+    if (!unshared) await this.pushSubmitted(theirs);
+  }
+
+  /** Why nothing may be pushed, if the run began without the bridge, and took uncommitted files into its history. */
+  private async unsharedFiles(theirs: string): Promise<string | undefined> {
+    const { git, state } = this.engine.run;
+    const search = ["log", "-1", "--format=%H", `--grep=^${UNCOMMITTED}$`, state.baseline.commit, `^${theirs}`];
+    const commit = await git.run(search);
+    if (!commit) return undefined;
+    return `this run's history has files that you had not committed, in ${short(commit)}, and pfc does not push those. Take its result with pfc publish, or start a new run with the bridge.`;
   }
 
   /** Merges, measures and adopts the forge's branch. Says why not, if that cannot be done. */

@@ -26,6 +26,11 @@ const Pull = z.object({
 });
 export type Pull = z.infer<typeof Pull>;
 
+const PullAddress = z.object({ html_url: z.string() });
+const ParentRepository = z.object({ full_name: z.string(), default_branch: z.string() });
+type ParentRepository = z.infer<typeof ParentRepository>;
+const Repository = z.object({ id: z.number(), fork: z.boolean(), parent: ParentRepository.nullish() });
+
 const Comment = z.object({ id: z.number(), body: z.string().default(""), user: User, created_at: z.string() });
 export type Comment = z.infer<typeof Comment>;
 
@@ -196,16 +201,37 @@ export class Upstream {
     await this.call("POST", "/pulls", z.unknown(), data);
   }
 
+  /** Where a pull request from the branch `head` goes, and the one that is open there. A fork's goes to its parent. */
+  private async placeOfPull(head: string): Promise<{ repo: string; parent?: ParentRepository; open?: Pull }> {
+    const own = await this.call("GET", "", Repository);
+    const parent = (own.fork && own.parent) || undefined;
+    const repo = parent ? `/repos/${parent.full_name}` : this.repo;
+    const pulls = await this.list("/pulls", Pull, { state: "open" }, repo);
+    return { repo, parent, open: pulls.find((pull) => pull.head.ref === head && pull.head.repo?.id === own.id) };
+  }
+
   /** Opens the pull request of the branch `head`, or brings its words up to date. Returns its address. */
   async keepPull({ head, base, ...words }: Parameters<Upstream["openPull"]>[0]): Promise<string> {
-    const earlier = (await this.openPulls()).find(
-      (pull) => pull.head.ref === head && pull.head.repo?.id === pull.base.repo?.id,
-    );
-    const Answer = z.object({ html_url: z.string() });
-    const { html_url } = await (earlier
-      ? this.call("PATCH", `/pulls/${earlier.number}`, Answer, words)
-      : this.call("POST", "/pulls", Answer, { head, base, ...words }));
-    return html_url;
+    const { repo, parent, open } = await this.placeOfPull(head);
+    if (open) return (await this.call("PATCH", `/pulls/${open.number}`, PullAddress, words, repo)).html_url;
+    const branches = { head, base };
+    if (parent) {
+      branches.head = `${this.settings.repo.split("/")[0]}:${head}`;
+      await this.call("GET", `/branches/${encodeURIComponent(base)}`, z.unknown(), undefined, repo).catch(
+        (error: unknown) => {
+          if (!isMissing(error)) throw error;
+          branches.base = parent.default_branch;
+        },
+      );
+    }
+    return (await this.call("POST", "/pulls", PullAddress, { ...branches, ...words }, repo)).html_url;
+  }
+
+  /** Closes the pull request of the branch `head`, if one is open. Returns its address. */
+  async closePull(head: string, body: string): Promise<string | undefined> {
+    const { repo, open } = await this.placeOfPull(head);
+    const closing = { state: "closed", body };
+    return open && (await this.call("PATCH", `/pulls/${open.number}`, PullAddress, closing, repo)).html_url;
   }
 
   /**
@@ -223,14 +249,23 @@ export class Upstream {
     }
   }
 
-  private async call<T>(method: string, path: string, schema: z.ZodType<T>, data?: object): Promise<T> {
-    return schema.parse((await this.octokit.request(`${method} ${this.repo}${path}`, { data })).data);
+  private async call<T>(
+    method: string,
+    path: string,
+    schema: z.ZodType<T>,
+    data?: object,
+    repo: string = this.repo,
+  ): Promise<T> {
+    return schema.parse((await this.octokit.request(`${method} ${repo}${path}`, { data })).data);
   }
 
-  private async list<T>(path: string, schema: z.ZodType<T>, query: object = {}): Promise<T[]> {
+  private async list<T>(
+    path: string,
+    schema: z.ZodType<T>,
+    query: object = {},
+    repo: string = this.repo,
+  ): Promise<T[]> {
     const size = this.settings.kind === "gitea" ? { limit: 50 } : { per_page: 100 };
-    return z
-      .array(schema)
-      .parse(await composePaginateRest(this.octokit, `GET ${this.repo}${path}`, { ...query, ...size }));
+    return z.array(schema).parse(await composePaginateRest(this.octokit, `GET ${repo}${path}`, { ...query, ...size }));
   }
 }

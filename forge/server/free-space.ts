@@ -1,43 +1,68 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { onlyCopies } from "../../lanes/clone-marker.ts";
 import { removeTree } from "../../platform/files.ts";
 import { Git, PLAIN_FETCH } from "../../platform/git/git.ts";
 import { KEPT_REF } from "../../platform/git/ref-names.ts";
 import type { State } from "../../run/state.ts";
 import type { RunFolder } from "../../run/store/folder.ts";
+import { showBytes } from "../../text/units.ts";
 import { listSome } from "../../text/words.ts";
+import { type OnlyCopy, onlyCopiesIn } from "./only-copies.ts";
 
 // Frees what an ended run no longer needs, and never the only copy of anything.
 
 const PARENTS_AT_ONCE = 500;
 
-/**
- * Why a lane's clone must be kept, if it must. Otherwise its local branches are first copied to the run's repository.
- */
-async function reasonToKeep(folder: RunFolder, { lanes }: State, name: string): Promise<string | undefined> {
-  const home = join(folder.work, "lanes", name);
-  const clone = join(home, "repo");
-  const only = onlyCopies(home);
-  if (lanes.get(name)?.unsaved) return "whose last turn was not saved";
-  if (only.length > 0) return `which has the only copy of ${listSome(only, 3)}`;
-  if (!existsSync(clone)) return undefined;
-  if (existsSync(join(clone, ".git", "logs", "refs", "stash"))) return "which has stashed work";
-  const branches = `+refs/heads/*:refs/pfc/clones/${name}/*`;
-  const { code } = await new Git(folder.repo).attempt([...PLAIN_FETCH, clone, branches]);
-  return code === 0 ? undefined : "whose branches could not be saved";
+/** A lane's clone that was not deleted. */
+export interface KeptClone {
+  lane: string;
+  dir: string;
+  why: string;
+  files: OnlyCopy[];
 }
 
-/** Removes checkouts and clones. Returns what it kept, and why. */
-export async function freeClones(folder: RunFolder, state: State): Promise<string[]> {
+/** Copies a clone's branches, tags, notes and other refs to the run's repository. False if that fails. */
+async function saveRefs(git: Git, clone: string, name: string): Promise<boolean> {
+  const [branches, others] = [`refs/pfc/clones/${name}/`, `refs/pfc/clone-refs/${name}/`];
+  // After a resume, a new clone may use the same names for other commits.
+  const earlier = await git.refs(branches, others);
+  const refspecs = [`+refs/heads/*:${branches}*`, `+refs/*:${others}*`, `+HEAD:${others}HEAD`];
+  const saved = await git.ask([...PLAIN_FETCH, clone, ...refspecs]);
+  await keepCommits(git, [...earlier.values()]);
+  return saved !== undefined;
+}
+
+/** Why a lane's clone must be kept, if it must. Its refs are copied to the run's repository in any case. */
+async function reasonToKeep(folder: RunFolder, state: State, lane: string): Promise<KeptClone | undefined> {
+  const home = join(folder.work, "lanes", lane);
+  const dir = join(home, "repo");
+  if (!existsSync(dir)) return undefined;
+  const files = await onlyCopiesIn(home, folder.repo, state.main.commit);
+  const sized = files.map(({ path, bytes }) => `${path} (${showBytes(bytes)})`);
+  const why = [
+    state.lanes.get(lane)?.unsaved && "its last turn was not saved",
+    files.length > 0 && `it has the only copy of ${listSome(sized)}`,
+    existsSync(join(dir, ".git", "logs", "refs", "stash")) && "it has stashed work",
+    !(await saveRefs(new Git(folder.repo), dir, lane)) && "its branches could not be saved",
+  ].filter(Boolean);
+  return why.length > 0 ? { lane, dir, why: why.join(", and "), files } : undefined;
+}
+
+export function keptText({ lane, dir, why }: KeptClone, run: string): string {
+  return `The clone of ${lane} is kept, because ${why}. It is ${dir}. To delete it: pfc clean --run ${run} --force`;
+}
+
+/** Removes checkouts, and with `force` all clones, or else those that hold no only copy. Returns the clones that it kept. */
+export async function freeClones(folder: RunFolder, state: State, force = false): Promise<KeptClone[]> {
   const clones = join(folder.work, "lanes");
-  const kept: string[] = [];
+  const kept: KeptClone[] = [];
   for (const name of existsSync(clones) ? readdirSync(clones) : []) {
     const reason = await reasonToKeep(folder, state, name);
-    if (reason) kept.push(`${name}, ${reason}`);
+    if (reason && !force) kept.push(reason);
     else await removeTree(join(clones, name));
   }
-  await removeTree(kept.length > 0 ? join(folder.work, "checkouts") : folder.work);
+  const rest = kept.length > 0 ? readdirSync(folder.work).filter((name) => name !== "lanes") : [""];
+  for (const name of rest) await removeTree(join(folder.work, name));
   return kept;
 }
 

@@ -13,7 +13,6 @@ import { IndexFile } from "../../run/history/index-file.ts";
 import { catchUp } from "../../run/history/indexer.ts";
 import { revertedMoves, workspaceCommit } from "../../run/lookups.ts";
 import type { State } from "../../run/state.ts";
-import { revertedChanges } from "../../run/steps.ts";
 import type { RunFolder } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
 import { lessonsOf } from "../../run/views/lessons.ts";
@@ -21,8 +20,10 @@ import { withSuite } from "../../score/sample.ts";
 import { policyOf, type Settings } from "../../settings/settings.ts";
 import { Refusal, UsageError } from "../../text/errors.ts";
 import { listSome, shellQuote } from "../../text/words.ts";
-import { APPLIED_REF, mergeWorkspace } from "../../workspace/carry-over.ts";
+import { ignoredInTheWay } from "../../workspace/apply.ts";
+import { APPLIED_REF, mergeWorkspace, revertedSpans } from "../../workspace/carry-over.ts";
 import { copyLfsObjects } from "../../workspace/import.ts";
+import { plainBaseline, withoutPrepared, withPrepared } from "../../workspace/prepared.ts";
 import { commitsInUse, keepCommits } from "./free-space.ts";
 
 // `--after`: what a new run takes from an earlier one. The earlier one is only read.
@@ -62,9 +63,28 @@ async function copyHistory(into: RunFolder, { folder, state }: EarlierRun, other
   index.handOver(state.id, otherPolicy);
 }
 
-function conflictOf({ state, folder }: EarlierRun, { git }: Workspace, files: string[]): Refusal {
-  const next = git
-    ? `Commit your changes, run git fetch ${shellQuote(folder.repo)} main && git merge FETCH_HEAD, resolve that, and start again.`
+/** The new run keeps the evaluator that a preparer wrote for the earlier one, in a commit of its own. */
+async function stillPrepared(git: Git, earlier: State, merged: Revision): Promise<Revision> {
+  const tree = await withPrepared(git, earlier, merged.commit);
+  if (tree === merged.tree) return merged;
+  const parents = [merged.commit, earlier.main.commit];
+  return { tree, commit: await git.commitTree(tree, parents, `Keep the evaluator of run ${earlier.id}`) };
+}
+
+async function conflictOf(
+  { state, folder }: EarlierRun,
+  workspace: Workspace,
+  main: string,
+  files: string[],
+): Promise<Refusal> {
+  const changed = await changesBetween(new Git(folder.repo), workspaceCommit(state), main);
+  const ignored = await ignoredInTheWay(
+    workspace,
+    changed.map(({ path }) => path),
+  );
+  const aside = ignored.length > 0 ? `move your ignored ${listSome(ignored)} aside, ` : "";
+  const next = workspace.git
+    ? `Commit your changes, ${aside}run git fetch ${shellQuote(folder.repo)} ${main} && git merge FETCH_HEAD, resolve that, and start again.`
     : `Move your versions aside, run pfc apply --run ${state.id}, make your changes again, and start again.`;
   return new Refusal(
     `Nothing was started: the workspace and main of run ${state.id} have both changed ${listSome(files)}. ${next}`,
@@ -82,12 +102,14 @@ export async function inherit(
   const git = new Git(folder.repo);
   const { state } = earlier;
   const applied = await new Git(earlier.folder.repo).resolve(APPLIED_REF);
-  await copyCommits(git, earlier, applied ? [applied] : []);
+  const main = await withoutPrepared(new Git(earlier.folder.repo), state, state.main.commit);
+  await copyCommits(git, earlier, [state.baseline.commit, main, ...(applied ? [applied] : [])]);
   await requireNeverSeen(git, settings, workspace, state.id);
-  const found = state.flow.workspaceLane ? state.baseline.commit : workspaceCommit(state);
-  const reverted = await revertedChanges(git, state);
-  const baseline = await mergeWorkspace(git, { main: state.main.commit, found, applied, reverted }, imported);
-  if ("conflicts" in baseline) throw conflictOf(earlier, workspace, baseline.conflicts);
+  const found = state.flow.workspaceLane ? plainBaseline(state) : workspaceCommit(state);
+  const reverted = await revertedSpans(git, state);
+  const merged = await mergeWorkspace(git, { main, found, applied, reverted }, imported);
+  if ("conflicts" in merged) throw await conflictOf(earlier, workspace, main, merged.conflicts);
+  const baseline = await stillPrepared(git, state, merged);
   await keepCommits(git, [imported.commit]);
 
   // What pfc itself adds to a policy does not change what a score means.
@@ -115,6 +137,7 @@ export async function inherit(
     after: {
       run: state.id,
       workspace: imported.commit,
+      unprepared: baseline === merged ? undefined : merged.commit,
       other_policy,
       rules: state.rules,
       reverts,

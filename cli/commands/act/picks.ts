@@ -1,5 +1,5 @@
 import { metricsIn, samplesOf } from "../../../api/orders.ts";
-import type { Git } from "../../../platform/git/git.ts";
+import { Git } from "../../../platform/git/git.ts";
 import { quoted } from "../../../queue/merge/push-step.ts";
 import { findMerge, showMove } from "../../../run/lookups.ts";
 import type { Move, State } from "../../../run/state.ts";
@@ -11,8 +11,10 @@ import { showMetrics } from "../../../score/metrics.ts";
 import { median } from "../../../score/pairs.ts";
 import type { Metrics } from "../../../score/schemas.ts";
 import { Refusal, UsageError } from "../../../text/errors.ts";
+import { inert } from "../../../text/forge-text.ts";
 import { oneLine } from "../../../text/words.ts";
 import type { ChosenMerge } from "../../../workspace/pick.ts";
+import { withPrepared } from "../../../workspace/prepared.ts";
 import { measureOnce } from "../../measure-once.ts";
 
 // Merges that the owner takes out of a run, as commits of their own.
@@ -29,13 +31,8 @@ function messageFor(
     `Score: ${showScore(before)} to ${showScore(score)}, ${gain_text}`,
     metrics && `Metrics: ${showMetrics(metrics)}`,
   ];
-  const parts = [
-    oneLine(title),
-    quoted(hypothesis.trim()),
-    figures.filter(Boolean).join("\n"),
-    `Pfc-Run: ${state.id}\nPfc-Receipt: ${receipt}`,
-  ];
-  return `${parts.filter(Boolean).join("\n\n")}\n`;
+  const parts = [oneLine(title), quoted(hypothesis.trim()), figures.filter(Boolean).join("\n")];
+  return `${inert(parts.filter(Boolean).join("\n\n"))}\n\nPfc-Run: ${state.id}\nPfc-Receipt: ${receipt}\n`;
 }
 
 /** The merges that `--only` names, in the order in which they landed. */
@@ -57,18 +54,20 @@ export async function picksOf(git: Git, state: State, moves: Move[]): Promise<Ch
 }
 
 /**
- * Measures a commit of `repo` with the evaluator, and with the holdout if the run has one. A noisy score says nothing
+ * Measures a user's commit in `repo` with the evaluator, and with the run's holdout. A noisy score says nothing
  * alone, so the commit `beside` is then run in turns with it, and gives `before`.
  */
 export async function measureCommit(
   state: State,
   repo: string,
-  commit: string,
+  own: string,
   submodules: string[] = state.workspace.submodules,
   beside?: string,
 ): Promise<{ score: number; before: number | null; metrics: Metrics; holdout: number | null }> {
   const { settings, workspace, noise, policy } = state;
   if (!policy) throw new Refusal("This run has no evaluator.");
+  const git = new Git(repo);
+  const commit = await git.commitTree(await withPrepared(git, state, own), [own], "Add the run's own evaluator");
   const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
   const order = {
     settings,

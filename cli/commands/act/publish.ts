@@ -1,20 +1,55 @@
-import { forgeAt } from "../../../forge/bridge/address.ts";
+import { addressOf, forgeAt, tokenAdvice } from "../../../forge/bridge/address.ts";
 import { Upstream } from "../../../forge/bridge/upstream.ts";
 import { inScratch } from "../../../platform/files.ts";
+import { hasChange } from "../../../platform/git/changes.ts";
 import { Git } from "../../../platform/git/git.ts";
-import { workspaceCommit } from "../../../run/lookups.ts";
-import type { Move, State } from "../../../run/state.ts";
-import { findRun, pfcHome } from "../../../run/store/folder.ts";
+import { changesBetween } from "../../../platform/git/trees.ts";
+import { startingScore, workspaceCommit } from "../../../run/lookups.ts";
+import type { State } from "../../../run/state.ts";
+import { changeOf } from "../../../run/steps.ts";
+import { findRun, pfcHome, type RunFolder } from "../../../run/store/folder.ts";
+import { confirmedOf } from "../../../run/views/overall-gain.ts";
 import { runBranch } from "../../../run/views/report.ts";
 import { showGain, showScore } from "../../../score/gain.ts";
 import { messageOf, Refusal } from "../../../text/errors.ts";
+import { inert } from "../../../text/forge-text.ts";
+import { oneLine } from "../../../text/words.ts";
+import { revertedSteps } from "../../../workspace/carry-over.ts";
 import { type ChosenMerge, PickConflict, stackPicks, usersIdentity } from "../../../workspace/pick.ts";
-import { joinObjects, openRemote, pushBranch, type Remote } from "../../../workspace/remote.ts";
+import { plainBaseline, withoutPrepared } from "../../../workspace/prepared.ts";
+import {
+  joinObjects,
+  lastPublished,
+  openRemote,
+  pushBranch,
+  type Remote,
+  tipThere,
+} from "../../../workspace/remote.ts";
+import { isAboutTheRun } from "../../../workspace/uncommitted.ts";
 import { printData, say } from "../../output.ts";
 import type { RunOption } from "../../reach.ts";
 import { describePull, type Published, withoutLocalPaths } from "../../show/pull-description.ts";
 import { readRun } from "../look/report.ts";
+import { type FlaggedOption, flaggedAmong, flaggedEarlier, lackedBy, requireConsent } from "./flagged.ts";
 import { chosenMoves, measureCommit, picksOf } from "./picks.ts";
+
+async function plainStep(git: Git, state: State, commit: string): Promise<ChosenMerge["change"]> {
+  const to = await withoutPrepared(git, state, commit);
+  return { from: `${to}^`, to };
+}
+
+/** The owner's reverts of changes that `commit` has, as when a team merged them before the owner saw the fault. */
+async function revertsFor(git: Git, state: State, commit: string): Promise<ChosenMerge[]> {
+  const reverts: ChosenMerge[] = [];
+  for (const { move, reason } of revertedSteps(state)) {
+    const { from, to } = await changeOf(git, move);
+    if (!(await hasChange(git, { from, to }, commit)) || (await hasChange(git, { from, to }, state.main.tree)))
+      continue;
+    const subject = `Revert "${oneLine(move.title)}"`;
+    reverts.push({ name: subject, change: { from: to, to: from }, message: inert(`${subject}\n\n${reason}\n`) });
+  }
+  return reverts;
+}
 
 /**
  * The merges that make up the whole result. Reverted and displaced ones are left out, if the rest still add up to main.
@@ -35,12 +70,18 @@ async function wholeResult(git: Git, state: State): Promise<ChosenMerge[]> {
       ...pick,
       change: { from: `${pick.change.to}^`, to: pick.change.to },
     }));
+  // An adoption may have changed the preparer's files, which are not published.
+  const own: ChosenMerge[] = [];
+  for (const pick of end === main.tree ? standing : await every()) {
+    const isAdoption = state.adoptions.some(({ commit }) => commit === pick.change.to);
+    own.push(isAdoption ? { ...pick, change: await plainStep(git, state, pick.change.to) } : pick);
+  }
   const inherited = {
     name: `run ${after?.run}`,
-    change: { from: workspaceCommit(state), to: baseline.commit },
+    change: { from: workspaceCommit(state), to: plainBaseline(state) },
     message: `Take the result of pfc run ${after?.run}\n`,
   };
-  return [...(after ? [inherited] : []), ...(end === main.tree ? standing : await every())];
+  return [...(after ? [inherited] : []), ...own];
 }
 
 /**
@@ -64,7 +105,58 @@ async function measuredGain(
   };
 }
 
-export async function publish(options: RunOption & { only?: string[]; remote: string }): Promise<void> {
+/** What the run measured, and how far that holds for `commit`. */
+async function evidenceOfRun(git: Git, state: State, { base }: Remote, commit: string): Promise<string> {
+  const confirmed = confirmedOf(state);
+  const [before, after] = confirmed ? [confirmed.before, confirmed.score] : [startingScore(state), state.main.score];
+  // Noisy scores from different hours cannot be set side by side.
+  const scores =
+    confirmed || state.noise !== "noisy" ? `It went from ${showScore(before)} to ${showScore(after)}. ` : "";
+  const differing = (await changesBetween(git, commit, await withoutPrepared(git, state, state.main.commit))).filter(
+    ({ path }) => !isAboutTheRun(state.workspace, path),
+  );
+  return differing.length === 0
+    ? `${scores}This branch has exactly the code that was measured.`
+    : `${scores}That was measured on the files that the run started from, of which ${differing.length} ${differing.length === 1 ? "differs" : "differ"} from today's ${base}.`;
+}
+
+/** The forge behind the remote, or else what the user must set for pfc to reach it. */
+async function forgeOf({ url }: Remote, folder: RunFolder): Promise<{ upstream?: Upstream; advice?: string }> {
+  const address = await addressOf(url);
+  const forge = address && forgeAt(address, process.env);
+  if (!forge) return { advice: address && tokenAdvice(address) };
+  const never = new AbortController().signal;
+  return { upstream: new Upstream(forge.settings, new Git(folder.repo), false, never, () => forge.token) };
+}
+
+/** Takes back a branch of which nothing is left to publish, because the owner has reverted it. */
+async function withdraw(
+  scratch: string,
+  folder: RunFolder,
+  state: State,
+  remote: Remote,
+  options: RunOption,
+): Promise<void> {
+  const [branch, git] = [runBranch(state), new Git(scratch)];
+  const earlier = await lastPublished(folder.repo, remote);
+  const stands = earlier && revertedSteps(state).length > 0 && !(await git.isAncestor(earlier, remote.tip));
+  if (!stands || !(await tipThere(state.workspace, remote, branch)))
+    throw new Refusal(`There is nothing to publish that ${remote.name}/${remote.base} lacks.`);
+  await pushBranch(scratch, folder.repo, state.workspace, remote, branch, remote.tip);
+  const { upstream } = await forgeOf(remote, folder);
+  const body = "Withdrawn: these changes were reverted after they were published.";
+  const url = await upstream?.closePull(branch, body).catch((error: unknown) => {
+    throw new Refusal(`${branch} is emptied, but its pull request could not be closed: ${messageOf(error)}`);
+  });
+  printData(
+    options,
+    { branch, withdrawn: true, url: url ?? null },
+    () =>
+      `You have reverted all that ${branch} added, so on ${remote.name} it now equals ${remote.base}. ${url ? `Closed ${url}` : "If its pull request is still open, close it."}`,
+  );
+}
+
+export async function publish(options: RunOption & FlaggedOption & { only?: string[]; remote: string }): Promise<void> {
   const folder = findRun(options.run);
   const { state, data: report } = await readRun(folder);
   const { workspace } = state;
@@ -72,12 +164,13 @@ export async function publish(options: RunOption & { only?: string[]; remote: st
     throw new Refusal(
       `The ${report.flow} flow has no merges to publish. Take its result with pfc apply, and commit that.`,
     );
-  const only: Move[] | undefined = options.only && chosenMoves(state, options.only);
+  const only = options.only && chosenMoves(state, options.only);
   const [remote, branch] = [await openRemote(workspace, options.remote), runBranch(state)];
-  const published = await inScratch(async (scratch): Promise<Published> => {
+  const published = await inScratch(async (scratch): Promise<Published | undefined> => {
     await joinObjects(scratch, folder.repo, workspace);
     const git = new Git(scratch, { env: await usersIdentity(workspace.root) });
-    const picks = (await (only ? picksOf(git, state, only) : wholeResult(git, state))).map((pick) => ({
+    const reverts = only ? [] : await revertsFor(git, state, remote.tip);
+    const picks = [...reverts, ...(await (only ? picksOf(git, state, only) : wholeResult(git, state)))].map((pick) => ({
       ...pick,
       message: withoutLocalPaths(pick.message, state),
     }));
@@ -87,31 +180,32 @@ export async function publish(options: RunOption & { only?: string[]; remote: st
         `Nothing was pushed: on ${remote.name}/${remote.base}, ${error.message}. It may need a merge that you left out, or work of yours that is not pushed yet.`,
       );
     });
-    if (used.length === 0) throw new Refusal(`There is nothing to publish that ${remote.name}/${remote.base} lacks.`);
-    const evidence =
-      (await git.treeOf(commit)) === state.main.tree
-        ? "This branch has exactly the files that were measured."
-        : `That was measured on the files that the run started from, which differ from today's ${remote.base}.`;
+    if ((await git.treeOf(commit)) === (await git.treeOf(remote.tip))) {
+      if (only) throw new Refusal(`${remote.name}/${remote.base} has those merges already.`);
+      await withdraw(scratch, folder, state, remote, options);
+      return undefined;
+    }
+
+    const isUsed = (step: { commit: string }): boolean => used.some(({ change }) => change.to === step.commit);
+    const inherited = { from: workspaceCommit(state), to: plainBaseline(state) };
+    const flagged = [
+      ...(only ? [] : await lackedBy(git, remote.tip, inherited, await flaggedEarlier(state))),
+      ...flaggedAmong(state, (move) => isUsed(move) && (only !== undefined || !state.removed.has(move.commit))),
+    ];
+    await requireConsent(flagged, options, "published");
     const gain = only
       ? await measuredGain(state, scratch, remote, commit)
-      : { gain: report.gain_text ?? "unchanged", evidence };
+      : { gain: report.gain_text ?? "unchanged", evidence: await evidenceOfRun(git, state, remote, commit) };
     await pushBranch(scratch, folder.repo, workspace, remote, branch, commit);
-    return {
-      ...gain,
-      whole: !only,
-      merges: report.merges.filter((merge) => used.some(({ change }) => change.to === merge.commit)),
-    };
+    return { ...gain, whole: !only, merges: report.merges.filter(isUsed), reverts: reverts.map(({ name }) => name) };
   }, pfcHome());
+  if (!published) return;
 
   const words = describePull(state, report, published);
-  const forge = forgeAt(remote.url, process.env);
-  const upstream =
-    forge && new Upstream(forge.settings, new Git(folder.repo), false, new AbortController().signal, () => forge.token);
+  const { upstream, advice } = await forgeOf(remote, folder);
   const url = await upstream?.keepPull({ head: branch, base: remote.base, ...words }).catch((error: unknown) => {
     throw new Refusal(`${branch} is pushed, but its pull request could not be opened: ${messageOf(error)}`);
   });
-  say(
-    `Pushed ${branch} to ${remote.name}.${url ? "" : " For pfc to open its pull request too, set GH_TOKEN, GH_ENTERPRISE_TOKEN or GITEA_TOKEN."}`,
-  );
+  say(`Pushed ${branch} to ${remote.name}.${advice ? ` For pfc to open its pull request too, ${advice}.` : ""}`);
   printData(options, { branch, ...words, url: url ?? null }, ({ title, body }) => url ?? `${title}\n\n${body}`);
 }
