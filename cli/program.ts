@@ -180,6 +180,7 @@ function settingUp(program: Command): void {
   );
   onRun(program, "clean", "delete the clones and checkouts that ended runs no longer need", "pfc clean --all")
     .option("--all", "clean the runs of every directory")
+    .option("--force", "also delete clones that have the only copy of a file")
     .action(async (options) => (await load.clean()).clean(options));
 }
 
@@ -281,10 +282,12 @@ function acting(program: Command): void {
     .option("--lane <lane>", "take this lane's files instead of the run's result")
     .option("--only <pr,…>", "take only these merges, measured together, as commits of your own", repeat)
     .option("--squash", "with --only: make a single commit")
+    .option("--flagged", "take flagged merges too, without being asked")
     .action(async (options) => (await load.apply()).apply(options));
   onRun(program, "publish", "push the result as a branch, and open a pull request for it", "pfc publish --only 2,5")
     .option("--only <pr,…>", "publish only these merges, measured together", repeat)
     .option("--remote <name>", "your repository's remote", "origin")
+    .option("--flagged", "publish flagged merges too, without being asked")
     .action(async (options) => (await load.publish()).publish(options));
   onRun(program, "adopt <ref>", "measure a commit of yours and make it main, better or not", "pfc adopt my-branch")
     .option("--restore", "adopt it even if it brings back work that you reverted")

@@ -9,6 +9,8 @@ export const Marker = z.object({
   holds: z.array(z.string()),
   /** What `setup` made, or undefined before it has run. */
   made: z.array(z.string()).optional(),
+  /** When `setup` ended, on the wall clock. No file from before that is the lane's own work. */
+  made_at: z.number().optional(),
   /** The paths that the lane's last save left out. */
   left: z.array(z.string()).optional(),
 });

@@ -82,7 +82,9 @@ export class LaneClone {
     const before = new Set(await untracked());
     await run();
     await this.takeBack();
-    this.mark({ made: (await untracked()).filter((path) => !before.has(path)) });
+    const made = (await untracked()).filter((path) => !before.has(path));
+    // A setup that was added on a resume runs in a clone that may have the lane's files already.
+    this.mark({ made, made_at: this.marker.holds.length > 1 ? undefined : Date.now() });
     await this.takeBack();
   }
 

@@ -63,8 +63,12 @@ export const OutputFile = z.object({
   sha256: z.string().regex(/^[0-9a-f]{64}$/),
 });
 
-/** `left_out` names those that could not be kept, each with the reason. */
-export const Outputs = z.object({ files: z.array(OutputFile), left_out: z.array(z.string()) });
+/** `left_out` names those that could not be kept, each with the reason. `lost` counts the plain files among them. */
+export const Outputs = z.object({
+  files: z.array(OutputFile),
+  left_out: z.array(z.string()),
+  lost: z.int().optional(),
+});
 export type Outputs = z.infer<typeof Outputs>;
 
 /** The kinds of failure that are not retried at once. */

@@ -205,6 +205,8 @@ export const Inheritance = z.object({
   run: z.string(),
   /** The workspace's own files at the start. The baseline is their merge with that run's main. */
   workspace: ObjectId,
+  /** If the baseline has files that an earlier run's preparer made: the commit before the one that adds them. */
+  unprepared: ObjectId.optional(),
   /** Whether that run's scores mean something else than this one's. */
   other_policy: z.boolean(),
   rules: z.array(z.object({ id: z.int(), lane: z.string().optional(), text: z.string() })),

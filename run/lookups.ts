@@ -86,8 +86,8 @@ export function isResting({ flow, notes }: State, lane: Lane): boolean {
 }
 
 /** The commit that has the workspace's own files as the run found them. */
-export function workspaceCommit({ after, baseline }: State): string {
-  return after?.workspace ?? baseline.commit;
+export function workspaceCommit({ after, prepared, baseline }: State): string {
+  return after?.workspace ?? prepared?.from ?? baseline.commit;
 }
 
 export function activeIntegration(state: State): Integration | undefined {

@@ -16,7 +16,8 @@ check() {
     sleep 0.2
   done
   node --input-type=module -e '
-    const [, url, token] = /Dashboard: (\S+)\/\?token=(\w+)/.exec(fs.readFileSync("demo.log", "utf8"));
+    const [id] = fs.readdirSync("state/runs");
+    const { url, token } = JSON.parse(fs.readFileSync(`state/runs/${id}/private/server.json`, "utf8"));
     for (const path of ["/", "/app.js", "/app.css", "/metrics"]) {
       assert.equal((await fetch(url + path, { headers: { authorization: `Bearer ${token}` } })).status, 200, path);
     }'

@@ -12,6 +12,7 @@ import { confirmedBy } from "../../run/views/overall-gain.ts";
 import { scoreBefore } from "../../score/gain.ts";
 import { NotFound, Refusal } from "../../text/errors.ts";
 import { count, oneLine, short } from "../../text/words.ts";
+import { withPrepared } from "../../workspace/prepared.ts";
 import type { Api } from "../api.ts";
 import type { Engine } from "../server/engine.ts";
 import { requireCommit } from "./lanes.ts";
@@ -113,7 +114,8 @@ export function ownerRoutes(api: Api, engine: Engine): void {
   });
 
   api.on(routes.adopt, async ({ commit, restore }, { left }) => {
-    const { tree } = await requireCommit(run, commit);
+    await requireCommit(run, commit);
+    const tree = await withPrepared(run.git, state, commit);
     const message = `Adopt ${short(commit)}: ${await run.git.run(["log", "-1", "--format=%s", commit])}`;
     return adopted(
       state,

@@ -53,7 +53,9 @@ async function fill(folder: RunFolder, workspace: Workspace, { follows, ...start
   const git = new Git(folder.repo);
   await git.run(["init", "--quiet", "--bare", "--initial-branch=main", "--object-format=sha1"]);
   await appendFile(join(folder.repo, "config"), REPOSITORY_CONFIG);
-  const { submodules, ...imported } = await importWorkspace(folder.repo, workspace, outsideTrees(start.settings));
+  // The bridge pushes the baseline to the forge, so it must hold only what the user has committed.
+  const [outside, onlyCommitted] = [outsideTrees(start.settings), start.settings.bridge !== undefined];
+  const { submodules, ...imported } = await importWorkspace(folder.repo, workspace, outside, onlyCommitted);
   const { baseline = imported, after } = follows
     ? await inherit(folder, follows, start.settings, workspace, imported)
     : {};

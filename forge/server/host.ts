@@ -35,7 +35,7 @@ import type { Bridge } from "../bridge/bridge.ts";
 import { ViewStreams } from "../dashboard/streams.ts";
 import type { Listener } from "../listener.ts";
 import { Engine } from "./engine.ts";
-import { freeClones } from "./free-space.ts";
+import { freeClones, type KeptClone, keptText } from "./free-space.ts";
 import { keepPacked } from "./maintenance.ts";
 
 /** For a server started just to answer one command on an ended run. It measures adoptions, and starts no agent. */
@@ -72,6 +72,9 @@ export class Host {
   readonly exports: Exports;
   /** Warnings from parts that run beside the host, such as the notifier. */
   warnings: () => string[] = () => [];
+  /** The owner's files that the sandbox must hide, beside those with pfc's own secrets. */
+  privateFiles: string[] = [];
+  private keptClones: KeptClone[] = [];
   private readonly tokens: Tokens;
   private readonly streams = new ViewStreams();
   private bridge: Bridge | undefined;
@@ -112,6 +115,7 @@ export class Host {
     const warnings: string[] = [];
     if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
     if (this.problem) warnings.push(this.problem);
+    warnings.push(...this.keptClones.map((clone) => keptText(clone, run.state.id)));
     warnings.push(...(this.bridge?.warnings() ?? []), ...this.warnings());
     const lives = engine.loop.lives();
     warnings.push(...slowRuns(run.state, lives));
@@ -172,7 +176,7 @@ export class Host {
     await this.exports.update();
     const { stopping, flow } = run.state;
     if (stopping && !this.visiting) {
-      if (flow.result === "branches") await freeClones(run.folder, run.state);
+      if (flow.result === "branches") this.keptClones = await freeClones(run.folder, run.state);
       run.record({ type: "run_ended", ...stopping });
     }
     await this.streams.finish();
@@ -193,7 +197,7 @@ export class Host {
       sandbox,
       dir: run.folder.work,
       home: run.state.workspace.dir,
-      secrets: secretFiles(),
+      secrets: [...secretFiles(), ...this.privateFiles],
     });
     const jobs = (["turn", "evaluate"] as const).filter((kind) => local_jobs.includes(kind) || this.visiting);
     // Two more than there are lanes, for the coordinator and the reviewer.

@@ -61,7 +61,8 @@ export function moveEvents(
     how: kind === "adoption" ? "adoption" : step.parents.length > 1 && pr ? "merge" : "push",
     lane: pr?.lane ?? lane,
     pr: pr?.id,
-    title: pr?.title ?? oneLine(subject),
+    // Without the marks that keep a forge from reading a commit's words.
+    title: pr?.title ?? oneLine(subject.replaceAll("\u200b", "")),
     verdict,
     files: files.slice(0, FILES_KEPT),
     evaluator_files: evaluatorFiles(policy, files).slice(0, FILES_KEPT),

@@ -2,6 +2,7 @@ import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Measurement, Move } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { inert } from "../../text/forge-text.ts";
 import { printable } from "../../text/words.ts";
 import { DISPLACES } from "./main-line.ts";
 import type { Pulls } from "./pulls.ts";
@@ -25,7 +26,8 @@ export async function pushStep({ git, state }: Runtime, pulls: Pulls, step: NewS
   const { main, head, measurement, message, lost } = step;
   const trailers = [`Pfc-Receipt: ${measurement.receipt}`, ...lost.map(({ commit }) => `${DISPLACES}: ${commit}`)];
   const parents = head ? [main.commit, head] : [main.commit];
-  const commit = await git.commitTree(measurement.tree, parents, `${message}\n\n${trailers.join("\n")}\n`);
+  // Main's commits reach the user's forge, where "#3" would mean another pull request.
+  const commit = await git.commitTree(measurement.tree, parents, `${inert(message)}\n\n${trailers.join("\n")}\n`);
   const { stderr } = await git.attempt(["push", "--quiet", ".", `${commit}:${MAIN_REF}`]);
   if (state.main.commit === main.commit) await pulls.sync();
   if (state.main.commit === main.commit) throw new Error(`the push to main failed: ${stderr}`);

@@ -203,7 +203,7 @@ test("metrics, a public URL, and pushes during maintenance", async ({ world }) =
     "-p",
     "public_url=https://pfc.example/team/",
   ]);
-  await proxied.says(/Dashboard: https:\/\/pfc\.example\/team\/\?token=/);
+  await proxied.says(/Dashboard: https:\/\/pfc\.example\/team\/ /);
   expect((await forge.project.status()).git_url).toBe("https://pfc.example/team/repo.git");
 });
 

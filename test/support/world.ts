@@ -43,11 +43,13 @@ export class Started {
   stdout = "";
   stderr = "";
   readonly child;
+  readonly env: Record<string, string>;
   readonly exited: Promise<{ code: number; stdout: string; stderr: string; json: any }>;
   protected readonly news = new EventEmitter().setMaxListeners(0);
   protected over = false;
 
   constructor(argv: string[], { input = "", ...options }: any) {
+    this.env = options.env;
     this.child = spawn(argv[0], argv.slice(1), { ...options, detached: true });
     this.child.stdin.on("error", () => {}).end(input);
     for (const name of ["stdout", "stderr"]) {
@@ -102,7 +104,9 @@ export class Server extends Started {
   readonly events: any[] = [];
 
   async ready() {
-    [, this.url, this.token] = await this.says(/Dashboard: (\S+)\/\?token=(\w+)/);
+    const [, id, url] = await this.says(/^(?:Run|Resuming run) (\S+) [\s\S]*?Dashboard: (\S+)\/ /m);
+    this.url = url;
+    this.token = JSON.parse(readFileSync(join(this.env.PFC_HOME, "runs", id, "private/server.json"), "utf8")).token;
     const response = await this.fetch("/api/v1/events");
     createInterface({ input: Readable.fromWeb(response.body as any).on("error", () => {}) })
       .on("error", () => {})

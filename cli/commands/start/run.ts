@@ -12,8 +12,7 @@ import { hasFailed } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
 import { newRunId, RunFolder } from "../../../run/store/folder.ts";
 import { reportOf } from "../../../run/views/report.ts";
-import { isWebhook } from "../../../settings/settings.ts";
-import { UsageError } from "../../../text/errors.ts";
+import { Refusal, UsageError } from "../../../text/errors.ts";
 import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
 import { lockWorkspace } from "../../../workspace/lock.ts";
 import { type JsonOption, printData, say, warn } from "../../output.ts";
@@ -33,6 +32,7 @@ import {
 import { detach, reportStarted } from "../../start/detach.ts";
 import { enterClone } from "../../start/from.ts";
 import { type Intent, readIntent, type StartOptions } from "../../start/intent.ts";
+import { privateFiles } from "../../start/private-files.ts";
 
 export interface RunOptions extends StartOptions, JsonOption {
   detach?: boolean;
@@ -70,10 +70,11 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   await requireGit();
   const startedIn = realpathSync(".");
   const taskFile = options.taskFile && resolve(options.taskFile);
-  const config = options.from ? await enterClone(options.from, options.config) : options.config;
+  const { config = options.config, stale } = options.from ? await enterClone(options.from, options.config) : {};
   const workspace = await inspectWorkspace(process.cwd());
   const intent = readIntent(task, { ...options, config, taskFile }, workspace, serving);
   const { settings, cast, layers, resumes, follows } = intent;
+  if (stale && !resumes) throw new Refusal(stale);
   requireHomeOutside(workspace);
   const lock = lockWorkspace(workspace.root);
   const { sandbox, why } = sandboxFor(settings);
@@ -84,6 +85,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   if (layers.defaults && !resumes) say(USUAL_BUDGET_NOTE);
   await requireAgents(intent, workspace);
   if (settings.bridge) bridgeSecrets();
+  const hidden = await privateFiles(workspace, intent);
   if (settings.redis) await (await import("../../../queue/jobs/redis-transport.ts")).requireRedis(settings.redis);
 
   const folder = resumes ?? new RunFolder(newRunId());
@@ -101,6 +103,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
     const moved = dir === run.state.workspace.dir ? undefined : { ...run.state.workspace, dir, root, git, git_dir };
     run.record({ type: "run_resumed", task: intent.task, settings: withoutSecrets(settings), cast, workspace: moved });
   }
+  host.privateFiles = hidden;
   obeySignals(host);
 
   say(
@@ -110,22 +113,19 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   );
   if (follows && !resumes) describeInheritance(run.state, follows.state);
   const url = settings.public_url ?? runLock.address.url;
-  say(
-    settings.log_format === "json"
-      ? `Listening at ${url}. To sign a browser in: pfc open`
-      : `Dashboard: ${url}/?token=${runLock.address.token}`,
-  );
+  // Only a terminal gets the owner's token. A lane may be able to read a log, such as nohup.out.
+  if (settings.log_format === "json") say(`Listening at ${url}. To sign a browser in: pfc open`);
+  else if (process.stderr.isTTY) say(`Dashboard: ${url}/?token=${runLock.address.token}`);
+  else say(`Dashboard: ${url}/ (to sign a browser in: pfc open)`);
   if (serving) say(`Repository: ${host.liveStatus().git_url}. For a token: pfc token add NAME`);
   await warnOfRisks(run, why);
   const hideProgress = await showProgress(host);
   const notifier = new Notifier(run, settings.notify, () => host.liveStatus());
   host.warnings = () => notifier.warnings();
-  if (layers.file.some(({ path, value }) => path[0] === "notify" && [value].flat().map(String).some(isWebhook)))
-    warn("lanes can read your settings file, and so its notify URL. Give the URL in PFC_NOTIFY instead.");
   await host.start(sandbox);
   void reportStarted(run, url);
   await host.engine.loop.over;
-  notifier.pause();
+  await notifier.pause();
   await host.close();
   hideProgress();
   lock.unlock();
