@@ -5,6 +5,7 @@ import { expect } from "vitest";
 import { runArgs } from "../support/agents.ts";
 import { Forge } from "../support/forge.ts";
 import { GitHub } from "../support/github.ts";
+import { need } from "../support/programs.ts";
 import { test } from "../support/test.ts";
 import { GATE } from "../support/world.ts";
 
@@ -58,7 +59,7 @@ test("a command in notify gets one line on stdin, from doctor too", async ({ wor
   expect(JSON.parse(world.shared.read("told")).text).toBe("This is a test from pfc doctor.");
 });
 
-test("publish pushes clean commits, opens a pull request, updates it, and never overwrites a teammate", async ({
+test("publish pushes clean commits, opens a pull request, updates it, takes it back, and never overwrites a teammate", async ({
   world,
   skip,
   onTestFinished,
@@ -74,27 +75,47 @@ test("publish pushes clean commits, opens a pull request, updates it, and never 
   ])
     project.git("config", key, value);
   project.git("push", "-q", remote.dir, "main");
-  project.write({ "private.txt": "never committed" });
+  project.write({ "pfc.yaml": "lanes: 1\n" });
   const forge = await Forge.on(project);
   const ada = await forge.lane();
-  await ada.propose({ "a.cost": "90\n" }, "-o", "title=Trim a", "-o", `hypothesis=See ${ada.dir}/a.cost, @team`);
+  await ada.propose(
+    { "a.cost": "90\n" },
+    "-o",
+    "title=Trim a",
+    "-o",
+    `hypothesis=See ${ada.dir}/a.cost, @team. Fixes #3`,
+  );
   await ada.fresh().propose({ "b.cost": "80\n" }, "-o", "title=Trim b");
   const before = [project.git("status", "--short"), project.git("rev-parse", "HEAD")];
 
   const { branch, body, url } = (await project.pfc("publish", "--json")).json;
   const subjects = () => remote.git("log", "--format=%an: %s", `main..${branch}`).split("\n");
   expect([url, subjects()]).toEqual([null, ["Owner: Trim b", "Owner: Trim a"]]);
-  expect(body).toMatch(/10% better[\s\S]*Trim a[\s\S]*Why: See …\/a.cost[\s\S]*How to verify[\s\S]*bench.sh/);
-  expect(body + remote.git("log", "--stat", branch)).not.toMatch(new RegExp(`${world.dir}|private.txt`));
+  expect(body).toMatch(
+    /10% better.* from 300 to 270. This branch has exactly the code[\s\S]*Trim a[\s\S]*Why: See …\/a.cost[\s\S]*How to verify[\s\S]*bench.sh/,
+  );
+  expect(body + remote.git("log", "--stat", branch)).not.toMatch(new RegExp(`${world.dir}|pfc.yaml|#3|@team`));
 
   world.env.GH_ENTERPRISE_TOKEN = "token";
+  expect([(await project.pfc("publish")).stderr, github.calls]).toEqual([expect.stringContaining("GH_HOST=127."), []]);
+  world.env.GH_HOST = new URL(github.url).host;
   expect((await project.pfc("publish", "--json")).json.url).toMatch(/^https:/);
+  const whole = github.branch(branch);
   await project.pfc("publish", "--only", "2");
   expect([github.pulls, github.faults, subjects()]).toMatchObject([
     [{ body: expect.stringContaining("300 without them, and 280 with them") }],
     [],
     ["Owner: Trim b"],
   ]);
+
+  await project.pfc("revert", "1", "2", "--reason", "They cheat");
+  expect((await project.pfc("publish")).stdout).toContain("now equals main. Closed https:");
+  expect([subjects(), github.pulls[0].state, github.faults]).toEqual([[""], "closed", []]);
+  // A team may have merged a change before the owner saw its fault.
+  remote.git("update-ref", "refs/heads/main", `${whole}^`);
+  await project.pfc("publish");
+  expect([subjects(), remote.git("show", `${branch}:a.cost`)]).toEqual([['Owner: Revert "Trim a"'], "100"]);
+
   remote.git(
     "update-ref",
     `refs/heads/${branch}`,
@@ -102,6 +123,53 @@ test("publish pushes clean commits, opens a pull request, updates it, and never 
   );
   expect((await project.pfc("publish")).stderr).toContain("has commits that pfc did not put there");
   expect([project.git("status", "--short"), project.git("rev-parse", "HEAD")]).toEqual(before);
+});
+
+test("flagged merges leave a run only with the owner's word, and apply brings the rest after --only", async ({
+  world,
+  skip,
+}) => {
+  need({ skip }, "script");
+  const project = world.project({ "a.cost": "9000\n0\n0\n0\n100\n", ".gitignore": "*.pt\n" });
+  const remote = world.folder();
+  remote.git("clone", "-q", "--bare", project.dir, ".");
+  await project.sh(
+    `git remote add origin ${remote.dir}; git config user.name Owner; git config user.email o@example.com`,
+  );
+  const forge = await Forge.on(project);
+  const ada = await forge.lane();
+  await ada.propose({ "a.cost": "1\n0\n0\n0\n100\n" }, "-o", "title=Store the answer");
+  await ada.fresh().propose({ "a.cost": "1\n0\n0\n0\n90\n" });
+  ada.fresh().write({ "best.pt": "the lane's" }).git("add", "-f", "best.pt");
+  await ada.propose({ "a.cost": "1\n0\n0\n0\n80\n" });
+  await forge.server.stop();
+
+  for (const command of [["apply"], ["apply", "--only", "1"], ["publish"]])
+    expect(await project.pfc(...command)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/#1: Store the answer\n +Flag: [\s\S]*--flagged/),
+    });
+  const atTerminal = (answer: string) => project.sh("script -qec 'pfc apply' /dev/null", { input: `${answer}\n` });
+  expect(await atTerminal("n")).toMatchObject({ code: 1, stdout: expect.stringContaining("Take 1 flagged merge?") });
+  expect([project.git("status", "--short"), remote.git("branch", "--list", "pfc/*")]).toEqual(["", ""]);
+  expect((await project.pfc("publish", "--flagged")).code).toBe(0);
+
+  expect((await project.pfc("apply", "--only", "2")).code).toBe(0);
+  project.write({ "best.pt": "the owner's" });
+  const { stderr } = await project.pfc("apply", "--flagged");
+  expect([stderr.includes("Git ignores: best.pt. Move"), stderr.includes("git merge")]).toEqual([true, false]);
+  project.write({ "best.pt": null, "a.cost": "9000\n0\n5\n0\n90\n" });
+  expect((await project.pfc("apply", "--flagged")).stderr).toContain("pfc apply --only 1,3");
+  project.git("checkout", "a.cost");
+  expect((await atTerminal("y")).code).toBe(0);
+  expect([project.read("a.cost"), project.read("best.pt")]).toEqual(["1\n0\n0\n0\n80\n", "the lane's"]);
+  expect((await project.pfc("apply")).stdout).toContain("nothing to apply");
+
+  // The next run's result has that merge too.
+  project.git("checkout", "a.cost");
+  project.git("reset", "-q", "--hard", "HEAD^");
+  await (await project.host("serve", "--after", forge.start.run_id)).stop();
+  expect((await project.pfc("apply")).stderr).toContain(`#1 of run ${forge.start.run_id}: Store the answer`);
 });
 
 test("runs and compare tell two runs apart, and say when their evaluators differ", async ({ world }) => {

@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { expect } from "vitest";
 import { promptOf, runArgs } from "../support/agents.ts";
 import { need } from "../support/programs.ts";
-import { test } from "../support/test.ts";
+import { sandboxTest, test } from "../support/test.ts";
 import { Folder, GATE } from "../support/world.ts";
 
 async function night(world, turns: string[], ...more: string[]) {
@@ -56,11 +57,26 @@ test("a large stray file stays in the clone, and both the lane and the owner are
     expect(text).toContain("stray");
 });
 
-test("pfc clean frees old saves, and keeps the last one, measured commits and local branches", async ({ world }) => {
+test("pfc clean frees old saves, and keeps measured commits, a clone's refs, and its files until asked", async ({
+  world,
+}) => {
   const loser =
     "git checkout -q -b idea; echo 500 > a.cost; git commit -qam Lose; pfc evaluate; git reset -q --hard HEAD^; git commit -q --allow-empty -m Local; git checkout -q main";
-  const { project, repo } = await night(world, [`${loser}; echo 1 > checkpoint`, "echo 2 > checkpoint"]);
-  expect((await project.pfc("clean")).stdout).toContain("old saves freed");
+  const ignored =
+    "truncate -s 2M best.tmp; mkdir notes.tmp cache.tmp; echo x | tee notes.tmp/a cache.tmp/CACHEDIR.TAG; git tag lone $(git commit-tree -m Tagged HEAD^{tree}); git notes add -m Noted";
+  const { project, repo, report } = await night(
+    world,
+    [`${loser}; echo 1 > checkpoint`, `echo 2 > checkpoint; ${ignored}`],
+    "--setup",
+    "touch built.tmp",
+  );
+  const best = `${report.dir}/work/lanes/lane-1/repo/best.tmp`;
+  expect((await project.pfc("clean")).stdout).toMatch(/only copy of best.tmp \(2 MiB\), notes.tmp\/ \(2 bytes\)\. /);
+  expect(existsSync(best)).toBe(true);
+  expect((await project.pfc("clean", "--force")).stdout).toContain("clones and checkouts removed");
+  expect(existsSync(best)).toBe(false);
+  expect(repo.git("log", "--format=%s", "refs/pfc/clone-refs/lane-1/tags/lone")).toBe("Tagged");
+  expect(repo.git("grep", "-h", "", "refs/pfc/clone-refs/lane-1/notes/commits")).toBe("Noted");
   const has = async ({ commit }) => (await repo.sh(`git cat-file -e ${commit}`)).code === 0;
   const commits = [
     ...(await project.events("turn_ended")).map((turn) => turn.saved),
@@ -69,6 +85,43 @@ test("pfc clean frees old saves, and keeps the last one, measured commits and lo
   expect(await Promise.all(commits.map(has))).toEqual([false, true, true]);
   expect(repo.git("log", "-1", "--format=%s", "refs/pfc/clones/lane-1/idea")).toBe("Local");
   expect((await project.pfc("run", "--resume", "-p", "budget.turns=3")).code).toBe(0);
+});
+
+sandboxTest("lanes get no untracked credentials, no notify URL and no token from a log", async ({ world }) => {
+  const project = world.project({ ".gitignore": "*.tmp\n.env.local\n" }).write({
+    ".env": "KEY=made-up",
+    ".env.local": "KEY=made-up",
+    "linked.env": "KEY=asked-for",
+    "pfc.yaml": `notify: cat > /dev/null; true https://hooks.example/made-up\n`,
+  });
+  const look = `{ cat linked.env; grep -rs made-up . ${project.dir}; git log -p --all | grep made-up; } >> "$SHARED/seen" || true`;
+  const args = runArgs(project, { turn: `${look}; touch best.tmp` }, ...GATE, "--link", "linked.env");
+  const { stdout, stderr } = await project.pfc(...args, "-f", "rounds", "--lanes", "1", "--rounds", "1");
+  expect(world.shared.read("seen")).toBe("KEY=asked-for");
+  expect(stderr).toContain("do not get .env, which may hold credentials");
+  expect(stdout + stderr).not.toMatch(/token=|pfc_[0-9a-f]/);
+  // This flow frees its clones as it ends.
+  expect(stdout).toContain("it has the only copy of best.tmp");
+
+  project.git("add", "pfc.yaml");
+  expect(await project.pfc(...args)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("give it in PFC_NOTIFY"),
+  });
+});
+
+test("--from starts no new run on a clone that it cannot update, and still resumes one", async ({ world }) => {
+  const [source, here] = [world.project(), world.folder()];
+  const serve = ["serve", "--from", `file://${source.dir}`, ...GATE];
+  const first = await here.host(...serve);
+  await first.event("receipt_issued");
+  await first.stop();
+  await source.sh("mv .git gone");
+  expect(await here.pfc(...serve, "-p", "resume_mode=fresh")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("could not be brought up to date"),
+  });
+  expect((await here.host(...serve)).stderr).toContain("Resuming run");
 });
 
 test("without a sandbox, a Unix socket fits in TMPDIR", async ({ world, skip }) => {

@@ -33,6 +33,7 @@ test("GitHub: only writers cause code to run, each delivery counts once, and a f
   clone.commit({ "b.cost": "90\n" });
   // Opened while the server was down, and last in the list.
   const own = github.propose(clone, 3, "writer", false);
+  project.write({ "private.txt": "never committed", "c.cost": "100\n0\n" });
   const { server, repo } = await Forge.on(project);
   const deliver = (body, options = {}) => github.deliver(server.url, body, options);
   const commentOn = (number, text) =>
@@ -77,7 +78,26 @@ test("GitHub: only writers cause code to run, each delivery counts once, and a f
       github.branch("pfc/main") === repo.git("rev-parse", "main") && github.pulls.some(({ ref }) => ref === "pfc/main"),
   );
   expect(github.pulls).toHaveLength(4);
+  expect(server.stderr).toContain("leaves out what you have not committed: c.cost, private.txt");
+  expect(github.repo.git("log", "--all", "--format=%s", "--", "private.txt", "c.cost")).toBe("Start");
   expect(github.faults).toEqual([]);
+});
+
+test("GitHub: a run that took uncommitted files pushes nothing when it is resumed with the bridge", async ({
+  world,
+  skip,
+  onTestFinished,
+}) => {
+  const flags = [...world.flags];
+  const { github, project } = await onGitHub(world, { skip, onTestFinished });
+  await (await project.write({ "private.txt": "never committed" }).host("serve", ...GATE, ...flags)).event(
+    "receipt_issued",
+  );
+  await project.pfc("stop", "--now");
+  const server = await project.host("serve", "--resume", ...world.flags);
+  expect((await server.event("bridge_paused")).reason).toContain("files that you had not committed");
+  await server.stop();
+  expect(github.repo.git("for-each-ref", "--format=%(refname)")).toBe("refs/heads/main");
 });
 
 test("GitHub: outside commits are adopted, a conflict pauses the mirror, and an outage stalls nothing", async ({
@@ -305,4 +325,15 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
   const approved = (await server.event("pr_opened", { lane: `upstream-${number}` })).seq;
   expect(server.all("bridge_delivery").find(({ approval }) => approval?.number === number).seq).toBeLessThan(approved);
   await server.event("main_moved", { score: 149 });
+
+  // Published to a fork, the pull request goes to its parent.
+  teams.git("remote", "add", "mine", remote.replace("/acme/solver", "/stranger/solver"));
+  const publish = [...world.pfc, "publish", "--remote", "mine"];
+  const toFork = async () => (await teams.start(publish, { env: { GITEA_TOKEN: token } }).exited).stdout.trim();
+  const opened = await toFork();
+  expect(await toFork()).toBe(opened);
+  expect(await api(`${repo}/pulls/${opened.split("/").at(-1)}`)).toMatchObject({
+    html_url: opened,
+    head: { repo: { full_name: "stranger/solver" } },
+  });
 });

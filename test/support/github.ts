@@ -199,7 +199,7 @@ export class GitHub {
     });
     switch (operation) {
       case "repos/get":
-        return { ...example, default_branch: "main" };
+        return { ...example, id: 1, default_branch: "main", fork: false };
       case "repos/get-collaborator-permission-level":
         return { ...example, permission: WRITERS.includes(subject) ? "write" : "read" };
       case "pulls/list":
