@@ -1,7 +1,7 @@
 import { addressOf, forgeAt, tokenAdvice } from "../../../forge/bridge/address.ts";
 import { Upstream } from "../../../forge/bridge/upstream.ts";
 import { inScratch } from "../../../platform/files.ts";
-import { hasChange } from "../../../platform/git/changes.ts";
+import { hasChange, withChange } from "../../../platform/git/changes.ts";
 import { Git } from "../../../platform/git/git.ts";
 import { changesBetween } from "../../../platform/git/trees.ts";
 import { startingScore, workspaceCommit } from "../../../run/lookups.ts";
@@ -41,10 +41,12 @@ async function plainStep(git: Git, state: State, commit: string): Promise<Chosen
 /** The owner's reverts of changes that `commit` has, as when a team merged them before the owner saw the fault. */
 async function revertsFor(git: Git, state: State, commit: string): Promise<ChosenMerge[]> {
   const reverts: ChosenMerge[] = [];
+  // An earlier change may show only once a later one on the same lines is taken out.
+  let tree = commit;
   for (const { move, reason } of revertedSteps(state)) {
     const { from, to } = await changeOf(git, move);
-    if (!(await hasChange(git, { from, to }, commit)) || (await hasChange(git, { from, to }, state.main.tree)))
-      continue;
+    if (!(await hasChange(git, { from, to }, tree)) || (await hasChange(git, { from, to }, state.main.tree))) continue;
+    ({ tree } = await withChange(git, tree, { from: to, to: from }));
     const subject = `Revert "${oneLine(move.title)}"`;
     reverts.push({ name: subject, change: { from: to, to: from }, message: inert(`${subject}\n\n${reason}\n`) });
   }
@@ -129,6 +131,12 @@ async function forgeOf({ url }: Remote, folder: RunFolder): Promise<{ upstream?:
   return { upstream: new Upstream(forge.settings, new Git(folder.repo), false, never, () => forge.token) };
 }
 
+/** Whether a commit that was published has a reverted change. If Git has since dropped the commit, it may have. */
+async function hasReverted(git: Git, state: State, commit: string): Promise<boolean> {
+  const isKnown = await git.resolve(`${commit}^{commit}`);
+  return (isKnown ? await revertsFor(git, state, commit) : revertedSteps(state)).length > 0;
+}
+
 /** Takes back a branch of which nothing is left to publish, because the owner has reverted it. */
 async function withdraw(
   scratch: string,
@@ -139,7 +147,7 @@ async function withdraw(
 ): Promise<void> {
   const [branch, git] = [runBranch(state), new Git(scratch)];
   const earlier = await lastPublished(folder.repo, remote);
-  const stands = earlier && revertedSteps(state).length > 0 && !(await git.isAncestor(earlier, remote.tip));
+  const stands = earlier !== undefined && (await hasReverted(git, state, earlier));
   if (!stands || !(await tipThere(state.workspace, remote, branch)))
     throw new Refusal(`There is nothing to publish that ${remote.name}/${remote.base} lacks.`);
   await pushBranch(scratch, folder.repo, state.workspace, remote, branch, remote.tip);
