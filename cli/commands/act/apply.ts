@@ -20,7 +20,15 @@ import { snapshotBeside } from "../../../workspace/pick.ts";
 import { plainBaseline, withoutPrepared } from "../../../workspace/prepared.ts";
 import { printData } from "../../output.ts";
 import { type RunOption, readState } from "../../reach.ts";
-import { type Flagged, type FlaggedOption, flaggedAmong, flaggedEarlier, lackedBy, requireConsent } from "./flagged.ts";
+import {
+  differingMain,
+  type Flagged,
+  type FlaggedOption,
+  flaggedAmong,
+  flaggedEarlier,
+  lackedBy,
+  requireConsent,
+} from "./flagged.ts";
 
 /** The commit to apply, and its branch in the user's repository. Undefined when the workspace is the result. */
 function resultOf(
@@ -60,7 +68,11 @@ async function flaggedIn(folder: RunFolder, state: State, commit: string, plain:
   const steps = new Set(await new Git(folder.repo).list(["rev-list", commit, `^${state.baseline.commit}`]));
   const isTaken = (move: Move): boolean =>
     steps.has(move.commit) && (commit !== state.main.commit || !state.removed.has(move.commit));
-  const flagged = [...(await flaggedEarlier(state)), ...flaggedAmong(state, isTaken)];
+  const flagged = [
+    ...(await flaggedEarlier(state)),
+    ...flaggedAmong(state, isTaken),
+    ...differingMain(state).filter(({ move }) => isTaken(move)),
+  ];
   if (flagged.length === 0) return [];
   return inScratch(async (scratch) => {
     const now = await snapshotBeside(scratch, folder.repo, state.workspace, outsideTrees(state.settings));

@@ -1,5 +1,6 @@
 import { hasChange, type Span } from "../../../platform/git/changes.ts";
 import type { Git } from "../../../platform/git/git.ts";
+import { differenceOfMain } from "../../../run/same.ts";
 import type { Move, State } from "../../../run/state.ts";
 import { changeOf } from "../../../run/steps.ts";
 import { allRuns, folderOf } from "../../../run/store/folder.ts";
@@ -29,6 +30,13 @@ export function flaggedAmong(state: State, isTaken: (move: Move) => boolean): Fl
   return state.moves
     .map((move, index) => ({ move, flags: findings[index]?.flags ?? [] }))
     .filter(({ move, flags }) => flags.length > 0 && isTaken(move));
+}
+
+/** Main's last step, if pfc has found that main behaves differently, and has not yet taken that out. */
+export function differingMain(state: State): Flagged[] {
+  const move = state.moves.at(-1);
+  const text = "With this step or an earlier one, main behaves differently from the baseline. See: pfc report";
+  return move && differenceOfMain(state) ? [{ move, flags: [{ code: "main_differs", text }] }] : [];
 }
 
 /** The flagged merges that the baseline has from earlier runs, as far as those runs are still stored. */
@@ -62,7 +70,7 @@ export async function requireConsent(
     say(`${move.pr ? `#${move.pr}` : short(move.commit)}${run ? ` of run ${run}` : ""}: ${oneLine(move.title)}`);
     for (const { text } of flags) say(`  Flag: ${oneLine(text, 500)}`);
   }
-  const merges = count(flagged.length, "flagged merge");
+  const merges = count(new Set(flagged.map(({ move }) => move)).size, "flagged merge");
   if (options.flagged) return;
   if (process.stdin.isTTY && process.stderr.isTTY && (await confirm(`Take ${merges}? [y/N] `))) return;
   throw new Refusal(

@@ -67,7 +67,9 @@ export async function measureCommit(
   const { settings, workspace, noise, policy } = state;
   if (!policy) throw new Refusal("This run has no evaluator.");
   const git = new Git(repo);
-  const commit = await git.commitTree(await withPrepared(git, state, own), [own], "Add the run's own evaluator");
+  const withEvaluator = async (commit: string): Promise<string> =>
+    git.commitTree(await withPrepared(git, state, commit), [commit], "Add the run's own evaluator");
+  const [commit, main] = [await withEvaluator(own), beside && (await withEvaluator(beside))];
   const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
   const order = {
     settings,
@@ -79,7 +81,7 @@ export async function measureCommit(
   };
   const { failure, executions } = await measureOnce(repo, workspace.dir, {
     ...order,
-    ...(beside && sampling.times > 1 && { sampling: { kind: "compare", main: beside, times: sampling.times } }),
+    ...(main && sampling.times > 1 && { sampling: { kind: "compare", main, times: sampling.times } }),
     format: state.format,
     columns: state.columns.at(-1),
   });

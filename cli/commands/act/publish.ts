@@ -4,11 +4,11 @@ import { inScratch } from "../../../platform/files.ts";
 import { hasChange, withChange } from "../../../platform/git/changes.ts";
 import { Git } from "../../../platform/git/git.ts";
 import { changesBetween } from "../../../platform/git/trees.ts";
-import { startingScore, workspaceCommit } from "../../../run/lookups.ts";
+import { workspaceCommit } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
 import { changeOf } from "../../../run/steps.ts";
 import { findRun, pfcHome, type RunFolder } from "../../../run/store/folder.ts";
-import { confirmedOf } from "../../../run/views/overall-gain.ts";
+import { resultOf } from "../../../run/views/overall-gain.ts";
 import { runBranch } from "../../../run/views/report.ts";
 import { showGain, showScore } from "../../../score/gain.ts";
 import { messageOf, Refusal } from "../../../text/errors.ts";
@@ -30,7 +30,14 @@ import { printData, say } from "../../output.ts";
 import type { RunOption } from "../../reach.ts";
 import { describePull, type Published, withoutLocalPaths } from "../../show/pull-description.ts";
 import { readRun } from "../look/report.ts";
-import { type FlaggedOption, flaggedAmong, flaggedEarlier, lackedBy, requireConsent } from "./flagged.ts";
+import {
+  differingMain,
+  type FlaggedOption,
+  flaggedAmong,
+  flaggedEarlier,
+  lackedBy,
+  requireConsent,
+} from "./flagged.ts";
 import { chosenMoves, measureCommit, picksOf } from "./picks.ts";
 
 async function plainStep(git: Git, state: State, commit: string): Promise<ChosenMerge["change"]> {
@@ -97,23 +104,20 @@ async function measuredGain(
   commit: string,
 ): Promise<Pick<Published, "gain" | "evidence">> {
   say(`Measuring ${base}, and the chosen merges on top of it.`);
-  const before = await measureCommit(state, scratch, tip);
-  const { score } = await measureCommit(state, scratch, commit);
+  const { score, before: paired } = await measureCommit(state, scratch, commit, undefined, tip);
+  const before = paired ?? (await measureCommit(state, scratch, tip)).score;
   const caveat =
     state.noise === "noisy" ? " The score is noisy, and each figure is the median of only a few runs." : "";
   return {
-    gain: showGain(state.policy?.goal ?? "max", score, before.score),
-    evidence: `These commits were measured together: ${showScore(before.score)} without them, and ${showScore(score)} with them.${caveat}`,
+    gain: showGain(state.policy?.goal ?? "max", score, before),
+    evidence: `These commits were measured together: ${showScore(before)} without them, and ${showScore(score)} with them.${caveat}`,
   };
 }
 
 /** What the run measured, and how far that holds for `commit`. */
 async function evidenceOfRun(git: Git, state: State, { base }: Remote, commit: string): Promise<string> {
-  const confirmed = confirmedOf(state);
-  const [before, after] = confirmed ? [confirmed.before, confirmed.score] : [startingScore(state), state.main.score];
-  // Noisy scores from different hours cannot be set side by side.
-  const scores =
-    confirmed || state.noise !== "noisy" ? `It went from ${showScore(before)} to ${showScore(after)}. ` : "";
+  const { before = null, score = null } = resultOf(state, state.main.score) ?? {};
+  const scores = before === null ? "" : `It went from ${showScore(before)} to ${showScore(score)}. `;
   const differing = (await changesBetween(git, commit, await withoutPrepared(git, state, state.main.commit))).filter(
     ({ path }) => !isAboutTheRun(state.workspace, path),
   );
@@ -199,6 +203,7 @@ export async function publish(options: RunOption & FlaggedOption & { only?: stri
     const flagged = [
       ...(only ? [] : await lackedBy(git, remote.tip, inherited, await flaggedEarlier(state))),
       ...flaggedAmong(state, (move) => isUsed(move) && (only !== undefined || !state.removed.has(move.commit))),
+      ...(only ? [] : differingMain(state)),
     ];
     await requireConsent(flagged, options, "published");
     const gain = only
