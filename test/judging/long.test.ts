@@ -69,6 +69,7 @@ test("outputs keep no link, main's outlast the rest, a backup has them, and a mi
   world,
 }) => {
   const bench = `#!/bin/sh\nhead -c 400000 /dev/urandom > $PFC_OUT/model; ln -s /etc/passwd $PFC_OUT/link
+    [ ! -e big ] || truncate -s 2M $PFC_OUT/big
     awk -v cost=$(cat a.cost) 'BEGIN { for (n = 1; n <= '$(cat points)'; n++) print "METRIC step=" n " cost=" cost }'\n`;
   const forge = await Forge.serve(
     world,
@@ -95,6 +96,9 @@ test("outputs keep no link, main's outlast the rest, a backup has them, and a mi
   const sizes = forge.server.all("receipt_issued").map((event) => JSON.stringify(event).length);
   expect(Math.max(...sizes)).toBeLessThan(8000);
   await forge.project.pfc("backup", "../copy.tar.gz");
+  expect((await forge.server.status()).attention).toEqual([]);
+  await ada.fresh().propose({ "a.cost": "80", big: "" });
+  expect((await forge.server.status()).attention).toMatchObject([{ code: "outputs_lost" }]);
   world.env.PFC_HOME = `${world.dir}/elsewhere`;
   await forge.project.pfc("restore", "../copy.tar.gz");
   await forge.project.pfc("outputs", "main", "--run", forge.start.run_id, "-o", world.shared.dir);

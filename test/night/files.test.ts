@@ -103,6 +103,12 @@ sandboxTest("lanes get no untracked credentials, no notify URL and no token from
   // This flow frees its clones as it ends.
   expect(stdout).toContain("it has the only copy of best.tmp");
 
+  // Here the lane works in the workspace itself, and pfc saves that for the other lanes.
+  await project.pfc(...args, "-f", "chase", "--lanes", "1", "-p", "budget.turns=1");
+  expect(world.shared.read("seen")).toBe("KEY=asked-forKEY=asked-for");
+  const saves = new Folder(world, (await project.status()).repo);
+  expect(saves.git("log", "-p", "--all")).not.toContain("made-up");
+
   project.git("add", "pfc.yaml");
   expect(await project.pfc(...args)).toMatchObject({
     code: 2,
