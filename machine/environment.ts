@@ -82,7 +82,11 @@ export function commonMounts(
     hidden: [pfcHome(), environment.dir, ...environment.secrets],
     own: [],
     // A worker may share its machine with the server's workspace.
-    masked: settings.hidden.flatMap((path) => [pathFrom(environment.home, path), pathFrom(workspace.dir, path)]),
+    masked: [
+      ...settings.hidden.flatMap((path) => [pathFrom(environment.home, path), pathFrom(workspace.dir, path)]),
+      // These stay hidden from a lane that works in the workspace too.
+      ...environment.secrets,
+    ],
     readOnly: settings.link.map((link) => pathFrom(environment.home, link)),
     mentions: [
       environment.home,

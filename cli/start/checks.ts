@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { relative } from "node:path";
-import { createInterface } from "node:readline/promises";
 import type { PlaceTried } from "../../evaluator/places/open.ts";
 import { tryPlaces } from "../../evaluator/places/open.ts";
 import { flowNamed } from "../../flows/registry.ts";
@@ -23,6 +22,7 @@ import { Refusal, UsageError } from "../../text/errors.ts";
 import { count, listSome } from "../../text/words.ts";
 import { measureWorkspace } from "../../workspace/import.ts";
 import { userGit } from "../../workspace/inspect.ts";
+import { confirm } from "../confirm.ts";
 import { say, warn } from "../output.ts";
 
 // Problems that can be found at the start, before any agent is paid for.
@@ -128,13 +128,6 @@ export async function requireAgents({ cast, settings }: Start, workspace: Worksp
   // The agent CLIs must be installed here only if turns run here. Remote workers check their own.
   if (settings.local_jobs.includes("turn"))
     await Promise.all(agents.map((agent) => requireAgent(agent, settings, workspace.dir)));
-}
-
-async function confirm(question: string): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question(question).catch(() => "");
-  terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
 }
 
 export async function requireCopyable(workspace: Workspace, { settings, cast }: Start): Promise<void> {

@@ -1,6 +1,7 @@
 import { HOUR, showDuration } from "../../text/units.ts";
-import { listSome, oneLine } from "../../text/words.ts";
+import { count, listSome, oneLine } from "../../text/words.ts";
 import { breachOfMain, holdoutBlocksWins } from "../judging.ts";
+import { lostOutputs } from "../outputs.ts";
 import { behaviourOf } from "../same.ts";
 import type { State } from "../state.ts";
 import { flaggedMerges } from "./evidence.ts";
@@ -30,13 +31,14 @@ function mainNeeds(state: State, live: LiveStatus): Need[] {
   ].find(Boolean);
   // A live run takes a difference out by itself.
   const staysWrong = differs && (live.state === "ended" || live.state === "crashed" || state.behaviour.unmended);
-  const flagged = flaggedMerges(state);
+  const [flagged, lost] = [flaggedMerges(state), lostOutputs(state)];
   const texts: Partial<Record<Attention["code"], string | false>> = {
     evaluator_broken: fault && `${fault}. For the cause: pfc status`,
     guard_broken:
       breachOfMain(state) &&
       "Main breaks a guard, so only a change that mends that can land. To mend it yourself: pfc adopt",
     main_differs: staysWrong && "Main behaves differently from the baseline, so do not take it. See: pfc report",
+    outputs_lost: lost > 0 && `Main's evaluation lost ${count(lost, "output file")}. For the cause: pfc outputs main`,
     flagged_merge:
       flagged.length > 0 &&
       `Read these flagged merges before you take them: ${listSome(flagged.map(nameOf))}. See: pfc report`,

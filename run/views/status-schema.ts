@@ -88,7 +88,7 @@ export type LiveStatus = z.infer<typeof LiveStatus>;
 
 export const Attention = z.object({
   code: z.enum([
-    ...(["crashed", "lane_held", "provider_spent", "wrong_model", "evaluator_broken"] as const),
+    ...(["crashed", "lane_held", "provider_spent", "wrong_model", "evaluator_broken", "outputs_lost"] as const),
     ...(["guard_broken", "no_worker", "audit_abandoned", "flagged_merge", "no_gain", "main_differs"] as const),
   ]),
   text: z.string(),

@@ -82,7 +82,7 @@ test.for(["only", "merge"])(
     await forge.server.stop();
     project.git("config", "user.name", "The Owner");
     project.git("config", "user.email", "owner@example.com");
-    if (how === "only") await project.pfc("apply", "--only", "1,2");
+    if (how === "only") await project.pfc("apply", "--only", "1,2", "--flagged");
     else project.git("merge", "-q", `pfc/${forge.start.run_id}`);
     expect((await project.pfc("revert", "2", "--reason", "It cheats")).code).toBe(0);
 
