@@ -329,9 +329,10 @@ test("Gitea: a better pull request gets a status and a comment and merges on the
   // Published to a fork, the pull request goes to its parent.
   teams.git("remote", "add", "mine", remote.replace("/acme/solver", "/stranger/solver"));
   const publish = [...world.pfc, "publish", "--remote", "mine"];
-  const toFork = async () => (await teams.start(publish, { env: { GITEA_TOKEN: token } }).exited).stdout.trim();
-  const opened = await toFork();
-  expect(await toFork()).toBe(opened);
+  const toFork = () => teams.start(publish, { env: { GITEA_TOKEN: token } }).exited;
+  const { stdout, stderr } = await toFork();
+  const opened = stdout.trim();
+  expect([opened, (await toFork()).stdout], stderr).toEqual([expect.stringContaining("/acme/solver/pulls/"), stdout]);
   expect(await api(`${repo}/pulls/${opened.split("/").at(-1)}`)).toMatchObject({
     html_url: opened,
     head: { repo: { full_name: "stranger/solver" } },
