@@ -76,7 +76,7 @@ test("with no path rules the evaluator is protected, and both the owner and the 
     ...runArgs(project, { turn: "echo '#' >> bench.sh; improve" }, ...GATE, "--lanes", "1", "-p", "budget.turns=1"),
   );
   expect(stderr).toMatch(/Lanes may change 3 of 4 files.*\nProtected .*: bench\.sh\./);
-  expect(promptOf(world, "lane-1-1")).toContain("These are: .pfc /bench.sh ");
+  expect(promptOf(world, "lane-1-1")).toMatch(/such as bench\.sh\. .* in your report/);
   expect(stdout).toContain("0 merges, 1 refused");
 });
 
