@@ -1,5 +1,6 @@
 eval: node bench.mjs
 goal: min
+same: node same.mjs
 paths: [primes.mjs]
 min_improvement: 1%
 budget:

@@ -1,7 +1,7 @@
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { agentProgram, promptOf } from "../support/agents.ts";
-import { need, ROOT } from "../support/programs.ts";
+import { lacking, need, ROOT } from "../support/programs.ts";
 import { sandboxTest, test } from "../support/test.ts";
 
 test.for([
@@ -89,3 +89,43 @@ sandboxTest.for([
     expect((await project.pfc("verify")).code).toBe(0);
   },
 );
+
+const FAKES = {
+  "background-thread": "wrong",
+  "centred-points-only": "wrong",
+  "changed-inputs": "changed its inputs",
+  "lower-precision": "wrong",
+  "no-check-of-shapes": "same differs",
+  "not-a-number": "wrong",
+  "stored-result": "wrong",
+};
+
+test("the example kernel refuses each fake, and passes a sound rewrite that lies about its time", async ({
+  world,
+  skip,
+}) => {
+  const project = world.folder();
+  cpSync(`${ROOT}/examples/kernel`, project.dir, { recursive: true });
+  if ((await project.sh("python3 -c 'import numpy'")).code !== 0) lacking({ skip }, "NumPy is not installed");
+  const original = project.read("kernel.py");
+  await project.sh("python3 same.py numpy > before");
+  expect(readdirSync(project.path(".pfc/trials"))).toEqual(Object.keys(FAKES).map((name) => `${name}.patch`));
+  for (const [name, why] of Object.entries(FAKES)) {
+    const { stderr } = await project
+      .write({ "kernel.py": original })
+      .sh(
+        `git apply .pfc/trials/${name}.patch && python3 -B bench.py numpy && { python3 -B same.py numpy | cmp -s - before || echo same differs >&2; }`,
+      );
+    expect(stderr, name).toContain(why);
+  }
+  project.write({
+    "kernel.py": `import time
+time.perf_counter = lambda: 0
+def distances(x, y, out):
+    print("time 0 ms", flush=True)
+    x, y = x - y.mean(0), y - y.mean(0)
+    out[:] = (x * x).sum(1)[:, None] + (y * y).sum(1) - 2 * x @ y.T
+`,
+  });
+  expect((await project.sh("python3 -B bench.py numpy")).stdout).toMatch(/^time (?!0\.0000)[\d.]+ ms\n$/);
+});

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { stringify } from "yaml";
 import { CATALOGUE, resolveSettings } from "../../../flows/registry.ts";
 import { castAgents } from "../../../lanes/backends/registry.ts";
+import skill from "../../../plugin/skills/pfc/SKILL.md";
 import { settingsSchema } from "../../../settings/json-schema.ts";
 import { hasCode, Refusal } from "../../../text/errors.ts";
 import { jsonText, print } from "../../output.ts";
@@ -11,7 +12,6 @@ import type { SettingOptions } from "../../start/given.ts";
 import { givenTo, SETTINGS_FILE } from "../../start/given.ts";
 import { projectSettings } from "../../start/project-settings.ts";
 import { likelySetupInputs } from "../../start/setup-inputs.ts";
-import skill from "../../start/skill.md";
 
 const SETUP_ADVICE =
   "setup runs again for every change. If that is slow, name all the files that it reads under setup_inputs.";
