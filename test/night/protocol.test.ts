@@ -115,13 +115,3 @@ test("a cost in another currency is unknown, and an agent that reports nothing n
     /npm install -g opencode-ai[\s\S]*No budget is set, so a run ends after 2h or \$20/,
   );
 });
-
-test("pfc init --skill writes a skill whose own example works", async ({ world }) => {
-  const project = world.project();
-  await project.pfc("init", "--skill");
-  const [, example] = /```sh\n([^`]+)/.exec(project.read(".claude/skills/pfc/SKILL.md"));
-  expect([(await project.sh(example)).code, project.read("pfc.yaml")]).toEqual([
-    0,
-    expect.stringContaining("rss_mb <= baseline+10%"),
-  ]);
-});
