@@ -154,7 +154,7 @@ function differenceOf(format: ScoreFormat, baseline: ScoreFormat, { metric }: Sc
 export function byPlace(
   lines: string[],
   rules: ScoreRules,
-  baseline: ScoreFormat | undefined,
+  { format: baseline, usual }: { format?: ScoreFormat; usual?: ScoreFormat },
   named: Map<string, number>,
 ): Reading {
   if (lines.every((line) => line.trim() === "")) return { error: "the evaluator printed nothing on stdout." };
@@ -169,8 +169,9 @@ export function byPlace(
   if (typeof score === "string") return { error: score };
   const format = formatOf(found, rules);
   // Once the baseline has shown which line is the score, there is nothing left to guess.
+  const known = rules.metric || (usual && !differenceOf(format, usual, rules));
   const error = baseline
     ? differenceOf(format, baseline, rules)
-    : rules.strict && !rules.metric && doubtAbout(found, format, lines, rules);
+    : rules.strict && !known && doubtAbout(found, format, lines, rules);
   return error ? { error } : { score, format, printed: timesPrinted(lines, rules, format) };
 }

@@ -25,6 +25,8 @@ export interface SampleRules extends ScoreRules {
 /** What later runs are held to. */
 export interface Expected {
   format?: ScoreFormat;
+  /** For a holdout, which has no format to keep: the evaluator's. A last line with its label is no guess. */
+  usual?: ScoreFormat;
   names?: Columns["names"];
 }
 
@@ -68,7 +70,7 @@ export function suiteIn(text: string, rules: SampleRules): SuiteTool | undefined
 function endsWithOwnScore({ lines, json }: ParsedOutput, tool: SuiteTool, rules: SampleRules): boolean {
   const last = lines.findLast((line) => line.trim() !== "") ?? "";
   if (READERS[tool].lastLine?.test(last)) return false;
-  const reading = byPlace([last], rules, undefined, new Map());
+  const reading = byPlace([last], rules, {}, new Map());
   if (!("score" in reading) || (json !== undefined && !rules.strict)) return false;
   const [label] = labelledIn([last], rules.comma).keys();
   const bare = reading.format.label === "";
@@ -151,13 +153,13 @@ function timesNamed(lines: string[], name: string): number {
   return single.flat().filter(([one]) => matches(one)).length + lines.filter((line) => line.includes(key)).length;
 }
 
-function scoreIn(read: Read, rules: SampleRules, { format }: Expected): Reading {
+function scoreIn(read: Read, rules: SampleRules, expected: Expected): Reading {
   const { primary, suite, goal, strict } = rules;
   if (strict && suite && goal === "max" && primary === suiteScore(suite))
     return { error: `the score of ${READERS[suite].title} is ${primary}, where lower is better. Set goal to min.` };
   if (primary) return byName(primary, rules, read);
   const named = new Map([...read.metrics].filter(([name]) => !isTakenByPfc(name)));
-  return byPlace(read.output.allLines(), rules, format, named);
+  return byPlace(read.output.allLines(), rules, expected, named);
 }
 
 /** Whether the policy names a metric, by itself or in a pattern. */

@@ -88,7 +88,7 @@ export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, 
 export function numbered(rows: Row[], runs = 1): Row[] {
   return [...groupBy(rows, ({ name, longName = name }) => longName)].flatMap(([longName, namesakes]) =>
     namesakes.map((row, at) => {
-      const number = namesakes.length > runs ? ` #${Math.floor(at / runs) + 1}` : "";
+      const number = namesakes.length > runs && !row.failure ? ` #${Math.floor(at / runs) + 1}` : "";
       return { ...row, name: row.name + number, longName: longName + number };
     }),
   );

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { expect } from "vitest";
+import { parse } from "yaml";
 import { readSample, suiteIn, withSuite } from "../../score/sample.ts";
 import { READERS } from "../../score/suites/suite.ts";
 import { lacking, need, ROOT } from "../support/programs.ts";
@@ -9,8 +10,9 @@ import { test } from "../support/test.ts";
 
 // Each benchmark tool, really run.
 
-function timesIn(text: string) {
-  const { metrics, error } = readSample(text, withSuite({}, suiteIn(text, {}))) as any;
+function timesIn(text: string, stderr = "") {
+  const rules = { strict: true };
+  const { metrics, error } = readSample(text, withSuite(rules, suiteIn(text, rules)), {}, {}, { stderr }) as any;
   return (
     error ??
     Object.fromEntries(
@@ -45,7 +47,7 @@ import ("fmt"; "testing"; "time")
 func BenchmarkSlow(b *testing.B) { b.Log("a log of 12 ns/op"); fmt.Println("printed 3"); for i := 0; i < b.N; i++ { time.Sleep(2 * time.Millisecond) } }
 ${more}`;
   const sub =
-    'func BenchmarkSub(b *testing.B) { b.Run("n-16", func(b *testing.B) { for i := 0; i < b.N; i++ { _ = fmt.Sprint(i) } }) }';
+    'func BenchmarkSub(b *testing.B) { for _, name := range []string{"n", "n-2"} { b.Run(name, func(b *testing.B) { for i := 0; i < b.N; i++ { _ = fmt.Sprint(i) } }) } }';
   const project = world.project({
     "go.mod": "module m\ngo 1.19\n",
     "a/a_test.go": file("a", sub),
@@ -56,10 +58,24 @@ ${more}`;
       (await project.sh(`go test -bench . -benchtime 3x ${flags} ./...`)).stdout,
       "m/a.BenchmarkSlow",
       "m/b.BenchmarkSlow",
-      "BenchmarkSub/n-16",
+      "BenchmarkSub/n",
+      "BenchmarkSub/n-2",
     );
-  await expectInit(project, "go test -bench", 3);
-  project.write({ "a/a_test.go": file("a", 'func BenchmarkBad(b *testing.B) { b.Fatal("no") }') });
+  await expectInit(project, "go test -bench", 4);
+
+  // Two builds of one tree must be the same byte for byte, or pfc builds again before every run.
+  const { setup, check } = parse(project.read("pfc.yaml"));
+  const build = async () => (await project.sh(`(${setup}) >&2; git ls-files -oz | xargs -0 cksum`)).stdout;
+  expect(await build()).toBe(await build());
+  const both = await project.sh("a/pfc.test -test.bench Sub -test.benchtime 3x -test.cpu 1,2 -test.count 2");
+  expect(Object.keys(timesIn(both.stdout))).toEqual(
+    ["n", "n-2 #1", "n-2 #2", "n-2-2"].map((name) => `BenchmarkSub/${name}`),
+  );
+
+  const bad = 'func BenchmarkBad(b *testing.B) { b.Fatal("no") }\nfunc TestBad(t *testing.T) { t.Fail() }';
+  project.write({ "a/a_test.go": file("a", bad) });
+  expect((await project.sh(`(${setup}); (${check}) || echo refused`)).stdout).toMatch(/FAIL: TestBad.*refused/s);
+  await project.sh("rm */pfc.test");
   expect((await project.pfc("doctor", "-p", "check=true")).stdout).toContain("a workload failed: BenchmarkBad");
 });
 
@@ -70,6 +86,8 @@ test("Google Benchmark", async ({ world, skip }) => {
 #include <unistd.h>
 void BM_Slow(benchmark::State& s) { for (auto _ : s) usleep(2000); s.counters["hits"] = 1500; }
 BENCHMARK(BM_Slow)->Unit(benchmark::kMillisecond)->Iterations(3);
+void BM_rolling_mean(benchmark::State& s) { for (auto _ : s) benchmark::DoNotOptimize(1); }
+BENCHMARK(BM_rolling_mean);
 template <class A, class B> void BM_Pair(benchmark::State& s) { for (auto _ : s) benchmark::DoNotOptimize(1); }
 BENCHMARK_TEMPLATE(BM_Pair, int, long)->Iterations(999);
 void BM_Load(benchmark::State& s) { s.SkipWithError("no input file"); for (auto _ : s) {} }
@@ -83,13 +101,18 @@ BENCHMARK_MAIN();`,
       "--benchmark_repetitions=3",
       "--benchmark_repetitions=3 --benchmark_report_aggregates_only",
     ]) {
-      const { stdout } = await project.sh(`./b --benchmark_filter=-Load ${format} ${repeats}`);
-      expectTimes(stdout, "BM_Slow/iterations:3", "BM_Pair<int, long>/iterations:999");
+      const { stdout } = await project.sh(
+        `./b --benchmark_min_time=0.001 --benchmark_filter=-Load ${format} ${repeats}`,
+      );
+      expectTimes(stdout, "BM_Slow/iterations:3", "BM_rolling_mean", "BM_Pair<int, long>/iterations:999");
       expect(readSample(stdout, { suite: "google-benchmark", primary: "BM_Slow/iterations:3.hits" })).toMatchObject({
         score: 1500,
       });
     }
-    expect(timesIn((await project.sh(`./b ${format}`)).stdout)).toBe("a workload failed: BM_Load (no input file).");
+    const only = (name: string) => `./b ${format} --benchmark_filter=${name}`;
+    const { stdout } = await project.sh(`${only("Slow")}; ${only("Pair")}`);
+    expectTimes(stdout, "BM_Slow/iterations:3", "BM_Pair<int, long>/iterations:999");
+    expect(timesIn((await project.sh(only("Load"))).stdout)).toBe("a workload failed: BM_Load (no input file).");
   }
 });
 
@@ -113,7 +136,10 @@ test("hyperfine", async ({ world, skip }) => {
     (await world.shared.sh(`hyperfine -N -r 2 --export-json out.json ${words}`)).stdout;
   const stdout = await run("'sleep 0.002' 'sleep 0'");
   for (const text of [stdout, world.shared.read("out.json")]) expectTimes(text, "sleep 0.002", "sleep 0");
-  await run("-i false");
+  await run("-L n 1,2 --prepare 'echo {n}' 'sleep 0.002'");
+  expectTimes(world.shared.read("out.json"), "sleep 0.002/n=1", "sleep 0.002/n=2");
+  const failed = await world.shared.sh("hyperfine -N -r 2 --export-json out.json -i false");
+  expect(timesIn(failed.stdout, failed.stderr)).toContain("did not exit 0");
   expect(timesIn(world.shared.read("out.json"))).toContain("false (its command did not exit 0)");
 });
 
@@ -141,7 +167,7 @@ describe("group", () => {
 });
 
 // Building criterion takes about a minute of one core.
-test("criterion", async ({ world, skip }) => {
+test("criterion, beside Rust's own harness", async ({ world, skip }) => {
   const [cargo, crates] = [need({ skip }, "cargo"), "/usr/share/cargo/registry"];
   if (!existsSync(crates)) lacking({ skip }, "librust-criterion-dev is not installed");
   Object.assign(world.env, {
@@ -153,6 +179,9 @@ test("criterion", async ({ world, skip }) => {
       '[package]\nname = "c"\nversion = "0.1.0"\nedition = "2021"\n[dev-dependencies]\ncriterion = "0"\n[[bench]]\nname = "all"\nharness = false\n[profile.bench]\nopt-level = 0\ncodegen-units = 1\n',
     ".cargo/config.toml": `[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "${crates}"\n`,
     "src/lib.rs": "",
+    "benches/own.rs": `#![feature(test)]
+extern crate test;
+#[bench] fn own(b: &mut test::Bencher) { b.iter(|| test::black_box(1) + 1) }`,
     "benches/all.rs": `use criterion::*;
 fn all(c: &mut Criterion) {
   c.bench_function("sum 2", |b| b.iter(|| black_box(1) + 1));
@@ -164,6 +193,6 @@ criterion_main!(group);`,
   await project.pfc("init");
   const server = await project.host("serve", "-p", "repeats=1");
   const { metrics } = await server.event("receipt_issued");
-  expect(metrics["sum 2.time_ns"]).toBeLessThan(1e4);
+  for (const name of ["sum 2", "own"]) expect(metrics[`${name}.time_ns`]).toBeLessThan(1e4);
   expect(metrics["a name that needs a line of its own.time_ns"]).toBeGreaterThan(1.9e6);
 });

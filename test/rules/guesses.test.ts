@@ -87,6 +87,9 @@ test("once the baseline has shown which line is the score, a lane's further line
     2,
     saying("the label differs"),
   ]);
+  const [{ format: usual }] = run({}, "loss: 3\n");
+  const holdout = (text: string): any => readSample(text, { strict: true }, { usual });
+  expect([holdout("hits: 5\nloss: 2\n").score, holdout("loss: 2\nhits: 5\n").error]).toEqual([2, saying("--primary")]);
 });
 
 test.for([
