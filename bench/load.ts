@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { connect } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
+import { Journal } from "../run/store/journal.ts";
 import { runArgs } from "../test/support/agents.ts";
 import { Forge } from "../test/support/forge.ts";
 import { addReceipts } from "../test/support/long-run.ts";
@@ -52,6 +53,59 @@ export async function crowd(world: World) {
   cap("The slowest `/healthz` meanwhile", slowest, 1000, "ms");
   cap("The server's peak meanwhile", megabytes(server.child.pid, "VmHWM"), 300, "MB");
   for (const socket of sockets) socket.destroy();
+}
+
+const WORKLOADS = 5000;
+const SUITE = `#!/bin/sh
+awk -v cost=$(cat a.cost) 'BEGIN { for (n = 0; n < ${WORKLOADS}; n++) print "METRIC w" n ".ms=" cost + n }'\n`;
+
+/** Adds receipts whose events have a table of each workload's two values and error, as a comparison's have. */
+function addTables(dir: string, amount: number) {
+  const journal = new Journal(`${dir}/private/journal.db`);
+  const events = [...journal.read()];
+  const [baseline, last]: any[] = [events.find(({ type }) => type === "receipt_issued"), events.at(-1)];
+  const column = (scale: number) =>
+    Array.from({ length: WORKLOADS }, (_, at) => Number((scale * (1 + at / 7)).toFixed(3)));
+  const table = { runs: 12, values: column(3), before: column(4), errors: column(0.01) };
+  for (let added = 0; added < amount; added += 50)
+    journal.append(
+      Array.from({ length: 50 }, (_, index) => {
+        const seq = last.seq + 1 + added + index;
+        const tree = `${seq}`.padStart(40, "0");
+        const for_owner = { ...baseline.for_owner, table, main_metrics: baseline.metrics };
+        const own = { kind: "measurement", lane: "lane-1", receipt: `${seq}`, tree, for_owner };
+        return {
+          ...baseline,
+          ...own,
+          seq,
+          elapsed_ms: last.elapsed_ms,
+          ledger: events.findLast((one) => "ledger" in one).ledger,
+        };
+      }),
+    );
+  return JSON.stringify(table).length;
+}
+
+/** The server's memory on a long run of a large suite, against the same run while it was short. */
+export async function tables(world: World) {
+  const amount = Number(process.env.RECEIPTS ?? 10_000);
+  const forge = await Forge.serve(world, { "bench.sh": SUITE }, "--primary", "geomean(*.ms)", "-p", "repeats=1");
+  const lane = await forge.lane();
+  const peakAfterUse = async (cost: number) => {
+    const { state, reason } = await lane.fresh().propose({ "a.cost": `${cost}` });
+    if (state !== "merged") throw new Error(reason);
+    for (const path of ["/status", "/report", "/view", "/view/review"]) await forge.server.api(path);
+    return megabytes(forge.server.child.pid, "VmHWM");
+  };
+  const short = await peakAfterUse(90);
+  await forge.server.stop();
+  const bytes = addTables(forge.start.dir, amount);
+  const resume = await timed(async () => {
+    forge.server = await forge.project.host("serve", "--resume");
+  });
+  const work = `The server's peak at ${amount} receipts with tables of ${Math.round(bytes / 1000)} kB, against ${short.toFixed(0)} MB at 2`;
+  cap(work, await peakAfterUse(80), 300, "MB");
+  cap("Resuming that run", resume / 1000, 60, "s");
 }
 
 /** A server that has measured, signed and merged `amount` pull requests, one after another. */

@@ -68,7 +68,9 @@ function cutOff(view: View): View {
   };
 }
 
-function Needs({ attention }: Pick<Status, "attention">): JSX.Element | null {
+function Needs({ status, path }: { status: Status; path: string[] }): JSX.Element | null {
+  // A lane's own page gives the reason for its hold, below the button that ends it.
+  const attention = status.attention.filter(({ lane }) => path[0] !== "lanes" || lane !== path[1]);
   if (attention.length === 0) return null;
   return (
     <section class="notice needs" aria-label="What needs you">
@@ -76,7 +78,7 @@ function Needs({ attention }: Pick<Status, "attention">): JSX.Element | null {
       <ul>
         {attention.map(({ code, text, lane }) => (
           <li key={text}>
-            {text} {lane && <a href={`#/lanes/${lane}`}>Open {lane}</a>}
+            {lane && <a href={`#/lanes/${lane}`}>Open {lane}</a>} {text}{" "}
             {code === "flagged_merge" && <a href="#/review">Review the flagged merges first</a>}
           </li>
         ))}
@@ -126,7 +128,7 @@ function App(): JSX.Element {
               {`Disconnected. ${problem}\nIf the server has died, carry on with: pfc ${status.lanes.length > 0 ? "run" : "serve"} --resume ${status.run_id}\nThis is the last that was seen, and the page keeps trying.`}
             </div>
           )}
-          {status && !lost && <Needs attention={status.attention} />}
+          {status && !lost && <Needs status={status} path={path} />}
           {view &&
             noticesOf(view, problem).map((notice) => (
               <div key={notice} class="notice">
