@@ -9,7 +9,7 @@ import { Forge } from "../test/support/forge.ts";
 import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, World } from "../test/support/world.ts";
 import { history } from "./history.ts";
-import { crowd, merges } from "./load.ts";
+import { crowd, merges, tables } from "./load.ts";
 import {
   cap,
   change,
@@ -298,6 +298,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
   outputs,
   history,
   crowd,
+  tables,
   mixes,
   train,
   simulated: async () => console.log(`The train: ${simulate(false)}. One at a time: ${simulate(true)}.`),
