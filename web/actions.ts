@@ -1,5 +1,5 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import { call, problemOf, Reconnections } from "./server.ts";
+import { call, isUnanswered, problemOf, Reconnections } from "./server.ts";
 
 interface Shown {
   /** What the server answered. */
@@ -15,6 +15,7 @@ export interface Action extends Shown {
 }
 
 const DOUBLE_CLICK_MS = 700;
+const UNANSWERED = "No answer came, so this may not have been done.";
 const NOTHING: Shown = { said: "", busy: false };
 
 export function useAction(): Action {
@@ -34,7 +35,7 @@ export function useAction(): Action {
       setShown({ said: message, rule, busy: false });
       return true;
     } catch (error) {
-      setShown({ said: problemOf(error), busy: false });
+      setShown({ said: isUnanswered(error) ? UNANSWERED : problemOf(error), busy: false });
       return false;
     } finally {
       last.until = Math.max(performance.now(), event.timeStamp + DOUBLE_CLICK_MS);

@@ -6,6 +6,7 @@ import type { Changes, ReviewPage } from "../api/view-routes.ts";
 import type { ReviewedMerge } from "../run/views/review.ts";
 import type { ChartData } from "./charts/chart.ts";
 import { ScoreChart } from "./charts/score-chart.tsx";
+import { WorkloadsCard } from "./charts/workloads.tsx";
 import { Diff } from "./diff.tsx";
 import { Card, Empty } from "./parts.tsx";
 import { Merges, rangeOf } from "./review.tsx";
@@ -29,6 +30,7 @@ function Report({ chart, review, diffs }: Data): JSX.Element {
   };
   return (
     <>
+      <WorkloadsCard workloads={review.workloads} headings={["Baseline", "Main"]} />
       {chart.marks.length > 0 && (
         <Card title="Score">
           <div id="chart">

@@ -33,7 +33,7 @@ export async function call<T>(path: string, body?: object, signal?: AbortSignal)
 }
 
 /** Whether a call got no answer from pfc. Behind a proxy, the answer is then the proxy's own page, which is no JSON. */
-function isUnanswered(error: unknown): boolean {
+export function isUnanswered(error: unknown): boolean {
   return error instanceof TypeError || error instanceof SyntaxError || error instanceof DOMException;
 }
 
@@ -98,6 +98,7 @@ function listen(after: number, take: (view: View) => void): Promise<void> {
       silence = window.setTimeout(reject, SILENCE_MS, new TypeError("silence"));
     };
     wait();
+    window.onoffline = (): void => reject(new TypeError("offline"));
     source.onmessage = ({ data }): void => {
       wait();
       take(JSON.parse(data));

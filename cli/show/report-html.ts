@@ -52,7 +52,7 @@ export async function reportHtml(
     diffs: await withDiffs(git, merges),
   };
   const script = assets("report.js");
-  // The review section shows merges in full, so the table lists only those for which the review had no room.
+  // The review section shows the workloads and the merges, so the tables list only the merges for which it had no room.
   const rest = report.merges.filter(({ commit }) => !merges.some((one) => one.commit === commit));
   const next = {
     title: "Next",
@@ -69,7 +69,7 @@ export async function reportHtml(
     [
       ...summaryOf(report).map(({ text, tone }) => `<p class="${tone ?? ""}">${escapeHtml(text)}</p>`),
       '<div id="review"></div>',
-      ...[...tablesOf({ ...report, merges: rest }), next].map(tableHtml),
+      ...[...tablesOf({ ...report, merges: rest, workloads: [] }), next].map(tableHtml),
     ],
     [
       `<script id="data" type="application/json">${embedded(data)}</script>`,
