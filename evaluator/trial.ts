@@ -124,7 +124,8 @@ export class Trial {
     const own = command !== undefined || holdout;
     const suite = this.found ? this.found.suite : discover && !given.suite ? suiteIn(text, given) : undefined;
     const policy = withSuite(given, suite);
-    const expected = { format: format ?? this.format, names: columns?.names ?? this.found?.names };
+    const names = columns?.names ?? this.found?.names;
+    const expected = { format: (holdout ? undefined : format) ?? this.format, usual: format, names };
     const ruled = readSample(text, own ? { ...policy, guards: undefined } : policy, expected, timings, streams);
     if ("score" in ruled) this.found ??= { suite, names: ruled.names };
     const plain =

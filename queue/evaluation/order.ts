@@ -55,7 +55,7 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     holdout,
     seeds: holdout && state.noise !== "noisy" && holdoutSeed !== undefined ? [holdoutSeed, holdoutSeed] : undefined,
     // A new evaluator may print its score in a new way.
-    format: command || holdout || owner?.rescores ? undefined : state.format,
+    format: command || owner?.rescores ? undefined : state.format,
     sampling: samplingFor(state, policy, evaluation),
     // Lanes are kept away from any comparison, even if main has no noise, since the candidate may have some.
     timing: command || isRandom(state) ? undefined : timingOf(state, against !== undefined),
