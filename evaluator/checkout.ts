@@ -1,4 +1,4 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { EvaluationOrder } from "../api/orders.ts";
@@ -11,6 +11,7 @@ import { fillSubmodules, placeLinks } from "../platform/git/work-tree.ts";
 import { SetupCache } from "./setup-cache.ts";
 
 const FEW_EDITS = 100;
+const OWN_FOLDERS = ["tree", "git", "tmp", "out", "setups"];
 
 /**
  * Like Promise.all, but waits for every step even after one has failed, so that none still writes while the folder is
@@ -97,6 +98,9 @@ export class Checkout {
 
   /** Cleans up what `git clean` overlooks: a nested .git, a folder's permissions, and files inside a submodule. */
   private async sweep(): Promise<void> {
+    // With no sandbox, a command can leave a file beside the checkout, for a later one to find at `../NAME`.
+    const stray = readdirSync(this.home).filter((name) => !OWN_FOLDERS.includes(name));
+    await Promise.all(stray.map((name) => removeTree(join(this.home, name))));
     const usual = lstatSync(this.home).mode;
     for (const { mode, path } of [{ mode: "", path: "" }, ...this.folders]) {
       const folder = join(this.root, path);

@@ -49,7 +49,7 @@ async function contentDigest(root: string, tops: string[]): Promise<string> {
   return hash.digest("hex").slice(0, 16);
 }
 
-async function tar(args: string[], input = ""): Promise<void> {
+async function tar(args: string[], input: Buffer | string = ""): Promise<void> {
   const running = promisify(execFile)("tar", args);
   running.child.stdin?.on("error", () => {}).end(input);
   await running;
@@ -184,21 +184,29 @@ export class SetupCache {
     const files = entries.map(({ path }) => path);
     await setup();
     // Unpacking an archive cannot delete a file, so a setup that deleted one is not kept.
-    if (files.some((path) => !lstatSync(join(this.root, path), { throwIfNoEntry: false }))) return;
-    const outputs = await this.git.list(["ls-files", "-z", "--others", "--modified", "--directory"]);
+    const listed = await this.git.bytes(["ls-files", "-z", "-t", "--others", "--modified", "--deleted", "--directory"]);
+    // Each row is a letter, a space and a name, which need not be UTF-8.
+    const rows = listed.toString("latin1").split("\0").filter(Boolean);
+    if (rows.some((row) => row.startsWith("R"))) return;
+    const names = rows.map((row) => Buffer.from(row.slice(2), "latin1"));
+    const outputs = names.map(String);
     const submodules = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
     const archive = join(this.dir, `${this.made++}.tar`);
     await tar(
       ["-cf", archive, "--format=pax", "-C", this.root, "--null", "-T", "-"],
-      [...outputs, ...submodules].map((path) => `./${path}\0`).join(""),
+      Buffer.concat([...names, ...submodules].flatMap((path) => ["./", path, "\0"].map((part) => Buffer.from(part)))),
     );
+    const timeOf = (path: string): [string, number][] => {
+      const stats = lstatSync(join(this.root, path), { throwIfNoEntry: false });
+      return stats ? [[path, stats.mtimeMs]] : [];
+    };
     this.entries.unshift({
       commit,
       archive,
       incremental,
       outputs: new Set(outputs),
       listsHeaders: timed && [...walk(this.root, outputs)].some(({ path }) => HEADER_LIST.test(path)),
-      times: new Map(timed ? files.map((path) => [path, lstatSync(join(this.root, path)).mtimeMs]) : []),
+      times: new Map(timed ? files.flatMap(timeOf) : []),
     });
     for (const old of this.entries.splice(KEPT)) rmSync(old.archive);
   }

@@ -36,9 +36,10 @@ export class Watcher {
     if (this.builtFrom !== inputsOfSetup(before, before)) for (const { setups } of this.checkouts) setups.forget();
     this.builtFrom = inputsOfSetup(before, before);
     return async (ranSetup) => {
-      const after = await this.look(place, targets);
+      this.builtFrom = undefined;
+      const [after] = await Promise.all([this.look(place, targets), place.requireIntact?.()]);
       // Setup may itself write to an outside file that it names. That change must not make the cached build look stale.
-      if (ranSetup) this.builtFrom = inputsOfSetup(before, after);
+      this.builtFrom = inputsOfSetup(before, ranSetup ? after : before);
       const written = targets.filter(({ name, fileOnly }) => fileOnly && before[name]?.stamp !== after[name]?.stamp);
       return kind && { before: digestsOf(before), after: digestsOf(after), written: written.map(({ name }) => name) };
     };

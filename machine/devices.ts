@@ -1,6 +1,8 @@
+import { localShell, type Shell } from "../platform/fingerprints.ts";
 import type { Env } from "../platform/git/git.ts";
 import type { Settings } from "../settings/settings.ts";
 import { UsageError } from "../text/errors.ts";
+import { listSome } from "../text/words.ts";
 
 // Which GPUs evaluations and lanes get.
 
@@ -54,4 +56,22 @@ export function laneDeviceEnv(
     inherited(env).filter((id) => !taken.includes(id)),
     env,
   );
+}
+
+/** Prints a line for each GPU: NVIDIA's as `nvidia-smi -L` does, and AMD's by the kernel's list, where 0 is a processor. */
+const LIST_GPUS = `nvidia-smi -L 2>/dev/null
+cat /sys/class/kfd/kfd/topology/nodes/*/gpu_id 2>/dev/null | awk '$1 != 0 { print "GPU " count++ ": AMD" }'`;
+
+/** Throws unless the machine that `shell` runs on has the GPUs `ids`. An id is a number, or the start of a UUID. */
+export async function requireDevices(ids: string[], where: string, shell: Shell = localShell): Promise<void> {
+  const listed = await shell(LIST_GPUS);
+  const numbers = [...listed.matchAll(/^GPU (\d+):/gm)].map(([, number = ""]) => number);
+  const uuids = [...listed.matchAll(/\(UUID: (\S+)\)/g)].map(([, uuid = ""]) => uuid);
+  const exists = (id: string): boolean =>
+    numbers.includes(id) || (id.length > 4 && uuids.some((uuid) => uuid.startsWith(id)));
+  const missing = [...new Set(ids)].filter((id) => !exists(id));
+  if (missing.length === 0) return;
+  const found =
+    numbers.length > 0 ? `has only ${listSome(numbers, 16)}` : "has no GPU that nvidia-smi or AMD's driver lists";
+  throw new UsageError(`devices names GPU ${listSome(missing)}, but ${where} ${found}. Correct devices, or remove it.`);
 }

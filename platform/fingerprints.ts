@@ -35,11 +35,14 @@ const MOST_READ = { files: 20_000, bytes: 256 * 2 ** 20 };
 /** Tools write these caches beside the code that they load. */
 const CACHES = ["*/__pycache__", "*/node_modules/.cache", "*/node_modules/.vite", "*/node_modules/.vite-temp"];
 
+/** Sets the flag and the formats for the machine's `stat`, which is GNU's, BusyBox's or BSD's. */
+export const STAT_FORMATS = `if stat -c %s / >/dev/null 2>&1; then pfc_flag=-c pfc_plain='%s %y %n' pfc_full='%s %y %z %n'
+else pfc_flag=-f pfc_plain='%z %Fm %N' pfc_full='%z %Fm %Fc %N'; fi`;
+
 /** `look NUMBER PATH TEST KNOWN_STAMP PRUNING...` prints the number, the stamp and, if that is new, the digest. */
 const LOOK = `export LC_ALL=C TZ=UTC0
 for tool in find stat sort cksum awk; do command -v $tool >/dev/null || { echo "pfc needs $tool there" >&2; exit 1; }; done
-if stat -c %s / >/dev/null 2>&1; then pfc_flag=-c pfc_plain='%s %y %n' pfc_full='%s %y %z %n'
-else pfc_flag=-f pfc_plain='%z %Fm %N' pfc_full='%z %Fm %Fc %N'; fi
+${STAT_FORMATS}
 look() {
   case $2 in /dev/*|/proc/*|/sys/*|[!/]*|'') return;; esac
   [ $3 "$2" ] || return 0

@@ -20,6 +20,8 @@ export type Reach = (words: string[]) => string[];
 
 export interface Engine {
   program: string;
+  /** The program `docker` may be Podman under that name, and some of their flags differ. */
+  isPodman: boolean;
   /** The engine's flags that make the files written in the container belong to the user. */
   user: string[];
   /** The image's digest, which no moving tag changes. */
@@ -30,9 +32,13 @@ export interface Engine {
 const FIND_ENGINE = `for program in docker podman; do
   about=$($program info 2>/dev/null) || continue
   case $about in *"rootless: false"*) user=$(id -u):$(id -g);; *rootless*) user=0:0;; *) user=$(id -u):$(id -g);; esac
-  echo $program $user; exit
+  case $about in *buildahVersion*) kind=podman;; *) kind=docker;; esac
+  echo $program $user $kind; exit
 done
 echo "image needs Docker or Podman, and neither answers" >&2; exit 1`;
+
+/** The engines' 64 MB is too little for PyTorch's loaders. This is only a limit, and takes no memory by itself. */
+const SHARED_MEMORY = 64 * 2 ** 30;
 
 const engines = new Map<string, Engine>();
 
@@ -40,7 +46,7 @@ const engines = new Map<string, Engine>();
 export async function engineOn(host: string, reach: Reach, image: string, signal: AbortSignal): Promise<Engine> {
   const known = engines.get(`${host} ${image}`);
   if (known) return known;
-  const [program = "", user = ""] = (await ask(reach(["sh", "-c", FIND_ENGINE]), signal)).split(" ");
+  const [program = "", user = "", kind] = (await ask(reach(["sh", "-c", FIND_ENGINE]), signal)).split(" ");
   const inspect = (): Promise<string> =>
     ask(reach([program, "image", "inspect", "--format", "{{.Id}} {{range .RepoDigests}}{{.}} {{end}}", image]), signal);
   const found = await inspect().catch(() =>
@@ -52,6 +58,7 @@ export async function engineOn(host: string, reach: Reach, image: string, signal
   const [id = "", ...digests] = found.split(" ");
   const engine = {
     program,
+    isPodman: kind === "podman",
     user: ["--user", user],
     image: digests.find((one) => !one.startsWith("localhost/")) ?? `sha256:${id.replace("sha256:", "")}`,
   };
@@ -70,7 +77,7 @@ export interface Contained extends Omit<RemoteRun, "argv" | "env"> {
 }
 
 export async function runContained(
-  { program, user, image }: Engine,
+  { program, isPodman, user, image }: Engine,
   reach: Reach,
   undoDir: string,
   run: Contained,
@@ -85,18 +92,15 @@ export async function runContained(
       ...readOnly.map((path) => `${path}:${path}:ro`),
     ].flatMap((mount) => ["--volume", mount]),
     ...assignments({ HOME: "/tmp", ...variables }).flatMap((assignment) => ["--env", assignment]),
-    ...(device
-      ? program === "docker"
-        ? ["--gpus", `device=${device}`]
-        : ["--device", `nvidia.com/gpu=${device}`]
-      : []),
+    ...(device ? (isPodman ? ["--device", `nvidia.com/gpu=${device}`] : ["--gpus", `device=${device}`]) : []),
+    ...(settings.image_args.some((word) => /^--(shm-size|ipc)\b/.test(word))
+      ? []
+      : ["--shm-size", `${bytes ?? SHARED_MEMORY}`]),
+    ...settings.image_args,
     ...(bytes ? ["--memory", `${bytes}`, "--memory-swap", `${bytes}`] : []),
     ...(offline ? ["--network", "none"] : []),
   ];
-  const undo = writeUndo(
-    undoDir,
-    reach([program, "rm", "--force", ...(program === "podman" ? ["--time", "0"] : []), name]),
-  );
+  const undo = writeUndo(undoDir, reach([program, "rm", "--force", ...(isPodman ? ["--time", "0"] : []), name]));
   let ended: Ended | undefined;
   try {
     ended = await runRemotely({

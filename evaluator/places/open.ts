@@ -1,13 +1,15 @@
 import { ask } from "../../machine/ask.ts";
+import { requireDevices, resolveDevices } from "../../machine/devices.ts";
 import { inScratch } from "../../platform/files.ts";
-import { hostsOf } from "../../settings/settings.ts";
+import { hostsOf, type Settings } from "../../settings/settings.ts";
 import { messageOf } from "../../text/errors.ts";
 import { openContainer } from "./container.ts";
 import { openLocal } from "./local.ts";
 import type { Opening, Place } from "./place.ts";
 import { Unreachable } from "./place.ts";
 import { openSlurm, sbatchWords } from "./slurm.ts";
-import { NeedsLogin, openSsh } from "./ssh.ts";
+import { openSsh } from "./ssh.ts";
+import { NeedsLogin, reachOf, shellOf } from "./ssh-connection.ts";
 import { undoLeftovers } from "./undo.ts";
 
 /** The place that the settings give an evaluation slot. */
@@ -51,4 +53,12 @@ export function tryPlaces(order: Opening["order"], home: string): Promise<PlaceT
     await undoLeftovers(dir);
     return tried;
   });
+}
+
+/** Throws unless each GPU in `devices` is there: on its slot's ssh host, or on this machine. */
+export async function requireGpus(settings: Settings): Promise<void> {
+  const [{ devices }, hosts] = [settings, hostsOf(settings)];
+  if (hosts.length === 0) return requireDevices(resolveDevices(devices), "this machine");
+  for (const [slot, url] of hosts.entries())
+    await requireDevices(devices.slice(slot, slot + 1), url, shellOf(reachOf(url), AbortSignal.timeout(60_000)));
 }

@@ -55,6 +55,8 @@ export interface Place {
   run(command: Command, running: Running): Promise<Ended>;
   /** Takes the fingerprints where the commands run. A place that has this machine's files leaves it out. */
   look?(targets: Target[], known: Fingerprints): Promise<Fingerprints>;
+  /** Throws if a copy of the linked data has changed since the first command. */
+  requireIntact?(): Promise<void>;
   /** Copies what the last command left in `PFC_OUT` back to this machine. */
   fetchOutputs?(checkout: Checkout): Promise<void>;
   close?(): Promise<void>;

@@ -1,17 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { ask } from "../../machine/ask.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import { removeTree } from "../../platform/files.ts";
+import { type Shell, takeFingerprints } from "../../platform/fingerprints.ts";
 import type { Settings } from "../../settings/settings.ts";
-import { bytesOf } from "../../text/units.ts";
-import type { Opening, Place } from "./place.ts";
+import { bytesOf, milliseconds } from "../../text/units.ts";
+import type { Ended, Opening, Place } from "./place.ts";
 import { evaluatorEnv } from "./place.ts";
 import { runRemotely } from "./remote-command.ts";
-import { writeUndo } from "./undo.ts";
+import { type Undo, writeUndo } from "./undo.ts";
 
 // One Slurm job for each evaluation, on a file system that the nodes share with pfc. The job only holds its
 // allocation, and each command is a step in it.
@@ -26,47 +27,99 @@ const LOOK_EVERY_MS = 200;
  */
 const SQUEUE_MS = { first: 3000, most: 60_000 };
 
-let queue: { at: number; reasons: Promise<Map<string, string>> } | undefined;
+/** An evaluation may build and check twice, beside its runs. */
+const OTHER_COMMANDS = 4;
+const USUAL_RUNS = 4;
+/** Slurm's reasons for a job that waits for ever, because it asks for more time than it may have. */
+const TOO_LONG = /PartitionTimeLimit|MaxWallDurationPerJob/;
+
+interface Job {
+  id: string;
+  /** The flag that names its cluster, if it went to another one. */
+  cluster: string[];
+}
+
+/** Starts one of Slurm's programs without the user's defaults for it, such as `SQUEUE_STATES`, which would hide jobs. */
+function unfiltered(program: "squeue" | "scancel"): string[] {
+  const defaults = Object.keys(process.env).filter((name) => name.startsWith(`${program.toUpperCase()}_`));
+  return ["env", ...defaults.flatMap((name) => ["-u", name]), program];
+}
+
+const queues = new Map<string, { at: number; reasons: Promise<Map<string, string>> }>();
 
 /** What each of the user's jobs waits for, as Slurm had it at `since` or later. */
-function reasonsSince(since: number): Promise<Map<string, string>> {
-  if (!queue || queue.at < since) {
-    const listed = ask(["squeue", "--me", "--noheader", "--format=%i %T (%r)"], AbortSignal.timeout(SQUEUE_MS.most));
-    queue = {
-      at: awakeMs(),
-      reasons: listed.then(
-        (rows) => new Map([...rows.matchAll(/^(\d+) (.*)/gm)].map(([, id = "", reason = ""]) => [id, reason])),
-      ),
-    };
+function reasonsSince(since: number, { cluster }: Job): Promise<Map<string, string>> {
+  const known = queues.get(`${cluster}`);
+  if (known && known.at >= since) return known.reasons;
+  // Without --all, an ordinary user does not see jobs in a hidden partition.
+  const words = [...unfiltered("squeue"), ...cluster, "--all", "--me", "--noheader", "--format=%i %T (%r)"];
+  const reasons = ask(words, AbortSignal.timeout(SQUEUE_MS.most)).then(
+    (rows) => new Map([...rows.matchAll(/^(\d+) (.*)/gm)].map(([, id = "", reason = ""]) => [id, reason])),
+  );
+  queues.set(`${cluster}`, { at: awakeMs(), reasons });
+  return reasons;
+}
+
+/** NFS remembers that a file was not there. Listing each folder on the way to `path` makes it ask again. */
+function refresh(root: string, path: string): void {
+  let folder = root;
+  for (const name of path.split("/")) {
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory() || !readdirSync(folder).includes(name)) return;
+    folder = join(folder, name);
   }
-  return queue.reasons;
 }
 
 /** Waits for the job to start, and returns its node. */
-async function startOf(id: string, dir: string, { signal, waiting }: Opening): Promise<string> {
+async function startOf(job: Job, dir: string, { signal, waiting }: Opening): Promise<string> {
+  const { id } = job;
   // Listing the folder makes NFS refresh its cache, so that the new file shows up.
   const node = (): string =>
     readdirSync(dir).includes("started") ? readFileSync(join(dir, "started"), "utf8").trim() : "";
   waiting(`Slurm job ${id} is submitted`);
   for (let [pause, asked] = [SQUEUE_MS.first, awakeMs()]; !node(); await delay(LOOK_EVERY_MS, undefined, { signal })) {
     if (awakeMs() < asked + pause) continue;
-    const reasons = await reasonsSince(asked + pause / 2).catch(() => undefined);
+    const reasons = await reasonsSince(asked + pause / 2, job).catch(() => undefined);
     [pause, asked] = [Math.min(SQUEUE_MS.most, 2 * pause), awakeMs()];
     const reason = reasons?.get(id);
     if (reasons && !node() && (!reason || (reason.startsWith("RUNNING") && pause === SQUEUE_MS.most)))
       throw new Error(
         `Slurm job ${id} did not report from its node. If it was not cancelled, set PFC_HOME to a folder that the nodes share`,
       );
+    if (TOO_LONG.test(reason ?? ""))
+      throw new Error(
+        `Slurm job ${id} is ${reason}, because it asks for more time than Slurm allows. Lower eval_timeout, or give a shorter --time in slurm_args`,
+      );
     waiting(`Slurm job ${id} is ${reason ?? "submitted, and squeue does not answer"}`);
   }
   return node();
 }
 
-export function sbatchWords({ slurm_args, memory_limit }: Settings): string[] {
+/**
+ * A job with no time of its own gets the partition's default, which may end it at every try. So it asks for the most
+ * that an evaluation can take. Slurm may lower that to what it allows, but not below the limit of one command.
+ */
+function timeWords({ slurm_args, eval_timeout, decide_time, repeats }: Settings): string[] {
+  if (process.env.SBATCH_TIMELIMIT || slurm_args.some((word) => /^(-t|--time(=|$))/.test(word))) return [];
+  const commands = OTHER_COMMANDS + (repeats === "auto" ? USUAL_RUNS : 2 * repeats);
+  const minutes = (ms: number): number => Math.ceil(ms / 60_000);
+  const one = milliseconds(eval_timeout);
+  return [`--time=${minutes(commands * one + milliseconds(decide_time))}`, `--time-min=${minutes(one)}`];
+}
+
+export function sbatchWords(settings: Settings): string[] {
+  const { slurm_args, memory_limit } = settings;
   const bytes = bytesOf(memory_limit);
   const memory =
     bytes && !slurm_args.some((word) => word.startsWith("--mem")) ? [`--mem=${Math.ceil(bytes / 2 ** 20)}M`] : [];
-  return ["sbatch", "--parsable", "--no-requeue", "--output=/dev/null", ...memory, ...slurm_args];
+  return [
+    "sbatch",
+    "--parsable",
+    "--no-requeue",
+    "--output=/dev/null",
+    ...memory,
+    ...timeWords(settings),
+    ...slurm_args,
+  ];
 }
 
 export async function openSlurm(opening: Opening): Promise<Place> {
@@ -83,10 +136,12 @@ export async function openSlurm(opening: Opening): Promise<Place> {
   beat();
   const beating = setInterval(beat, BEAT_MS);
   // The job is cancelled by its name, since pfc may die before sbatch has printed its number.
-  const undo = writeUndo(environment.dir, ["scancel", `--name=${name}`]);
+  const cancelling = (cluster: string[]): Undo =>
+    writeUndo(environment.dir, [...unfiltered("scancel"), ...cluster, `--name=${name}`]);
+  const undos = [cancelling([])];
   const close = async (): Promise<void> => {
     clearInterval(beating);
-    await undo.run();
+    await Promise.all(undos.map((undo) => undo.run()));
     await removeTree(dir);
   };
   try {
@@ -94,43 +149,45 @@ export async function openSlurm(opening: Opening): Promise<Place> {
       [...sbatchWords(settings), `--job-name=${name}`, `--chdir=${dir}`, "--wrap", JOB_SCRIPT],
       AbortSignal.timeout(SQUEUE_MS.most),
     );
-    const id = /^\d+/m.exec(submitted)?.[0] ?? "";
+    const [, id = "", clusterName] = /^(\d+)(?:;(\S+))?/m.exec(submitted) ?? [];
+    const cluster = clusterName ? [`--clusters=${clusterName}`] : [];
+    if (clusterName) undos.push(cancelling(cluster));
     signal.throwIfAborted();
-    const node = await startOf(id, dir, opening);
+    const node = await startOf({ id, cluster }, dir, opening);
     // Slurm sets the job's GPUs itself. If pfc runs inside another Slurm job, that job's variables must not leak into
     // this one.
     const inherited = Object.entries(evaluatorEnv(settings)).filter(
       ([variable]) => !/^SLURM_(?!CONF)|_VISIBLE_DEVICES$/.test(variable),
     );
+    const step = (words: string[]): string[] => [
+      ...["srun", ...cluster, `--jobid=${id}`, "--overlap", "--nodes=1", "--ntasks=1", "--quiet", "--export=ALL"],
+      ...words,
+    ];
+    const outerJob = Object.keys(process.env).filter((variable) => /^SLURM_(?!CONF)/.test(variable));
+    const shell: Shell = (script) =>
+      ask(["env", ...outerJob.flatMap((variable) => ["-u", variable]), ...step(["sh", "-s"])], signal, {
+        input: script,
+      });
     return {
       name: `Slurm job ${id} on ${node}`,
       sandbox: "none",
       sharesCores: false,
       close,
-      run: ({ text, checkout }, { env, ...running }) =>
-        runRemotely({
+      // A path such as /scratch is another folder on each node.
+      look: (targets, known) => takeFingerprints(targets, known, shell),
+      async run({ text, checkout }, { env, ...running }): Promise<Ended> {
+        const own = { PFC_SLOT: `${slot}`, PFC_OUT: checkout.out, TMPDIR: checkout.temp };
+        const ended = await runRemotely({
           ...running,
           settings,
           text,
           dir: join(checkout.root, policy.dir),
-          env: {
-            ...Object.fromEntries(inherited),
-            ...env,
-            PFC_SLOT: `${slot}`,
-            PFC_OUT: checkout.out,
-            TMPDIR: checkout.temp,
-          },
-          argv: (words) => [
-            "srun",
-            `--jobid=${id}`,
-            "--overlap",
-            "--nodes=1",
-            "--ntasks=1",
-            "--quiet",
-            "--export=ALL",
-            ...words,
-          ],
-        }),
+          env: { ...Object.fromEntries(inherited), ...env, ...own },
+          argv: step,
+        });
+        if (policy.result_file) refresh(checkout.root, join(policy.dir, policy.result_file));
+        return ended;
+      },
     };
   } catch (error) {
     await close();
