@@ -13,7 +13,7 @@ export function settingsSchema(catalogue: Catalogue): object {
       if (path.at(-1) === "eval_cpus") Object.assign(jsonSchema, { type: ["string", "number", "array"] });
       if (path.at(-1) === "devices")
         Object.assign(jsonSchema, { type: ["array", "string", "number"], items: { type: ["string", "number"] } });
-      if (path.at(-1) === "eval_on" || path.at(-1) === "slurm_args")
+      if (["eval_on", "slurm_args", "image_args"].includes(`${path.at(-1)}`))
         Object.assign(jsonSchema, { type: ["array", "string"] });
       if (path.at(-1) === "flow") jsonSchema.enum = Object.keys(catalogue.spellings);
     },

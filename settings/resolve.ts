@@ -129,6 +129,7 @@ function requireFitPlace(settings: Settings): void {
   const [slurm, hosts] = [eval_on.includes("slurm"), hostsOf(settings).length];
   const problem = [
     slurm_args.length > 0 && !slurm && "slurm_args has no effect without eval_on: slurm.",
+    settings.image_args.length > 0 && !image && "image_args has no effect without image.",
     slurm &&
       image &&
       "image works here and on ssh hosts, but not on Slurm. Name your cluster's own container command in eval.",

@@ -1,3 +1,4 @@
+import { requireGpus } from "../../../evaluator/places/open.ts";
 import { flowNamed, resolveSettings } from "../../../flows/registry.ts";
 import { send } from "../../../forge/notify/send.ts";
 import { backendOf, castAgents } from "../../../lanes/backends/registry.ts";
@@ -117,6 +118,13 @@ export async function doctor(options: DoctorOptions): Promise<void> {
         ? "Lanes share the evaluator's cores"
         : "Lanes can be kept away from a timing";
     });
+    // With Redis, the GPUs may be on the workers' machines.
+    if (settings.devices.length > 0 && !settings.redis)
+      await examine(
+        "devices",
+        () => requireGpus(settings),
+        () => "Every GPU that it names is there",
+      );
     const places = await placesOf(workspace, settings).catch((error: unknown) => [
       { name: "place", problem: messageOf(error) },
     ]);
