@@ -120,7 +120,7 @@ test("in a container", async ({ world, skip }) => {
 });
 
 test("over ssh, as an ordinary user whose shell is tcsh", async ({ world, skip }) => {
-  await using user = await ordinaryUser(world, { skip });
+  const user = await ordinaryUser(world, { skip });
   const host = await sshHost(world, { skip }, "far", user);
   // The user's own settings say which hosts to trust.
   host.settings("StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nRemoteCommand tmux attach");
@@ -140,7 +140,7 @@ test("over ssh, as an ordinary user whose shell is tcsh", async ({ world, skip }
 });
 
 test("on Slurm, as an ordinary user in a hidden partition", async ({ world, skip }) => {
-  await using user = await ordinaryUser(world, { skip });
+  const user = await ordinaryUser(world, { skip });
   await slurmCluster(world, { skip }, 1);
   Object.assign(world.env, { SQUEUE_STATES: "RUNNING", SCANCEL_STATE: "SUSPENDED" });
   await using bench = await benchIn(world, { eval_on: ["slurm"], slurm_args: ["--partition=hidden"] }, user);

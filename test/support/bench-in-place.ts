@@ -58,8 +58,8 @@ export async function benchIn(world: World, place: object, user?: User) {
         once(worker, "measured"),
         exited.then(() => [{ error: "the worker died" }]),
       ]);
-      return {
-        ...measured,
+      if (measured.error) console.error(measured.error);
+      return { ...measured,
         score: measured.executions?.at(-1)?.score,
         why: measured.error ?? measured.failure?.detail,
       };

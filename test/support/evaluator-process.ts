@@ -27,4 +27,4 @@ process.on("message", async ({ settings: given, ...more }: any) => {
     .catch((error) => ({ error: error.message }));
   process.send({ measured });
 });
-process.on("disconnect", () => undoLeftovers(dir));
+process.on("disconnect", () => undoLeftovers(dir).then(() => process.exit()));

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { hostname, userInfo } from "node:os";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { lacking, need } from "./programs.ts";
 import { type Folder, freePort, type Started, type World } from "./world.ts";
 
@@ -13,7 +13,7 @@ const FAR_PROGRAMS =
 
 export type User = Awaited<ReturnType<typeof ordinaryUser>>;
 
-/** A new account with no privileges, whose login shell is tcsh. Hold it with `await using`, which removes it. */
+/** A new account with no privileges, whose login shell is tcsh. It is removed after the test. */
 export async function ordinaryUser(world: World, context) {
   if (userInfo().uid !== 0) lacking(context, "making a user needs root");
   const [name, home] = [`pfc-test-${randomBytes(4).toString("hex")}`, world.folder("far")];
@@ -26,12 +26,12 @@ export async function ordinaryUser(world: World, context) {
     `useradd -M -l -d ${home.dir} -s ${need(context, "tcsh")} ${name} && id -u ${name} && id -g ${name}`,
   );
   const [uid, gid] = made.split("\n").map(Number);
+  onTestFinished(() => void execFileSync("/usr/sbin/userdel", ["-f", name], { stdio: "ignore" }));
   chmodSync(world.dir, 0o1777);
   return {
     uid,
     gid,
     own: (...folders: Folder[]) => run(`chown -R ${uid}:${gid} ${folders.map(({ dir }) => dir).join(" ")}`),
-    [Symbol.asyncDispose]: () => run(`userdel -f ${name}`).then(() => {}),
   };
 }
 
