@@ -1,4 +1,3 @@
-import { ask } from "../../machine/ask.ts";
 import { requireDevices, resolveDevices } from "../../machine/devices.ts";
 import { inScratch } from "../../platform/files.ts";
 import { hostsOf, type Settings } from "../../settings/settings.ts";
@@ -7,7 +6,8 @@ import { openContainer } from "./container.ts";
 import { openLocal } from "./local.ts";
 import type { Opening, Place } from "./place.ts";
 import { Unreachable } from "./place.ts";
-import { openSlurm, sbatchWords } from "./slurm.ts";
+import { openSlurm } from "./slurm.ts";
+import { trySbatch } from "./slurm-words.ts";
 import { openSsh } from "./ssh.ts";
 import { NeedsLogin, reachOf, shellOf } from "./ssh-connection.ts";
 import { undoLeftovers } from "./undo.ts";
@@ -41,8 +41,7 @@ export function tryPlaces(order: Opening["order"], home: string): Promise<PlaceT
         away: error instanceof Unreachable && !(error instanceof NeedsLogin),
       }),
     );
-  if (settings.eval_on.includes("slurm"))
-    return Promise.all([attempt("slurm", ask([...sbatchWords(settings), "--test-only", "--wrap", "true"], signal))]);
+  if (settings.eval_on.includes("slurm")) return Promise.all([attempt("slurm", trySbatch(settings, signal))]);
   const names = hostsOf(settings).length > 0 ? hostsOf(settings) : settings.image ? [settings.image] : [];
   if (names.length === 0) return Promise.resolve([]);
   return inScratch(async (dir) => {

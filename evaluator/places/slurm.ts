@@ -7,11 +7,10 @@ import { ask } from "../../machine/ask.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import { removeTree } from "../../platform/files.ts";
 import { type Shell, takeFingerprints } from "../../platform/fingerprints.ts";
-import type { Settings } from "../../settings/settings.ts";
-import { bytesOf, milliseconds } from "../../text/units.ts";
 import type { Ended, Opening, Place } from "./place.ts";
 import { evaluatorEnv } from "./place.ts";
 import { runRemotely } from "./remote-command.ts";
+import { sbatchWords, timeWords, unfiltered } from "./slurm-words.ts";
 import { type Undo, writeUndo } from "./undo.ts";
 
 // One Slurm job for each evaluation, on a file system that the nodes share with pfc. The job only holds its
@@ -27,9 +26,6 @@ const LOOK_EVERY_MS = 200;
  */
 const SQUEUE_MS = { first: 3000, most: 60_000 };
 
-/** An evaluation may build and check twice, beside its runs. */
-const OTHER_COMMANDS = 4;
-const USUAL_RUNS = 4;
 /** Slurm's reasons for a job that waits for ever, because it asks for more time than it may have. */
 const TOO_LONG = /PartitionTimeLimit|MaxWallDurationPerJob/;
 
@@ -37,12 +33,6 @@ interface Job {
   id: string;
   /** The flag that names its cluster, if it went to another one. */
   cluster: string[];
-}
-
-/** Starts one of Slurm's programs without the user's defaults for it, such as `SQUEUE_STATES`, which would hide jobs. */
-function unfiltered(program: "squeue" | "scancel"): string[] {
-  const defaults = Object.keys(process.env).filter((name) => name.startsWith(`${program.toUpperCase()}_`));
-  return ["env", ...defaults.flatMap((name) => ["-u", name]), program];
 }
 
 const queues = new Map<string, { at: number; reasons: Promise<Map<string, string>> }>();
@@ -87,39 +77,11 @@ async function startOf(job: Job, dir: string, { signal, waiting }: Opening): Pro
       );
     if (TOO_LONG.test(reason ?? ""))
       throw new Error(
-        `Slurm job ${id} is ${reason}, because it asks for more time than Slurm allows. Lower eval_timeout, or give a shorter --time in slurm_args`,
+        `Slurm job ${id} is ${reason}, because it asks for more time than Slurm allows. Give a shorter --time in slurm_args`,
       );
     waiting(`Slurm job ${id} is ${reason ?? "submitted, and squeue does not answer"}`);
   }
   return node();
-}
-
-/**
- * A job with no time of its own gets the partition's default, which may end it at every try. So it asks for the most
- * that an evaluation can take. Slurm may lower that to what it allows, but not below the limit of one command.
- */
-function timeWords({ slurm_args, eval_timeout, decide_time, repeats }: Settings): string[] {
-  if (process.env.SBATCH_TIMELIMIT || slurm_args.some((word) => /^(-t|--time(=|$))/.test(word))) return [];
-  const commands = OTHER_COMMANDS + (repeats === "auto" ? USUAL_RUNS : 2 * repeats);
-  const minutes = (ms: number): number => Math.ceil(ms / 60_000);
-  const one = milliseconds(eval_timeout);
-  return [`--time=${minutes(commands * one + milliseconds(decide_time))}`, `--time-min=${minutes(one)}`];
-}
-
-export function sbatchWords(settings: Settings): string[] {
-  const { slurm_args, memory_limit } = settings;
-  const bytes = bytesOf(memory_limit);
-  const memory =
-    bytes && !slurm_args.some((word) => word.startsWith("--mem")) ? [`--mem=${Math.ceil(bytes / 2 ** 20)}M`] : [];
-  return [
-    "sbatch",
-    "--parsable",
-    "--no-requeue",
-    "--output=/dev/null",
-    ...memory,
-    ...timeWords(settings),
-    ...slurm_args,
-  ];
 }
 
 export async function openSlurm(opening: Opening): Promise<Place> {
@@ -146,7 +108,14 @@ export async function openSlurm(opening: Opening): Promise<Place> {
   };
   try {
     const submitted = await ask(
-      [...sbatchWords(settings), `--job-name=${name}`, `--chdir=${dir}`, "--wrap", JOB_SCRIPT],
+      [
+        ...sbatchWords(settings),
+        ...(await timeWords(settings)),
+        `--job-name=${name}`,
+        `--chdir=${dir}`,
+        "--wrap",
+        JOB_SCRIPT,
+      ],
       AbortSignal.timeout(SQUEUE_MS.most),
     );
     const [, id = "", clusterName] = /^(\d+)(?:;(\S+))?/m.exec(submitted) ?? [];

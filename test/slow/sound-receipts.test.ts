@@ -1,5 +1,6 @@
 import { renameSync } from "node:fs";
 import { expect } from "vitest";
+import { trap } from "../support/faults.ts";
 import { Forge } from "../support/forge.ts";
 import { test } from "../support/test.ts";
 import { benchAfter, GATE } from "../support/world.ts";
@@ -51,6 +52,41 @@ test("linked data that is missing gives no receipt, and data that changes gives 
   project.write({ "data/cases": "5\n" });
   expect((await ada.propose()).reason).toContain("205 against main's 105");
   expect(await warnings()).toEqual([expect.stringContaining("The contents of data changed")]);
+});
+
+test("the gate looks at the data for itself, so a win on old data can be neither pushed nor merged", async ({
+  world,
+}) => {
+  // The change helps on the first data, and harms on the second.
+  const bench = "#!/bin/sh\n[ -e tuned ] && cat data/tuned || echo 100\n";
+  const project = world.project({ ".gitignore": "data\n", "bench.sh": bench }).write({ "data/tuned": "50\n" });
+  const forge = await Forge.on(project, "--link", "data");
+  const ada = await forge.lane();
+  ada.commit({ tuned: "" });
+  expect((await ada.pfc("evaluate")).json).toMatchObject({ score: 50, improves: true });
+  project.write({ "data/tuned": "200\n" });
+  expect((await ada.push("origin", "HEAD:main")).stderr).toContain("measured before the linked data");
+  await ada.push("-o", "ready", "origin", "HEAD:ada/tuned");
+  expect(await forge.decision(1)).toMatchObject({ state: "refused", score: 200 });
+  // Writing the old bytes again brings the old context back.
+  project.write({ "data/tuned": "50\n" });
+  expect((await ada.push("origin", "HEAD:main")).code).toBe(1);
+  await ada.pfc("evaluate");
+  expect([(await ada.push("origin", "HEAD:main")).code, (await project.pfc("verify")).code]).toEqual([0, 0]);
+});
+
+test("a crash between the ledger and the journal loses nothing of a measurement", async ({ world }) => {
+  const curve = 'for step in 1 2 3; do echo "METRIC step=$step cost=$(cat a.cost)"; done';
+  const flags = ["--primary", "cost", "-p", "give_up=cost > main+20%"];
+  const forge = await Forge.serve(world, { "bench.sh": `#!/bin/sh\n${curve}\n` }, ...flags);
+  const ada = await forge.lane();
+  trap(forge.repo, "refs/heads/receipts", "committed", `${forge.server.child.pid}`);
+  ada.commit({ "a.cost": "900\n" });
+  await Promise.all([ada.push("-o", "ready", "origin", "HEAD:ada/slow"), forge.server.exited]);
+  forge.server = await forge.project.host("serve", "--resume");
+  expect(await forge.decision(1)).toMatchObject({ cause: "gave_up" });
+  const measured = (await forge.project.events("receipt_issued")).filter(({ lane }) => lane);
+  expect(measured).toMatchObject([{ failure: { gave_up: true }, for_owner: { curves: expect.anything() } }]);
 });
 
 test("a sample of 1e308 is judged like any other, and the run goes on", async ({ world }) => {
