@@ -31,7 +31,7 @@ const CASES: Record<string, (bench: Bench) => Promise<void>> = {
       executions?.map(({ stage, score }) => score ?? stage),
       why,
     ).toEqual(["setup", 15, 15]);
-    //TMP expect(outputs?.files).toMatchObject([{ sha256: "kept\n" }]);
+    expect(outputs?.files).toMatchObject([{ sha256: "kept\n" }]);
     await commit(`rm odd/${LATIN_1}`);
     expect(await measure(settings)).toMatchObject({ score: 14 });
     await sh("rm -r data");
@@ -116,7 +116,7 @@ test("in a container", async ({ world, skip }) => {
   expect((await bench.measure(shm)).score).toBeGreaterThan(1000);
   expect(await bench.measure({ ...shm, image_args: ["--shm-size=100m"] })).toMatchObject({ score: 100 });
   // Podman 4 would ignore Docker's flag for a GPU, and run with none.
-  expect((await bench.measure({ eval: "echo 1", devices: ["no-such"] })).why).toContain("nvidia.com/gpu=no-such");
+  expect((await bench.measure({ eval: "echo 1", devices: ["63"] })).why).toContain("nvidia.com/gpu=63");
 });
 
 test("over ssh, as an ordinary user whose shell is tcsh", async ({ world, skip }) => {
