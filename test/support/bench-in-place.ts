@@ -59,7 +59,8 @@ export async function benchIn(world: World, place: object, user?: User) {
         exited.then(() => [{ error: "the worker died" }]),
       ]);
       if (measured.error) console.error(measured.error);
-      return { ...measured,
+      return {
+        ...measured,
         score: measured.executions?.at(-1)?.score,
         why: measured.error ?? measured.failure?.detail,
       };
