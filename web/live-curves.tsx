@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { View } from "../api/view-routes.ts";
-import type { CurvePair } from "../run/views/curves.ts";
+import type { CurvePair } from "../run/views/charts/curves.ts";
 import { CurvesCard } from "./charts/curves.tsx";
 import { useData } from "./server.ts";
 

@@ -3,7 +3,7 @@
 import { type JSX, render } from "preact";
 import { useState } from "preact/hooks";
 import type { Changes, ReviewPage } from "../api/view-routes.ts";
-import type { ReviewedMerge } from "../run/views/review.ts";
+import type { ReviewedMerge } from "../run/views/report/review.ts";
 import type { ChartData } from "./charts/chart.ts";
 import { ScoreChart } from "./charts/score-chart.tsx";
 import { WorkloadsCard } from "./charts/workloads.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { ReviewPage } from "../api/view-routes.ts";
-import type { ReviewedMerge } from "../run/views/review.ts";
+import type { ReviewedMerge } from "../run/views/report/review.ts";
 import { CurvesPicture } from "./charts/curves.tsx";
 import { PairsPicture } from "./charts/pairs.tsx";
 import { WorkloadsTable } from "./charts/workloads.tsx";

@@ -1,5 +1,5 @@
-import type { Compared, ComparedRun } from "../../run/views/compare.ts";
 import { comparedScores } from "../../run/views/overall-gain.ts";
+import type { Compared, ComparedRun } from "../../run/views/report/compare.ts";
 import { showShare } from "../../score/gain.ts";
 import { showChange } from "../../score/show-workloads.ts";
 import { plotSvg } from "../../text/plot.ts";

@@ -1,9 +1,9 @@
 import { showChecks } from "../../receipts/checks.ts";
 import { isUnsettled } from "../../run/refusal-cause.ts";
-import { worseText } from "../../run/views/headlines.ts";
 import type { Loser } from "../../run/views/losers.ts";
 import { cautions, wordsFor } from "../../run/views/merges.ts";
 import { type RunReport, workloadsIn } from "../../run/views/report.ts";
+import { worseText } from "../../run/views/status/headlines.ts";
 import type { Line } from "../../run/views/status-schema.ts";
 import { someOf, WORKLOADS_SHOWN } from "../../run/views/workloads.ts";
 import { showScore } from "../../score/gain.ts";

@@ -3,7 +3,7 @@ import type { AuditRow, LaneView, View } from "../../api/view-routes.ts";
 import type { RunEvent } from "../../run/events.ts";
 import { boundedReport } from "../../run/replies.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import { ChartPoints } from "../../run/views/chart-points.ts";
+import { ChartPoints } from "../../run/views/charts/chart-points.ts";
 import { narrate } from "../../run/views/narrate.ts";
 
 const KEPT = 30;

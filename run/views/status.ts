@@ -12,10 +12,10 @@ import { isUnsettled } from "../refusal-cause.ts";
 import type { PullRequest, State } from "../state.ts";
 import { needsOf } from "./attention.ts";
 import { standingFlags } from "./evidence.ts";
-import { countsOf, headlineOf } from "./headlines.ts";
 import { laneStatus } from "./lanes.ts";
 import { confirmedOf, holdoutResultOf, type Result, resultBetween, resultOf } from "./overall-gain.ts";
-import { costUnknown, gaugesOf } from "./spending.ts";
+import { countsOf, headlineOf } from "./status/headlines.ts";
+import { costUnknown, gaugesOf } from "./status/spending.ts";
 import type { InLine, LiveStatus, PullDetails, PullStatus, Status } from "./status-schema.ts";
 import { forLanes, WORKLOADS_SHOWN, workloadsOf } from "./workloads.ts";
 

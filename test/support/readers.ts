@@ -1,10 +1,10 @@
 import { Past } from "../../forge/dashboard/past.ts";
 import { viewOf } from "../../forge/dashboard/view.ts";
-import { ChartPoints } from "../../run/views/chart-points.ts";
-import { comparedRun } from "../../run/views/compare.ts";
+import { ChartPoints } from "../../run/views/charts/chart-points.ts";
 import { liveStatusOf } from "../../run/views/live-status.ts";
+import { comparedRun } from "../../run/views/report/compare.ts";
+import { reviewOf } from "../../run/views/report/review.ts";
 import { reportOf } from "../../run/views/report.ts";
-import { reviewOf } from "../../run/views/review.ts";
 import { statusOf } from "../../run/views/status.ts";
 import { Night } from "./night.ts";
 

@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import type { ChartPoint } from "../../run/views/chart-points.ts";
+import type { ChartPoint } from "../../run/views/charts/chart-points.ts";
 import { showScore } from "../../score/gain.ts";
 import { CLOCK_STEPS, dollars, showDuration } from "../../text/units.ts";
 import { axisLabels, axisWidth } from "./axis.ts";

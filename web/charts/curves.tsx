@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { CurvePair } from "../../run/views/curves.ts";
+import type { CurvePair } from "../../run/views/charts/curves.ts";
 import { curveOf, showLatest } from "../../score/curves.ts";
 import type { Curves } from "../../score/schemas.ts";
 import { plotSvg } from "../../text/plot.ts";

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Pairs } from "../../run/views/review.ts";
+import type { Pairs } from "../../run/views/report/review.ts";
 import { showScore } from "../../score/gain.ts";
 import { median } from "../../score/pairs.ts";
 

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { ChartPoint } from "../../run/views/chart-points.ts";
+import type { ChartPoint } from "../../run/views/charts/chart-points.ts";
 import { showScore } from "../../score/gain.ts";
 import { showDuration } from "../../text/units.ts";
 

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { ChartPoint } from "../../run/views/chart-points.ts";
+import type { ChartPoint } from "../../run/views/charts/chart-points.ts";
 import { showDuration } from "../../text/units.ts";
 import { laneColour } from "./colours.ts";
 import { openPoint, Stepper } from "./stepper.tsx";

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { PAGE } from "../../api/page-size.ts";
 import type { ReviewPage, View } from "../../api/view-routes.ts";
-import type { ReviewedMerge } from "../../run/views/review.ts";
+import type { ReviewedMerge } from "../../run/views/report/review.ts";
 import { showScore } from "../../score/gain.ts";
 import { useAction } from "../actions.ts";
 import { WorkloadsCard } from "../charts/workloads.tsx";

@@ -1,5 +1,5 @@
 import { allRuns, findRun, folderOf, type RunFolder, runsAround } from "../../../run/store/folder.ts";
-import { comparedRun, differencesOf } from "../../../run/views/compare.ts";
+import { comparedRun, differencesOf } from "../../../run/views/report/compare.ts";
 import { Refusal, UsageError } from "../../../text/errors.ts";
 import { listSome, oneLine } from "../../../text/words.ts";
 import { jsonText } from "../../output.ts";

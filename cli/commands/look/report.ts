@@ -7,7 +7,7 @@ import { bundled } from "../../../platform/package.ts";
 import type { State } from "../../../run/state.ts";
 import { findRun, type RunFolder } from "../../../run/store/folder.ts";
 import { Journal } from "../../../run/store/journal.ts";
-import { type ChartPoint, ChartPoints } from "../../../run/views/chart-points.ts";
+import { type ChartPoint, ChartPoints } from "../../../run/views/charts/chart-points.ts";
 import { liveStatusOf } from "../../../run/views/live-status.ts";
 import type { RunReport } from "../../../run/views/report.ts";
 import { reportOf } from "../../../run/views/report.ts";

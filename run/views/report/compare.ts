@@ -1,10 +1,10 @@
-import type { Policy } from "../../receipts/policy.ts";
-import { gain, shareOf } from "../../score/gain.ts";
-import { startingScore } from "../lookups.ts";
-import type { State } from "../state.ts";
-import type { ChartPoint } from "./chart-points.ts";
-import { courseOf } from "./overall-gain.ts";
-import type { RunReport } from "./report.ts";
+import type { Policy } from "../../../receipts/policy.ts";
+import { gain, shareOf } from "../../../score/gain.ts";
+import { startingScore } from "../../lookups.ts";
+import type { State } from "../../state.ts";
+import type { ChartPoint } from "../charts/chart-points.ts";
+import { courseOf } from "../overall-gain.ts";
+import type { RunReport } from "../report.ts";
 
 // Runs side by side.
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { finite, mean } from "../../score/gain.ts";
-import type { RunEvent } from "../events.ts";
+import { finite, mean } from "../../../score/gain.ts";
+import type { RunEvent } from "../../events.ts";
 
 const when = {
   seq: z.int(),

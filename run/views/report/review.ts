@@ -1,13 +1,13 @@
-import { showScore } from "../../score/gain.ts";
-import { MOST_METRICS } from "../../score/metrics.ts";
-import { short } from "../../text/words.ts";
-import { holdoutStep } from "../judging.ts";
-import type { Measurement, Move, State } from "../state.ts";
-import { type CurvePair, curvePair } from "./curves.ts";
-import { findingsOf } from "./evidence.ts";
-import { cautions, type MergeReport, needsALook, wordsFor } from "./merges.ts";
-import { type RunReport, workloadsIn } from "./report.ts";
-import { someOf, WORKLOADS_SHOWN, type Workloads, workloadGoals, workloadsOf } from "./workloads.ts";
+import { showScore } from "../../../score/gain.ts";
+import { MOST_METRICS } from "../../../score/metrics.ts";
+import { short } from "../../../text/words.ts";
+import { holdoutStep } from "../../judging.ts";
+import type { Measurement, Move, State } from "../../state.ts";
+import { type CurvePair, curvePair } from "../charts/curves.ts";
+import { findingsOf } from "../evidence.ts";
+import { cautions, type MergeReport, needsALook, wordsFor } from "../merges.ts";
+import { type RunReport, workloadsIn } from "../report.ts";
+import { someOf, WORKLOADS_SHOWN, type Workloads, workloadGoals, workloadsOf } from "../workloads.ts";
 
 // What the owner reads in the morning, to decide which merges to trust.
 

@@ -1,7 +1,7 @@
-import type { Curves } from "../../score/schemas.ts";
-import type { Lives } from "../live.ts";
-import { measurementOf, measurementOfMain } from "../lookups.ts";
-import type { Measurement, PullRequest, State } from "../state.ts";
+import type { Curves } from "../../../score/schemas.ts";
+import type { Lives } from "../../live.ts";
+import { measurementOf, measurementOfMain } from "../../lookups.ts";
+import type { Measurement, PullRequest, State } from "../../state.ts";
 
 /** A tree's curves, beside those of the main that it was held against. */
 export interface CurvePair {

@@ -1,8 +1,8 @@
-import { showAgent } from "../../settings/agents.ts";
-import { dollars, milliseconds, showCost, showDuration } from "../../text/units.ts";
-import { lacksCost } from "../lookups.ts";
-import type { State } from "../state.ts";
-import type { Gauge } from "./status-schema.ts";
+import { showAgent } from "../../../settings/agents.ts";
+import { dollars, milliseconds, showCost, showDuration } from "../../../text/units.ts";
+import { lacksCost } from "../../lookups.ts";
+import type { State } from "../../state.ts";
+import type { Gauge } from "../status-schema.ts";
 
 /** The agents whose spending the run's cost lacks. pfc knows only what a `cmd` program tells it, which may be nothing. */
 export function costUnknown({ agents, cast }: State): string[] {
