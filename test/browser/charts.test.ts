@@ -76,10 +76,16 @@ test("a hover and a hidden series stay through a refresh, and a click opens the 
 });
 
 test("a noisy verdict is drawn with both sides' runs and its interval", async ({ world, skip, onTestFinished }) => {
-  const bench = "#!/bin/sh\necho $(($(cat a.cost) + $(od -An -N1 -tu1 /dev/urandom) % 20))\n";
+  // The change's third run waits, so that the page shows the comparison under way.
+  const bench = `#!/bin/sh
+if [ $(cat a.cost) = 900 ]; then echo >> "$SHARED/runs"; while [ $(wc -l < "$SHARED/runs") = 3 -a ! -e "$SHARED/go" ]; do sleep 0.05; done; fi
+echo $(($(cat a.cost) + $(od -An -N1 -tu1 /dev/urandom) % 20))\n`;
   const forge = await Forge.serve(world, { "bench.sh": bench, "a.cost": "1000\n" }, "-p", "repeats=6");
-  await (await forge.lane()).propose({ "a.cost": "900\n" });
-  const { page } = await openPage({ skip, onTestFinished }, signInLink(forge.server, "#/review"));
+  await (await forge.lane()).submit({ "a.cost": "900\n" });
+  const { page } = await openPage({ skip, onTestFinished }, signInLink(forge.server));
+  await page.getByText(/2 pairs so far, which suggest it is [\d.]+% better, with at most about \w+ left/).waitFor();
+  world.shared.write({ go: "" });
+  await page.getByRole("link", { name: "Review", exact: true }).click();
   await page.getByRole("img", { name: /A gain of \d+.*95% interval/ }).waitFor();
   for (const side of ["This tree", "Main"])
     expect(

@@ -67,7 +67,9 @@ test("a browser watches a merge arrive, reads it, steers, releases and stops; ho
   }
   expect(await shown("report", "--format", "csv")).toContain(`,lane-1,1,'${MARKUP},290,2,10,,,true,`);
   expect(await shown("report", "--format", "markdown")).toContain("| =1+1 &#60;script&#62;");
-  expect(JSON.parse(await shown("report", "--json")).merges).toMatchObject([{ pr: 1, gain: 10, title: MARKUP }]);
+  expect(JSON.parse(await shown("report", "--json")).merges).toMatchObject([
+    { pr: 1, gain: 10, title: MARKUP, lines: { added: 1, removed: 1 } },
+  ]);
   await shown("report", "-o", "../report.html");
   const file = `file://${world.dir}/report.html`;
   const report = await openPage({ skip, onTestFinished }, file);

@@ -16,6 +16,7 @@ import { judgedNight } from "../support/judged-night.ts";
 import { Night } from "../support/night.ts";
 import { mixedSuiteNight, readersOf } from "../support/readers.ts";
 import { Sessions } from "../support/sessions.ts";
+import { START } from "../support/trees.ts";
 
 function nightOf(costs: number[], options = {}) {
   const night = new Night(options);
@@ -75,6 +76,17 @@ test("under noise, no reader sets scores from different times beside the gain", 
   const { status, compared } = readersOf(nightOf([-100, -100], { noise: 0.005, decide_time: "24s" }));
   expect(status.result).toMatchObject({ before: null, score: null, gain: expect.closeTo(0.2, 1) });
   expect(compareText({ runs: [compared], differences: [] })).toMatch(/\nBaseline\nBest\nGain +[\d.]+% better by its/);
+});
+
+test("a noisy loser on an old main has one loss, and it is against main", () => {
+  const night = nightOf([-200], { noise: 0.005, decide_time: "24s" });
+  const pr = night.submit({ name: "slower", cost: 80 }, { on: START });
+  const { receipts, main } = night.finish().state;
+  expect([pr.reason, receipts.get(pr.receipt).against]).toEqual([
+    expect.stringContaining("than that merge"),
+    main.tree,
+  ]);
+  expect(pr.reason).toContain(readersOf(night).status.prs[1].gain_text);
 });
 
 test("a revert leaves a guard that refers to main unbroken", () => {
@@ -212,13 +224,14 @@ test("a gain is drawn at the cost of the turn that made it, and runs are compare
 });
 
 test("turns and rounds are shown, a lane with none left is promised none, and an untold cost is unknown", () => {
-  const run = new Sessions("budget.turns=2,budget.cost=5").play().play();
+  const run = new Sessions("budget.turns=2,budget.cost=5,budget.duration=1h").play();
   const live = () => statusText(readersOf(run, {}).status);
+  const first = run.start();
+  expect(live()).toMatch(/Cost: unknown \(the limit is \$5.00\)\. Turns a lane: 0 of 2\.[\s\S]*turn 1 of 2/);
   expect(noTurnAhead(run.state, "lane-1")).toBeUndefined();
-  const turn = run.start();
-  expect(live()).toMatch(/Cost: unknown \(the limit is \$5.00\)\. Turns a lane: 1 of 2\.[\s\S]*turn 2 of 2/);
+  const second = run.end(first, { usd: 1 }).start();
   expect(noTurnAhead(run.state, undefined)).toContain("-p budget.turns=MORE");
-  run.end(turn, { usd: 1 });
+  run.end(second);
   expect(live()).toMatch(/Cost: \$1.00 of \$5.00[\s\S]*it has used its 2 turns/);
 
   const rounds = new Sessions("flow=rounds,rounds=3").play().play().play();

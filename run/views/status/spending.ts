@@ -1,14 +1,15 @@
-import { showAgent } from "../../../settings/agents.ts";
 import { dollars, milliseconds, showCost, showDuration } from "../../../text/units.ts";
 import { lacksCost } from "../../lookups.ts";
 import type { State } from "../../state.ts";
 import type { Gauge } from "../status-schema.ts";
 
-/** The agents whose spending the run's cost lacks. pfc knows only what a `cmd` program tells it, which may be nothing. */
-export function costUnknown({ agents, cast }: State): string[] {
-  const programs = Object.values(cast).flatMap((agent) => (agent.cli === "cmd" ? [showAgent(agent)] : []));
-  return [...agents].flatMap(([agent, { metering, usd }]) =>
-    lacksCost(metering) || (usd === 0 && programs.includes(agent)) ? [agent] : [],
+/** The agents whose spending the run's cost lacks. Until its first turn ends, a `cmd` program may yet report nothing. */
+export function costUnknown({ agents, cast, sessions }: State): string[] {
+  const untold = [...sessions.values()].flatMap(({ role, agent, turn }) =>
+    turn && cast[role]?.cli === "cmd" ? [agent] : [],
+  );
+  return [...agents].flatMap(([agent, { metering, usd, turns }]) =>
+    lacksCost(metering) || (usd === 0 && turns === 0 && untold.includes(agent)) ? [agent] : [],
   );
 }
 
