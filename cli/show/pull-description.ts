@@ -2,7 +2,6 @@ import type { State } from "../../run/state.ts";
 import type { MergeReport } from "../../run/views/merges.ts";
 import { needsALook } from "../../run/views/merges.ts";
 import type { RunReport } from "../../run/views/report.ts";
-import { shortGain } from "../../score/gain.ts";
 import { inert } from "../../text/forge-text.ts";
 import { oneLine, short } from "../../text/words.ts";
 import { plainBaseline } from "../../workspace/prepared.ts";
@@ -18,6 +17,8 @@ export interface Published {
   merges: MergeReport[];
   /** What the commits gain, and in a sentence how that is known. */
   gain: string;
+  /** The gain without its interval, if it has one. */
+  brief?: string;
   evidence: string;
   /** Whether these commits are the run's whole result. Only then does the run's table of workloads apply to them. */
   whole: boolean;
@@ -44,7 +45,7 @@ function changeText(
 export function describePull(
   state: State,
   report: RunReport,
-  { merges, gain, evidence, whole, reverts }: Published,
+  { merges, gain, brief = gain, evidence, whole, reverts }: Published,
 ): { title: string; body: string } {
   const plain = (text: string, most = 500): string => inert(oneLine(withoutLocalPaths(text, state), most));
   const clean = (text: string): string => escapeMarkdown(plain(text));
@@ -72,7 +73,7 @@ export function describePull(
     `Each commit names its signed receipt. Whoever has the run can check them all with \`pfc verify --run ${state.id}\`.`,
   ];
   return {
-    title: `${plain(subject, 100).replace(/\.$/, "")} (${shortGain(gain)})`,
+    title: `${plain(subject, 100).replace(/\.$/, "")} (${brief})`,
     body: parts.filter(Boolean).join("\n\n"),
   };
 }

@@ -208,7 +208,11 @@ export async function publish(options: RunOption & FlaggedOption & { only?: stri
     await requireConsent(flagged, options, "published");
     const gain = only
       ? await measuredGain(state, scratch, remote, commit)
-      : { gain: report.gain_text ?? "unchanged", evidence: await evidenceOfRun(git, state, remote, commit) };
+      : {
+          gain: report.gain_text ?? "unchanged",
+          brief: report.result?.brief,
+          evidence: await evidenceOfRun(git, state, remote, commit),
+        };
     await pushBranch(scratch, folder.repo, workspace, remote, branch, commit);
     return { ...gain, whole: !only, merges: report.merges.filter(isUsed), reverts: reverts.map(({ name }) => name) };
   }, pfcHome());
