@@ -68,11 +68,6 @@ export function showGain(goal: Goal, score: number, other: number): string {
   return share === null ? `${showScore(Math.abs(gained))} ${gained > 0 ? "better" : "worse"}` : showShare(share);
 }
 
-/** The start of a sentence about a gain, without its interval or its caveat. */
-export function shortGain(text: string): string {
-  return text.split(/ \(| by |, /)[0] ?? "";
-}
-
 /** The score that `score` is better than by `gained`. */
 export function scoreBefore(goal: Goal, score: number, gained: number): number {
   return gained === 0 ? score : rounded(goal === "min" ? score + gained : score - gained);
