@@ -5,6 +5,7 @@ import { Execution, FailureKind, ObjectId, Outputs, Predicate, Retry, Stage } fr
 import { Compared, Input } from "../run/behaviour.ts";
 import { Brief } from "../run/brief.ts";
 import { Metering, Outcome, ProviderProblem, Saved, Workspace } from "../run/events.ts";
+import { PreparedFiles } from "../run/preparation.ts";
 import type { CalibrationRun } from "../score/calibration.ts";
 import { usualMetrics } from "../score/metrics.ts";
 import { Sampling } from "../score/sampling.ts";
@@ -37,6 +38,8 @@ export const SessionOrder = z.object({
       /** The commit to which the lane's files are reset. Their old state is kept on a branch. */
       start_from: ObjectId.optional(),
       commit_work: z.boolean(),
+      /** For a preparer: what its last try left in `.pfc/`. */
+      prepared: PreparedFiles.optional(),
     }),
     z.object({ kind: z.literal("workspace"), saved: Saved.optional() }),
     z.object({ kind: z.literal("packet"), files: z.record(z.string().regex(/^[\w][\w.-]*$/), z.string()) }),
@@ -60,6 +63,10 @@ export const SameOrder = z.object({
 });
 export type SameOrder = z.infer<typeof SameOrder>;
 
+/** `commit` has every open file spoiled, and `files` names some of them. `named` are protected because a command names them. */
+export const ProbeOrder = z.object({ commit: ObjectId, files: z.string(), named: z.array(z.string()) });
+export type ProbeOrder = z.infer<typeof ProbeOrder>;
+
 export const EvaluationOrder = z.object({
   kind: z.literal("evaluation"),
   ...common,
@@ -72,6 +79,9 @@ export const EvaluationOrder = z.object({
   format: ScoreFormat.optional(),
   sampling: Sampling,
   same: SameOrder.optional(),
+  probe: ProbeOrder.optional(),
+  /** The files of a holdout that a preparer wrote. No tree has them. */
+  holdout_files: PreparedFiles.optional(),
   /** The tree has passed its check, in the evaluation that this one continues. */
   checked: z.boolean().optional(),
   /** How often this work has failed its check since it last passed. */
@@ -117,6 +127,8 @@ export const SessionResult = z.object({
   outcome: Outcome,
   /** JSON text, which the server checks. */
   reply: z.string().optional(),
+  /** What a preparer left in `.pfc/`. */
+  files: PreparedFiles.optional(),
   error: z.string().optional(),
   saved: Saved.optional(),
   hitch: ProviderProblem.optional(),
@@ -131,6 +143,8 @@ export const Measured = z.object({
   format: ScoreFormat.optional(),
   failure: z.object({ side: Side, stage: Stage, detail: z.string(), ...FailureKind.shape }).optional(),
   retried: z.array(Retry),
+  /** Which command the probe found not to run the lanes' code, and the likely cause. */
+  blind: z.string().optional(),
   same: Compared.extend({ oracle: ObjectId }).optional(),
   /** How often the candidate's output gave a score. */
   printed: z.int().optional(),

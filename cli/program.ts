@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 const load = {
   run: () => import("./commands/start/run.ts"),
   demo: () => import("./commands/start/demo.ts"),
+  prepare: () => import("./commands/start/prepare.ts"),
   init: () => import("./commands/start/init.ts"),
   doctor: () => import("./commands/start/doctor.ts"),
   report: () => import("./commands/look/report.ts"),
@@ -175,6 +176,16 @@ function settingUp(program: Command): void {
     .option("--thorough", "take as many runs as it needs to size the noise, and see whether builds differ")
     .option("--test-notify", "also send a test message to each target of the setting notify")
     .action(async (options) => (await load.doctor()).doctor(options));
+  withSettings(
+    withJson(
+      program,
+      "prepare [task]",
+      "have an agent write a benchmark and its checks, test them, and write .pfc/ and pfc.yaml",
+      'pfc prepare "formatting large SQL files is slow" -a claude/claude-opus-5',
+    ),
+  )
+    .option("--task-file <file>", "read the task from here (default: TASK.md)")
+    .action(async (task, options) => (await load.prepare()).prepare(task, options));
   command(program, "schema", "print the JSON Schema of pfc.yaml", "pfc schema > pfc.schema.json").action(async () =>
     (await load.init()).schema(),
   );

@@ -45,7 +45,7 @@ export async function asOwner<T>(options: RunOption, act: (client: Client) => Pr
     import("../machine/environment.ts"),
   ]);
   const runLock = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));
-  const host = await Host.open(runLock, openRuntime(folder), undefined, true);
+  const host = await Host.open(runLock, openRuntime(folder), undefined, "visit");
   await host.start(sandboxFor(host.run.state.settings).sandbox);
   try {
     return await act(new Client(runLock.address.url, runLock.address.token));

@@ -41,6 +41,10 @@ export class TreeFailure extends Error {
   }
 }
 
+export function unlessFailed<T>(work: Promise<T>, otherwise: T): Promise<T> {
+  return work.catch((error: unknown) => (error instanceof TreeFailure ? otherwise : Promise.reject(error)));
+}
+
 export interface TrialContext extends Gathered {
   order: EvaluationOrder;
   environment: WorkerEnvironment;

@@ -18,6 +18,7 @@ import { keepOutputs } from "./outputs.ts";
 import { openPlaceFor } from "./places/open.ts";
 import type { Place } from "./places/place.ts";
 import { Unreachable } from "./places/place.ts";
+import { probe } from "./probe.ts";
 import { Comparer, newSeed } from "./same/comparer.ts";
 import { Trial } from "./trial.ts";
 import { Watcher } from "./watched.ts";
@@ -120,6 +121,8 @@ export class Evaluator {
           (file) => channel.keep(file),
         ));
       for (const why of outputs?.left_out ?? []) channel.log(`[pfc: an output is not kept. ${why}]\n`);
+      if (order.probe && !measured.failure)
+        measured.blind = await probe(context, order.probe, slot.candidate, Boolean(measured.same?.timed_runs));
       const observed = await observe(measured.executions.some(({ stage }) => stage === "setup"));
       return { ...measured, ...context.latest, outputs, observed };
     } finally {

@@ -5,6 +5,7 @@ import { pathFrom } from "../platform/files.ts";
 import { placeLinks } from "../platform/git/work-tree.ts";
 import { globMatcher } from "../receipts/path-rules.ts";
 import { namesJudged, sealsEvaluator } from "../receipts/policy.ts";
+import { writePrepared } from "../run/prepared-files.ts";
 import { keptMetrics, LINES } from "../score/metrics.ts";
 import { failureStands, passesOwed } from "../score/retries.ts";
 import type { Sample, Streams } from "../score/sample.ts";
@@ -13,7 +14,7 @@ import type { Metrics, ScoreFormat, Side } from "../score/schemas.ts";
 import { tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
 import type { Ran, TrialContext, Watching } from "./command.ts";
-import { runCommand, TreeFailure } from "./command.ts";
+import { runCommand, TreeFailure, unlessFailed } from "./command.ts";
 import { requireLinks } from "./linked-data.ts";
 import type { Command } from "./places/place.ts";
 import { readResultFile, removeResultFile } from "./result-file.ts";
@@ -44,8 +45,8 @@ export class Trial {
     private readonly checkout: Checkout,
     private readonly side: Side,
     private readonly commit: string,
-    /** Never start its build from main's. */
-    private readonly fromClean = false,
+    /** The `oracle` is always built from clean. A `spoiled` commit is meant to fail, so nothing is tried twice on it. */
+    private readonly role?: "oracle" | "spoiled",
   ) {}
 
   /** Runs a command on one seed, and keeps all that it did. */
@@ -86,17 +87,18 @@ export class Trial {
 
   private mayRetry(error: unknown): error is TreeFailure {
     const { command, one_timeout } = this.context.order;
+    if (this.role === "spoiled") return false;
     // A lane's own command may be meant to fail.
     return error instanceof TreeFailure && !command && !error.kind.gave_up && !(error.kind.timed_out && one_timeout);
   }
 
   /** Runs the evaluator once. With `rebuild`, the run gets a build that no other run has used. */
-  async sample(rebuild: boolean): Promise<void> {
+  async sample(rebuild: boolean, patienceMs?: number): Promise<void> {
     if (rebuild && !this.unusedBuild) await this.checkout.setups.drop(this.commit, this.isInput);
     return this.withRetries(
       this.failed.sample,
       () => this.prepare(),
-      () => this.takeSample(),
+      () => this.takeSample(patienceMs),
     );
   }
 
@@ -133,14 +135,14 @@ export class Trial {
     return "score" in plain ? plain : ruled;
   }
 
-  private async takeSample(): Promise<void> {
+  private async takeSample(patienceMs?: number): Promise<void> {
     const { policy, command, holdout, sampling } = this.context.order;
     const build = sampling.kind === "calibrate" && policy.setup ? await this.checkout.setups.digest() : undefined;
     this.unusedBuild = false;
     const text = command ?? ((holdout && policy.holdout) || policy.eval);
     const ran: Executed & { result?: RunResult } = await (this.context.order.same?.timed
       ? this.executeAndRecord("eval", text)
-      : this.execute("eval", text));
+      : this.execute("eval", text, { patienceMs }));
     const { stdout, stderr, execution, wallMs, written } = ran;
     this.result = ran.result;
     const printed = stdout.cut ? stdout.text.slice(stdout.text.indexOf("\n") + 1) : stdout.text;
@@ -170,11 +172,14 @@ export class Trial {
     }
   }
 
-  private prepare(): Promise<void> {
-    return this.withRetries(
-      this.failed.setup,
-      () => this.checkout.reset(this.commit, this.context.order),
-      () => this.setUp(),
+  private async prepare(): Promise<void> {
+    const reset = (): Promise<void> => this.checkout.reset(this.commit, this.context.order);
+    if (this.role !== "spoiled") return this.withRetries(this.failed.setup, reset, () => this.setUp());
+    // Spoiled sources do not build. The commands run all the same, since one may find an old build somewhere else.
+    if (this.failed.setup.includes(true)) return reset();
+    await unlessFailed(
+      this.withRetries(this.failed.setup, reset, () => this.setUp()),
+      undefined,
     );
   }
 
@@ -195,7 +200,7 @@ export class Trial {
 
     const run = async (): Promise<void> => void (await this.execute("setup", setup));
     // A stale object file can make a sound tree fail, so after any failure the next build starts from clean.
-    const from = this.fromClean || context.retried.some(({ side }) => side === this.side) ? undefined : build_from;
+    const from = this.role || context.retried.some(({ side }) => side === this.side) ? undefined : build_from;
     const restored = await setups.restore(commit, isInput, from !== undefined);
     this.incremental ||= restored === "incremental";
     if (restored) return;
@@ -233,7 +238,7 @@ export class Trial {
 
   private async execute(stage: Command["stage"], text: string, watching?: Watching): Promise<Executed> {
     const { checkout, side, commit, context } = this;
-    const { policy, command, holdout } = context.order;
+    const { policy, command, holdout, holdout_files } = context.order;
     const { home } = context.environment;
     const hidden =
       stage !== "setup" && !command && (holdout || sealsEvaluator(policy)) ? (policy.hidden ?? []) : undefined;
@@ -242,6 +247,7 @@ export class Trial {
     requireLinks(home, hidden ?? [], "hidden");
     try {
       await placeLinks(hidden ?? [], home, join(checkout.root, policy.dir));
+      if (hidden && holdout_files) writePrepared(join(checkout.root, policy.dir), holdout_files);
       if (name) await removeResultFile(checkout.root, file);
       const ran = await runCommand(
         context,

@@ -3,6 +3,7 @@ import { OWNER } from "../run/fold/shared.ts";
 import { metricsOf } from "../run/judging.ts";
 import { ideaOf, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
 import { noiseOf } from "../run/noise.ts";
+import { givenByOwner } from "../run/preparation.ts";
 import { keepsOwnLine } from "../run/rivals.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
 import { climbsOf, lostIdeas } from "../run/views/losers.ts";
@@ -16,6 +17,7 @@ import { clip } from "../text/words.ts";
 import { betterPartsOf } from "./better-parts.ts";
 import { isActive, lanesOf } from "./lanes.ts";
 import planSkill from "./plan.md";
+import prepareSkill from "./prepare/prepare.md";
 import { flowOf } from "./registry.ts";
 import reviewSkill from "./review.md";
 import { needsEvaluator } from "./sessions.ts";
@@ -207,6 +209,10 @@ export function briefOf(state: State, session: Session): Brief {
     gpus: state.settings.devices.length > 0,
     policy: state.policy,
     needs_evaluator: needsEvaluator(state),
+    prepare:
+      purpose === "prepare"
+        ? { given: givenByOwner(state.ownSettings), earlier: state.prepare.reply?.settings }
+        : undefined,
     noisy: state.noise === "noisy",
     noise: noiseOf(state),
     gain_text: overallGain(
@@ -243,5 +249,7 @@ export function briefOf(state: State, session: Session): Brief {
 export function skillOf(state: State, { purpose }: Session): string {
   return purpose === "turn"
     ? flowOf(state).skill(state)
-    : { plan: planSkill, audit: flowOf(state).audits?.skill ?? "", review: reviewSkill }[purpose];
+    : { prepare: prepareSkill, plan: planSkill, audit: flowOf(state).audits?.skill ?? "", review: reviewSkill }[
+        purpose
+      ];
 }

@@ -8,6 +8,7 @@ import { milliseconds } from "../text/units.ts";
 import { count } from "../text/words.ts";
 import type { Clock } from "./flow.ts";
 import { isActive, lanesOf } from "./lanes.ts";
+import { preparerEnding } from "./prepare/sessions.ts";
 import { flowOf } from "./registry.ts";
 
 export const PLAN_TRIES = 3;
@@ -26,6 +27,7 @@ export function fatalError(state: State): string | undefined {
   if (plan.failures >= PLAN_TRIES)
     return `The orchestrator gave no usable plan in ${PLAN_TRIES} tries. The last: ${plan.error}`;
   if (baseline.error === undefined || state.settings.eval === undefined) return startProblem(state);
+  if (baseline.fault === "probe") return baseline.error;
   return `The baseline could not be measured: ${baseline.error}\n${baselineAdvice(baseline)}`;
 }
 
@@ -107,6 +109,7 @@ export function endingOf(state: State, clock: Clock): Ending | undefined {
   const error = fatalError(state);
   if (error) return { reason: "error", message: error };
   return (
+    preparerEnding(state) ??
     stoppingRule(state, clock) ??
     spentBudget(state, clock) ??
     lanesSpent(state, clock) ??

@@ -2,6 +2,7 @@ import type { NewEvent } from "../run/events.ts";
 import { isBaselineKnown } from "../run/judging.ts";
 import { isPending } from "../run/lookups.ts";
 import { confirmationOf, confirmationRequest, startOf } from "../run/noise.ts";
+import { isPreparing } from "../run/preparing.ts";
 import { feeds, traitsOf } from "../run/purposes.ts";
 import { mayHaveStartProblem } from "../run/start-problems.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
@@ -9,6 +10,7 @@ import { behaviourEvents, isMainInDoubt } from "./behaviour.ts";
 import { endingOf, fatalError } from "./ending.ts";
 import { Clock, type Job } from "./flow.ts";
 import { isActive, lanesOf, worksInWorkspace } from "./lanes.ts";
+import { isRehearsing, preparerJobs } from "./prepare/sessions.ts";
 import { flowOf } from "./registry.ts";
 import { reviewAwaitsMoney, reviewEvents, reviewJobs } from "./review.ts";
 
@@ -49,7 +51,7 @@ export function holdoutEvents({
 
 function baselineEvents(state: State): NewEvent[] {
   const { baseline, policy, noise, lastEvaluation } = state;
-  if (!policy || state.stopping) return [];
+  if (!policy || state.stopping || isPreparing(state) || state.prepare.only) return [];
   if (baseline.error !== undefined) {
     // If the orchestrator chose the evaluator, it is asked for another. If the user did, the run ends.
     return state.settings.eval === undefined
@@ -103,7 +105,7 @@ function stoppingEvents(state: State, clock: Clock): NewEvent[] {
 
 /** Whether main may still move before the run ends. */
 function mayMove(state: State): boolean {
-  return mayLand(state) || isMainInDoubt(state);
+  return mayLand(state) || isMainInDoubt(state) || isRehearsing(state);
 }
 
 function mayLand(state: State): boolean {
@@ -154,7 +156,7 @@ function sessionJob(state: State, { id, purpose, lane }: Pick<Session, "id" | "p
 }
 
 function isStillWanted(state: State, session: Session, clock: Clock): boolean {
-  if (state.stopping && session.purpose === "plan") return false;
+  if (state.stopping && (session.purpose === "plan" || session.purpose === "prepare")) return false;
   if (session.purpose === "review" && state.prs[(state.review?.pr ?? 0) - 1]?.state !== "ready") return false;
   const ceiling = (state.settings.budget.cost ?? Number.POSITIVE_INFINITY) * COST_CEILING;
   if (session.usd > 0 && state.cost >= ceiling) return false;
@@ -164,6 +166,7 @@ function isStillWanted(state: State, session: Session, clock: Clock): boolean {
 function newSessions(state: State, clock: Clock): Job[] {
   const { plan, policy } = state;
   const flow = flowOf(state);
+  if (isPreparing(state)) return preparerJobs(state, clock);
   // No agent is paid for before the evaluator has shown that it works.
   if (state.stopping || (policy && !isBaselineKnown(state))) return [];
   if (!plan.done) {

@@ -3,12 +3,13 @@ import { nextActor } from "../run/actors.ts";
 import type { Deliverable, NewEvent, Saved } from "../run/events.ts";
 import { AuditAnswer, Plan, parseReply, Report, Review } from "../run/replies.ts";
 import type { Session, State } from "../run/state.ts";
-import { type Agent, ORCHESTRATOR, REVIEWER, showAgent } from "../settings/agents.ts";
+import { type Agent, ORCHESTRATOR, PREPARER, REVIEWER, showAgent } from "../settings/agents.ts";
 import { policyOf } from "../settings/settings.ts";
 import { clip, listSome } from "../text/words.ts";
 import { PLAN_TRIES } from "./ending.ts";
 import type { Damage, Job } from "./flow.ts";
 import { worksInWorkspace } from "./lanes.ts";
+import { preparerEvents } from "./prepare/sessions.ts";
 import { flowOf } from "./registry.ts";
 
 // How a session's start and its result become events.
@@ -27,7 +28,13 @@ export function startEvent(
 ): NewEvent {
   const own = state.lanes.get(lane);
   const turn = (own?.turns ?? 0) + 1;
-  const role = own ? nextActor(state, own).role : purpose === "review" ? REVIEWER : ORCHESTRATOR;
+  const role = own
+    ? nextActor(state, own).role
+    : purpose === "review"
+      ? REVIEWER
+      : purpose === "prepare"
+        ? PREPARER
+        : ORCHESTRATOR;
   const agent = agentOf(state, role);
   const metering = isUnmetered(agent) ? ("none" as const) : undefined;
   const start = { session: id, role, agent: showAgent(agent), worker, metering };
@@ -145,6 +152,10 @@ export function endEvents(
   result: SessionResult,
   damage: Damage = new Map(),
 ): NewEvent[] {
+  if (session.purpose === "prepare") {
+    const { events, error } = preparerEvents(state, result);
+    return [endEvent(session, error ? { ...result, outcome: "failed", error } : result), ...events];
+  }
   if (result.outcome !== "ok") return [endEvent(session, result)];
   const accepted = accept(state, session, result, damage);
   return typeof accepted === "string"

@@ -9,6 +9,7 @@ import type { Env } from "../platform/git/git.ts";
 import { runShell } from "../platform/process.ts";
 import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
 import type { Saved } from "../run/events.ts";
+import { writePrepared } from "../run/prepared-files.ts";
 import { bytesOf, milliseconds } from "../text/units.ts";
 import { type ClonePlace, LaneClone } from "./clone.ts";
 import { admit } from "./clone-config.ts";
@@ -94,6 +95,7 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
   const cwd = join(root, workspace.subdir);
   await mkdir(cwd, { recursive: true });
   let situation = await clone.catchUp(place);
+  if (place.prepared) writePrepared(cwd, place.prepared);
   const { setup } = settings;
   // A setup that is meant for a container image may not work on this machine, so the lane's clone goes without it.
   if (setup && !settings.image && brief.lane && clone.needsSetup) {

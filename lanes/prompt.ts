@@ -7,6 +7,7 @@ import { showMetrics } from "../score/metrics.ts";
 import { aggregateOf } from "../score/patterns.ts";
 import { showChange, showValue } from "../score/show-workloads.ts";
 import { clip, count, listSome, oneLine, short } from "../text/words.ts";
+import { preparerSections } from "./preparer-prompt.ts";
 
 const DIFF_SHOWN = 60_000;
 
@@ -33,6 +34,8 @@ function labelled(label: string, values: string | string[] | undefined): Part {
 
 function opening({ purpose, lane, lanes, turn }: Brief): string {
   const who = {
+    prepare:
+      "You are the preparer of a run in which coding agents will work on one task. Write the benchmark and the checks by which their changes are judged.",
     plan: `You are the orchestrator of ${count(lanes.length, "lane")} of coding agents that will work on one task in parallel. Plan their missions.`,
     turn: `You are ${lane}, one of ${count(lanes.length, "lane")} of coding agents that work on one task in parallel. This is your lane's turn ${turn}. You and a partner take turns, each in a fresh session, so the files and your report are all that the next turn will have.`,
     audit:
@@ -405,6 +408,8 @@ function reviewPrompt(
 /** The whole prompt of a session. `situation` says how its files stand. */
 export function promptOf(brief: Brief, skill: string, situation: string, toFile: boolean): string {
   const { task, mission, round, audit, integration, previous_error, purpose } = brief;
+  if (brief.prepare)
+    return `${[opening(brief), ...preparerSections(brief, situation), skill.trim(), replySection(brief, toFile)].join("\n\n")}\n`;
   if (brief.review) return reviewPrompt(brief, brief.review, skill, situation, toFile);
   const sections = [
     opening(brief),

@@ -11,6 +11,7 @@ import { type Env, identity } from "../platform/git/git.ts";
 import { bundled } from "../platform/package.ts";
 import { supervise } from "../platform/process.ts";
 import { type Mounts, sandboxArgs } from "../platform/sandbox.ts";
+import { readPrepared } from "../run/prepared-files.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
 import { bytesOf } from "../text/units.ts";
@@ -178,6 +179,13 @@ export async function runSession(
     const { metering } = remarks;
     if (answer.outcome === "login_failed")
       answer.error = `${clip(answer.error ?? "", 2000).replace(/\.?\s*$/, ".")} ${loginAdvice(order.agent, order.settings, backend.login)}`;
+    if (order.brief.purpose === "prepare") {
+      try {
+        return { kind: "session", ...answer, metering, files: readPrepared(place.cwd) };
+      } catch (error) {
+        return { kind: "session", metering, ...failed(error) };
+      }
+    }
     return await pRetry(place.save, CLONE_RETRIES).then(
       (saved): SessionResult => ({ kind: "session", ...answer, metering, saved }),
       (error: unknown): SessionResult => ({

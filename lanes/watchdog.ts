@@ -24,6 +24,7 @@ export class Watchdog {
   ) {
     this.idleMs = milliseconds(order.settings.idle_timeout);
     const setting = {
+      prepare: "turn_timeout",
       audit: "audit_timeout",
       review: "the limit for a review",
       plan: "turn_timeout",

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Policy } from "../receipts/policy.ts";
 import { Metrics } from "../score/schemas.ts";
 import { Deliverable, Inheritance, Trigger } from "./events.ts";
+import { PreparedSettings } from "./preparation.ts";
 import { Mission, Purpose, Report, SharedPlan } from "./replies.ts";
 import { Loser } from "./views/losers.ts";
 import { Workload } from "./views/workloads.ts";
@@ -65,6 +66,14 @@ export const Brief = z.object({
   gpus: z.boolean().optional(),
   policy: Policy.optional(),
   needs_evaluator: z.boolean(),
+  /** For the preparer: the owner's settings, those of its own last try, and the folders of packages that it may link. */
+  prepare: z
+    .object({
+      given: PreparedSettings,
+      earlier: PreparedSettings.optional(),
+      environments: z.array(z.string()).optional(),
+    })
+    .optional(),
   noisy: z.boolean(),
   /** How much two runs of one tree differ, and the least gain that can be shown, as shares of the score. */
   noise: z.object({ noise: z.number(), least_gain: z.number() }).optional(),

@@ -17,6 +17,7 @@ import { Columns, Comparison, Curves, Metrics, PairPlan, Side, SuiteTool, Table 
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
 import { Compared, Input } from "./behaviour.ts";
+import { Draft, PreparedFiles, PreparerReply, TrialResult } from "./preparation.ts";
 import { EvaluationPurpose } from "./purposes.ts";
 import { RefusalCause } from "./refusal-cause.ts";
 import { AuditVerdict, Mission, Report, SharedPlan } from "./replies.ts";
@@ -237,7 +238,13 @@ const session = z.string();
 const pr = z.int();
 const evaluation = z.int();
 const reason = z.string();
-const start = { task: z.string(), settings: Settings, cast: z.record(z.string(), Agent) };
+const start = {
+  task: z.string(),
+  settings: Settings,
+  cast: z.record(z.string(), Agent),
+  /** For `pfc prepare`: the run ends once its evaluator is prepared. */
+  only_prepare: z.boolean().optional(),
+};
 const sessionStart = {
   session,
   role: z.string(),
@@ -274,8 +281,15 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("run_stopping", { ...Ending.shape, now: z.boolean() }),
   event("run_ended", Ending.shape),
 
-  event("session_started", { ...sessionStart, purpose: z.enum(["plan", "audit", "review"]) }),
+  event("session_started", { ...sessionStart, purpose: z.enum(["prepare", "plan", "audit", "review"]) }),
   event("session_ended", sessionEnd),
+  // The baseline's score has turned out to be a time, and nothing compares behaviour. That evaluation is not signed.
+  event("preparation_wanted", { evaluation }),
+  // What a preparer's session left in `.pfc/`. With a valid `reply`, pfc now tests that.
+  event("preparation_left", { files: PreparedFiles, reply: PreparerReply.optional() }),
+  event("trial_answered", TrialResult.shape),
+  event("preparation_rejected", { reason }),
+  event("prepared", { ...Draft.shape, from: ObjectId, baseline: Revision, trials: z.array(TrialResult) }),
   event("planned", {
     lanes: z.array(z.object({ lane, mission: Mission })),
     policy: Policy.optional(),
@@ -310,7 +324,7 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("evaluation_retried", { evaluation, reason, fault: z.enum(["machine", "main", "car"]).optional() }),
   // The evaluation ran into eval_timeout. Its pull request goes to the back, and is tried once more there.
   event("evaluation_timed_out", { evaluation, reason }),
-  event("evaluation_dropped", { evaluation, reason, fault: z.literal("metric_missing").optional() }),
+  event("evaluation_dropped", { evaluation, reason, fault: z.enum(["metric_missing", "probe"]).optional() }),
   event("receipt_issued", {
     receipt: z.string(),
     tree: ObjectId,

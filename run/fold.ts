@@ -6,6 +6,7 @@ import { contextReducers } from "./fold/context.ts";
 import { evaluationReducers } from "./fold/evaluations.ts";
 import { mainReducers } from "./fold/main.ts";
 import { measurementReducers } from "./fold/measurements.ts";
+import { preparationReducers } from "./fold/preparation.ts";
 import { pullReducers } from "./fold/pulls.ts";
 import { runReducers } from "./fold/run.ts";
 import { sessionReducers } from "./fold/sessions.ts";
@@ -19,6 +20,7 @@ const REDUCERS: Reducers = {
   ...mainReducers,
   ...pullReducers,
   ...checkReducers,
+  ...preparationReducers,
   ...contextReducers,
   ...behaviourReducers,
 

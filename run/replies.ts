@@ -2,6 +2,7 @@ import * as z from "zod";
 import { pattern } from "../settings/types.ts";
 import { describeIssues } from "../text/errors.ts";
 import { clip } from "../text/words.ts";
+import { PreparerReply } from "./preparation.ts";
 
 const said = z.string().trim().min(1);
 const points = z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(z.string()));
@@ -95,10 +96,10 @@ export const Review = z.object({
 });
 export type Review = z.infer<typeof Review>;
 
-export const Purpose = z.enum(["plan", "turn", "audit", "review"]);
+export const Purpose = z.enum(["prepare", "plan", "turn", "audit", "review"]);
 export type Purpose = z.infer<typeof Purpose>;
 
-export const REPLIES = { plan: Plan, turn: Report, audit: AuditAnswer, review: Review };
+export const REPLIES = { prepare: PreparerReply, plan: Plan, turn: Report, audit: AuditAnswer, review: Review };
 
 /** Whether a session only reads what it is shown. */
 export function onlyReads(purpose: Purpose): boolean {

@@ -23,6 +23,7 @@ import type {
   Workspace,
 } from "./events.ts";
 import type { FlowTraits } from "./flow-traits.ts";
+import type { Draft, PreparedFiles, TrialResult } from "./preparation.ts";
 import type { RefusalCause } from "./refusal-cause.ts";
 import type { Mission, Purpose, Report, SharedPlan } from "./replies.ts";
 
@@ -128,6 +129,8 @@ export interface Note {
   /** The standing rule that it announces. */
   rule?: number;
 }
+
+export type Prepared = Draft & { from: string; trials: TrialResult[] };
 
 export interface Rule {
   id: number;
@@ -287,6 +290,8 @@ interface RunPart {
   /** The resume that last changed the task. */
   taskChangedAt?: number;
   settings: Settings;
+  /** The settings without the preparer's. */
+  ownSettings: Settings;
   flow: FlowTraits;
   /** The flow's own reducers, which see each event after the common ones. */
   reducers?: Reducers;
@@ -303,8 +308,16 @@ interface MainPart {
   strict: boolean;
   policy?: Policy;
   /** Set once a preparer's `.pfc/` is in the baseline. `from` is the baseline as it was before that commit. */
-  prepared?: { from: string; summary: string };
-  baseline: Revision & { measurement?: Measurement; error?: string; fault?: "metric_missing" | "holdout" };
+  prepared?: Prepared;
+  /** The preparer's tries. `files` and `reply` are its latest, and `only` is set by `pfc prepare`. */
+  prepare: Attempts & {
+    wanted?: boolean;
+    only?: boolean;
+    files: PreparedFiles;
+    reply?: Omit<Draft, "files">;
+    untested?: boolean;
+  };
+  baseline: Revision & { measurement?: Measurement; error?: string; fault?: "metric_missing" | "holdout" | "probe" };
   main: Revision & { score: number | null };
   moves: Move[];
   /** The owner's own steps of main: adoptions and reverts. */
@@ -518,6 +531,8 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     strict: event.strict === true,
     policy: policyOf(settings, workspace.subdir, event.strict === true),
     behaviour: noBehaviour(),
+    ownSettings: settings,
+    prepare: { ...noAttempts(), files: {}, only: event.only_prepare },
     baseline: { ...baseline },
     main: { ...baseline, score: null },
     moves: [],

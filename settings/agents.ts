@@ -5,6 +5,7 @@ import { hasReviewer, laneNames, type Settings } from "./settings.ts";
 
 export const ORCHESTRATOR = "orchestrator";
 export const REVIEWER = "reviewer";
+export const PREPARER = "preparer";
 
 export const Agent = z.object({
   /** The name of its backend. */
@@ -78,6 +79,7 @@ export function castFrom(
   forms: AgentForm[],
   { agents, lanes, providers, require_review }: Pick<Settings, "agents" | "lanes" | "providers" | "require_review">,
   serving = false,
+  onlyPrepares = false,
 ): Record<string, Agent> {
   const reviewed = hasReviewer({ agents });
   if (require_review && !reviewed)
@@ -96,9 +98,9 @@ export function castFrom(
         `There is no provider ${agent.provider}. Set providers.${agent.provider}.base_url and providers.${agent.provider}.api_key_env.`,
       );
     }
-    if (role && role !== REVIEWER && !roles.includes(role))
+    if (role && role !== REVIEWER && role !== PREPARER && !roles.includes(role))
       throw new UsageError(
-        `There is no role ${role} with ${lanes} lanes. The roles are ${listSome([REVIEWER, ...roles])}.`,
+        `There is no role ${role} with ${lanes} lanes. The roles are ${listSome([REVIEWER, PREPARER, ...roles])}.`,
       );
     if (role && named.has(role)) throw new UsageError(`The role ${role} is given twice. Keep one.`);
     if (role) named.set(role, agent);
@@ -106,17 +108,21 @@ export function castFrom(
   const reviewer = named.get(REVIEWER);
   const cast: Record<string, Agent> = reviewer ? { [REVIEWER]: reviewer } : {};
   if (serving) return cast;
-  const others = byPosition(
-    specs.filter(({ role }) => !role).map(({ agent }) => agent),
-    roles,
-  );
+  const unnamed = specs.filter(({ role }) => !role).map(({ agent }) => agent);
+  const others = byPosition(unnamed, roles);
+  // A script that was written for turns and plans would not know what to answer.
+  const preparer = named.get(PREPARER) ?? unnamed.find(({ cli }) => cli !== "cmd");
+  if (onlyPrepares && !preparer)
+    throw new UsageError(
+      `No agent fills the role ${PREPARER}. A cmd program must be named for it: -a ${PREPARER}=cmd/PATH`,
+    );
   for (const [index, role] of roles.entries()) {
-    const agent = named.get(role) ?? others[index];
+    const agent = onlyPrepares ? preparer : (named.get(role) ?? others[index]);
     if (!agent)
       throw new UsageError(
         `No agent fills the role ${role}. Add -a ${role}=CLI/MODEL, or one -a with no role to fill the rest.`,
       );
     cast[role] = agent;
   }
-  return cast;
+  return preparer ? { ...cast, [PREPARER]: preparer } : cast;
 }

@@ -8,7 +8,7 @@ import { count, oneLine } from "../text/words.ts";
 import type { Catalogue, FlowEntry } from "./catalogue.ts";
 import { inner } from "./catalogue.ts";
 import type { Given } from "./input.ts";
-import { hostsOf, Settings, slotCount } from "./settings.ts";
+import { hostsOf, Settings, slotCount, withTime } from "./settings.ts";
 
 type Nested = Record<string, unknown>;
 
@@ -173,36 +173,37 @@ function requireConsistent(settings: Settings, gated: boolean): void {
   }
 }
 
-/** `time` stands for an evaluator, a goal and a score. */
-function withTime(settings: Settings): Settings {
-  const { time, primary = "pfc.wall_ms" } = settings;
-  if (time === undefined) return settings;
+/** Settings whose keys go together. Throws a UsageError that says which do not. */
+export function checkedSettings({ flows }: Catalogue, given: Settings): Settings {
+  const { time, primary = "pfc.wall_ms" } = given;
   const clash = [
-    (settings.eval ?? time) !== time && "eval",
-    settings.goal === "max" && "goal",
-    settings.metric && "metric",
+    (given.eval ?? time) !== time && "eval",
+    given.goal === "max" && "goal",
+    given.metric && "metric",
     !isTimedByPfc(primary) && "primary",
   ].find(Boolean);
-  if (clash)
+  if (time !== undefined && clash)
     throw new UsageError(
       `time makes the command's own duration the score, so ${clash} does not go with it. Remove one of them, as with -p ${clash}=`,
     );
-  return { ...settings, eval: time, goal: "min", primary };
+  const settings = withTime(given);
+  const traits = (flows.find(({ name }) => name === settings.flow) ?? flows[0]).traits(settings);
+  requireFitPlace(settings);
+  requireConsistent(settings, traits.gated);
+  requireSoundJudging(settings, traits);
+  return settings;
 }
 
 /** Turns what was written into settings. Later entries win. */
-export function settingsFrom({ schema, flows }: Catalogue, given: Given[]): Settings {
+export function settingsFrom(catalogue: Catalogue, given: Given[]): Settings {
+  const { schema } = catalogue;
   for (const one of given) requireKnown(schema, one);
   const parsed = schema.safeParse(assemble(schema, given));
   if (!parsed.success)
     throw new UsageError(
       [...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"),
     );
-  const settings = withTime(Settings.parse(parsed.data));
-  requireOwnFlow(flows, settings, given);
-  const traits = (flows.find(({ name }) => name === settings.flow) ?? flows[0]).traits(settings);
-  requireFitPlace(settings);
-  requireConsistent(settings, traits.gated);
-  requireSoundJudging(settings, traits);
-  return settings;
+  const settings = Settings.parse(parsed.data);
+  requireOwnFlow(catalogue.flows, settings, given);
+  return checkedSettings(catalogue, settings);
 }

@@ -325,6 +325,12 @@ export function laneNames(amount: number): string[] {
   return Array.from({ length: amount }, (_, index) => `lane-${index + 1}`);
 }
 
+/** `time` stands for an evaluator, a goal and a score. */
+export function withTime(settings: Settings): Settings {
+  const { time, primary = "pfc.wall_ms" } = settings;
+  return time === undefined ? settings : { ...settings, eval: time, goal: "min", primary };
+}
+
 export function hasReviewer({ agents }: Pick<Settings, "agents">): boolean {
   return agents.some((spec) => /(^|,)\s*reviewer=/i.test(spec));
 }

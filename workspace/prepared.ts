@@ -1,7 +1,5 @@
-import { join } from "node:path";
-import { inScratch } from "../platform/files.ts";
 import type { Git } from "../platform/git/git.ts";
-import { ABSENT, type Change, changesBetween, type TreeEntry } from "../platform/git/trees.ts";
+import { ABSENT, type Change, changesBetween, withEntries } from "../platform/git/trees.ts";
 import type { State } from "../run/state.ts";
 
 // The files that a preparer put in the baseline belong to the run. They are taken out of whatever goes to the user,
@@ -20,18 +18,6 @@ export function plainBaseline(state: State): string {
 async function preparedFiles(git: Git, state: State): Promise<Change[]> {
   const from = unprepared(state);
   return from ? changesBetween(git, from, state.baseline.commit) : [];
-}
-
-function withEntries(git: Git, tree: string, entries: TreeEntry[]): Promise<string> {
-  return inScratch(async (scratch) => {
-    const staging = git.with({ env: { GIT_INDEX_FILE: join(scratch, "index") } });
-    await staging.run(["read-tree", tree]);
-    await staging.run(
-      ["update-index", "-z", "--index-info"],
-      entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}\0`).join(""),
-    );
-    return staging.run(["write-tree"]);
-  });
 }
 
 /** The tree of a user's commit, with main's version of each prepared file that the user has not written themselves. */

@@ -1,13 +1,27 @@
 import type { Host } from "../../forge/server/host.ts";
+import { protectionLines } from "../../receipts/protection.ts";
 import type { RunEvent } from "../../run/events.ts";
 import { narrate } from "../../run/views/narrate.ts";
+import { preparationText } from "../../run/views/preparation.ts";
 import { statusOf } from "../../run/views/status.ts";
+import { messageOf } from "../../text/errors.ts";
 import { say } from "../output.ts";
 import { liveView } from "./live-view.ts";
 
 export function eventLine(event: RunEvent): string | undefined {
   const line = narrate(event);
   return line && `${new Date(event.at).toTimeString().slice(0, 8)} ${line}`;
+}
+
+function warnOf(error: unknown): void {
+  say(`What is protected could not be listed: ${messageOf(error)}`);
+}
+
+/** Once the preparer's work is accepted, says what is measured, compared and protected. */
+async function announce({ run: { state, git } }: Host, before = (): void => {}): Promise<void> {
+  const protection = state.policy ? await protectionLines(git, state.baseline.tree, state.policy) : [];
+  before();
+  say([preparationText(state), ...protection].join("\n"));
 }
 
 async function showOnTerminal(host: Host): Promise<() => void> {
@@ -25,6 +39,7 @@ async function showOnTerminal(host: Host): Promise<() => void> {
   };
   frame();
   const unsubscribe = host.run.subscribe((event) => {
+    if (event.type === "prepared") void announce(host, () => draw.clear()).catch(warnOf);
     const line = eventLine(event);
     if (!line) return;
     events = [...events.slice(-10), line];
@@ -51,6 +66,7 @@ export async function showProgress(host: Host): Promise<() => void> {
     // These lines are often sent to a file that lanes can read, so they leave the holdout out.
     const line = event.type === "holdout_measured" ? undefined : eventLine(event);
     if (line) say(line);
+    if (event.type === "prepared") void announce(host).catch(warnOf);
     if (event.type === "run_stopping" && event.reason === "user" && !event.now)
       say("Turns under way finish first. To stop now, press Ctrl-C again or run: pfc stop --now");
   });

@@ -13,6 +13,7 @@ import { globMatcher } from "../../receipts/path-rules.ts";
 import { hasSecrets } from "../../receipts/policy.ts";
 import { protectionLines } from "../../receipts/protection.ts";
 import type { Workspace } from "../../run/events.ts";
+import { isPreparing } from "../../run/preparing.ts";
 import { pfcHome } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { ORCHESTRATOR } from "../../settings/agents.ts";
@@ -169,7 +170,7 @@ export async function warnOfRisks({ state, git }: Runtime, noSandbox: string | u
   const unbounded = budgetWarning(settings, cast);
   if (unbounded) warn(unbounded);
   const files = (await listTree(git, baseline.tree)).map(({ path }) => path);
-  if (state.strict && (state.policy || state.flow.gated)) {
+  if (state.strict && !isPreparing(state) && (state.policy || state.flow.gated)) {
     // Until a planner has named the evaluator, only the conventions are known.
     const policy = state.policy ?? policyOf({ ...settings, eval: "true", goal: "min" }, workspace.subdir);
     if (policy) for (const line of await protectionLines(git, baseline.tree, policy)) say(line);

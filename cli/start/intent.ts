@@ -23,6 +23,8 @@ export interface StartOptions extends SettingOptions {
   taskFile?: string;
   resume?: string | true;
   after?: string;
+  /** Set by `pfc prepare`. */
+  onlyPrepare?: boolean;
 }
 
 /** What a command line asks for: a new run, or the one to pick up. */
@@ -115,9 +117,9 @@ function resumed(
   if ((state.lanes.size === 0) !== serving)
     throw new UsageError(`Run ${state.id} is resumed with: pfc ${serving ? "run" : "serve"} --resume ${state.id}`);
   const intent = intentOf(task ?? state.task, readLayers(options, readJson(folder.given, Layers)), serving, folder);
-  const changed = frozenChange(state.settings, intent.settings);
+  const changed = frozenChange(state.ownSettings, intent.settings);
   if (changed) {
-    const was = JSON.stringify(state.settings[changed]) ?? "not set";
+    const was = JSON.stringify(state.ownSettings[changed]) ?? "not set";
     throw new UsageError(
       `${changed} cannot change within a run, and in run ${state.id} it is ${was}. Put it back, or start a new run that keeps this one's main and history: pfc ${serving ? "serve" : "run"} --after ${state.id}, with your new settings.`,
     );
@@ -133,7 +135,7 @@ function unlessUnfinished(intent: Intent, workspace: Workspace, serving: boolean
   for (const { state, folder } of settings.resume_mode === "fresh" ? [] : earlierRuns(workspace, serving)) {
     if (
       state.task !== task ||
-      frozenChange(state.settings, settings) ||
+      frozenChange(state.ownSettings, settings) ||
       (follows && state.after?.run !== follows.state.id)
     )
       continue;
@@ -171,6 +173,28 @@ function following(
   }
 }
 
+/** `pfc prepare` picks up a preparation that was cut off, and never a run that has got further. */
+function preparing(task: string | undefined, options: StartOptions, workspace: Workspace): Intent {
+  if (task === undefined)
+    throw new UsageError(
+      `No task was given. Say what is slow, as in pfc prepare "parsing is slow", or write that in ${TASK_FILE}.`,
+    );
+  const layers = withBudget(readLayers(options));
+  const settings = resolveSettings(flatten(layers));
+  const obstacle = [
+    !flowNamed(settings.flow).traits(settings).gated &&
+      `the ${settings.flow} flow has no gate to test it with. Add -f git-pr`,
+    settings.hidden.length > 0 &&
+      "hidden is set, and what pfc tells the preparer of a failure could carry that data to the lanes",
+    !settings.local_jobs.includes("evaluate") && "its work is tested on this machine. Add -p local_jobs=turn,evaluate",
+  ].find(Boolean);
+  if (obstacle) throw new UsageError(`No preparer can work here: ${obstacle}.`);
+  const intent = { task, settings, layers, cast: castAgents(settings, false, true) };
+  const { state, folder } = [...earlierRuns(workspace, false)].find((one) => one.state.prepare.only) ?? {};
+  const goesOn = state?.task === task && !frozenChange(state.ownSettings, settings) && settings.resume_mode !== "fresh";
+  return goesOn ? { ...intent, resumes: folder } : intent;
+}
+
 export function readIntent(
   argument: string | undefined,
   options: StartOptions,
@@ -179,6 +203,7 @@ export function readIntent(
 ): Intent {
   const continuing = meansResume(argument) || meansResume(options.resume);
   const task = continuing ? (givenTask(undefined, options) ?? usualTask()) : givenTask(argument, options);
+  if (options.onlyPrepare) return preparing(task ?? usualTask(), options, workspace);
   if (options.after !== undefined) return following(options.after, task, options, workspace, serving);
   if (typeof options.resume === "string" && !meansResume(options.resume))
     return resumed(load(findRun(options.resume)), task, options, workspace, serving);

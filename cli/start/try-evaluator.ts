@@ -2,10 +2,12 @@ import { randomInt } from "node:crypto";
 import { calibrationRuns, type EvaluationOrder, type Measured, metricsIn, samplesOf } from "../../api/orders.ts";
 import { inScratch } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
+import { probeOrder } from "../../queue/evaluation/probe.ts";
 import { calibrationSampling } from "../../queue/evaluation/rules.ts";
+import { freshSameOrder } from "../../queue/evaluation/same.ts";
 import { fixedSeedIn } from "../../receipts/fixed-seed.ts";
 import type { Policy } from "../../receipts/policy.ts";
-import { projectAt, protectionLines } from "../../receipts/protection.ts";
+import { projectAt, protectionLines, protectionOf } from "../../receipts/protection.ts";
 import type { Execution } from "../../receipts/statement.ts";
 import type { Workspace } from "../../run/events.ts";
 import { OVERHEAD_MS, pairsIn } from "../../run/noise.ts";
@@ -28,7 +30,9 @@ import { count, listSome } from "../../text/words.ts";
 import { importWorkspace } from "../../workspace/import.ts";
 import { measureOnce } from "../measure-once.ts";
 import { hasBudget, USUAL_BUDGET } from "./budget.ts";
+import type { Finding } from "./finding.ts";
 import { likelySetupInputs } from "./setup-inputs.ts";
+import { probeFindings, sameFindings } from "./try-judge.ts";
 
 // What `pfc doctor` can see of an evaluator, for free.
 
@@ -42,17 +46,13 @@ const QUICK_MS = 40_000;
 /** Most wins are smaller than 5%, so an evaluator too noisy to show that gain will land few of them. */
 const USEFUL_GAIN = 0.05;
 
-export interface Finding {
-  check: string;
-  state: "ok" | "warning" | "failed";
-  detail: string;
-}
-
 export interface Tried {
   executions: Execution[];
   found: Measured["found"];
   calibration: Calibration;
   holdout?: Measured;
+  /** What the probe and the check `same` showed. */
+  soundness: Finding[];
   /** What lanes may change, in a few lines. */
   protection: string[];
   baseline: BaselineFacts;
@@ -73,22 +73,24 @@ export function tryEvaluator(
     await git.run(["init", "--quiet", "--bare"]);
     const { commit, submodules } = await importWorkspace(repo, workspace, outsideTrees(settings));
     const order = { settings, workspace: { ...workspace, submodules }, commit, policy };
-    const measure = async (how: Pick<EvaluationOrder, "sampling" | "seeds" | "checked">): Promise<Measured> => {
+    const measure = async (
+      how: Pick<EvaluationOrder, "sampling" | "seeds" | "checked" | "same" | "probe">,
+    ): Promise<Measured> => {
       const measured = await measureOnce(repo, workspace.dir, { ...order, ...how, discover: true });
       if (measured.failure) throw new Refusal(`In a clean checkout, ${measured.failure.detail}`);
       return measured;
     };
     const [one, other] = [randomInt(2 ** 31), randomInt(2 ** 31)];
-    const {
-      executions: first,
-      found,
-      format,
-      curves,
-    } = await measure(
-      thorough
+    const default_protect = await protectionOf(await projectAt(git, commit), policy);
+    const probe = settings.probe ? await probeOrder(git, commit, { ...policy, default_protect }) : undefined;
+    const measured = await measure({
+      same: freshSameOrder(policy, commit, 1),
+      probe: typeof probe === "string" ? undefined : probe,
+      ...(thorough
         ? { sampling: { ...calibrationSampling(settings), time_ms: NOISE_MS } }
-        : { sampling: { kind: "repeat", times: FIRST_RUNS }, seeds: [one, other, other] },
-    );
+        : { sampling: { kind: "repeat", times: FIRST_RUNS }, seeds: [one, other, other] }),
+    });
+    const { executions: first, found, format, curves, blind } = measured;
     const steady = agree(samplesOf(first, "candidate"));
     const runMs = first.at(-1)?.ms ?? NOISE_MS;
     const setupMs = first.find(({ stage }) => stage === "setup")?.ms ?? 0;
@@ -110,6 +112,10 @@ export function tryEvaluator(
       found,
       calibration: calibrationOf(calibrationRuns(first)),
       holdout,
+      soundness: [
+        ...probeFindings(settings, typeof probe === "string" ? probe : blind),
+        ...sameFindings(judged, settings, measured),
+      ],
       protection: await protectionLines(git, commit, policy),
       baseline: { policy: judged, settings, format, curves, fixedSeed, steady },
       rough: !steady && times < NOISE_RUNS,

@@ -25,7 +25,7 @@ const BASELINE_RUNS = { steady: 3, varying: 8 };
 const SPARE_SEEDS = 16;
 
 /** A run that takes twenty times as long as the baseline's, and over a minute, is taken to hang. */
-function patienceFor(ms: number | undefined): number | undefined {
+export function patienceFor(ms: number | undefined): number | undefined {
   return ms === undefined ? undefined : Math.max(60_000, 20 * ms);
 }
 
@@ -54,7 +54,7 @@ export class Comparer {
     private readonly candidate: Trial,
   ) {
     this.compared = { ...nothingCompared(), oracle: order.oracle };
-    this.baseline = new Trial(context, checkout, "main", order.oracle, true);
+    this.baseline = new Trial(context, checkout, "main", order.oracle, "oracle");
   }
 
   /** Compares on the kept inputs, and then on fresh seeds. Throws a TreeFailure at the first difference. */
@@ -89,8 +89,10 @@ export class Comparer {
     // first pair, that spares the baseline's run.
     const likeMain =
       main && this.varying && (await compareResults(candidate, [main], { tolerance: "0", known: this.varying }));
+    // The baseline is compared with itself only once, to see that there is something to compare.
+    const isItself = this.varying && this.order.oracle === this.context.order.commit;
     const problem =
-      likeMain && !likeMain.difference && likeMain.telling
+      isItself || (likeMain && !likeMain.difference && likeMain.telling)
         ? undefined
         : await this.compareOn({ seed: candidate.seed, timed: true }, candidate);
     this.countTimed(problem);
@@ -116,7 +118,7 @@ export class Comparer {
   }
 
   /** Returns why this input gave nothing to compare, if it did not. `given` is the candidate's result, if it has run. */
-  private async compareOn(input: Input, given?: RunResult): Promise<string | undefined> {
+  async compareOn(input: Input, given?: RunResult): Promise<string | undefined> {
     const { order, compared, context } = this;
     const [{ seed, timed }, command] = [input, this.commandOf(input)];
     const made: RunResult[] = [];
@@ -150,7 +152,7 @@ export class Comparer {
       compared.bytes += outcome.bytes;
       compared.left_out += outcome.leftOut;
       if (timed) this.varying = outcome.varying;
-      else if (order.oracle === context.order.commit) compared.seeded = await this.seedMatters(baselines);
+      else if (!given && order.oracle === context.order.commit) compared.seeded = await this.seedMatters(baselines);
       return undefined;
     } finally {
       await Promise.all(made.map(({ dir }) => removeTree(dir)));

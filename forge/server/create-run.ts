@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
+import { settingsWith } from "../../flows/prepare/drafts.ts";
 import { flowNamed } from "../../flows/registry.ts";
 import { removeTree } from "../../platform/files.ts";
 import { Git } from "../../platform/git/git.ts";
@@ -8,6 +9,8 @@ import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import { appendToLedger } from "../../receipts/ledger.ts";
 import { newKeyPair } from "../../receipts/sign.ts";
 import type { EventOf, Workspace } from "../../run/events.ts";
+import type { Draft } from "../../run/preparation.ts";
+import type { Prepared } from "../../run/state.ts";
 import type { RunFolder } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
 import { LIMITS } from "../../settings/limits.ts";
@@ -16,9 +19,15 @@ import { outsideTrees } from "../../settings/settings.ts";
 import { applyResult } from "../../workspace/apply.ts";
 import { importWorkspace } from "../../workspace/import.ts";
 import type { EarlierRun } from "./inherit.ts";
-import { inherit } from "./inherit.ts";
+import { copyFrom, inherit } from "./inherit.ts";
+import { preparedCommit } from "./prepared-commit.ts";
 
-export type Start = Pick<EventOf<"run_started">, "task" | "settings" | "cast"> & { follows?: EarlierRun };
+export type Start = Pick<EventOf<"run_started">, "task" | "settings" | "cast" | "only_prepare"> & {
+  follows?: EarlierRun;
+  /** For a rehearsal: another run's baseline, in place of the workspace, and a preparer's work to add to that. */
+  copyOf?: { repo: string; commit: string };
+  prepared?: Draft;
+};
 
 const REPOSITORY_CONFIG = `[core]
 	# Set here, so that a pusher's own core.hooksPath cannot lead around the gate.
@@ -48,21 +57,39 @@ export function withoutSecrets(settings: Settings): Settings {
   return { ...settings, redis: undefined, notify: [], acp: Object.fromEntries(acp) };
 }
 
-async function fill(folder: RunFolder, workspace: Workspace, { follows, ...start }: Start): Promise<void> {
+/** The preparer's work that a run takes over from the one that it follows, if the new settings leave room for it. */
+function inheritedWork({ follows, settings }: Start): { prepared: Prepared; settings: Settings } | undefined {
+  const prepared = follows?.state.prepared;
+  const merged = prepared && settings.hidden.length === 0 ? settingsWith(settings, prepared.settings) : undefined;
+  return prepared && typeof merged === "object" ? { prepared, settings: merged } : undefined;
+}
+
+async function fill(folder: RunFolder, workspace: Workspace, given: Start): Promise<void> {
+  const { follows, copyOf, prepared: draft, ...start } = given;
   for (const dir of [folder.secrets, folder.logs, folder.repo]) mkdirSync(dir, { recursive: true, mode: 0o700 });
   const git = new Git(folder.repo);
   await git.run(["init", "--quiet", "--bare", "--initial-branch=main", "--object-format=sha1"]);
   await appendFile(join(folder.repo, "config"), REPOSITORY_CONFIG);
   // The bridge pushes the baseline to the forge, so it must hold only what the user has committed.
   const [outside, onlyCommitted] = [outsideTrees(start.settings), start.settings.bridge !== undefined];
-  const { submodules, ...imported } = await importWorkspace(folder.repo, workspace, outside, onlyCommitted);
+  const { submodules, ...imported } = copyOf
+    ? await copyFrom(git, copyOf.repo, [copyOf.commit]).then(async () => ({
+        submodules: workspace.submodules,
+        commit: copyOf.commit,
+        tree: await git.treeOf(copyOf.commit),
+      }))
+    : await importWorkspace(folder.repo, workspace, outside, onlyCommitted);
+  const inherited = inheritedWork(given);
   const { baseline = imported, after } = follows
-    ? await inherit(folder, follows, start.settings, workspace, imported)
+    ? await inherit(folder, follows, inherited?.settings ?? start.settings, workspace, imported)
     : {};
   // A lane that works in the workspace must start from the baseline too. Only files are written, as that lane would.
   if (after && flowNamed(start.settings.flow).traits(start.settings).workspaceLane)
     await applyResult(folder.repo, { ...workspace, git: false }, imported.commit, baseline.commit);
-  await git.run(["update-ref", MAIN_REF, baseline.commit]);
+  const main = draft ? await preparedCommit(git, baseline.commit, workspace.subdir, draft.files) : baseline;
+  await git.run(["update-ref", MAIN_REF, main.commit]);
+  const prepared = inherited?.prepared ?? (draft && { ...draft, trials: [] });
+  const from = after?.unprepared ?? baseline.commit;
 
   const { publicKey, privateKey } = newKeyPair();
   writeFileSync(folder.privateKey, privateKey, { mode: 0o600, flush: true });
@@ -87,6 +114,7 @@ async function fill(folder: RunFolder, workspace: Workspace, { follows, ...start
       after,
       strict: true,
     },
+    ...(prepared ? [{ seq: 2, at, elapsed_ms: 0, type: "prepared", ...prepared, from, baseline: main } as const] : []),
   ]);
 }
 

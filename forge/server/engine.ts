@@ -1,4 +1,5 @@
 import { lostEvent } from "../../flows/sessions.ts";
+import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import { Evaluations } from "../../queue/evaluation/evaluations.ts";
 import { EvaluationHandler } from "../../queue/evaluation/handler.ts";
 import { Dispatch } from "../../queue/jobs/dispatch.ts";
@@ -13,6 +14,7 @@ import { Pulls } from "../../queue/merge/pulls.ts";
 import { Signer } from "../../queue/merge/signer.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { findLane } from "../../run/lookups.ts";
+import { isPreparing } from "../../run/preparing.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import type { Tokens } from "../../run/store/tokens.ts";
 import { Refusal } from "../../text/errors.ts";
@@ -28,6 +30,10 @@ export class Engine {
   readonly loop: Loop;
   readonly dispatch: Dispatch;
   readonly workers: WorkerList;
+  /** The jobs that the server does itself, beside the merge train's, by id. */
+  readonly ownJobs = new Map<string, (signal: AbortSignal) => Promise<void>>([
+    [MEND_JOB, (signal): Promise<void> => new Mender(this.run, this.adoptions).perform(signal)],
+  ]);
 
   constructor(
     readonly run: Runtime,
@@ -54,6 +60,8 @@ export class Engine {
   async recover(): Promise<void> {
     this.signer.contexts.tellGate();
     await this.signer.catchUp();
+    // The server may have died just after it moved main to a preparer's commit, and before it journalled that.
+    if (isPreparing(this.run.state)) await this.run.git.run(["update-ref", MAIN_REF, this.run.state.main.commit]);
     await this.pulls.sync();
     this.run.recordAll(
       [...this.run.state.sessions.values()].map((session) => lostEvent(session, "the server died during it")),
@@ -96,7 +104,7 @@ export class Engine {
     const lease = this.loop.grant(jobOf(ticket), "server");
     if (!lease) return;
     const { id } = lease.job;
-    const work = id === MEND_JOB ? new Mender(this.run, this.adoptions).perform(lease.signal) : this.merger.perform(id);
+    const work = this.ownJobs.get(id)?.(lease.signal) ?? this.merger.perform(id);
     await work.catch(this.run.crash);
     this.loop.release(lease);
   };

@@ -45,6 +45,16 @@ const OWNER_ONLY: Scheduler = (state, now) => {
   return { events: holdoutEvents(state), jobs, over: false, wakeAt: clock.next };
 };
 
+/** For a scratch run that tests an evaluator. Nothing lands, so that every trial meets the baseline. */
+const WITHOUT_LANDINGS: Scheduler = (state, now) => {
+  const decision = nextSteps(state, now);
+  const landings = planTrain(state).tasks.flatMap(({ is, id }) => (is === "land" ? [id] : []));
+  return { ...decision, jobs: decision.jobs.filter(({ id }) => !landings.includes(id)) };
+};
+
+const SCHEDULERS = { live: nextSteps, visit: OWNER_ONLY, rehearsal: WITHOUT_LANDINGS };
+type Role = keyof typeof SCHEDULERS;
+
 /** The lock that lets one process write a run, and the address at which that process will answer. */
 export interface RunLock {
   folder: RunFolder;
@@ -69,7 +79,8 @@ export function takeRun(folder: RunFolder, listener: Listener): RunLock {
 /** A run's server: the forge, the loop and a worker, wired together. */
 export class Host {
   readonly engine: Engine;
-  readonly exports: Exports;
+  readonly exports: Exports | undefined;
+  private readonly visiting: boolean;
   /** Warnings from parts that run beside the host, such as the notifier. */
   warnings: () => string[] = () => [];
   /** The owner's files that the sandbox must hide, beside those with pfc's own secrets. */
@@ -82,7 +93,7 @@ export class Host {
   private problem: string | undefined;
   private readonly closers: (() => Promise<void>)[] = [];
 
-  static async open(runLock: RunLock, run: Runtime, redis: string | undefined, visiting: boolean): Promise<Host> {
+  static async open(runLock: RunLock, run: Runtime, redis: string | undefined, role: Role): Promise<Host> {
     const { folder } = runLock;
     installHooks(folder.repo);
     await clearGitLocks(folder.repo);
@@ -90,7 +101,7 @@ export class Host {
     const transport = redis
       ? new (await import("../../queue/jobs/redis-transport.ts")).RedisTransport(redis, folder.id, run.log)
       : new LocalTransport();
-    const host = new Host(runLock, run, transport, visiting);
+    const host = new Host(runLock, run, transport, role);
     await host.engine.recover();
     return host;
   }
@@ -99,21 +110,22 @@ export class Host {
     private readonly runLock: RunLock,
     readonly run: Runtime,
     private readonly transport: Transport,
-    private readonly visiting: boolean,
+    role: Role,
   ) {
+    this.visiting = role === "visit";
     this.tokens = new Tokens(runLock.folder.tokens);
     this.tokens.lend({ name: "owner", role: "owner" }, runLock.address.token);
     // Lets a deployment give its workers their token before any run exists.
     const shared = secret("PFC_WORKER_TOKEN");
     if (shared) this.tokens.lend({ name: "workers", role: "worker" }, shared);
-    this.engine = new Engine(run, this.tokens, transport, visiting ? OWNER_ONLY : nextSteps);
-    this.exports = new Exports(run);
+    this.engine = new Engine(run, this.tokens, transport, SCHEDULERS[role]);
+    this.exports = role === "rehearsal" ? undefined : new Exports(run);
   }
 
   liveStatus(): LiveStatus {
     const { run, engine, runLock, exports } = this;
     const warnings: string[] = [];
-    if (exports.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
+    if (exports?.problem) warnings.push(`A branch or the leaderboard could not be updated: ${exports.problem}`);
     if (this.problem) warnings.push(this.problem);
     warnings.push(...this.keptClones.map((clone) => keptText(clone, run.state.id)));
     warnings.push(...(this.bridge?.warnings() ?? []), ...this.warnings());
@@ -173,7 +185,7 @@ export class Host {
     await engine.pulls.sync().catch((error: unknown) => {
       this.problem = messageOf(error);
     });
-    await this.exports.update();
+    await this.exports?.update();
     const { stopping, flow } = run.state;
     if (stopping && !this.visiting) {
       if (flow.result === "branches") this.keptClones = await freeClones(run.folder, run.state);

@@ -39,12 +39,17 @@ async function copyCommits(git: Git, { folder, state }: EarlierRun, more: string
     ["rev-list", "--no-walk", "--ignore-missing", "--stdin"],
     `${named.join("\n")}\n`,
   );
+  await copyFrom(git, folder.repo, commits);
+}
+
+/** Copies commits from another run's repository, with the submodules and large files that they need. */
+export async function copyFrom(git: Git, repo: string, commits: string[]): Promise<void> {
   await git.run(
-    [...PLAIN_FETCH, "--update-shallow", "--stdin", folder.repo],
+    [...PLAIN_FETCH, "--update-shallow", "--stdin", repo],
     `${[...commits, `+${SUBMODULE_REFS}*:${SUBMODULE_REFS}*`].join("\n")}\n`,
   );
   await keepCommits(git, commits);
-  await copyLfsObjects(join(folder.repo, "lfs", "objects"), join(git.dir, "lfs", "objects"));
+  await copyLfsObjects(join(repo, "lfs", "objects"), join(git.dir, "lfs", "objects"));
 }
 
 async function requireNeverSeen(git: Git, { hidden }: Settings, { subdir }: Workspace, run: string): Promise<void> {

@@ -19,8 +19,12 @@ export function backendOf({ cli }: Agent): Backend {
   return backend;
 }
 
-export function castAgents(settings: Parameters<typeof castFrom>[1], serving = false): Record<string, Agent> {
-  return castFrom(BACKENDS, settings, serving);
+export function castAgents(
+  settings: Parameters<typeof castFrom>[1],
+  serving = false,
+  onlyPrepares = false,
+): Record<string, Agent> {
+  return castFrom(BACKENDS, settings, serving, onlyPrepares);
 }
 
 /** Every agent's login on this machine. No evaluation sees those. */

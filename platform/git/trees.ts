@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { messageOf } from "../../text/errors.ts";
 import { clip } from "../../text/words.ts";
+import { inScratch } from "../files.ts";
 import { type Git, GitError } from "./git.ts";
 
 export const SYMLINK = "120000";
@@ -107,4 +109,17 @@ export async function linesIn(git: Git, commit: string): Promise<number> {
 
   const rows = await git.list(["diff-tree", "-r", "--numstat", "--no-ext-diff", "--no-textconv", "-z", empty, commit]);
   return rows.reduce((sum, row) => sum + (Number.parseInt(row, 10) || 0), 0);
+}
+
+/** `tree` with these entries in place of its own. */
+export function withEntries(git: Git, tree: string, entries: TreeEntry[]): Promise<string> {
+  return inScratch(async (scratch) => {
+    const staging = git.with({ env: { GIT_INDEX_FILE: join(scratch, "index") } });
+    await staging.run(["read-tree", tree]);
+    await staging.run(
+      ["update-index", "-z", "--index-info"],
+      entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}\0`).join(""),
+    );
+    return staging.run(["write-tree"]);
+  });
 }

@@ -11,6 +11,7 @@ import { violationOf } from "../merge/screen.ts";
 import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
 import { evaluationStarted, orderFor } from "./order.ts";
+import { probeOrder } from "./probe.ts";
 import { discoveryEvents, resultOf } from "./results.ts";
 import { behaviourEventsOf } from "./same.ts";
 
@@ -40,7 +41,14 @@ export class EvaluationHandler {
       const [globs, fixed_seed] = [await protectionOf(project, policy), await fixedSeedIn(project, policy)];
       this.run.record({ type: "protection_found", globs, fixed_seed });
     }
-    const order = orderFor(state, this.evaluations.policy, { ...evaluation, worker });
+    const { policy } = this.evaluations;
+    const probes = feeds(evaluation, "baseline") && policy.strict && state.settings.probe;
+    const probe = probes ? await probeOrder(this.run.git, evaluation.commit, policy) : undefined;
+    if (typeof probe === "string") {
+      this.run.record({ type: "evaluation_dropped", evaluation: id, reason: probe, fault: "probe" });
+      return undefined;
+    }
+    const order = { ...orderFor(state, policy, { ...evaluation, worker }), probe };
     this.run.record(evaluationStarted(evaluation, order, worker));
     return order;
   }

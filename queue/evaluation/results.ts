@@ -7,12 +7,14 @@ import { FailureKind } from "../../receipts/statement.ts";
 import { currentContexts } from "../../run/context.ts";
 import type { EventOf, NewEvent } from "../../run/events.ts";
 import { guardedOf, tieWonOver } from "../../run/judging.ts";
+import { canPrepare } from "../../run/preparing.ts";
 import { decidesPull, feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { calibrationOf } from "../../score/calibration.ts";
 import { mean } from "../../score/gain.ts";
 import { heldBack, testGuards } from "../../score/guard-tests.ts";
 import { guardedMetrics, guardedNames, scatterOf } from "../../score/guards.ts";
+import { scoreIsTime } from "../../score/is-time.ts";
 import { showNames, usualMetrics } from "../../score/metrics.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { compareSides } from "../../score/sampling.ts";
@@ -197,6 +199,10 @@ export function resultOf(
   const queued = state.ready.get(evaluation.lane ?? "");
   if (failure?.timed_out && decidesPull(evaluation) && queued && queued.pr.tree === evaluation.work && !queued.timedOut)
     return { event: { type: "evaluation_timed_out", evaluation: id, reason: failure.detail } };
+  if (measured.blind)
+    return { event: { type: "evaluation_dropped", evaluation: id, reason: measured.blind, fault: "probe" } };
+  const unchecked = first && !policy.same && state.settings.same !== false && scoreIsTime(policy, measured.format);
+  if (!failure && unchecked && canPrepare(state)) return { event: { type: "preparation_wanted", evaluation: id } };
   const unusable = first && !failure && sameProblem(policy, measured);
   if (unusable) return { event: { type: "evaluation_dropped", evaluation: id, reason: unusable } };
   // A policy that cannot measure the baseline is never signed, so no receipt may name it.

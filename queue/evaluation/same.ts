@@ -6,21 +6,16 @@ import type { NewEvent } from "../../run/events.ts";
 import { feeds, isSpare } from "../../run/purposes.ts";
 import { behaviourOfTree, inputsOwed, oracleOf, SEEDS_OF_MAIN } from "../../run/same.ts";
 import type { Evaluation, State } from "../../run/state.ts";
-import type { Settings } from "../../settings/settings.ts";
 import { milliseconds } from "../../text/units.ts";
 
 export const SEEDS_TO_LAND = 8;
 
-/** Compares with `oracle` on fresh seeds. Slow ones get a tenth of `decide_time`, and so are fewer. */
-export function freshSameOrder(
-  policy: Policy,
-  settings: Settings,
-  oracle: string,
-  seeds: number,
-): SameOrder | undefined {
+/** Slow seeds get this long, and so are fewer. */
+const SEEDS_MS = 60_000;
+
+export function freshSameOrder(policy: Policy, oracle: string, seeds: number): SameOrder | undefined {
   if (!comparesBehaviour(policy)) return undefined;
-  const time_ms = milliseconds(settings.decide_time) / 10;
-  return { oracle, kept: [], seeds: policy.same ? seeds : 0, timed: policy.same_timed, time_ms };
+  return { oracle, kept: [], seeds: policy.same ? seeds : 0, timed: policy.same_timed, time_ms: SEEDS_MS };
 }
 
 function seedsWanted(state: State, evaluation: Evaluation): number {
@@ -33,7 +28,7 @@ function seedsWanted(state: State, evaluation: Evaluation): number {
 function sameOrderFor(state: State, policy: Policy, evaluation: Evaluation): SameOrder | undefined {
   const { tree, command, owner, inputs, run } = evaluation;
   const oracle = oracleOf(state);
-  const fresh = freshSameOrder(policy, state.settings, oracle.commit, seedsWanted(state, evaluation));
+  const fresh = freshSameOrder(policy, oracle.commit, seedsWanted(state, evaluation));
   // The baseline is compared with itself, to show that the commands give something to compare.
   if (feeds(evaluation, "baseline")) return fresh && { ...fresh, seeds: Math.min(1, fresh.seeds) };
   const isMains = feeds(evaluation, "health") || run?.as === "main";
@@ -41,7 +36,8 @@ function sameOrderFor(state: State, policy: Policy, evaluation: Evaluation): Sam
   if (feeds(evaluation, "holdout") || feeds(evaluation, "headline"))
     return fresh.timed ? { ...fresh, seeds: 0 } : undefined;
   const only = feeds(evaluation, "behaviour");
-  return { ...fresh, kept: inputs ?? inputsOwed(state, tree), usual_ms: state.behaviour.usual_ms, only };
+  const time_ms = evaluation.final ? milliseconds(state.settings.decide_time) / 10 : fresh.time_ms;
+  return { ...fresh, time_ms, kept: inputs ?? inputsOwed(state, tree), usual_ms: state.behaviour.usual_ms, only };
 }
 
 /** Adds to an order what it must compare. */

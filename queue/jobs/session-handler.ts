@@ -1,16 +1,21 @@
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { join, posix } from "node:path";
 import type { SessionOrder, SessionResult } from "../../api/orders.ts";
 import { briefOf, skillOf } from "../../flows/brief.ts";
 import type { Damage, Job } from "../../flows/flow.ts";
 import { worksInWorkspace } from "../../flows/lanes.ts";
+import { ENVIRONMENTS } from "../../flows/prepare/drafts.ts";
 import { flowOf } from "../../flows/registry.ts";
-
 import { reviewPacket } from "../../flows/review.ts";
 import { COST_CEILING } from "../../flows/schedule.ts";
 import { agentOf, endEvents, startEvent } from "../../flows/sessions.ts";
 import { backendOf } from "../../lanes/backends/registry.ts";
+import { removeTree } from "../../platform/files.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
 import { DELIVERABLE_REFS, EARLIER_REFS, LANE_REFS } from "../../platform/git/ref-names.ts";
 import type { Deliverable } from "../../run/events.ts";
+import { writePrepared } from "../../run/prepared-files.ts";
 import { onlyReads } from "../../run/replies.ts";
 import { followsMain } from "../../run/rivals.ts";
 import type { Session } from "../../run/state.ts";
@@ -30,14 +35,17 @@ export class SessionHandler {
     const { state } = this.run;
     this.run.record(startEvent(state, job, worker, (agent) => backendOf(agent).unmetered === true));
     const session = state.sessions.get(job.id) as Session;
-    const { settings, workspace, cost } = state;
+    const { workspace, cost } = state;
+    const brief = await withChangedFiles(this.run, briefOf(state, session));
+    const environments = brief.prepare && (await this.environments());
+    const settings = { ...state.settings, link: [...new Set([...state.settings.link, ...(environments ?? [])])] };
     return {
       kind: "session",
       job: job.id,
       settings: { ...settings, ...this.run.secretSettings },
       workspace,
       agent: agentOf(state, session.role),
-      brief: await withChangedFiles(this.run, briefOf(state, session)),
+      brief: { ...brief, prepare: brief.prepare && { ...brief.prepare, environments } },
       skill: skillOf(state, session),
       token,
       timeout_ms: milliseconds(
@@ -46,6 +54,16 @@ export class SessionHandler {
       allowance_usd: settings.budget.cost && settings.budget.cost * COST_CEILING - cost,
       place: await this.placeOf(session),
     };
+  }
+
+  /** The owner's folders of installed packages that no tree holds. */
+  private async environments(): Promise<string[]> {
+    const { workspace, baseline } = this.run.state;
+    const there = ENVIRONMENTS.filter((name) => existsSync(join(workspace.dir, name)));
+    const tracked = (name: string): Promise<string | undefined> =>
+      this.run.git.resolve(`${baseline.commit}:${posix.join(workspace.subdir, name)}`);
+    const found = await Promise.all(there.map(tracked));
+    return there.filter((_, at) => !found[at]);
   }
 
   /** Takes a session's running total, which only ever grows. */
@@ -64,7 +82,13 @@ export class SessionHandler {
       const harm = deliverable && (await this.damageOf(deliverable));
       if (harm) damage.set(deliverable.id, harm);
     }
-    const { saved } = result;
+    const { saved, files } = result;
+    if (files && session.purpose === "prepare") {
+      const { prepared } = this.run.folder;
+      await removeTree(prepared);
+      await mkdir(prepared);
+      writePrepared(prepared, files);
+    }
     const events = endEvents(state, session, result, damage);
     const pins = events.flatMap((event) =>
       event.type === "turn_ended" && event.deliverable ? [DELIVERABLE_REFS + event.deliverable.id] : [],
@@ -109,6 +133,7 @@ export class SessionHandler {
       unsaved,
       start_from: startFrom,
       follow_main: purpose === "turn" && followsMain(state, lane),
+      prepared: purpose === "prepare" ? state.prepare.files : undefined,
       commit_work: state.flow.result === "branches",
     };
   }

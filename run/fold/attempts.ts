@@ -52,7 +52,7 @@ function holdAgent(state: State, attempts: Attempts, session: Session, { cause }
   for (const record of cause === "spent" ? sharingProvider(state, session.role) : [recordOf(state, session.agent)])
     record.held = { code: cause === "spent" ? "provider_spent" : "wrong_model", text: held };
   const lane = state.lanes.get(session.lane ?? "");
-  if (session.purpose === "plan") state.agentFailure = held;
+  if (session.purpose === "plan" || session.purpose === "prepare") state.agentFailure = held;
   else if (!lane) Object.assign(attempts, { failures: attempts.failures + 1, error: held });
   else if (Number.isFinite(nextActor(state, lane).readyAt)) lane.notBefore = nextActor(state, lane).readyAt;
   else lane.cannotRun = held;
@@ -104,7 +104,9 @@ export function closeSession(
     holdAgent(state, attempts, session, hitch, error);
     return false;
   }
-  if (outcome !== "rate_limited") Object.assign(attempts, { rateLimits: 0, waitingOut: undefined, error });
+  // A preparer that was cut off has yet to mend what pfc found in its last try.
+  const why = purpose === "prepare" && outcome === "interrupted" ? attempts.error : error;
+  if (outcome !== "rate_limited") Object.assign(attempts, { rateLimits: 0, waitingOut: undefined, error: why });
   if (outcome === "ok") attempts.cutShort = 0;
   if (outcome === "failed" || (outcome === "login_failed" && purpose !== "turn")) attempts.failures++;
   // An interrupted turn counts against `budget.turns`. No budget limits plans and audits in that way, so they are

@@ -26,6 +26,7 @@ export const behaviourReducers: Reducers = {
     for (const key of ["seeds", "timed_runs", "unusable", "bytes", "left_out"] as const) record[key] += compared[key];
     record.met.push(...met);
     record.differs ??= differs;
+    record.seeded ??= compared.seeded;
     record.problem = problem ?? record.problem;
     record.timed_problem = compared.timed_problem ?? record.timed_problem;
     behaviour.tried += seeds + unusable;

@@ -3,10 +3,11 @@ import type { Reducers } from "../state.ts";
 import { noAttempts } from "../state.ts";
 import { freeAgents } from "./attempts.ts";
 import { changeEvaluation, endEvaluation } from "./evaluations.ts";
+import { takeSettings } from "./preparation.ts";
 import { release, withLane } from "./shared.ts";
 
 export const runReducers: Reducers = {
-  run_resumed(state, { task, settings, cast, seq, workspace = state.workspace }): void {
+  run_resumed(state, { task, settings, cast, seq, only_prepare, workspace = state.workspace }): void {
     const replan = task !== state.task;
     // Failed plans are remembered across a crash, or a server that keeps dying would pay for plan after plan.
     const { failures, cutShort, error } = state.ended ? noAttempts() : state.plan;
@@ -14,9 +15,10 @@ export const runReducers: Reducers = {
     if (state.ended?.reason === "error") for (const record of state.agents.values()) record.metering &&= "partial";
     if (settings.eval_timeout !== state.settings.eval_timeout) state.checkFailures.clear();
     if (`${settings.give_up}` !== `${state.settings.give_up}`) state.failedEvaluations.clear();
+    Object.assign(state.prepare, { only: only_prepare, notBefore: 0 }, state.ended && { failures: 0, cutShort: 0 });
+    takeSettings(state, settings);
     Object.assign(state, {
       task,
-      settings,
       cast,
       workspace,
       stopping: undefined,

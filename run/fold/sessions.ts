@@ -59,7 +59,7 @@ export const sessionReducers: Reducers = {
   session_ended(state, event): void {
     const { purpose } = state.sessions.get(event.session) ?? {};
     const audit = purpose === "audit";
-    const attempts = audit || purpose === "review" ? state[purpose] : state.plan;
+    const attempts = state[purpose === undefined || purpose === "turn" ? "plan" : purpose];
     const before = attempts?.failures;
     closeSession(state, attempts, event);
     // A session that pfc itself ended, as with `pfc stop --now`, is no failure of the reviewer's.

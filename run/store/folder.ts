@@ -53,8 +53,15 @@ export class RunFolder {
   readonly outputs: string;
   readonly work: string;
 
-  constructor(readonly id: string) {
-    this.dir = join(pfcHome(), "runs", id);
+  /** Where the owner can read what a preparer wrote, in `.pfc/`. */
+  readonly prepared: string;
+
+  constructor(
+    readonly id: string,
+    parent = join(pfcHome(), "runs"),
+  ) {
+    this.dir = join(parent, id);
+    this.prepared = join(this.dir, "prepared");
     this.infoFile = join(this.dir, "run.json");
     this.repo = join(this.dir, "repo.git");
     this.publicKey = join(this.dir, "key.pub");

@@ -2,6 +2,7 @@ import { showMoment } from "../../text/units.ts";
 import { count } from "../../text/words.ts";
 import type { ProviderProblem } from "../events.ts";
 import { hasTurnsLeft, ideaOf, isResting, missionOf } from "../lookups.ts";
+import { isPreparing } from "../preparing.ts";
 import type { Lane, State } from "../state.ts";
 import type { LaneStatus } from "./status-schema.ts";
 
@@ -33,6 +34,7 @@ function activityOf(state: State, lane: Lane, live: boolean): [LaneStatus["state
   if (state.audit?.targets.includes(lane.name)) return ["paused", `under ${state.audit.id}`];
   if (isResting(state, lane)) return ["idle", "done, and resting until there is news for it"];
   if (lane.waitingOut) return ["waiting", waitText(lane.waitingOut)];
+  if (isPreparing(state)) return ["idle", "waiting for the preparer's evaluator"];
   if (state.plan.waitingOut) return ["waiting", `waiting for the plan: ${waitText(state.plan.waitingOut)}`];
   if (state.policy && !state.baseline.measurement) return ["idle", "waiting for the baseline"];
   return ["idle", state.plan.done ? "" : "waiting for the plan"];

@@ -4,6 +4,7 @@ import { count, oneLine, short } from "../../text/words.ts";
 import type { EventOf, NewEvent, RunEvent } from "../events.ts";
 import { feeds, traitsOf } from "../purposes.ts";
 import { showReading } from "../start-problems.ts";
+import { trialText } from "./preparation.ts";
 
 type Lines = { [T in NewEvent["type"]]?: (event: EventOf<T>) => string | undefined };
 
@@ -22,13 +23,19 @@ const LINES: Lines = {
     reason === "error" || reason === "held" ? undefined : `stopping${now ? " now" : ""}. ${message}`,
   run_ended: ({ reason }) => `run ended (${reason})`,
   session_started: ({ purpose, agent }) =>
-    `${{ plan: "planning", audit: "auditing", review: "reviewing" }[purpose]} with ${agent}`,
+    `${{ prepare: "preparing the evaluator", plan: "planning", audit: "auditing", review: "reviewing" }[purpose]} with ${agent}`,
   session_ended: ({ session, outcome, error }) =>
     outcome === "ok" ? undefined : `${session} ${OUTCOMES[outcome]}: ${error}`,
   planned: ({ lanes, policy }) => {
     const evaluator = policy ? `The evaluator is \`${policy.eval}\`, goal ${policy.goal}. ` : "";
     return `planned. ${evaluator}${lanes.map(({ lane, mission }) => `${lane}: ${mission.title}`).join("; ")}`;
   },
+  preparation_wanted: () =>
+    "the score is a time, and nothing compares behaviour, so the preparer will write that check",
+  preparation_left: ({ reply }) => reply && "testing the preparer's work",
+  trial_answered: (trial) => `the trial ${trialText(trial)}`,
+  preparation_rejected: ({ reason }) => `the preparer's work is not sound: ${reason}`,
+  behaviour_unmended: ({ reason }) => `main differs from the baseline, and pfc could not take that out: ${reason}`,
   plan_rejected: ({ reason }) => `plan sent back: ${reason}`,
   turn_started: ({ lane, turn, agent }) => `${lane} turn ${turn} started with ${agent}`,
   turn_ended: ({ lane, turn, outcome, report, error }) =>

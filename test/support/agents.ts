@@ -38,6 +38,7 @@ verdicts() {
 `;
 
 export interface Script {
+  prepare?: string;
   plan?: string;
   turn?: string;
   audit?: string;
@@ -47,9 +48,9 @@ export interface Script {
 /** Writes a `cmd` agent in bash, and returns its path. It keeps each prompt and context in the shared folder. */
 export function agentProgram(
   world: World,
-  { plan = "plan", turn = "improve", audit = "verdicts", review = "false" }: Script = {},
+  { prepare = "false", plan = "plan", turn = "improve", audit = "verdicts", review = "false" }: Script = {},
 ) {
-  const body = `case $PFC_PURPOSE in\nplan) ${plan}\n;;\nturn) ${turn}\n;;\naudit) ${audit}\n;;\nreview) ${review}\n;;\nesac\n`;
+  const body = `case $PFC_PURPOSE in\nprepare) ${prepare}\n;;\nplan) ${plan}\n;;\nturn) ${turn}\n;;\naudit) ${audit}\n;;\nreview) ${review}\n;;\nesac\n`;
   return world
     .folder()
     .write({ agent: `#!/bin/bash\n${HELPERS}\n${body}` })

@@ -2,6 +2,7 @@ import { metricsIn, samplesOf } from "../../../api/orders.ts";
 import { Git } from "../../../platform/git/git.ts";
 import { quoted } from "../../../queue/merge/push-step.ts";
 import { findMerge, showMove } from "../../../run/lookups.ts";
+import { holdoutFiles } from "../../../run/preparing.ts";
 import type { Move, State } from "../../../run/state.ts";
 import { changeOf } from "../../../run/steps.ts";
 import type { MergeReport } from "../../../run/views/merges.ts";
@@ -90,7 +91,11 @@ export async function measureCommit(
   const before = samplesOf(executions, "main");
   const seeds = state.holdoutSeed === undefined ? [] : [state.holdoutSeed];
   const held = policy.holdout
-    ? samplesOf((await measureOnce(repo, workspace.dir, { ...order, holdout: true, seeds })).executions, "candidate")
+    ? samplesOf(
+        (await measureOnce(repo, workspace.dir, { ...order, holdout: true, holdout_files: holdoutFiles(state), seeds }))
+          .executions,
+        "candidate",
+      )
     : [];
   return {
     score: median(samplesOf(executions, "candidate")),

@@ -60,7 +60,7 @@ export async function rerun(
     (await measure({ commit: start.commit, discover: true, checked: true, sampling: { kind: "repeat", times: 1 } }))
       .found;
   const columns = fixed && { names: fixed.names, values: [] };
-  const same = commit === oracle ? undefined : freshSameOrder(policy, settings, oracle, SEEDS_TO_LAND);
+  const same = commit === oracle ? undefined : freshSameOrder(policy, oracle, SEEDS_TO_LAND);
   const measured = await measure({ commit, columns, sampling: { kind: "repeat", times }, seeds, same });
   const { failure, executions } = measured;
   if (failure?.stage === "same") throw new Refusal(`main does not behave as the baseline here: ${failure.detail}`);

@@ -15,9 +15,10 @@ import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
 import { type JsonOption, printData } from "../../output.ts";
 import { hasBudget, USUAL_BUDGET_NOTE } from "../../start/budget.ts";
 import { placesOf, requireHomeOutside, requirePaths } from "../../start/checks.ts";
+import type { Finding } from "../../start/finding.ts";
 import { flatten, readLayers, type SettingOptions } from "../../start/given.ts";
-import type { Finding } from "../../start/try-evaluator.ts";
 import { findingsOn, judgingFindings, tryEvaluator } from "../../start/try-evaluator.ts";
+import { trialFindings } from "../../start/try-judge.ts";
 
 /** A finding that does not stop a run, but that the user should know of. */
 class Caveat extends Error {}
@@ -134,12 +135,17 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     const unset: Finding = {
       check: "evaluator",
       state: "warning",
-      detail: "None is set. In the git-pr flow the orchestrator will name one.",
+      detail: "None is set. In the git-pr flow, a run has its preparer write one. To do that now: pfc prepare",
     };
     const found =
       policy &&
       tryEvaluator(workspace, settings, policy, options.thorough).then(
-        (tried) => [...findingsOn(tried, settings, workspace.dir), ...judgingFindings(policy, tried)],
+        async (tried) => [
+          ...findingsOn(tried, settings, workspace.dir),
+          ...judgingFindings(policy, tried),
+          ...tried.soundness,
+          ...(await trialFindings(workspace, settings)),
+        ],
         (error: unknown): Finding[] => [{ check: "evaluator", state: "failed", detail: messageOf(error) }],
       );
     findings.push(...((await found) ?? [unset]));

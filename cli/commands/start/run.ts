@@ -1,14 +1,17 @@
-import { realpathSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { REHEARSAL_JOB } from "../../../flows/prepare/sessions.ts";
 import { Listener } from "../../../forge/listener.ts";
 import { Notifier } from "../../../forge/notify/notifier.ts";
 import { createRun, withoutSecrets } from "../../../forge/server/create-run.ts";
+import { testDraft } from "../../../forge/server/draft-tester.ts";
 import { Host, takeRun } from "../../../forge/server/host.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
 import { sandboxFor } from "../../../machine/environment.ts";
 import { bridgeSecrets } from "../../../machine/secrets.ts";
 import { removeTree, writeAtomically } from "../../../platform/files.ts";
 import { hasFailed } from "../../../run/lookups.ts";
+import { PREPARED_FOLDER } from "../../../run/preparation.ts";
 import type { State } from "../../../run/state.ts";
 import { newRunId, RunFolder } from "../../../run/store/folder.ts";
 import { reportOf } from "../../../run/views/report.ts";
@@ -53,8 +56,8 @@ function obeySignals({ engine, run }: Host): void {
   process.on("SIGHUP", () => onTerminal && engine.stop(true));
 }
 
-function hasNothingToKeep({ ended, plan, baseline, prs }: State): boolean {
-  return ended?.reason === "error" && plan.started === 0 && !baseline.measurement && prs.length === 0;
+function hasNothingToKeep({ ended, plan, prepare, baseline, prs }: State): boolean {
+  return ended?.reason === "error" && plan.started + prepare.started === 0 && !baseline.measurement && prs.length === 0;
 }
 
 /** Starts or resumes a run in the current directory, and returns its state once it has ended. */
@@ -88,20 +91,29 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   const hidden = await privateFiles(workspace, intent);
   if (settings.redis) await (await import("../../../queue/jobs/redis-transport.ts")).requireRedis(settings.redis);
 
+  const only_prepare = options.onlyPrepare;
   const folder = resumes ?? new RunFolder(newRunId());
   const runLock = takeRun(folder, await listen(intent));
   lock.name(folder.id);
   writeAtomically(folder.given, JSON.stringify(layers), 0o600);
-  if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast, follows });
+  if (!resumes) await createRun(folder, workspace, { task: intent.task, settings, cast, follows, only_prepare });
   // Written last, since a folder counts as a run once it has this file.
   folder.writeInfo(workspace.dir, startedIn);
   const run = openRuntime(folder, settings.log_format === "json");
   run.secretSettings = { acp: settings.acp };
-  const host = await Host.open(runLock, run, settings.redis, false);
+  const host = await Host.open(runLock, run, settings.redis, "live");
+  host.engine.ownJobs.set(REHEARSAL_JOB, (signal) => testDraft(run, { sandbox, privateFiles: hidden, signal }));
   if (resumes) {
     const { dir, root, git, git_dir } = workspace;
     const moved = dir === run.state.workspace.dir ? undefined : { ...run.state.workspace, dir, root, git, git_dir };
-    run.record({ type: "run_resumed", task: intent.task, settings: withoutSecrets(settings), cast, workspace: moved });
+    run.record({
+      type: "run_resumed",
+      task: intent.task,
+      settings: withoutSecrets(settings),
+      cast,
+      only_prepare,
+      workspace: moved,
+    });
   }
   host.privateFiles = hidden;
   obeySignals(host);
@@ -136,7 +148,8 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   // The text report lists the warnings itself. The JSON forms do not, so they are printed here.
   if (options.json || settings.log_format === "json") host.liveStatus().warnings.forEach(warn);
   if (hasNothingToKeep(state)) await removeTree(folder.dir);
-  else
+  // `pfc prepare` says for itself what it has written.
+  else if (!only_prepare || !state.prepared)
     printData(
       { json: options.json || settings.log_format === "json" },
       reportOf(state, host.liveStatus(), folder),
@@ -146,6 +159,8 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
     say(`pfc: ${state.ended?.message}`);
     process.exitCode = 1;
   }
+  if (state.prepare.started > 0 && !(only_prepare && state.prepared) && existsSync(folder.prepared))
+    say(`The preparer's files are in ${join(folder.prepared, PREPARED_FOLDER)}`);
   return state;
 }
 
