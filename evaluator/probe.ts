@@ -11,8 +11,11 @@ import { Trial } from "./trial.ts";
 /** A score that varies counts as another result only if spoiling changes it by this factor. */
 const BEYOND_NOISE = 2;
 
-function likelyCause(command: string, { named }: ProbeOrder, { order, environment }: TrialContext): string {
-  const [file] = named.filter((path) => command.includes(path)).concat(named);
+function likelyCause(command: string, probe: ProbeOrder, { order, environment }: TrialContext): string {
+  const inCommand = probe.named.filter((path) => command.includes(path));
+  // What the tests name is no code to improve.
+  const named = command !== order.policy.eval ? [] : inCommand.length > 0 ? inCommand : probe.named;
+  const [file] = named;
   const causes = [
     command.includes(environment.home) &&
       `It names a path in ${environment.home}, your own files. Make that path relative, so that it leads into the checkout.`,
@@ -21,7 +24,7 @@ function likelyCause(command: string, { named }: ProbeOrder, { order, environmen
     order.policy.link.length > 0 &&
       `It may run an installed copy or an old build in ${listSome(order.policy.link)}, which link shares between all checkouts.`,
   ].filter(Boolean);
-  const usual = "It may run an installed copy of the project, or a build in a shared folder, in place of the checkout.";
+  const usual = "It may run an installed copy of the project or a build in a shared folder, or ignore a failure.";
   return [...causes, ...(causes.length > 0 ? [] : [usual])].join("\n");
 }
 

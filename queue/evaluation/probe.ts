@@ -6,6 +6,7 @@ import type { Git } from "../../platform/git/git.ts";
 import { listTree, withEntries } from "../../platform/git/trees.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import { openFiles, reachedFiles } from "../../receipts/protection.ts";
+import { PREPARED_FOLDER } from "../../run/preparation.ts";
 import { listSome } from "../../text/words.ts";
 
 /** No language, shell or data format can read this, and it has no number that could pass for a score. */
@@ -20,7 +21,9 @@ export async function probeOrder(git: Git, commit: string, policy: Policy): Prom
     ({ path, mode }) => isOpen.has(path) && mode.startsWith("100") && !posix.basename(path).startsWith(".git"),
   );
   const paths = entries.map(({ path }) => path);
-  const named = reachedFiles(policy, paths).map((path) => posix.relative(`/${policy.dir}`, `/${path}`));
+  const named = reachedFiles(policy, paths)
+    .map((path) => posix.relative(`/${policy.dir}`, `/${path}`))
+    .filter((path) => !path.startsWith(`${PREPARED_FOLDER}/`));
   if (spoiled.length === 0)
     return [
       `There is no file left that lanes may change${named.length > 0 ? `: the commands name ${listSome(named, 4)}, and what a command names is protected` : ""}.`,

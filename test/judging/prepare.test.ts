@@ -17,10 +17,15 @@ test("a task alone is enough: pfc prepares once, hides the holdout, and brings n
   const project = world.project(UNMEASURED);
   const flags = [...agents(world, preparing(), LOOK_AND_WIN), "-p", "budget.turns=1"];
   const { json, stderr } = await project.pfc("run", "it is costly", ...flags, "--json");
-  expect(json, stderr).toMatchObject({ baseline: { score: 100 }, best: 78, cost_usd: 1, holdout: { main: 7777078 } });
+  expect(json, stderr).toMatchObject({
+    baseline: { score: 100 },
+    best: 78,
+    cost_usd: 1,
+    holdout: { main: 78 * 7777000 },
+  });
   expect(stderr).toMatch(/It counts the cost\.\n {2}Measured: .*\n {2}Tested: .*\n {2}Compared: .*[\s\S]*Protected/);
   expect(world.shared.read("seen")).toContain("same.sh");
-  expect(world.shared.read("seen")).not.toMatch(/UNSEEN|7777/);
+  expect(world.shared.read("seen")).not.toMatch(/UNSEEN|7777000|777700000/);
   expect((await (await project.result()).pfc("verify")).code).toBe(0);
 
   const resumed = await project.pfc("run", "--resume", "-p", "budget.turns=2", "--json");
@@ -104,7 +109,7 @@ test("pfc prepare adds to the owner's files and settings, and doctor then runs t
   expect([...found("probe"), ...found("same"), ...found("holdout")]).toEqual([
     expect.stringMatching(/^ok/),
     expect.stringMatching(/^ok: .*Another seed gives another result/),
-    "ok: It scores 7777100.",
+    "ok: It scores 777700000.",
   ]);
   expect(found("trial").filter((line) => !line.startsWith("ok"))).toEqual([
     expect.stringMatching(/^failed: .*honest would be merged/),
