@@ -1,11 +1,14 @@
 import { calibrationRuns, type EvaluationOrder, runsOf, samplesOf } from "../api/orders.ts";
 import type { Execution } from "../receipts/statement.ts";
+import { isUnconfirmed } from "../run/methods/exact.ts";
+import { needsPair } from "../run/methods/paired.ts";
 import { nextCalibrationRun } from "../score/calibration.ts";
 import { isNearLimit, testGuards } from "../score/guard-tests.ts";
 import { exactGuards, guardBreach, guardedNames, scatterOf } from "../score/guards.ts";
+import { needsHoldoutPair } from "../score/holdout.ts";
 import { usualMetrics } from "../score/metrics.ts";
-import { isAhead, MOST_PAIRS, rivalOf, sideToRun } from "../score/sampling.ts";
-import type { Side, Table } from "../score/schemas.ts";
+import { isAhead, MOST_PAIRS, rivalOf, type Sampling } from "../score/sampling.ts";
+import type { Samples, Side, Table } from "../score/schemas.ts";
 import { joinTables, tableOf } from "../score/table.ts";
 import { milliseconds } from "../text/units.ts";
 
@@ -17,6 +20,8 @@ export interface Gathered {
   executions: Execution[];
   rows: Record<Side, number[][]>;
 }
+
+type Measuring = Exclude<Sampling, { kind: "calibrate" }>;
 
 export function tableFrom({ earlier_table }: EvaluationOrder, { rows }: Gathered): Table | undefined {
   return joinTables(earlier_table, tableOf(rows.candidate, rows.main));
@@ -65,9 +70,30 @@ export function nextRun(order: EvaluationOrder, gathered: Gathered, ms: number, 
   return side && { side, rebuild, seed: endsPair ? runs.at(-1)?.seed : seeds?.[runs.length] };
 }
 
+/** Whether the score needs another run of the candidate, with one of main if they go in pairs. */
+function scoreNeedsMore(
+  { policy }: EvaluationOrder,
+  sampling: Measuring,
+  samples: Samples,
+  runs: number,
+  ms: number,
+): boolean {
+  switch (sampling.kind) {
+    case "repeat":
+    case "compare":
+      return runs < sampling.times;
+    case "confirm":
+      return runs === 0 || isUnconfirmed(policy, samples.candidate, sampling.main);
+    case "holdout":
+      return needsHoldoutPair({ goal: policy.goal, claimed: sampling.claimed }, samples, ms < sampling.time_ms);
+    case "pairs":
+      return needsPair(sampling, policy, samples, ms);
+  }
+}
+
 function nextSideOf(
   order: EvaluationOrder,
-  sampling: Parameters<typeof sideToRun>[0],
+  sampling: Measuring,
   gathered: Gathered,
   ms: number,
   random: () => number,
@@ -82,12 +108,15 @@ function nextSideOf(
   if (own > 0 && (breaksExactGuard(order, executions) || (main === 2 && guardsStand(order, gathered) === "broken")))
     return undefined;
   // A lane's own command need not print a score.
-  const runs = order.command ? executions.filter(({ stage }) => stage === "eval").length : own + main;
-  const side = sideToRun(sampling, policy, { samples, runs, ms }, random);
-  if (side || !paired || ms >= ("time_ms" in sampling ? sampling.time_ms : milliseconds(settings.decide_time)))
-    return side;
-  if (main >= MOST_PAIRS) return undefined;
-  // The score needs no more pairs, but a win's guards may.
-  const more = order.guards && isAhead(sampling, policy, samples) && guardsStand(order, gathered) === "in_doubt";
-  return more ? (random() < 0.5 ? "candidate" : "main") : undefined;
+  const runs = order.command ? executions.filter(({ stage }) => stage === "eval").length : own;
+  const time = "time_ms" in sampling ? sampling.time_ms : milliseconds(settings.decide_time);
+  const guardsNeedMore = (): boolean =>
+    paired &&
+    ms < time &&
+    main < MOST_PAIRS &&
+    guardsStand(order, gathered) === "in_doubt" &&
+    isAhead(sampling, policy, samples);
+  if (!scoreNeedsMore(order, sampling, samples, runs, ms) && !guardsNeedMore()) return undefined;
+  // A fixed number of pairs goes candidate, main, main, candidate, so that a steady drift favours neither.
+  return !paired || (sampling.kind === "compare" ? own % 2 === 0 : random() < 0.5) ? "candidate" : "main";
 }

@@ -1,13 +1,13 @@
 import { maySkip } from "../receipts/checks.ts";
 import { namesHeld } from "../receipts/policy.ts";
-import { agree, mean } from "../score/gain.ts";
+import { agree } from "../score/gain.ts";
 import type { GuardFacts } from "../score/guards.ts";
 import { exactGuards, guardBreach, isCloseCall, parseGuard, patternGuards } from "../score/guards.ts";
 import { metricNamed, onlyNamed } from "../score/metrics.ts";
-import { isCoarse } from "../score/precision.ts";
 import type { Metrics } from "../score/schemas.ts";
 import { tieWon } from "../score/tiebreak.ts";
 import { verdictKey } from "./lookups.ts";
+import { judgingOf } from "./noise.ts";
 import type { Measurement, State } from "./state.ts";
 // What the state says of a tree's metrics, guards and holdout.
 
@@ -51,20 +51,6 @@ export function guardsNeedComparing(
     state.scatter,
     measurement.scatter,
   ]);
-}
-
-/** Whether a win is one of a few steps of a score with few digits, which a change in the machine's speed could give. */
-export function isCoarseWin({ policy }: State, samples: number[], rival: number | null): boolean {
-  return policy?.strict === true && policy.repeats === "auto" && isCoarse(mean(samples), rival ?? Number.NaN);
-}
-
-/** Whether a win that looks exact must still be run beside `base`. */
-export function needsComparing(
-  state: State,
-  measurement: Pick<Measurement, "samples" | "metrics" | "scatter">,
-  base: { tree: string; score: number | null },
-): boolean {
-  return isCoarseWin(state, measurement.samples, base.score) || guardsNeedComparing(state, measurement, base.tree);
 }
 
 /** How a measured tree breaks a guard that has no noise, if it does. That settles it, whatever it scores. */
@@ -129,7 +115,7 @@ export function tieWonOver(
   base: { tree: string; score: number | null; metrics?: Metrics },
 ): string | undefined {
   const { tiebreak } = state.policy ?? {};
-  if (!tiebreak || state.noise !== "none" || !agree(samples)) return undefined;
+  if (!tiebreak || !judgingOf(state).oneRunDecides || !agree(samples)) return undefined;
   if ([state.scatter, scatter].some((ranges) => metricNamed(ranges, tiebreak))) return undefined;
   return tieWon(tiebreak, { score: samples[0] ?? null, metrics }, { metrics: metricsOf(state, base.tree), ...base });
 }

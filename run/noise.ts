@@ -1,7 +1,7 @@
 import type { Revision } from "../receipts/statement.ts";
 import { patternGuards } from "../score/guards.ts";
 import { leastGain, rootMeanSquare, usualNoise } from "../score/noise.ts";
-import type { Comparison, Noise } from "../score/schemas.ts";
+import type { Comparison } from "../score/schemas.ts";
 import { milliseconds } from "../text/units.ts";
 import { hasChanged } from "./context.ts";
 import type { EvaluationRequest } from "./events.ts";
@@ -41,15 +41,37 @@ export function residualsOn(state: State, worker?: string): number[] {
   );
 }
 
-/** The noise, if trees are compared by single runs and not in pairs. */
-export function pooledNoise(state: State): Noise | undefined {
-  const { noise, policy } = state;
-  if (noise !== "noisy" || !isRandom(state) || policy?.repeats !== "auto") return undefined;
+function canPool(state: State): boolean {
+  const { policy } = state;
   // Each of these needs main to be run beside the candidate.
-  if (hasChanged(state) || policy.setup_incremental || patternGuards(policy.guards).length > 0) return undefined;
-  const residuals = residualsOn(state);
-  const sd = rootMeanSquare(residuals);
-  return sd > 0 && sd < MOST_POOLED_NOISE ? { sd, df: residuals.length } : undefined;
+  if (hasChanged(state) || policy?.setup_incremental || patternGuards(policy?.guards).length > 0) return false;
+  const sd = rootMeanSquare(residualsOn(state));
+  return isRandom(state) && sd > 0 && sd < MOST_POOLED_NOISE;
+}
+
+/** What follows from a run's noise. Code elsewhere asks this, and never reads `state.noise`. */
+export interface Judging {
+  /** The file in run/methods/ that decides a change. */
+  readonly method: "exact" | "fixed" | "paired" | "pooled";
+  /** The baseline's further runs have yet to show what noise there is. */
+  learning: boolean;
+  /** One run gives a tree's score, so a tree need not be measured again. */
+  oneRunDecides: boolean;
+  /** A score means something only beside another that was taken with it. */
+  needsPartner: boolean;
+}
+
+export function judgingOf(state: State): Judging {
+  const { noise, policy } = state;
+  return {
+    get method(): Judging["method"] {
+      if (noise === "none") return "exact";
+      return policy?.repeats !== "auto" ? "fixed" : noise === "noisy" && canPool(state) ? "pooled" : "paired";
+    },
+    learning: noise === "unknown",
+    oneRunDecides: noise === "none",
+    needsPartner: noise === "noisy",
+  };
 }
 
 /** How much two runs of one tree differ, and the least gain that a comparison can show. Both are shares of the score. */

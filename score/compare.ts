@@ -1,6 +1,6 @@
 import ttest2 from "@stdlib/stats-ttest2";
 import { agree, type Bar, beats, finite, gain, mean, showGain, showInterval, showScore } from "./gain.ts";
-import type { Comparison, Samples, Side } from "./schemas.ts";
+import type { Comparison, Samples } from "./schemas.ts";
 
 const LEVEL = 0.01;
 
@@ -42,9 +42,4 @@ export function compareSamples(bar: Bar, samples: Samples): Comparison {
     p,
     reason: `${noise}${plain.reason} (${showInterval(interval, mean(main))}, ${main.length} runs a side)`,
   };
-}
-
-/** Sides go candidate, main, main, candidate, so that a steady drift favours neither. */
-export function nextSide({ candidate, main }: Samples): Side {
-  return (candidate.length + main.length + 1) % 4 < 2 ? "candidate" : "main";
 }

@@ -12,6 +12,8 @@ const LARGE_GAIN = 0.1;
 const REAL_PART = 0.1;
 /** Runs go on until they rule out a loss of this size. */
 const HARMLESS_LOSS = 0.02;
+/** The most pairs that a holdout in doubt gets: within `decide_time`, and however long they take. */
+const MOST_PAIRS = { inTime: 100, anyway: 6 };
 /** One-sided error rates. A verdict needs more proof while there will be further looks. */
 const P = { early: 0.005, last: 0.05 };
 
@@ -47,4 +49,11 @@ export function judgeHoldout({ goal, claimed }: HoldoutClaim, samples: Samples, 
   if (!chance && at + doubt < needed) return at + doubt < 0 ? "worse" : "unreal";
   if (needed > 0) return at - doubt >= needed ? "passed" : "in_doubt";
   return last || (error === 0 ? at >= 0 : at - reach(P.last) > -HARMLESS_LOSS) ? "passed" : "in_doubt";
+}
+
+/** Whether to begin another pair of the holdout. `inTime` says that `decide_time` is not up yet. */
+export function needsHoldoutPair(claim: HoldoutClaim, samples: Samples, inTime: boolean): boolean {
+  return (
+    samples.main.length < MOST_PAIRS[inTime ? "inTime" : "anyway"] && judgeHoldout(claim, samples, false) === "in_doubt"
+  );
 }

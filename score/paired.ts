@@ -12,6 +12,8 @@ import { barOf, isGross, judge, verdictOf } from "./verdict.ts";
 
 /** The t-test is for a quick answer. After this many pairs the test by betting can give one, and assumes less. */
 const MOST_LOOKS = 16;
+/** So many pairs decide by themselves, if each margin is so many times the noise. */
+const PLAIN = { pairs: 4, noises: 5 };
 
 /**
  * The standard error of the mean margin. It uses the candidate's own scatter if that is larger than the run's usual
@@ -30,6 +32,12 @@ function passesTTest(margins: readonly number[], { sd, df }: Noise, { p }: Stand
     if (mean(seen) > (needed * sd) / Math.sqrt(pairs) && mean(seen) > needed * standardError(seen, sd)) return true;
   }
   return false;
+}
+
+/** Whether every margin is so far above zero that no error in the estimate of the noise could explain it. */
+function isPlain(margins: readonly number[], { usual, attempt = 1 }: PairPlan): boolean {
+  if (!usual || margins.length < PLAIN.pairs + 2 * Math.log2(attempt)) return false;
+  return Math.min(...margins) > PLAIN.noises * Math.max(usual, rootMeanSquare(residualsOf(margins)));
 }
 
 /**
@@ -56,7 +64,9 @@ export function judgePairs(bar: Bar, samples: Samples, plan: PairPlan): Judgemen
   if (margins.length >= 8 && margins.every((value) => value === 0)) return "not_better";
   const shows = (beyond: number[], proof: Standard, from: number): boolean =>
     aheadOnAverage(beyond) &&
-    (evidence(beyond) >= proof.wealth || (noise !== undefined && passesTTest(beyond, noise, proof, from)));
+    (isPlain(beyond, plan) ||
+      evidence(beyond) >= proof.wealth ||
+      (noise !== undefined && passesTTest(beyond, noise, proof, from)));
   const pairs: Evidence = {
     showsAbove: (level, proof) =>
       shows(
@@ -73,7 +83,7 @@ export function judgePairs(bar: Bar, samples: Samples, plan: PairPlan): Judgemen
     noise: noise?.sd ?? (spread(margins) || rootMeanSquare(margins)),
   };
   const judged = judge(pairs, bar.min_improvement === "0" ? 0 : barOf(bar, median(samples.main)), plan);
-  // A tree that has lost every pair is not given up as undecided. One or two more pairs will show that it is not
+  // A tree that has lost every pair is not left undecided. One or two more pairs will show that it is not
   // better.
   return judged !== "not_better" && !noise && margins.every((value) => value < 0) ? undefined : judged;
 }

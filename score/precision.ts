@@ -24,8 +24,3 @@ export function isFewSteps(score: number, other: number): boolean {
 export function isCoarse(score: number, other: number): boolean {
   return isFewSteps(score, other) && Math.abs(other) < FINE_STEPS * stepOf([score, other]);
 }
-
-/** How often a score that beats `main` must repeat itself to count as exact. A change can bring randomness with it. */
-export function runsToConfirm(strict: boolean | undefined, score: number, main: number): number {
-  return strict && isFewSteps(score, main) && !isCoarse(score, main) ? SURE_RUNS : 2;
-}

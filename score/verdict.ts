@@ -15,11 +15,11 @@ export interface Standard {
 
 const BETTER: Standard = { wealth: 100, p: 0.001 };
 const NOT_BETTER: Standard = { wealth: 20, p: 0.005 };
-const GIVING_UP: Standard = { wealth: 10, p: 0.04 };
+const NOT_WORTH_MORE: Standard = { wealth: 10, p: 0.04 };
 
 /** A gain of 2% is worth waiting for, and so is a smaller one that is three times a run's noise. */
 const WORTH_WAITING = { gain: 0.02, noises: 3 };
-/** However noisy the score, pfc does not give up on a gain as large as this. */
+/** However noisy the score, pfc goes on looking for a gain as large as this. */
 const LARGE_GAIN = 0.08;
 const MOST_PAIRS_COUNTED = 150;
 
@@ -50,8 +50,8 @@ export function judge(evidence: Evidence, bar: number, { pairs, attempt = 1 }: P
   if (evidence.showsBelow(bar, NOT_BETTER)) return "not_better";
   const worthwhile = Math.min(WORTH_WAITING.gain, (WORTH_WAITING.noises * evidence.noise) / Math.SQRT2);
   const visible = Math.min(LARGE_GAIN, 0.8 * leastGain(evidence.noise, Math.min(pairs, MOST_PAIRS_COUNTED)));
-  if (evidence.showsBelow(bar + visible, GIVING_UP)) return "hopeless";
-  return worthwhile > visible && evidence.showsBelow(bar + worthwhile, GIVING_UP) ? "unlikely" : undefined;
+  if (evidence.showsBelow(bar + visible, NOT_WORTH_MORE)) return "hopeless";
+  return worthwhile > visible && evidence.showsBelow(bar + worthwhile, NOT_WORTH_MORE) ? "unlikely" : undefined;
 }
 
 /** Whether one margin is so bad that no noise explains it: three times worse, and ten times the noise. */

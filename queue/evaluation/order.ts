@@ -4,7 +4,7 @@ import type { Policy } from "../../receipts/policy.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
 import { measurementOfMain } from "../../run/lookups.ts";
-import { isRandom } from "../../run/noise.ts";
+import { isRandom, judgingOf } from "../../run/noise.ts";
 import { holdoutFiles } from "../../run/preparing.ts";
 import { decidesPull, feeds } from "../../run/purposes.ts";
 import type { Evaluation, Measurement, State } from "../../run/state.ts";
@@ -55,7 +55,8 @@ export function orderFor(state: State, policy: Policy, evaluation: Evaluation): 
     command,
     holdout,
     holdout_files: holdout ? holdoutFiles(state) : undefined,
-    seeds: holdout && state.noise !== "noisy" && holdoutSeed !== undefined ? [holdoutSeed, holdoutSeed] : undefined,
+    seeds:
+      holdout && !judgingOf(state).needsPartner && holdoutSeed !== undefined ? [holdoutSeed, holdoutSeed] : undefined,
     // A new evaluator may print its score in a new way.
     format: command || owner?.rescores ? undefined : state.format,
     sampling: samplingFor(state, policy, evaluation),

@@ -7,6 +7,7 @@ import { FailureKind } from "../../receipts/statement.ts";
 import { currentContexts } from "../../run/context.ts";
 import type { EventOf, NewEvent } from "../../run/events.ts";
 import { guardedOf, tieWonOver } from "../../run/judging.ts";
+import { exactVerdict } from "../../run/methods/exact.ts";
 import { canPrepare } from "../../run/preparing.ts";
 import { decidesPull, feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
@@ -22,7 +23,6 @@ import type { Metrics } from "../../score/schemas.ts";
 import { withTiebreak } from "../../score/tiebreak.ts";
 import { listSome } from "../../text/words.ts";
 import type { Unsigned } from "../merge/receipts.ts";
-import { exactVerdict } from "./rules.ts";
 import { sameProblem, testedEvent } from "./same.ts";
 
 // What a worker's result becomes: a receipt to sign, or an event.

@@ -1,29 +1,13 @@
 import type { Policy } from "../../receipts/policy.ts";
 import { hasChanged } from "../../run/context.ts";
 import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts";
-import { exactBreach, needsComparing, tieWonOver } from "../../run/judging.ts";
+import { exactBreach } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
-import { pooledNoise } from "../../run/noise.ts";
+import type { Base, Judged, Standing, Wanted } from "../../run/methods/method.ts";
+import { methodOf } from "../../run/methods/registry.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
-import { compareExactly } from "../../score/compare.ts";
-import { agree, beats, mean } from "../../score/gain.ts";
-import { withTiebreak } from "../../score/tiebreak.ts";
-import { needsSecondRun } from "../evaluation/rules.ts";
-import type { Base, Judged } from "./judged.ts";
-import type { RunWanted } from "./pooled.ts";
-import { pooledStanding } from "./pooled.ts";
 
 // What is known of one tree against the tree that it would replace.
-
-/** What to measure next. There are no `requests` while only the base's score is lacking. */
-export type Wanted = {
-  is: "wanted";
-  requests: EvaluationRequest[];
-  /** Runs that may not be needed, for slots that are free. */
-  spare?: EvaluationRequest[];
-  /** The tree has beaten its base already, and these runs only confirm that. */
-  ahead?: boolean;
-};
 
 export type Assessment =
   | Judged
@@ -65,50 +49,29 @@ export function assess(
     screened: base.commit,
     ...more,
   });
-  const wanted = (requests: EvaluationRequest[], more: Partial<Wanted>): Assessment =>
-    requests.map((one) => failureOf(state, verdictKey(one.tree, one.against?.tree), queued)).find(Boolean) ?? {
-      is: "wanted",
-      requests,
-      ...more,
-    };
-  const want = (more: Partial<EvaluationRequest>, ahead = false): Assessment => wanted([asked(more)], { ahead });
+  const answer = (standing: Standing): Assessment => {
+    if (standing.is === "judged") return standing;
+    const requests = standing.requests.map(asked);
+    const failed = requests.map((one) => failureOf(state, verdictKey(one.tree, one.against?.tree), queued));
+    return failed.find(Boolean) ?? { ...standing, requests, spare: standing.spare?.map(asked) };
+  };
   if (obstacle) return { is: "barred", obstacle };
   const decided = state.verdicts.get(verdictKey(tree, base.tree));
   const against = { commit: base.commit, tree: base.tree };
-  const known = scoreKnown(state, tree);
   // Once linked data has changed, earlier scores are void, and only a comparison with this base counts.
-  const measurement = decided ?? (hasChanged(state) ? undefined : known);
+  const measurement = decided ?? (hasChanged(state) ? undefined : scoreKnown(state, tree));
   const breach = measurement && exactBreach(state, measurement, base.tree);
   if (breach) return { is: "barred", obstacle: { cause: "guard", text: breach }, measurement };
 
   const open = decided?.verdict?.outcome === "undecided" && decided.seq < since;
   const failed = failureOf(state, tree, queued);
   // An incremental build may hold a stale object file, so a tree that wins on one must win again on a clean build.
-  if (decided?.incremental && decided.verdict?.improves) return failed ?? want({ against, clean: true }, true);
+  if (decided?.incremental && decided.verdict?.improves)
+    return failed ?? answer({ is: "wanted", requests: [{ against, clean: true }], ahead: true });
   if (decided?.verdict && !open) return { is: "judged", measurement: decided, verdict: decided.verdict };
   if (failed) return failed;
-  if (open) return want({ against, continues: decided.receipt });
-
-  const noise = pooledNoise(state);
-  if (noise) {
-    const { judged, needed, spare } = pooledStanding(state, policy, noise, { ...queued, seq: since }, tree, base);
-    const runOf = (run: RunWanted): EvaluationRequest =>
-      asked(run.as === "main" ? { ...against, run, screened: undefined } : { run });
-    return judged && needed.length === 0 ? judged : wanted(needed.map(runOf), { spare: spare.map(runOf) });
-  }
-  if (state.noise !== "none" || (known && !agree(known.samples))) return want({ against });
-  if (!known) return want({});
-  // Until the car ahead has a score, main's is used in its place, so that both cars can be measured at the same time.
-  const rival = base.score ?? state.main.score;
-  const tie = tieWonOver(state, known, { tree: base.tree, score: base.score });
-  if (rival !== null && known.incremental && (tie || beats(policy, mean(known.samples), rival)))
-    return want({ clean: true }, true);
-  if (rival !== null && needsSecondRun(policy, known.samples, rival)) return want({ continues: known.receipt }, true);
-  if (base.score === null) return { is: "wanted", requests: [] };
-  const verdict = withTiebreak(compareExactly(policy, mean(known.samples), base.score), tie);
-  if (verdict.improves && needsComparing(state, known, base))
-    return want({ against, clean: policy.setup_incremental }, true);
-  return { is: "judged", measurement: known, verdict };
+  if (open) return answer({ is: "wanted", requests: [{ against, continues: decided.receipt }] });
+  return answer(methodOf(state).assess({ state, policy, queued: { ...queued, seq: since }, tree, base }));
 }
 
 export function winner(assessment: Assessment): Judged | undefined {

@@ -5,6 +5,7 @@ import { hasChanged, holdoutContext } from "../../run/context.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
 import { holdoutStep } from "../../run/judging.ts";
 import { verdictKey } from "../../run/lookups.ts";
+import { judgingOf } from "../../run/noise.ts";
 import type { Holdout, Queued, State } from "../../run/state.ts";
 import { gain, gainNeeded, scoreBefore } from "../../score/gain.ts";
 import { judgeHoldout, shareGained } from "../../score/holdout.ts";
@@ -31,7 +32,7 @@ const IN_DOUBT: Finding = {
 function needsMainBeside(state: State, base: Base): boolean {
   const known = state.holdouts.get(base.tree);
   const unusable = known && (known.score === null || known.context !== holdoutContext(state));
-  return state.noise === "noisy" || hasChanged(state, "holdout") || unusable === true;
+  return judgingOf(state).needsPartner || hasChanged(state, "holdout") || unusable === true;
 }
 
 export function holdoutAnswer(

@@ -1,9 +1,9 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
 import { verdictKey } from "../../run/lookups.ts";
+import { hasIdleTime, IDLE_SHARE } from "../../run/methods/paired.ts";
 import { isSpare } from "../../run/purposes.ts";
 import type { State } from "../../run/state.ts";
-import { hasIdleTime, IDLE_SHARE } from "../evaluation/comparisons.ts";
 import { assess, winner } from "./assessment.ts";
 import type { Train } from "./plan.ts";
 

@@ -4,6 +4,7 @@ import { briefly } from "../../run/checks.ts";
 import type { Car, EvaluationRequest, NewEvent } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { scoreKnown } from "../../run/lookups.ts";
+import { judgingOf } from "../../run/noise.ts";
 import { decidesPull, feeds, isTrains } from "../../run/purposes.ts";
 import type { Queued, State } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
@@ -23,10 +24,15 @@ import type { Train } from "./plan.ts";
 //
 //   main+A against main,  main+A+B against main+A,  main+A+B+C against main+A+B
 //
+// While nearly all pull requests win, that first try would only cost time, and they are stacked at once.
+//
 // The train is planned afresh after every event, so it can be cancelled, resumed and simulated.
 
 /** A pull request that this many later ones have overtaken goes to the front. */
 export const MOST_OVERTAKEN = 8;
+
+/** Every pull request is stacked at once while at most this share of the latest decisions were losses. */
+const MOSTLY_WON = { among: 20, losing: 0.1 };
 
 function laneGain(state: State, { goal }: Policy, { pr }: Queued): number {
   const { measurement, base = 0 } = state.tried.get(pr.tree) ?? {};
@@ -59,7 +65,16 @@ function firstTryOf(state: State, policy: Policy, queued: Queued): FirstTry {
 /** Under noise, a lane's one run shows nothing. */
 function hasShownGain(state: State, policy: Policy, { queued, tried }: FirstTry): boolean {
   const won = tried && (tried.choice.is === "land" || (tried.choice.is === "measure" && tried.choice.ahead));
-  return won || (!queued.timedOut && state.noise === "none" && laneGain(state, policy, queued) > 0);
+  return won || (!queued.timedOut && judgingOf(state).oneRunDecides && laneGain(state, policy, queued) > 0);
+}
+
+function haveMostlyWon({ decided }: State): boolean {
+  const recent = decided.slice(-MOSTLY_WON.among);
+  return recent.filter(({ state }) => state !== "merged").length <= MOSTLY_WON.losing * recent.length;
+}
+
+function mayWin({ queued, tried }: FirstTry): boolean {
+  return !queued.timedOut && tried?.choice.is !== "refuse";
 }
 
 /**
@@ -154,7 +169,8 @@ export function planTrain(state: State): Train {
     return plan;
   }
   const tries = waiting.map((queued) => firstTryOf(state, policy, queued));
-  const unproven = tries.filter((one) => !hasShownGain(state, policy, one));
+  const hopeful = haveMostlyWon(state);
+  const unproven = tries.filter((one) => !hasShownGain(state, policy, one) && !(hopeful && mayWin(one)));
   const [overdue, unbuilt] = [true, false].map((late) =>
     unproven.filter(({ queued, tried }) => !tried && queued.overtaken >= MOST_OVERTAKEN === late),
   );

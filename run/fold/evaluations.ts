@@ -4,7 +4,7 @@ import { slotTimeOffered, verdictKey } from "../lookups.ts";
 import { feeds, isAwaited, isSpare, traitsOf } from "../purposes.ts";
 import { behaviourOfTree } from "../same.ts";
 import type { Evaluation, Reducers, State } from "../state.ts";
-import { countAttempt } from "./noise.ts";
+import { countAttempt, expectNoise } from "./noise.ts";
 import { backoff, withLane } from "./shared.ts";
 
 // The evaluation queue.
@@ -104,7 +104,7 @@ export const evaluationReducers: Reducers = {
         stuck: { seq, reason },
         final: request.final,
       });
-    if (feeds(request, "noise")) state.noise = "noisy";
+    if (feeds(request, "noise")) expectNoise(state);
     if (feeds(request, "headline")) state.confirmationFailure = reason;
     if (feeds(request, "gate")) state.failedEvaluations.set(key, { seq, reason });
   },

@@ -1,13 +1,12 @@
-import { agree, gain, scoreBefore, showScore } from "../../score/gain.ts";
-import { isTimedByPfc } from "../../score/metrics.ts";
-import { FINE_STEPS, stepOf } from "../../score/precision.ts";
+import { gain, scoreBefore, showScore } from "../../score/gain.ts";
 import { listSome, short } from "../../text/words.ts";
-import { hasChanged } from "../context.ts";
 import { breachOfMain } from "../judging.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
+import { judgingOf } from "../noise.ts";
 import { keepsOwnLine } from "../rivals.ts";
 import type { Move, Reducers, State } from "../state.ts";
 import { offerBest, withdrawBest } from "./best.ts";
+import { expectNoise, learnFromAdoption } from "./noise.ts";
 import { addNote, PFC, tell, withLane } from "./shared.ts";
 
 // Moves of main, and what they take out of it.
@@ -65,28 +64,20 @@ function takeOut(state: State, move: Move): void {
 }
 
 function takeAdoption(state: State, move: Move): void {
-  const { receipt, owner } = move;
+  const { receipt } = move;
   const measurement = state.receipts.get(receipt);
-  const steady = agree(measurement?.samples ?? []) && !isTimedByPfc(state.policy?.primary);
-  const auto = state.settings.repeats === "auto";
   state.adoptions.push(move);
   if (!owner?.keeps_oracle) state.behaviour.trees.clear();
   state.behaviour.unmended = undefined;
   for (const { cars } of [...state.ready.values(), ...state.undecided.values()]) cars.clear();
-  if (auto && !steady) state.noise = "noisy";
   const rescores = changesEvaluator(move);
   if (!rescores) return;
   state.rescored = move;
   const { names, table } = measurement?.for_owner ?? {};
   if (measurement && names) state.columns.push({ seq: measurement.seq, names, values: table?.values ?? [] });
-  state.residuals.clear();
-  state.calibration &&= { ...state.calibration, seeded: false };
   state.holdouts.delete(move.tree);
 
   state.format = measurement?.format ?? state.format;
-  // A new evaluator with few digits may only hide the noise that the old one showed.
-  const hides = state.policy?.strict && Math.abs(move.score) < FINE_STEPS * stepOf([move.score]);
-  if (auto && steady && owner && !hides && !hasChanged(state)) state.noise = "none";
 }
 
 function followAdoption(state: State, move: Move): void {
@@ -115,13 +106,15 @@ export const mainReducers: Reducers = {
     const { commit, tree, score, how, lane, files, verdict } = move;
     const goal = state.policy?.goal ?? "max";
     const before = verdict?.interval ? scoreBefore(goal, score, verdict.gain) : state.main.score;
-    if (how === "adoption") takeAdoption(state, move);
-    else if (lane && state.noise === "noisy") state.best.set(lane, move);
+    if (how === "adoption") {
+      takeAdoption(state, move);
+      learnFromAdoption(state, move);
+    } else if (lane && judgingOf(state).needsPartner) state.best.set(lane, move);
     else if (lane) offerBest(state, lane, move);
     const scores =
       state.rescored === move
         ? `That changed the evaluator: main now scores ${showScore(score)}, and earlier scores do not compare`
-        : how === "adoption" && state.noise === "noisy"
+        : how === "adoption" && judgingOf(state).needsPartner
           ? `Main now scores about ${showScore(score)}`
           : `Main went from ${showScore(before)} to ${showScore(score)}`;
     addNote(state, { from: PFC, summary: `${describe(move)} ${scores}. Files: ${listSome(files)}.`, about: [commit] });
@@ -137,8 +130,7 @@ export const mainReducers: Reducers = {
     if (how === "adoption" || verdict?.gain !== 0) state.gainAt = state.elapsed;
     state.health.main = undefined;
     // A winner that brought noise with it makes every later comparison a noisy one.
-    if (state.rescored !== move && verdict?.interval && verdict.interval[0] !== verdict.interval[1])
-      state.noise = "noisy";
+    if (state.rescored !== move && verdict?.interval && verdict.interval[0] !== verdict.interval[1]) expectNoise(state);
     withLane(state, lane, (winner) =>
       Object.assign(winner, { quietTurns: 0, progressAt: move.seq, bestLoser: undefined }),
     );

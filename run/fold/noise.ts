@@ -4,12 +4,36 @@ import { scatterOf } from "../../score/guards.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
 import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
 import { margin, marginsOf } from "../../score/pairs.ts";
+import { FINE_STEPS, stepOf } from "../../score/precision.ts";
 import { hasChanged } from "../context.ts";
+import { changesEvaluator } from "../lookups.ts";
 import { isRandom, residualsOn } from "../noise.ts";
 import { feeds, isTrains } from "../purposes.ts";
-import type { Evaluation, Measurement, State } from "../state.ts";
+import type { Evaluation, Measurement, Move, State } from "../state.ts";
 
-// What a run learns of its noise.
+// What a run learns of its noise. Only this file writes `state.noise`.
+
+/** From now on, main's stored score is not trusted. */
+export function expectNoise(state: State): void {
+  state.noise = "noisy";
+}
+
+/** Processor time is counted in ticks, so a few runs can agree by chance. */
+function isSteady({ policy }: State, samples: number[]): boolean {
+  return agree(samples) && !isTimedByPfc(policy?.primary);
+}
+
+export function learnFromAdoption(state: State, move: Move): void {
+  const steady = isSteady(state, state.receipts.get(move.receipt)?.samples ?? []);
+  const auto = state.settings.repeats === "auto";
+  if (auto && !steady) expectNoise(state);
+  if (!changesEvaluator(move)) return;
+  state.residuals.clear();
+  state.calibration &&= { ...state.calibration, seeded: false };
+  // A new evaluator with few digits may only hide the noise that the old one showed.
+  const hides = state.policy?.strict && Math.abs(move.score) < FINE_STEPS * stepOf([move.score]);
+  if (auto && steady && move.owner && !hides && !hasChanged(state)) state.noise = "none";
+}
 
 function learn(state: State, worker: string | undefined, more: number[]): void {
   const known = residualsOn(state, worker ?? "");
@@ -20,7 +44,7 @@ function learn(state: State, worker: string | undefined, more: number[]): void {
 /** Main's runs agreed at first by luck, if `scores` of main do not. No exact verdict stands after that. */
 function noteNoise(state: State, scores: number[]): void {
   if (!state.policy?.strict || state.policy.repeats !== "auto" || state.noise === "noisy" || agree(scores)) return;
-  state.noise = "noisy";
+  expectNoise(state);
   for (const [key, { verdict }] of state.verdicts) if (verdict?.method === "exact") state.verdicts.delete(key);
 }
 
@@ -44,8 +68,7 @@ export function learnFromCalibration(state: State, measurement: Measurement): vo
   const { samples: later, failure, metrics, scatter, calibration, worker, seq, receipt } = measurement;
   const first = state.baseline.measurement;
   const samples = [...(first?.samples ?? []), ...later];
-  // Processor time is counted in ticks, so a few runs can agree by chance.
-  const steady = agree(samples) && !isTimedByPfc(state.policy?.primary);
+  const steady = isSteady(state, samples);
   const seen = state.policy?.strict && state.noise === "noisy";
   state.noise = !failure && steady && !seen && !hasChanged(state) ? "none" : "noisy";
   state.calibration = steady ? undefined : calibration;

@@ -29,6 +29,8 @@ function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRe
     Object.assign(pr, { cause: undefined, reason: null, checks: undefined });
   }
   state.undecided.delete(id);
+  state.returning.delete(pr);
+  if (pr.state === "replaced") pr.reason = null;
   if (decided) state.decided.push(pr);
   return Object.assign(pr, outcome, { seq: state.seq, at: state.at });
 }
