@@ -12,7 +12,7 @@ const LAYERS = {
   api: ["run", "settings", "receipts", "score"],
   flows: ["api", "run", "settings", "receipts", "score", "platform"],
   lanes: ["api", "machine", "workspace", "run", "settings", "score", "platform"],
-  evaluator: ["lanes", "api", "machine", "settings", "receipts", "score", "platform"],
+  evaluator: ["lanes", "api", "machine", "run", "settings", "receipts", "score", "platform"],
   queue: ["evaluator", "lanes", "flows", "api", "machine", "run", "settings", "receipts", "score", "platform"],
   forge: [
     "queue",

@@ -400,7 +400,8 @@ export const NewEvent = z.discriminatedUnion("type", [
     receipt: z.string().optional(),
     checks: z.array(Check).optional(),
   }),
-  event("pr_replaced", { pr, reason }),
+  // `lacked` says what becomes of a change that the newer pull request does not have.
+  event("pr_replaced", { pr, reason, lacked: z.enum(["returns", "dropped"]).optional() }),
   event("pr_closed", { pr, reason }),
   event("branch_deleted", { branch: z.string() }),
   event("main_moved", {

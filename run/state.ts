@@ -451,6 +451,8 @@ interface PullsPart {
   ready: Map<string, Queued>;
   decided: PullRequest[];
   undecided: Map<number, Undecided>;
+  /** Those that were replaced by one that lacks their change. Each is ready again when its lane has no other. */
+  returning: Set<PullRequest>;
   /** The latest pull request of each branch that exists. */
   branches: Map<string, PullRequest>;
 }
@@ -578,6 +580,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     ready: new Map(),
     decided: [],
     undecided: new Map(),
+    returning: new Set(),
     residuals: new Map(),
     pools: { candidate: new Map(), main: new Map() },
     attempts: new Map(),

@@ -4,10 +4,14 @@ import { schedule } from "../../flows/schedule.ts";
 import { differenceOfMain } from "../../run/same.ts";
 import type { State } from "../../run/state.ts";
 import { MEND_JOB } from "../merge/mender.ts";
+import { returnEvents } from "../merge/replacing.ts";
 import { planTrain, trainEvents } from "../merge/train.ts";
 
 /** The whole of pfc's scheduling: what the flow wants, and what the merge train does. */
 export function nextSteps(state: State, now: number): Decision {
+  // Before the schedule, which would end a run that has no ready pull request.
+  const returned = returnEvents(state);
+  if (returned.length > 0) return { events: returned, jobs: [], over: false, wakeAt: now };
   const decision = schedule(state, now);
   if (decision.events.length > 0 || decision.over) return decision;
   const train = planTrain(state);

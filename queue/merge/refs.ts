@@ -59,7 +59,7 @@ export class Refs {
   async dropDecided(): Promise<void> {
     const { git, state } = this.run;
     const decided = [...state.branches.values()].filter(
-      (pr) => pr.state !== "draft" && pr.state !== "ready" && !state.undecided.has(pr.id),
+      (pr) => pr.state !== "draft" && pr.state !== "ready" && !state.undecided.has(pr.id) && !state.returning.has(pr),
     );
     if (decided.length <= DECIDED_KEPT.most) return;
     const old = decided.sort((one, other) => one.id - other.id).slice(0, -DECIDED_KEPT.least);
