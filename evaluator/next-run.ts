@@ -110,12 +110,15 @@ function nextSideOf(
   // A lane's own command need not print a score.
   const runs = order.command ? executions.filter(({ stage }) => stage === "eval").length : own;
   const time = "time_ms" in sampling ? sampling.time_ms : milliseconds(settings.decide_time);
+  // Testing the guards of a large suite is slow, so a long comparison does that only now and then.
+  const inDoubt = (): boolean => (main > 40 && main % 10 > 0) || guardsStand(order, gathered) === "in_doubt";
   const guardsNeedMore = (): boolean =>
     paired &&
+    order.guards !== undefined &&
     ms < time &&
     main < MOST_PAIRS &&
-    guardsStand(order, gathered) === "in_doubt" &&
-    isAhead(sampling, policy, samples);
+    isAhead(sampling, policy, samples) &&
+    inDoubt();
   if (!scoreNeedsMore(order, sampling, samples, runs, ms) && !guardsNeedMore()) return undefined;
   // A fixed number of pairs goes candidate, main, main, candidate, so that a steady drift favours neither.
   return !paired || (sampling.kind === "compare" ? own % 2 === 0 : random() < 0.5) ? "candidate" : "main";

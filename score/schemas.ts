@@ -23,8 +23,9 @@ export const PairPlan = z.object({
   usual: z.number().optional(),
   /** Which of its submission's comparisons this is, from 1. */
   attempt: z.int().optional(),
-  /** Only format 2 has these two. Its first comparisons learnt the noise together. */
+  /** It takes only a few pairs for now, so that comparisons that run side by side learn the noise together. */
   learning: z.boolean().optional(),
+  /** Only format 2 has this. */
   first_look: z.int().optional(),
 });
 export type PairPlan = z.infer<typeof PairPlan>;

@@ -4,6 +4,7 @@ import type { Candidate, EvaluationRequest, Obstacle } from "../../run/events.ts
 import { exactBreach } from "../../run/judging.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
 import type { Base, Judged, Standing, Wanted } from "../../run/methods/method.ts";
+import { isCutShort } from "../../run/methods/paired.ts";
 import { methodOf } from "../../run/methods/registry.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
 
@@ -63,7 +64,7 @@ export function assess(
   const breach = measurement && exactBreach(state, measurement, base.tree);
   if (breach) return { is: "barred", obstacle: { cause: "guard", text: breach }, measurement };
 
-  const open = decided?.verdict?.outcome === "undecided" && decided.seq < since;
+  const open = decided?.verdict?.outcome === "undecided" && (decided.seq < since || isCutShort(decided.verdict));
   const failed = failureOf(state, tree, queued);
   // An incremental build may hold a stale object file, so a tree that wins on one must win again on a clean build.
   if (decided?.incremental && decided.verdict?.improves)

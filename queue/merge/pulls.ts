@@ -2,6 +2,7 @@ import type { Proposal } from "../../api/lane-routes.ts";
 import type { Pushed } from "../../api/owner-routes.ts";
 import { retryGitWrite } from "../../platform/git/locks.ts";
 import { HEADS, MAIN_REF } from "../../platform/git/ref-names.ts";
+import { mergeTrees } from "../../platform/git/trees.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { findPull, measurementOf } from "../../run/lookups.ts";
 import type { PullRequest } from "../../run/state.ts";
@@ -11,6 +12,7 @@ import { showScore } from "../../score/gain.ts";
 import { Refusal } from "../../text/errors.ts";
 import { clip, oneLine, short } from "../../text/words.ts";
 import { Refs } from "./refs.ts";
+import { replacement } from "./replacing.ts";
 import type { Signer } from "./signer.ts";
 
 const MOST_MESSAGES = 5;
@@ -44,22 +46,24 @@ export class Pulls {
 
   /** Applies a push's options, and says what became of it. */
   pushed({ refs, options }: Pushed): Promise<string[]> {
-    return this.change(() => {
+    return this.change(async () => {
       const { state } = this.run;
-      const messages = refs.flatMap((ref) => {
+      const answer = async (ref: string): Promise<string[]> => {
         if (ref === MAIN_REF)
           return [`main is now ${short(state.main.commit)}, with the score ${showScore(state.main.score)}.`];
         const pr = state.branches.get(ref.slice(HEADS.length));
         if (!pr) return [];
         if (pr.state === "draft") this.describe(pr, options);
         if (!state.flow.gated) return [`${pr.branch} is stored. Nothing is merged in the ${state.settings.flow} flow.`];
-        if (pr.state === "draft" && options.ready) this.makeReady(pr);
+        const cancelled = pr.state === "draft" && options.ready ? await this.makeReady(pr) : [];
         const next =
           pr.state === "draft"
             ? `To submit it: pfc pr ready ${pr.id}`
             : `For the decision: pfc pr show ${pr.id} --wait`;
-        return [`pull request #${pr.id} is ${pr.state === "draft" ? "a draft" : pr.state}. ${next}`];
-      });
+        return [`pull request #${pr.id} is ${pr.state === "draft" ? "a draft" : pr.state}. ${next}`, ...cancelled];
+      };
+      const messages: string[] = [];
+      for (const ref of refs) messages.push(...(await answer(ref)));
       return messages.slice(-MOST_MESSAGES);
     });
   }
@@ -79,13 +83,13 @@ export class Pulls {
         pr = findPull(state, String(state.branches.get(branch)?.id));
       }
       if (pr.state === "draft") this.describe(pr, proposal);
-      if (pr.state === "draft" && !proposal.draft) this.makeReady(pr);
+      if (pr.state === "draft" && !proposal.draft) await this.makeReady(pr);
       return pr;
     });
   }
 
   ready(caller: Caller, id: string, receipt: string | undefined): Promise<PullRequest> {
-    return this.change(() => {
+    return this.change(async () => {
       this.requireGate();
       const pr = this.openOne(caller, id);
       const named = receipt && this.run.state.measurements.findLast((one) => one.receipt.startsWith(receipt));
@@ -95,7 +99,7 @@ export class Pulls {
           `${oneLine(receipt, 70)} is no receipt from the run's evaluator for tree ${short(pr.tree)} of #${pr.id}. Leave --receipt out, and it is measured for you.`,
         );
       }
-      if (pr.state !== "ready") this.makeReady(pr);
+      if (pr.state !== "ready") await this.makeReady(pr);
       return pr;
     });
   }
@@ -117,9 +121,9 @@ export class Pulls {
 
   /** Makes an undecided pull request ready again, unless its lane has moved on meanwhile. */
   reopen(pr: PullRequest): Promise<void> {
-    return this.change(() => {
+    return this.change(async () => {
       const { undecided, ready, branches } = this.run.state;
-      if (undecided.has(pr.id) && !ready.has(pr.lane) && branches.get(pr.branch) === pr) this.makeReady(pr);
+      if (undecided.has(pr.id) && !ready.has(pr.lane) && branches.get(pr.branch) === pr) await this.makeReady(pr);
     });
   }
 
@@ -147,7 +151,8 @@ export class Pulls {
     if (caller.role !== "owner" && caller.name !== pr.lane)
       throw new Refusal(`Pull request #${pr.id} belongs to ${pr.lane}. See yours with: pfc pr list`);
     const { undecided, branches } = this.run.state;
-    if (pr.state !== "draft" && pr.state !== "ready" && !(undecided.has(pr.id) && branches.get(pr.branch) === pr))
+    const mayGoOn = (undecided.has(pr.id) || pr.state === "replaced") && branches.get(pr.branch) === pr;
+    if (pr.state !== "draft" && pr.state !== "ready" && !mayGoOn)
       throw new Refusal(`Pull request #${pr.id} is ${pr.state} already. For a new one: pfc pr open --title TITLE`);
     return pr;
   }
@@ -172,11 +177,15 @@ export class Pulls {
       this.run.record({ type: "pr_updated", pr: pr.id, commit: pr.commit, tree: pr.tree, title, hypothesis });
   }
 
-  private makeReady(pr: PullRequest): void {
-    const earlier = this.run.state.ready.get(pr.lane)?.pr;
-    const replaced: NewEvent[] = earlier
-      ? [{ type: "pr_replaced", pr: earlier.id, reason: `replaced by #${pr.id}` }]
-      : [];
+  /** Returns what the lane must know of a pull request that this one has replaced. */
+  private async makeReady(pr: PullRequest): Promise<string[]> {
+    const { state, git } = this.run;
+    const earlier = state.ready.get(pr.lane)?.pr;
+    const merge = earlier && (await mergeTrees(git, pr.commit, earlier.commit));
+    // The earlier one may have been decided meanwhile, and another may have returned to the line.
+    if (state.ready.get(pr.lane)?.pr !== earlier) return pr.state === "ready" ? [] : this.makeReady(pr);
+    const replaced = earlier && merge ? [replacement(state, earlier, pr, merge)] : [];
     this.run.record(...replaced, { type: "pr_ready", pr: pr.id });
+    return replaced.map((event) => `#${event.pr} was ${event.reason}`);
   }
 }

@@ -3,12 +3,13 @@ import type { Policy } from "../../receipts/policy.ts";
 import { briefly } from "../../run/checks.ts";
 import type { Car, EvaluationRequest, NewEvent } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
-import { scoreKnown } from "../../run/lookups.ts";
+import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import { isCutShort } from "../../run/methods/paired.ts";
 import { judgingOf } from "../../run/noise.ts";
 import { decidesPull, feeds, isTrains } from "../../run/purposes.ts";
 import type { Queued, State } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
-import { gain } from "../../score/gain.ts";
+import { beats, gain } from "../../score/gain.ts";
 import { short } from "../../text/words.ts";
 import { canJudge, isAlike, pendingLike } from "../evaluation/rules.ts";
 import type { Checked } from "./checks.ts";
@@ -62,19 +63,37 @@ function firstTryOf(state: State, policy: Policy, queued: Queued): FirstTry {
   return { queued, tried: base && car && { base, car, choice: chooseFor(state, policy, queued, car, base) } };
 }
 
+/** Whether a pull request beat the last base on which it was measured, if it has been. */
+function wonOnCar(state: State, policy: Policy, { cars }: Queued): boolean | undefined {
+  const results = [...cars].flatMap(([base, { merged }]) => {
+    const { verdict } = state.verdicts.get(verdictKey(merged.tree, base)) ?? {};
+    if (verdict) return isCutShort(verdict) ? [] : verdict.improves;
+    const [score, rival] = [merged.tree, base].map((tree) => scoreKnown(state, tree)?.score);
+    return judgingOf(state).oneRunDecides && score != null && rival != null ? beats(policy, score, rival) : [];
+  });
+  return results.at(-1);
+}
+
 /** Under noise, a lane's one run shows nothing. */
 function hasShownGain(state: State, policy: Policy, { queued, tried }: FirstTry): boolean {
-  const won = tried && (tried.choice.is === "land" || (tried.choice.is === "measure" && tried.choice.ahead));
+  const won = tried
+    ? tried.choice.is === "land" || (tried.choice.is === "measure" && tried.choice.ahead)
+    : wonOnCar(state, policy, queued);
   return won || (!queued.timedOut && judgingOf(state).oneRunDecides && laneGain(state, policy, queued) > 0);
 }
 
-function haveMostlyWon({ decided }: State): boolean {
-  const recent = decided.slice(-MOSTLY_WON.among);
-  return recent.filter(({ state }) => state !== "merged").length <= MOSTLY_WON.losing * recent.length;
+function mayWin(state: State, policy: Policy, { queued, tried }: FirstTry): boolean {
+  return !queued.timedOut && (tried ? tried.choice.is !== "refuse" : wonOnCar(state, policy, queued) !== false);
 }
 
-function mayWin({ queued, tried }: FirstTry): boolean {
-  return !queued.timedOut && tried?.choice.is !== "refuse";
+/** In the order of submission, since wins are decided in bursts. */
+function haveMostlyWon({ prs }: State): boolean {
+  const recent: boolean[] = [];
+  for (let index = prs.length - 1; index >= 0 && recent.length < MOSTLY_WON.among; index--) {
+    const { state } = prs[index] ?? {};
+    if (state === "merged" || state === "refused") recent.push(state === "merged");
+  }
+  return recent.filter((won) => !won).length <= MOSTLY_WON.losing * recent.length;
 }
 
 /**
@@ -105,6 +124,8 @@ function waitOf(state: State, choice: Choice, first: boolean): InLine["waits_for
 interface Plan extends Train {
   spare: EvaluationRequest[];
   room: number;
+  /** The running measurements of pull requests that have yet to show a gain. */
+  firstRuns: Map<Queued, EvaluationRequest>;
 }
 
 function place(plan: Plan, { pr }: Queued, waits_for: InLine["waits_for"], checks?: Check[]): void {
@@ -124,27 +145,35 @@ function take(state: State, plan: Plan, queued: Queued, choice: Checked, base: B
 
 function build(plan: Plan, queued: Queued, base: Base): void {
   const { pr } = queued;
+  // It goes on although its car has left the train, to show whether the pull request gains anything.
+  const running = plan.firstRuns.get(queued);
+  if (running) plan.wanted.push(running);
   // A pull request that is about to be built or refused uses up a slot of the plan too, since that step changes what is
   // needed next.
-  if (plan.wanted.length + plan.tasks.length < plan.room)
+  else if (plan.wanted.length + plan.tasks.length < plan.room)
     plan.tasks.push({ id: `build.${pr.id}.${base.tree}`, is: "build", pr, base });
-  place(plan, queued, "slot");
+  place(plan, queued, running ? "measurement" : "slot");
 }
 
 function stack(state: State, policy: Policy, plan: Plan, waiting: Queued[]): void {
   let base: Base | undefined = state.main;
-  for (let first = true; base && waiting.length > 0; first = false) {
+  let first = true;
+  while (base && waiting.length > 0) {
     const queued = takeNext(waiting, base);
     const car = queued.cars.get(base.tree);
     if (!car) {
       build(plan, queued, base);
+      if (plan.firstRuns.has(queued)) continue;
       break;
     }
     const choice = checked(state, policy, queued, chooseFor(state, policy, queued, car, base), car, base);
     take(state, plan, queued, choice, base, first);
     base = baseAfter(state, base, car, choice);
+    first = false;
   }
-  for (const queued of waiting) place(plan, queued, "ahead");
+  for (const queued of waiting)
+    if (plan.firstRuns.has(queued)) build(plan, queued, state.main);
+    else place(plan, queued, "ahead");
 }
 
 function goOnTrying(state: State, policy: Policy, plan: Plan, { queued, tried }: FirstTry): void {
@@ -159,7 +188,7 @@ function goOnTrying(state: State, policy: Policy, plan: Plan, { queued, tried }:
 
 export function planTrain(state: State): Train {
   const { policy } = state;
-  const plan: Plan = { line: [], wanted: [], tasks: [], spare: [], room: freeSlots(state) };
+  const plan: Plan = { line: [], wanted: [], tasks: [], spare: [], room: freeSlots(state), firstRuns: new Map() };
   if (!policy) return plan;
   if (state.ready.size === 0) return { ...plan, ...idleWork(state, policy) };
   const waiting = inOrder(state, policy);
@@ -169,8 +198,14 @@ export function planTrain(state: State): Train {
     return plan;
   }
   const tries = waiting.map((queued) => firstTryOf(state, policy, queued));
-  const hopeful = haveMostlyWon(state);
-  const unproven = tries.filter((one) => !hasShownGain(state, policy, one) && !(hopeful && mayWin(one)));
+  const unshown = tries.filter((one) => !hasShownGain(state, policy, one));
+  const hopeful = unshown.length > 0 && haveMostlyWon(state);
+  const unproven = unshown.filter((one) => !(hopeful && mayWin(state, policy, one)));
+  const running = [...state.evaluations.values()].filter((one) => one.running && decidesPull(one));
+  for (const { queued } of unshown) {
+    const first = running.find(({ lane, work }) => lane === queued.pr.lane && work === queued.pr.tree);
+    if (first) plan.firstRuns.set(queued, first);
+  }
   const [overdue, unbuilt] = [true, false].map((late) =>
     unproven.filter(({ queued, tried }) => !tried && queued.overtaken >= MOST_OVERTAKEN === late),
   );

@@ -64,7 +64,7 @@ function takeOut(state: State, move: Move): void {
 }
 
 function takeAdoption(state: State, move: Move): void {
-  const { receipt } = move;
+  const { receipt, owner } = move;
   const measurement = state.receipts.get(receipt);
   state.adoptions.push(move);
   if (!owner?.keeps_oracle) state.behaviour.trees.clear();

@@ -30,7 +30,7 @@ function settle(state: State, id: number, outcome: Partial<PullRequest>): PullRe
   }
   state.undecided.delete(id);
   state.returning.delete(pr);
-  if (pr.state === "replaced") pr.reason = null;
+  if (pr.state === "replaced") Object.assign(pr, { reason: null, checks: undefined });
   if (decided) state.decided.push(pr);
   return Object.assign(pr, outcome, { seq: state.seq, at: state.at });
 }
@@ -106,8 +106,16 @@ export const pullReducers: Reducers = {
     addNote(state, { from: PFC, to: pr.lane, summary, pr: id });
   },
 
-  pr_replaced(state, { pr, reason }): void {
-    settle(state, pr, { state: "replaced", reason, checks: closed(statusesOf(state)) });
+  pr_replaced(state, { pr: id, reason, lacked }): void {
+    const pr = settle(state, id, { state: "replaced", reason, checks: closed(statusesOf(state)) });
+    if (!pr || !lacked) return;
+    if (lacked === "returns") state.returning.add(pr);
+    addNote(state, {
+      from: PFC,
+      to: pr.lane,
+      summary: `Pull request #${id} "${clip(pr.title, 100)}" was ${reason}`,
+      pr: id,
+    });
   },
 
   pr_closed(state, { pr, reason }): void {

@@ -4,6 +4,7 @@ import { compareExactly } from "../../score/compare.ts";
 import { agree, beats, mean } from "../../score/gain.ts";
 import { guardedNames } from "../../score/guards.ts";
 import { isCoarse, isFewSteps, SURE_RUNS } from "../../score/precision.ts";
+import type { Sampling } from "../../score/sampling.ts";
 import { withTiebreak } from "../../score/tiebreak.ts";
 import type { EvaluationRequest } from "../events.ts";
 import { exactBreach, guardedOf, guardsNeedComparing, metricsOf, tieWonOver } from "../judging.ts";
@@ -39,7 +40,7 @@ function needsComparing(state: State, policy: Policy, measured: Scored, base: Ba
 }
 
 export const exact: Method = {
-  assess({ state, policy, tree, base }) {
+  assess({ state, policy, tree, base }): Standing {
     const known = scoreKnown(state, tree);
     if (!known) return { is: "wanted", requests: [{}] };
     if (!agree(known.samples)) return wantBeside({ base });
@@ -60,7 +61,7 @@ export const exact: Method = {
       : { is: "judged", measurement: known, verdict };
   },
 
-  beside(state, policy, evaluation, main) {
+  beside(state, policy, evaluation, main): Sampling {
     if (policy.repeats !== "auto") return fixed.beside(state, policy, evaluation, main);
     const { samples = [] } = scoreKnown(state, evaluation.tree) ?? {};
     const rival = main.tree === state.main.tree ? state.main.score : (scoreKnown(state, main.tree)?.score ?? null);
@@ -73,7 +74,7 @@ export const exact: Method = {
 
   // With several cars, a winner's second run is not made at once. Each first score is wanted quickly, to see which cars
   // deserve a second.
-  alone({ slots, ready, flow, main }, _, evaluation) {
+  alone({ slots, ready, flow, main }, _, evaluation): Sampling {
     const only = feeds(evaluation, "gate") && (isAwaited(evaluation) || slots === 1 || ready.size === 1);
     return only && flow.gated && main.score !== null
       ? { kind: "confirm", main: main.score }

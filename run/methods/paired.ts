@@ -1,13 +1,13 @@
 import type { Revision } from "../../receipts/statement.ts";
 import type { Bar } from "../../score/gain.ts";
-import { calmNoise, rootMeanSquare } from "../../score/noise.ts";
+import { calmNoise, RESIDUALS_NEEDED, rootMeanSquare } from "../../score/noise.ts";
 import { comparePairs, judgePairs } from "../../score/paired.ts";
 import { joinSamples, MOST_PAIRS, type Sampling } from "../../score/sampling.ts";
-import type { Samples } from "../../score/schemas.ts";
+import type { Comparison, Samples } from "../../score/schemas.ts";
 import { milliseconds } from "../../text/units.ts";
 import { verdictKey } from "../lookups.ts";
 import { pairsAllowed, residualsOn } from "../noise.ts";
-import { isSpare } from "../purposes.ts";
+import { decidesPull, isSpare } from "../purposes.ts";
 import type { Evaluation, State } from "../state.ts";
 import { type Method, wantBeside } from "./method.ts";
 
@@ -20,6 +20,8 @@ type Pairs = Extract<Sampling, { kind: "pairs" }>;
 export const IDLE_SHARE = 1 / 4;
 /** A comparison that was left undecided gets this many pairs more each time it is asked for. */
 const SECOND_CHANCE = 12;
+/** While the noise is unknown, comparisons on so many slots report after a few pairs, so that each learns from the others. */
+const LEARNING = { slots: 3, first: 4, later: 1 };
 /** An estimate is good enough after so many pairs, once its 95% interval lies within this share of the gain. */
 const PLAIN_ESTIMATE = { pairs: 8, reach: 0.15 };
 
@@ -50,15 +52,24 @@ export function decidingPairs(state: State, evaluation: Evaluation, main: Revisi
   const before = continues ? state.verdicts.get(verdictKey(tree, main.tree)) : undefined;
   const attempt = before ? before.verdict?.plan?.attempt : (state.attempts.get(work)?.length ?? 0) + 1;
   const spare = isSpare(evaluation);
+  const unknown = residualsOn(state, evaluation.worker).length < RESIDUALS_NEEDED;
+  const learning =
+    unknown && decidesPull(evaluation) && state.slots >= LEARNING.slots && fresh.plan.pairs > RESIDUALS_NEEDED;
   return {
     ...fresh,
+    most: learning ? LEARNING[before ? "later" : "first"] : MOST_PAIRS,
     earlier: { candidate: before?.samples ?? [], main: before?.main_samples ?? [] },
-    plan: { ...fresh.plan, attempt },
+    plan: { ...fresh.plan, attempt, learning: learning || undefined },
     time_ms: fresh.time_ms * (spare ? IDLE_SHARE : 1),
     least: before ? 1 : least,
     fixed: false,
     hurry: !spare && (hasIdleTime(state) || state.ready.size > 1),
   };
+}
+
+/** Whether a comparison stopped only to share what it had learnt of the noise. */
+export function isCutShort({ outcome, plan, hopeless }: Comparison): boolean {
+  return outcome === "undecided" && plan?.learning === true && !hopeless;
 }
 
 export const paired: Method = {

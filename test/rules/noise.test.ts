@@ -135,6 +135,17 @@ describe("a score with few digits", () => {
   });
 });
 
+test("at 0.5% noise, a first win of a third takes 12 runs from the start, and confirming it takes 16", () => {
+  const night = new Night({ noise: 0.005 });
+  const runs = () =>
+    night.state.measurements.flatMap((one) => (one.reuses ? [] : [...one.samples, ...(one.main_samples ?? [])])).length;
+  night.submit({ name: "win", cost: -330 });
+  night.finish();
+  const first = runs();
+  night.record({ type: "run_stopping", reason: "user", message: "", now: false });
+  expect([night.finish().state.confirmation.verdict.improves, first, runs() - first]).toEqual([true, 12, 16]);
+});
+
 test("a gross loser ends after one pair of timings too", () => {
   const night = new Night({ noise: 0.02 });
   const pr = night.submit({ name: "diverged", cost: 6e9 });
@@ -301,7 +312,7 @@ test("later comparisons are short, since the run has learnt its noise", () => {
     return night.finish().runs - before;
   });
   expect(night.main()).toHaveLength(4);
-  expect([costs[0] > 12, costs[3]]).toEqual([true, 4]);
+  expect([costs[0] >= 8, costs[3]]).toEqual([true, 4]);
 });
 
 test.for<[string, number, number, number, any]>([

@@ -29,7 +29,7 @@ function after(first: Change, second: Change, evaluated = false) {
 
 test.for([
   [1, 16, 16],
-  [8, 23, 3],
+  [8, 16, 2],
 ])("eight wins that nobody has measured take, on %d slots, %d runs in the time of %d", ([slots, runs, time]) => {
   const { night, ...result } = race(wins(8), { slots });
   expect([night.state.moves.map(({ pr, score }) => [pr, score]), night.runs, result.time]).toEqual([
@@ -46,24 +46,54 @@ test("eight wins that their lanes have measured are stacked at once", () => {
   expect([night.finish().state.moves.length, night.runs, night.now - started]).toEqual([8, 14, 2000]);
 });
 
-test("under 2% noise, eight slots land eight wins about three times as fast as one", () => {
+test("under 2% noise, eight slots land eight wins over four times as fast as one", () => {
   const time = (slots: number) =>
     median(
       Array.from({ length: 20 }, (_, seed) => race(wins(8), { slots, seed, noise: 0.02, decide_time: "2m" }).time),
     );
-  expect(time(1) / time(8)).toBeGreaterThan(2);
+  expect(time(1) / time(8)).toBeGreaterThan(4);
 });
 
-test("nothing is stacked on a car that has shown no gain, so a regression costs one run", () => {
-  const { night } = race(
-    [
-      { name: "bad", cost: 1 },
-      { name: "worse", cost: 2 },
-      { name: "win", cost: -9 },
-    ],
-    { slots: 8 },
-  );
-  expect([night.main(), night.runs]).toEqual([["win"], 4]);
+test("once cars have lost, nothing is stacked on one that has shown no gain, so a regression costs one run", () => {
+  const { night } = race([{ name: "earlier", cost: 10 }], { slots: 8 });
+  night.runs = 0;
+  for (const cost of [10, 20, -90]) night.submit({ name: `${cost}`, cost });
+  expect([night.finish().main(), night.runs]).toEqual([["-90"], 4]);
+});
+
+test("a first measurement goes on when the car ahead of it has lost", () => {
+  const night = new Night({ slots: 2 });
+  night.submit({ name: "bad", cost: 10 });
+  night.finish(night.now + 500).submit({ name: "win", cost: -90 });
+  expect([night.finish().main(), night.events.filter(({ type }) => type === "evaluation_cancelled")]).toEqual([
+    ["win"],
+    [],
+  ]);
+});
+
+test("five wins that a lane submits faster than they are measured all land, even as the run ends", () => {
+  const night = new Night();
+  const prs = wins(5).map((win) => night.finish(night.now + 500).submit(win, { lane: "lane", on: START }));
+  expect([prs[0].state, night.state.notes[0]]).toMatchObject([
+    "replaced",
+    { to: "lane", summary: expect.stringMatching(/#1 .* was replaced by #2, which lacks its change/) },
+  ]);
+  night.record({ type: "run_stopping", reason: "budget", message: "", now: false });
+  expect([night.finish().main().length, night.state.decided.map(({ id }) => id)]).toEqual([5, [5, 1, 2, 3, 4]]);
+});
+
+test("a replaced pull request does not return if the newer one has its change, or rewrites it, or the lane closes it", () => {
+  const night = new Night();
+  const [had, rewritten, closed] = ["a", "b", "c"].map((name) => night.submit({ name, cost: -90 }));
+  night.submit({ name: "more", cost: 100 }, { lane: "a", on: had.tree });
+  night.submit({ name: "again", cost: 10, conflicts: "b" }, { lane: "b" });
+  night.submit({ name: "other", cost: 10 }, { lane: "c" });
+  night.record({ type: "pr_closed", pr: closed.id, reason: "" });
+  expect([night.finish().main(), had.state, rewritten.reason]).toEqual([
+    [],
+    "replaced",
+    expect.stringContaining("pfc pr ready 2"),
+  ]);
 });
 
 test("a tree that hangs goes to the back after its first timeout, and is refused after its second", () => {

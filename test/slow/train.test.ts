@@ -65,3 +65,14 @@ test("each slot has its own GPU, and a lane reaches one only through pfc evaluat
   await project.pfc(...runArgs(project, { turn }, ...GATE, "--lanes", "2", "-p", "devices=5,7,budget.turns=1"));
   expect(["slot-0", "slot-1", "lane"].map((name) => world.shared.read(name))).toEqual(["0:5\n", "1:7\n", ":3\n"]);
 });
+
+test("a push says which pull request it cancels, and a change that it lacks still lands", async ({ world }) => {
+  const forge = await Forge.serve(world, HELD);
+  const ada = await forge.lane();
+  await ada.submit({ wait: "", "a.cost": "50\n" });
+  ada.fresh().commit({ wait: "", "b.cost": "90\n" });
+  const { stderr } = await ada.push("-o", "ready", "origin", "HEAD:lane-1/second");
+  expect(stderr).toContain("#1 was replaced by #2, which lacks its change");
+  world.shared.write({ go: "" });
+  expect(await forge.server.event("pr_merged", { pr: 1 })).toMatchObject({ score: 240 });
+});

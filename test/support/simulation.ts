@@ -8,6 +8,7 @@ import { behaviourEventsOf } from "../../queue/evaluation/same.ts";
 import { moveEvents } from "../../queue/merge/main-line.ts";
 import { refusalEvent } from "../../queue/merge/merger.ts";
 import { landingChange, receiptEvent, repeated, withChecks } from "../../queue/merge/receipts.ts";
+import { replacement } from "../../queue/merge/replacing.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { nothingCompared } from "../../run/behaviour.ts";
 import { currentContexts } from "../../run/context.ts";
@@ -203,14 +204,25 @@ export class Simulation {
   /** Makes `change` a ready pull request, in place of the lane's earlier one. */
   open(change: Change, on: string, lane: string) {
     const { state } = this;
-    const [pr, earlier] = [state.prs.length + 1, state.ready.get(lane)?.pr.id];
+    const [pr, earlier] = [state.prs.length + 1, state.ready.get(lane)?.pr];
     const { tree } = this.trees.with(on, [change]);
     const commit = `f${`${pr}`.padStart(7, "0")}${tree.slice(8)}`;
-    if (earlier) this.record({ type: "pr_replaced", pr: earlier, reason: "" });
-    this.record(
-      { type: "pr_opened", pr, lane, branch: `${lane}/${pr}`, commit, tree, title: change.name, hypothesis: "" },
-      { type: "pr_ready", pr },
-    );
+    this.record({
+      type: "pr_opened",
+      pr,
+      lane,
+      branch: `${lane}/${pr}`,
+      commit,
+      tree,
+      title: change.name,
+      hypothesis: "",
+    });
+    if (earlier) {
+      const { merged } = this.trees.car({ tree }, earlier);
+      const conflicts = merged.obstacle?.cause === "conflict" ? ["a.cost"] : [];
+      this.record(replacement(state, earlier, state.prs[pr - 1], { tree: merged.tree, conflicts }));
+    }
+    this.record({ type: "pr_ready", pr });
     return state.prs[pr - 1];
   }
 }
