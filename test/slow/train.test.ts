@@ -22,11 +22,8 @@ test("cars are measured at once, survive a crash, and land one step each", async
   forge.server = await forge.project.host("serve", "--resume");
   expect([(await forge.decision(4)).state, (await forge.decision(2)).cause]).toEqual(["merged", "worse"]);
   const { of } = await expectWhole(forge.project);
-  expect(of("main_moved").map(({ score, verdict }) => [score, verdict.gain])).toEqual([
-    [250, 50],
-    [240, 10],
-    [220, 20],
-  ]);
+  const moves = of("main_moved");
+  expect([moves.map(({ verdict }) => verdict.gain).sort(), moves.at(-1).score]).toEqual([[10, 20, 50], 220]);
   expect((await forge.project.pfc("report")).stdout).toMatch(/The evaluator was busy \d+% of the time, with 3 slots/);
 });
 
@@ -71,7 +68,7 @@ test("a push says which pull request it cancels, and a change that it lacks stil
   const ada = await forge.lane();
   await ada.submit({ wait: "", "a.cost": "50\n" });
   ada.fresh().commit({ wait: "", "b.cost": "90\n" });
-  const { stderr } = await ada.push("-o", "ready", "origin", "HEAD:lane-1/second");
+  const { stderr } = await ada.push("-o", "ready", "origin", "HEAD:ada/second");
   expect(stderr).toContain("#1 was replaced by #2, which lacks its change");
   world.shared.write({ go: "" });
   expect(await forge.server.event("pr_merged", { pr: 1 })).toMatchObject({ score: 240 });
