@@ -17,6 +17,8 @@ COPY --from=build /pfc/node_modules /opt/pfc/node_modules
 COPY --from=build /pfc/dist /opt/pfc/dist
 RUN ln -s /opt/pfc/dist/pfc.js /usr/local/bin/pfc
 ENV PFC_HOME=/data/state
+# The container keeps lanes from the host's files, also where it blocks the namespaces that the sandbox needs.
+ENV PFC_ALLOW_UNCONFINED=1
 WORKDIR /data
 VOLUME /data
 EXPOSE 7450

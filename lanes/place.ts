@@ -1,19 +1,17 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { SessionOrder } from "../api/orders.ts";
-import { laneDeviceEnv } from "../machine/devices.ts";
-import { type Channel, userEnv, type WorkerEnvironment } from "../machine/environment.ts";
-import { buildEnv, type Copy, mappedEnv, viewsOf } from "../machine/own-sources.ts";
-import { pythonFolder } from "../machine/python-paths.ts";
-import type { Env } from "../platform/git/git.ts";
+import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
+import { memoryCap } from "../platform/memory.ts";
 import { runShell } from "../platform/process.ts";
-import { type Mounts, privateTempEnv, sandboxArgs } from "../platform/sandbox.ts";
+import type { Mounts } from "../platform/sandbox.ts";
 import type { Saved } from "../run/events.ts";
 import { writePrepared } from "../run/prepared-files.ts";
-import { bytesOf, milliseconds } from "../text/units.ts";
+import { milliseconds } from "../text/units.ts";
 import { type ClonePlace, LaneClone } from "./clone.ts";
 import { admit } from "./clone-config.ts";
 import { shownFiles } from "./prompt.ts";
+import { sessionCommand } from "./session-command.ts";
 import { halfDoneText, unsavedText } from "./situation.ts";
 import { saveWorkspace } from "./workspace-save.ts";
 
@@ -23,8 +21,8 @@ export interface Place {
   cwd: string;
   own: string[];
   readOnly: string[];
-  /** Set where the files are a copy of the workspace. */
-  copy?: Copy;
+  /** Whether the files are a copy of the workspace. */
+  isCopy?: boolean;
   /** What the prompt says of the files. */
   situation: string;
   save(): Promise<Saved | undefined>;
@@ -65,25 +63,10 @@ function openWorkspace({ order, environment }: Opening, saved: Saved | undefined
   };
 }
 
-/** The variables for a command of a session. */
-export function sessionEnv({ settings }: SessionOrder, { sandbox }: WorkerEnvironment, temp: string, copy?: Copy): Env {
-  const env = { ...userEnv(), ...laneDeviceEnv(settings), ...privateTempEnv(sandbox, temp) };
-  if (!copy) return env;
-  // Inside .git, a build lasts from turn to turn and is never committed. The paths are mapped beside the sandbox's view
-  // too, since that cannot show a top-level file that the lane adds in mid-turn.
-  return { ...env, ...buildEnv(env, join(copy.root, ".git", "pfc-builds")), ...mappedEnv(copy, env) };
-}
-
-/** Adds what a command needs to run the copy's code in place of the workspace's. */
-export function withCopy(mounts: Mounts, { sandbox, dir }: WorkerEnvironment, copy: Copy | undefined): Mounts {
-  if (!copy) return mounts;
-  const views = sandbox === "bwrap" ? viewsOf(copy, mounts.mentions) : [];
-  return { ...mounts, views, readOnly: [...mounts.readOnly, pythonFolder(dir)] };
-}
-
 async function openClone({ order, environment, channel, mounts, scratch }: Opening, place: ClonePlace): Promise<Place> {
   const { brief, settings, workspace } = order;
-  const sandboxAround = (root: string): string[] => sandboxArgs(environment.sandbox, { ...mounts, own: [root] });
+  const sandboxAround = (root: string): string[] =>
+    sessionCommand(order, environment, { ...mounts, own: [root] }).wrapper;
   const clone = await LaneClone.open(
     brief.lane ? join(environment.dir, "lanes", brief.lane) : join(scratch, "plan"),
     order,
@@ -91,7 +74,6 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
     sandboxAround,
   );
   const { root } = clone;
-  const copy = { root, environment, settings, workspace };
   const cwd = join(root, workspace.subdir);
   await mkdir(cwd, { recursive: true });
   let situation = await clone.catchUp(place);
@@ -100,14 +82,15 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
   // A setup that is meant for a container image may not work on this machine, so the lane's clone goes without it.
   if (setup && !settings.image && brief.lane && clone.needsSetup) {
     await clone.setUp(async () => {
+      const { env, wrapper } = sessionCommand(order, environment, { ...mounts, own: [root] }, root);
       const timeoutMs = milliseconds(settings.eval_timeout);
       const { code } = await runShell(setup, {
         cwd,
-        env: sessionEnv(order, environment, mounts.temp, copy),
-        wrapper: sandboxArgs(environment.sandbox, withCopy({ ...mounts, own: [root] }, environment, copy)),
+        env,
+        wrapper,
         signal: channel.signal,
         timeoutMs,
-        memoryBytes: bytesOf(settings.memory_limit),
+        memory: memoryCap(settings.memory_limit),
         onOutput: (chunk) => channel.log(chunk),
       });
       channel.signal.throwIfAborted();
@@ -120,7 +103,7 @@ async function openClone({ order, environment, channel, mounts, scratch }: Openi
     cwd,
     own: [root],
     readOnly: [],
-    copy,
+    isCopy: true,
     situation,
     save: async () => (brief.lane ? clone.save(place.commit_work) : undefined),
   };

@@ -3,18 +3,20 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import pRetry from "p-retry";
 import type { SessionOrder, SessionResult } from "../api/orders.ts";
+import { commonMounts } from "../machine/confinement.ts";
 import { laneDeviceEnv } from "../machine/devices.ts";
-import { type Channel, commonMounts, type WorkerEnvironment } from "../machine/environment.ts";
+import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
+import { type Confined, refusedWrite, withheldAdvice } from "../machine/sandbox-advice.ts";
 import { tailLog } from "../platform/bounded-log.ts";
 import { removeTree } from "../platform/files.ts";
 import { type Env, identity } from "../platform/git/git.ts";
+import { memoryCap } from "../platform/memory.ts";
 import { bundled } from "../platform/package.ts";
 import { supervise } from "../platform/process.ts";
-import { type Mounts, sandboxArgs } from "../platform/sandbox.ts";
+import type { Mounts } from "../platform/sandbox.ts";
 import { readPrepared } from "../run/prepared-files.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
-import { bytesOf } from "../text/units.ts";
 import { clip, shellQuote, tail } from "../text/words.ts";
 import type { Answer, SessionContext } from "./backends/backend.ts";
 import { OVERSIZED } from "./backends/backend.ts";
@@ -22,12 +24,14 @@ import { REPLY_FILE } from "./backends/cmd.ts";
 import type { OpenHomes } from "./backends/home.ts";
 import { openHomes } from "./backends/home.ts";
 import { loginAdvice } from "./backends/login.ts";
+import { loginNeeds } from "./backends/own-login.ts";
 import { backendOf } from "./backends/registry.ts";
 import { guardLease } from "./lease-guard.ts";
-import { openPlace, type Place, sessionEnv, withCopy } from "./place.ts";
+import { openPlace, type Place } from "./place.ts";
 import { loadPricer } from "./prices.ts";
 import { promptOf } from "./prompt.ts";
 import { replySchema } from "./reply-schema.ts";
+import { sessionCommand } from "./session-command.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /**
@@ -67,6 +71,14 @@ async function layOut({ order: { brief, token }, environment, dir }: SessionCont
 
 const WIND_DOWN_MS = 3000;
 
+/** Tells the agent of the first write that the owner could allow, and keeps its folder for the result. */
+function noteRefusedWrite({ channel, remarks, cwd }: SessionContext, command: Confined, output: string): void {
+  const refused = remarks.refusedWrite ? undefined : refusedWrite(command, output, cwd);
+  if (!refused?.folder) return;
+  remarks.refusedWrite = refused.folder;
+  channel.tell(refused.advice);
+}
+
 async function runAgent(
   start: Omit<SessionContext, "closing">,
   place: Place,
@@ -77,8 +89,6 @@ async function runAgent(
   const context = { ...start, closing: closing.signal };
   const { order, environment, channel, dir, remarks } = context;
   const backend = backendOf(order.agent);
-  const inherited = sessionEnv(order, environment, mounts.temp, place.copy);
-  const protocol = await layOut(context, inherited);
   const { argv, env, readOnly = [] } = await backend.invoke(context);
   const agentMounts = {
     ...mounts,
@@ -88,7 +98,9 @@ async function runAgent(
     readOnly: [...mounts.readOnly, ...place.readOnly, ...homes.readOnly, ...readOnly],
     mentions: [...mounts.mentions, bundled(), bundled("../node_modules"), ...argv],
   };
-  const wrapper = sandboxArgs(environment.sandbox, withCopy(agentMounts, environment, place.copy));
+  const needs = loginNeeds(order.agent, order.settings);
+  const command = sessionCommand(order, environment, agentMounts, place.isCopy ? place.root : undefined, needs);
+  const protocol = await layOut(context, command.env);
   // Opened before the agent starts, so that it cannot turn the inbox into a link to another file.
   let inbox: number | undefined = openSync(join(dir, "inbox"), "a");
   const tell = (text: string): void => {
@@ -96,12 +108,11 @@ async function runAgent(
     if (inbox !== undefined) writeSync(inbox, `${text}\n`);
   };
   channel.onMessage(tell);
-  const { memory_limit } = order.settings;
+  const memory = memoryCap(order.settings.memory_limit);
   const onKill = (): void => {
-    remarks.clue = `A process was killed, because the turn took more than memory_limit (${memory_limit})`;
+    remarks.clue = `A process was killed, because the turn took more than memory_limit (${memory.text})`;
     channel.tell(`${remarks.clue}. Use less memory: a smaller input, or fewer processes at once.`);
   };
-  const bytes = bytesOf(memory_limit);
 
   const close = (): void => {
     closing.abort();
@@ -115,12 +126,20 @@ async function runAgent(
   const child = supervise({
     argv: [...guard.prefix, ...argv],
     cwd: place.cwd,
-    env: { ...inherited, ...protocol, ...env },
-    wrapper,
+    env: { ...command.env, ...protocol, ...env },
+    wrapper: command.wrapper,
     signal: end.signal,
-    memory: bytes ? { bytes, onKill } : undefined,
+    memory: { ...memory, onKill },
   });
-  const conversation = backend.follow(context, child).then((answer) => {
+  const log = (output: string | Buffer): void => {
+    channel.log(output);
+    noteRefusedWrite(context, command, `${output}`);
+  };
+  const tapped = new Proxy(channel, {
+    get: (target, name: keyof Channel) =>
+      name === "log" ? log : name === "signal" ? target.signal : target[name].bind(target),
+  });
+  const conversation = backend.follow({ ...context, channel: tapped }, child).then((answer) => {
     // The answer ends the turn, whether or not the CLI would ever exit.
     if (answer) end.abort();
     return answer;
@@ -129,7 +148,7 @@ async function runAgent(
   child.stderr.on("data", (chunk: Buffer) => {
     watchdog.heard();
     stderr.write(chunk);
-    channel.log(chunk);
+    log(chunk);
   });
   try {
     const [answer, code] = await Promise.all([conversation, child.exited]);
@@ -139,7 +158,8 @@ async function runAgent(
     if (channel.signal.aborted) return { outcome: "interrupted", error: "pfc closed the session" };
     const said = tail(stderr.tail().text);
     const cause = [watchdog.cause ?? `it exited with status ${code}`, remarks.clue].filter(Boolean).join(". ");
-    return { outcome: "failed", error: said ? `${cause}. Its stderr ends:\n${said}` : cause };
+    const error = said ? `${cause}. Its stderr ends:\n${said}` : cause;
+    return { outcome: "failed", error: [error, withheldAdvice(command, said)].filter(Boolean).join("\n") };
   } finally {
     end.abort();
     watchdog.stop();
@@ -161,7 +181,7 @@ export async function runSession(
   for (const folder of [dir, temp]) await mkdir(folder, { recursive: true });
   try {
     const noGpus = laneDeviceEnv(order.settings).CUDA_VISIBLE_DEVICES === "";
-    const mounts = { ...commonMounts(environment, order.settings, order.workspace, temp), noGpus };
+    const mounts = { ...commonMounts({ ...order, environment }, temp), noGpus };
     const place = await pRetry(() => openPlace({ order, environment, channel, mounts, scratch }), {
       ...CLONE_RETRIES,
       shouldRetry: () => !channel.signal.aborted,
@@ -174,9 +194,9 @@ export async function runSession(
     const failed = (error: unknown): Answer => ({ outcome: "failed", error: messageOf(error) });
     const remarks: SessionContext["remarks"] = {};
     const context = { order, environment, channel, dir, root: place.root, cwd: place.cwd, prompt, price, remarks };
-    const homes = await openHomes(environment.sandbox === "bwrap" ? backend.homes(order.settings, order.agent) : []);
+    const homes = await openHomes(environment.sandbox === "none" ? [] : backend.homes(order.settings, order.agent));
     const answer = await runAgent(context, place, mounts, homes).catch(failed).finally(homes.close);
-    const { metering } = remarks;
+    const { metering, refusedWrite: refused_write } = remarks;
     if (answer.outcome === "login_failed")
       answer.error = `${clip(answer.error ?? "", 2000).replace(/\.?\s*$/, ".")} ${loginAdvice(order.agent, order.settings, backend.login)}`;
     if (order.brief.purpose === "prepare") {
@@ -187,7 +207,7 @@ export async function runSession(
       }
     }
     return await pRetry(place.save, CLONE_RETRIES).then(
-      (saved): SessionResult => ({ kind: "session", ...answer, metering, saved }),
+      (saved): SessionResult => ({ kind: "session", ...answer, metering, refused_write, saved }),
       (error: unknown): SessionResult => ({
         kind: "session",
         metering,

@@ -1,13 +1,10 @@
 import type { Readable } from "node:stream";
-import { pathFrom } from "../platform/files.ts";
 import { type Env, outsideAnyRepository } from "../platform/git/git.ts";
 import type { Origin } from "../platform/git/origin.ts";
 import type { Mounts, Sandbox } from "../platform/sandbox.ts";
 import { chooseSandbox } from "../platform/sandbox.ts";
 import { hasSecrets } from "../receipts/policy.ts";
-import type { Workspace } from "../run/events.ts";
 import type { Live } from "../run/live.ts";
-import { pfcHome } from "../run/store/folder.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { LaneControl } from "./lane-control.ts";
 
@@ -46,7 +43,7 @@ export interface Channel {
 const OWN_VARIABLES =
   /^PFC_(TOKEN|WORKER_TOKEN|URL|PURPOSE|ROLE|LANE|TURN|CONTEXT|SCHEMA|REPLY|INBOX|SLOT|SEED|OUT|WORKSPACE|CHECKOUT|PUSHER|REDIS_URL|BRIDGE_TOKEN|BRIDGE_SECRET|NOTIFY)(_FILE)?$/;
 
-/** The user's environment, without pfc's own tokens and variables. */
+/** The user's environment without pfc's own tokens and variables. It still holds their credentials. */
 export function userEnv(): Env {
   return Object.fromEntries(
     Object.entries(outsideAnyRepository(process.env)).filter(([name]) => !OWN_VARIABLES.test(name)),
@@ -55,6 +52,11 @@ export function userEnv(): Env {
 
 export function sandboxFor(settings: Settings): ReturnType<typeof chooseSandbox> {
   return chooseSandbox(settings.sandbox, hasSecrets(settings));
+}
+
+/** A server that leaves all jobs to workers runs nothing that needs a sandbox. */
+export function serverSandbox(settings: Settings): ReturnType<typeof chooseSandbox> {
+  return settings.local_jobs.length > 0 ? sandboxFor(settings) : { sandbox: "none" };
 }
 
 /** The mounts for a command that can read hidden data. It gets no network, and nothing that it writes outlasts it. */
@@ -66,38 +68,5 @@ export function sealedMounts({ shared, hidden, readOnly, ...mounts }: Mounts, da
     readOnly: [...readOnly, ...data],
     masked: [],
     offline: true,
-  };
-}
-
-/** The mounts that turns and evaluations share. */
-export function commonMounts(
-  environment: Pick<WorkerEnvironment, "dir" | "home" | "secrets">,
-  settings: Settings,
-  workspace: Workspace,
-  temp: string,
-): Mounts {
-  return {
-    temp,
-    shared: settings.writable.map((path) => pathFrom(environment.home, path)),
-    hidden: [pfcHome(), environment.dir, ...environment.secrets],
-    own: [],
-    // A worker may share its machine with the server's workspace.
-    masked: [
-      ...settings.hidden.flatMap((path) => [pathFrom(environment.home, path), pathFrom(workspace.dir, path)]),
-      // These stay hidden from a lane that works in the workspace too.
-      ...environment.secrets,
-    ],
-    readOnly: settings.link.map((link) => pathFrom(environment.home, link)),
-    mentions: [
-      environment.home,
-      workspace.root,
-      process.execPath,
-      settings.eval,
-      settings.check,
-      settings.setup,
-      settings.holdout,
-      settings.same || undefined,
-      ...Object.entries(userEnv()).map(([name, value]) => (/^(OLDPWD|_)$/.test(name) ? undefined : value)),
-    ],
   };
 }

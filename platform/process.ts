@@ -5,7 +5,7 @@ import type { Readable, Writable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import { afterAwake, awakeMs } from "./clock.ts";
 import type { Env } from "./git/git.ts";
-import { limitMemory } from "./memory.ts";
+import { limitMemory, type MemoryCap } from "./memory.ts";
 import { descendantsOf, procFile, statusField } from "./proc.ts";
 import { killNow, killStrays, signalNow, TAG, tagged, withTag } from "./strays.ts";
 
@@ -20,7 +20,7 @@ export interface Launch {
    * A limit on the memory of all its processes together. When they exceed it, the largest is killed, and `onKill` is
    * called.
    */
-  memory?: { bytes: number; onKill(): void };
+  memory?: MemoryCap & { onKill(): void };
 }
 
 export interface Supervised {
@@ -46,7 +46,7 @@ export const WATCHER = '( (read -r _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 
 /** Starts a process whose whole tree ends when it exits, when `signal` aborts, or when pfc dies. */
 export function supervise({ argv, cwd, env, wrapper, signal, extraOutput, memory }: Launch): Supervised {
   const tag = randomUUID();
-  const limit = memory && limitMemory(memory.bytes);
+  const limit = memory && limitMemory(memory);
   const child = spawn("/bin/sh", ["-c", WATCHER, "pfc", ...(limit?.wrapper ?? []), ...wrapper, ...argv], {
     cwd,
     env: { ...env, PWD: cwd, [TAG]: withTag(tag) },
@@ -66,8 +66,8 @@ export function supervise({ argv, cwd, env, wrapper, signal, extraOutput, memory
     child.on("error", reject);
     child.on("exit", (code, cause) => {
       kill();
-      // The sandbox's process namespace needs no search: nothing in it outlives its first process.
-      if (wrapper.length === 0) killStrays(tag);
+      // bubblewrap's process namespace needs no search: nothing in it outlives its first process.
+      if (!wrapper.includes("bwrap")) killStrays(tag);
       // A process that could not be killed may still hold the pipes open.
       const giveUp = setTimeout(() => child.stdio.forEach((pipe) => void pipe?.destroy()), 2000);
       child.on("close", () => {
@@ -101,7 +101,7 @@ export function supervise({ argv, cwd, env, wrapper, signal, extraOutput, memory
 }
 
 export interface ShellRun extends Omit<Launch, "argv" | "memory"> {
-  memoryBytes?: number;
+  memory?: MemoryCap;
   timeoutMs: number;
   onOutput(chunk: Buffer, stream: "stdout" | "stderr"): void;
 }
@@ -141,7 +141,7 @@ export async function runShell(
     killing.abort();
   };
   const started = performance.now();
-  const memory = run.memoryBytes ? { bytes: run.memoryBytes, onKill } : undefined;
+  const memory = run.memory && { ...run.memory, onKill };
   const child = supervise({
     ...run,
     argv: ["/bin/sh", "-c", TIMED, "pfc", command],

@@ -12,6 +12,21 @@ export interface View {
   kept: string[];
 }
 
+/** A home that starts empty. What a command writes there is thrown away. */
+export interface Home {
+  dir: string;
+  /** Read-only, unless they lie in something hidden. */
+  shown: string[];
+  /** Shown too, and where the system can do that, with a layer for writes that is thrown away. */
+  stores: string[];
+  /** Hidden wherever they lie, unless another list names that very path. */
+  credentials: string[];
+  /** Files to show in place of others. */
+  copies: { path: string; source: string }[];
+  /** An empty file to show in place of a credential. Tools fail on a file that they may not open. */
+  blank: string;
+}
+
 export interface Mounts {
   /** Stands in for /tmp. */
   temp: string;
@@ -30,17 +45,18 @@ export interface Mounts {
   /** Leaves it a loopback of its own, and no other network. */
   offline?: boolean;
   views?: View[];
+  home?: Home;
 }
 
 /** Holds for `path` and all below it, up to the next rule. Every path that no rule covers is read-only. */
 export type Rule =
-  | { access: "read" | "hide" | "empty"; path: string }
-  | { access: "write" | "link" | "view"; path: string; source: string };
+  | { access: "read" | "store" | "hide" | "empty"; path: string }
+  | { access: "write" | "copy" | "link" | "view"; path: string; source: string };
 
 /** bubblewrap takes 9,000 arguments, and each link needs three. */
 const MOST_LINKS = 2000;
 
-function realPath(path: string): string | undefined {
+export function realPath(path: string): string | undefined {
   return existsSync(path) ? realpathSync.native(path) : undefined;
 }
 
@@ -54,6 +70,11 @@ function namedInTemp(mentions: Mounts["mentions"]): string[] {
 
 function enclosing(rules: Map<string, Rule>, path: string): Rule | undefined {
   return path === "/" ? undefined : (rules.get(dirname(path)) ?? enclosing(rules, dirname(path)));
+}
+
+/** The rule that holds for a path. */
+export function ruleAt(rules: Rule[], path: string): Rule | undefined {
+  return rules.findLast((rule) => `${path}/`.startsWith(`${rule.path}/`));
 }
 
 /** A link for each entry of `from`. A folder that holds a path with a rule of its own is linked entry by entry. */
@@ -78,46 +99,57 @@ function openView({ path, source }: { path: string; source: string }, rules: Rul
   return [{ access: "view", path, source }, ...linksFor(path, source, inside)];
 }
 
+/** Without the rules that would change nothing, since each mount costs time at every command. */
+function needed(rules: Map<string, Rule>, credentials: Set<Rule>): Rule[] {
+  return [...rules.values()].filter((rule) => {
+    const outer = enclosing(rules, rule.path);
+    const isThere = !outer || ["read", "store"].includes(outer.access);
+    const showsReal = isThere || (outer.access === "write" && outer.source === outer.path);
+    if (credentials.has(rule)) return showsReal;
+    if (rule.access === "link") return !showsReal && outer.access !== "link";
+    return rule.access !== "read" || !isThere;
+  });
+}
+
 /** The rules, with each folder before what is in it. */
-export function rulesFor(mounts: Mounts): Rule[] {
+export function rulesFor({ home, ...mounts }: Mounts): Rule[] {
   const real = (paths: string[] = []): string[] => paths.flatMap((path) => realPath(path) ?? []);
-  const [masked, hidden] = [real(mounts.masked), real(mounts.hidden)];
+  const [masked, hidden, [temp = "/tmp"]] = [real(mounts.masked), real(mounts.hidden), real(["/tmp"])];
   // Of two rules for one path, the later holds.
   const rules = new Map<string, Rule>();
-  const add = (access: Rule["access"], paths: string[] = [], notIn: string[] = []): void => {
-    for (const given of paths) {
+  const set = (rule: Rule): void => void rules.set(rule.path, rule);
+  const add = (access: Rule["access"], paths: string[] = [], notIn: string[] = [], source?: string): void => {
+    const shut = [...masked, ...notIn].map((folder) => `${folder}/`);
+    for (const given of new Set(paths)) {
       const path = realPath(given);
-      if (!path || [...masked, ...notIn].some((folder) => isWithin(folder, path))) continue;
-      rules.set(path, { access, path, source: path });
-      if (given !== path && (access === "read" || access === "write") && !rules.has(given))
-        rules.set(given, { access: "link", path: given, source: path });
+      if (!path || shut.some((folder) => `${path}/`.startsWith(folder))) continue;
+      set({ access, path, source: source ?? path });
+      if (given !== path && !rules.has(given)) set({ access: "link", path: given, source: path });
     }
   };
-  const temp = realPath("/tmp") ?? "/tmp";
-  rules.set(temp, { access: "write", path: temp, source: mounts.temp });
-  add("read", namedInTemp([...mounts.mentions, ...mounts.hidden]));
-  for (const { at, from, kept } of mounts.views ?? []) {
-    add("read", kept);
-    for (const path of real([at])) rules.set(path, { access: "view", path, source: from });
-  }
-  add("write", mounts.shared, [...hidden, ...real(mounts.readOnly)]);
-  add(
-    "hide",
-    hidden.filter((path) => rules.get(path)?.access !== "view"),
+  if (home && home.dir !== "/" && existsSync(home.dir)) set({ access: "empty", path: home.dir });
+  add("read", [...namedInTemp([...mounts.mentions, ...mounts.hidden]), ...(home?.shown ?? [])], hidden);
+  add("store", home?.stores, hidden);
+  const credentials = new Set(
+    real(home?.credentials).map(
+      (path): Rule =>
+        statSync(path).isDirectory() ? { access: "hide", path } : { access: "copy", path, source: home?.blank ?? "" },
+    ),
   );
+  for (const { kept } of mounts.views ?? []) add("read", kept);
+  credentials.forEach(set);
+  for (const { path, source } of home?.copies ?? []) add("copy", [path], hidden, source);
+  set({ access: "write", path: temp, source: mounts.temp });
+  for (const path of hidden.filter((one) => !masked.some((folder) => isWithin(folder, one))))
+    set({ access: "hide", path });
+  for (const { at, from } of mounts.views ?? []) add("view", [at], [], from);
+  add("write", mounts.shared, [...hidden, ...real(mounts.readOnly)]);
   add("write", [mounts.temp, ...mounts.own]);
   add("read", mounts.readOnly);
-  for (const path of masked) rules.set(path, { access: "hide", path });
+  for (const path of masked) set({ access: "hide", path });
 
-  const isNeeded = ({ access, path }: Rule): boolean => {
-    const outer = enclosing(rules, path);
-    // Elsewhere the symlink itself is still there.
-    if (access === "link")
-      return outer !== undefined && (!["read", "write", "link"].includes(outer.access) || outer.path === temp);
-    return access !== "read" || (outer !== undefined && outer.access !== "read");
-  };
-  const needed = [...rules.values()].filter(isNeeded);
-  return needed
-    .flatMap((rule) => (rule.access === "view" ? openView(rule, needed) : [rule]))
+  const kept = needed(rules, credentials);
+  return kept
+    .flatMap((rule) => (rule.access === "view" ? openView(rule, kept) : [rule]))
     .sort((one, other) => one.path.length - other.path.length);
 }

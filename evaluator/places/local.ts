@@ -1,48 +1,54 @@
 import { join } from "node:path";
-import { loginPaths } from "../../lanes/backends/registry.ts";
+import { evaluatorVariables, loginPaths } from "../../lanes/backends/registry.ts";
+import { commonMounts, confine, NO_NEEDS, withTemp } from "../../machine/confinement.ts";
 import { slotEnv } from "../../machine/devices.ts";
-import { commonMounts, sealedMounts } from "../../machine/environment.ts";
-import { checkoutEnv, viewsOf } from "../../machine/own-sources.ts";
+import { sealedMounts } from "../../machine/environment.ts";
+import { checkoutEnv } from "../../machine/own-sources.ts";
+import { pythonFolder } from "../../machine/python-paths.ts";
+import { refusedWrite, withheldAdvice } from "../../machine/sandbox-advice.ts";
+import { memoryCap } from "../../platform/memory.ts";
 import { runShell } from "../../platform/process.ts";
-import { privateTempEnv, sandboxArgs } from "../../platform/sandbox.ts";
-import { bytesOf, milliseconds } from "../../text/units.ts";
+import { milliseconds } from "../../text/units.ts";
 import type { Ended, Opening, Place } from "./place.ts";
-import { evaluatorEnv } from "./place.ts";
 
-/** This machine, in bubblewrap where that works. */
+/** This machine, in its sandbox. */
 export function openLocal({ order: { settings, workspace, policy }, environment, slot }: Opening): Place {
+  const job = { environment, settings, workspace };
+  const variables = evaluatorVariables(settings);
+  const hasView = environment.sandbox === "bwrap";
   return {
     sandbox: environment.sandbox,
     sharesCores: true,
     async run({ text, checkout, sealed }, { env, pin, signal, onOutput }): Promise<Ended> {
-      const usual = commonMounts(environment, settings, workspace, checkout.temp);
+      const { root, out, gitDir, temp } = checkout;
+      const usual = commonMounts(job, temp);
       const mounts = sealed ? sealedMounts(usual, sealed) : usual;
-      const copy = { root: checkout.root, environment, settings, workspace };
-      // A lane's own command opens nothing by naming it.
-      const mentions = [...mounts.mentions, ...(Object.values(policy).includes(text) ? [text] : [])];
-      const hasView = environment.sandbox === "bwrap";
-      const wrapper = sandboxArgs(environment.sandbox, {
-        ...mounts,
-        hidden: [...mounts.hidden, ...loginPaths(settings)],
-        own: [checkout.root, checkout.out],
-        readOnly: [...mounts.readOnly, checkout.gitDir],
-        mentions,
-        views: hasView ? viewsOf(copy, mentions) : [],
-      });
-      const own = {
-        ...slotEnv(settings.devices, slot),
-        ...privateTempEnv(environment.sandbox, checkout.temp),
-        PFC_OUT: checkout.out,
-      };
-      return runShell(text, {
-        cwd: join(checkout.root, policy.dir),
-        env: { ...checkoutEnv(copy, evaluatorEnv(settings), hasView), ...own, ...env },
-        wrapper: [...pin, ...wrapper],
+      const confined = confine(
+        job,
+        {
+          ...mounts,
+          own: [root, out],
+          readOnly: [...mounts.readOnly, gitDir, ...(hasView ? [] : [pythonFolder(environment.dir)])],
+          // A lane's own command opens nothing by naming it.
+          mentions: [...mounts.mentions, ...(Object.values(policy).includes(text) ? [text] : [])],
+        },
+        { variables, needs: NO_NEEDS, logins: loginPaths(settings), copy: root },
+      );
+      const inherited = checkoutEnv({ ...job, root }, withTemp(job, variables.env, temp), hasView);
+      const cwd = join(root, policy.dir);
+      const ended = await runShell(text, {
+        cwd,
+        env: { ...inherited, ...slotEnv(settings.devices, slot), PFC_OUT: out, ...env },
+        wrapper: [...pin, ...confined.wrapper],
         signal,
         timeoutMs: milliseconds(settings.eval_timeout),
-        memoryBytes: bytesOf(settings.memory_limit),
+        memory: memoryCap(settings.memory_limit),
         onOutput,
       });
+      return {
+        ...ended,
+        explain: (output) => refusedWrite(confined, output, cwd) ?? { advice: withheldAdvice(confined, output) },
+      };
     },
   };
 }

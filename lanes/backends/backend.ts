@@ -32,7 +32,7 @@ export interface SessionContext {
   /**
    * Notes that the backend leaves for the session's result: whether it counted all usage, and any clue to a failure.
    */
-  remarks: { metering?: Metering; clue?: string };
+  remarks: { metering?: Metering; clue?: string; refusedWrite?: string };
 }
 
 export interface Invocation {
@@ -47,11 +47,6 @@ export interface Backend extends AgentForm {
   /** Where its login is kept, and the variables that hold its keys. Evaluations see neither. */
   homes(settings: Settings, agent?: Agent): Home[];
   keys?: RegExp;
-  /**
-   * Other programs use the same variable names, so these keys are hidden from evaluations only in a run that has this
-   * agent.
-   */
-  commonKeys?: boolean;
   /** Files of its login that lie outside those folders. */
   loginFiles?(): string[];
   /** The command that logs it in. */

@@ -145,7 +145,7 @@ export const claude: Backend = {
     ]),
   check: (agent, settings, dir) => requireCli(agent, settings, dir, LOGIN),
 
-  async invoke({ order }): Promise<Invocation> {
+  async invoke({ order, environment, dir }): Promise<Invocation> {
     const { agent, brief, allowance_usd, settings, timeout_ms } = order;
 
     const tools = onlyReads(brief.purpose)
@@ -165,6 +165,8 @@ export const claude: Backend = {
     const env = {
       ...providerEnv(order),
       CLAUDECODE: undefined,
+      // The CLI ignores TMPDIR, and Seatbelt has no private /tmp to give it.
+      ...(environment.sandbox === "seatbelt" && { CLAUDE_CODE_TMPDIR: dir }),
       DISABLE_AUTOUPDATER: "1",
       // A sub-agent in the background would be killed with the turn, before its edits are made.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",

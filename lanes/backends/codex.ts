@@ -7,7 +7,7 @@ import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation } from "./backend.ts";
 import { CodexMeter, codexHome, Usage } from "./codex-meter.ts";
-import { codexSandbox, goesUnconfined } from "./codex-sandbox.ts";
+import { codexSandbox } from "./codex-sandbox.ts";
 import { answerForError, wrongModel } from "./errors.ts";
 import { askCli, extrasIn } from "./extras.ts";
 import type { Login } from "./login.ts";
@@ -108,11 +108,8 @@ export const codex: Backend = {
     servers: hasConfig() ? await mcpServers(dir) : [],
   }),
 
-  async check(agent, settings, dir): Promise<void> {
-    // Codex's status knows nothing of a provider in its own config.
-    await requireCli(agent, settings, dir, { ...LOGIN, unknowable: hasConfig() });
-    await goesUnconfined(settings, dir);
-  },
+  // Codex's status knows nothing of a provider in its own config.
+  check: (agent, settings, dir) => requireCli(agent, settings, dir, { ...LOGIN, unknowable: hasConfig() }),
 
   async invoke(context): Promise<Invocation> {
     const { agent, brief, settings } = context.order;

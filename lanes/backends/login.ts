@@ -46,5 +46,6 @@ export async function requireCli(agent: Agent, settings: Settings, dir: string, 
 export function loginAdvice(agent: Agent, { providers }: Settings, command: string | undefined): string {
   const key = providers[agent.provider ?? ""]?.api_key_env;
   if (key) return `Put a valid key in ${key}, and resume the run with it.`;
-  return command ? `To log in, run: ${command}.` : "Log in with that agent's own command.";
+  const login = command ? `To log in, run: ${command}.` : "Log in with that agent's own command.";
+  return `${login} If it works outside pfc, name the variables that it needs in pass_env, and the files in readable.`;
 }

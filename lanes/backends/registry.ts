@@ -1,3 +1,5 @@
+import { variablesFor } from "../../machine/confinement.ts";
+import type { Sorted } from "../../machine/credentials.ts";
 import type { Agent } from "../../settings/agents.ts";
 import { castFrom } from "../../settings/agents.ts";
 import type { Settings } from "../../settings/settings.ts";
@@ -27,7 +29,7 @@ export function castAgents(
   return castFrom(BACKENDS, settings, serving, onlyPrepares);
 }
 
-/** Every agent's login on this machine. No evaluation sees those. */
+/** Every agent's login on this machine. Only that agent's own sessions see one. */
 export function loginPaths(settings: Settings): string[] {
   return BACKENDS.flatMap((backend) => [
     ...backend.homes(settings).map(({ dir }) => dir),
@@ -35,13 +37,19 @@ export function loginPaths(settings: Settings): string[] {
   ]);
 }
 
-/** Whether a variable may hold an agent's key. */
-export function isAgentKey({ agents, providers, acp }: Settings, variable: string): boolean {
-  const isCast = (name: string): boolean =>
-    agents.some((spec) => new RegExp(`(^|[=,])\\s*${name}[@/]`, "i").test(spec));
+/** Whether a variable may hold an agent's key, whatever its name looks like. */
+function isAgentKey({ acp }: Settings, variable: string): boolean {
   return (
-    BACKENDS.some(({ name, keys, commonKeys }) => keys?.test(variable) && (!commonKeys || isCast(name))) ||
-    Object.values(providers).some(({ api_key_env }) => api_key_env === variable) ||
+    [claude, codex].some(({ keys }) => keys?.test(variable)) ||
     Object.values(acp).some(({ env }) => Object.hasOwn(env, variable) && /KEY|TOKEN|SECRET|PASSWORD/i.test(variable))
+  );
+}
+
+/** The owner's variables as an evaluation gets them. */
+export function evaluatorVariables(settings: Settings): Sorted {
+  return variablesFor(
+    settings,
+    (name) => settings.eval_env.includes(name),
+    (name) => isAgentKey(settings, name),
   );
 }

@@ -5,10 +5,11 @@ import { setTimeout as delay } from "node:timers/promises";
 import pRetry from "p-retry";
 import { destination, pino } from "pino";
 import { ApiError } from "../../../api/client.ts";
-import { PRESENCE_MS, Presence, present } from "../../../api/worker-routes.ts";
+import { type Joined, PRESENCE_MS, Presence, present } from "../../../api/worker-routes.ts";
 import { secret, secretFiles } from "../../../machine/secrets.ts";
+import { keepAwake } from "../../../platform/awake.ts";
 import { tryLock } from "../../../platform/lock.ts";
-import { sandboxProblem } from "../../../platform/sandbox.ts";
+import { chooseSandbox } from "../../../platform/sandbox.ts";
 import { killStrays, TAG, withTag } from "../../../platform/strays.ts";
 import { RedisTransport, requireRedis } from "../../../queue/jobs/redis-transport.ts";
 import { Worker } from "../../../queue/jobs/worker.ts";
@@ -51,20 +52,27 @@ export async function worker(options: WorkerOptions): Promise<void> {
   const name = options.name ?? `${hostname()}-${randomBytes(2).toString("hex")}`;
   const client = clientAt(server, token);
   const log = pino({ base: { worker: name } }, destination({ dest: 2, sync: true }));
-  const announce = (leaving: boolean): Promise<{ run_id: string; lanes: number; eval_concurrency: number }> =>
+  const announce = (leaving: boolean): Promise<Joined> =>
     client.call(present, { worker: name, jobs, leaving }, "", AbortSignal.timeout(2 * PRESENCE_MS));
 
   await requireGit();
-  const unconfined = sandboxProblem();
-  if (unconfined) log.warn(`there is no sandbox, because ${unconfined}`);
   await requireRedis(redis);
   // The server may be starting, or between a crash and its resume.
-  const { run_id, lanes, eval_concurrency } = await pRetry(() => announce(false), {
+  const {
+    run_id,
+    lanes,
+    eval_concurrency,
+    sandbox = "auto",
+  } = await pRetry(() => announce(false), {
     retries: JOIN_TRIES,
     factor: 1,
     shouldRetry: ({ error }) => !(error instanceof ApiError),
     onFailedAttempt: ({ error }) => log.warn(error.message),
   });
+  // A worker that would break every job that it takes must not join.
+  const { why } = chooseSandbox(sandbox);
+  if (why) log.warn(`there is no sandbox, because ${why}`);
+  keepAwake();
   const runner = new Worker({
     name,
     client,
