@@ -72,8 +72,9 @@ async function layOut({ order: { brief, token }, environment, dir }: SessionCont
 const WIND_DOWN_MS = 3000;
 
 /** Tells the agent of the first write that the owner could allow, and keeps its folder for the result. */
-function noteRefusedWrite({ channel, remarks, cwd }: SessionContext, command: Confined, output: string): void {
-  const refused = remarks.refusedWrite ? undefined : refusedWrite(command, output, cwd);
+function noteRefusedWrite({ channel, remarks, cwd }: SessionContext, command: Confined, chunk: Buffer): void {
+  // The CLIs print what their commands said inside JSON.
+  const refused = remarks.refusedWrite ? undefined : refusedWrite(command, `${chunk}`.replaceAll("\\n", "\n"), cwd);
   if (!refused?.folder) return;
   remarks.refusedWrite = refused.folder;
   channel.tell(refused.advice);
@@ -131,24 +132,18 @@ async function runAgent(
     signal: end.signal,
     memory: { ...memory, onKill },
   });
-  const log = (output: string | Buffer): void => {
-    channel.log(output);
-    noteRefusedWrite(context, command, `${output}`);
-  };
-  const tapped = new Proxy(channel, {
-    get: (target, name: keyof Channel) =>
-      name === "log" ? log : name === "signal" ? target.signal : target[name].bind(target),
-  });
-  const conversation = backend.follow({ ...context, channel: tapped }, child).then((answer) => {
+  const conversation = backend.follow(context, child).then((answer) => {
     // The answer ends the turn, whether or not the CLI would ever exit.
     if (answer) end.abort();
     return answer;
   });
+  for (const stream of [child.stdout, child.stderr])
+    stream.on("data", (chunk: Buffer) => noteRefusedWrite(context, command, chunk));
   child.stdout.on("data", () => watchdog.heard());
   child.stderr.on("data", (chunk: Buffer) => {
     watchdog.heard();
     stderr.write(chunk);
-    log(chunk);
+    channel.log(chunk);
   });
   try {
     const [answer, code] = await Promise.all([conversation, child.exited]);

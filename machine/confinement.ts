@@ -59,8 +59,8 @@ export function withTemp(job: Job, env: Env, temp: string): Env {
 
 /** Apple's tools keep caches and temporary files in one folder for each user, whatever TMPDIR says. */
 function applesTemp({ environment, workspace }: Job): string[] {
-  const folder = environment.sandbox === "seatbelt" && realPath(dirname(tmpdir()));
-  return folder && folder.startsWith("/private/var/folders/") && !isWithin(folder, workspace.root) ? [folder] : [];
+  const folder = environment.sandbox === "seatbelt" ? realPath(dirname(tmpdir())) : undefined;
+  return folder?.startsWith("/private/var/folders/") && !isWithin(folder, workspace.root) ? [folder] : [];
 }
 
 /** The mounts that turns and evaluations share. */

@@ -22,7 +22,7 @@ export interface RefusedWrite {
   folder?: string;
 }
 
-const REFUSAL = { bwrap: /read-only file system.*/i, seatbelt: /operation not permitted.*/i };
+const REFUSAL = { bwrap: /read-only file system.{0,300}/i, seatbelt: /operation not permitted.{0,300}/i };
 /** Some tools name the path a few lines before the system's error. */
 const LOOK_BACK = 400;
 const NO_LOGIN =
