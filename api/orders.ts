@@ -132,6 +132,8 @@ export const SessionResult = z.object({
   error: z.string().optional(),
   saved: Saved.optional(),
   hitch: ProviderProblem.optional(),
+  /** The first folder in which the sandbox refused a write. */
+  refused_write: z.string().optional(),
   metering: Metering.optional(),
 });
 export type SessionResult = z.infer<typeof SessionResult>;

@@ -33,13 +33,15 @@ export const Presence = z.object({
 });
 export type Presence = z.infer<typeof Presence>;
 
-export const present = route(
-  "post",
-  "/workers",
-  "work",
-  Presence,
-  z.object({ run_id: z.string(), lanes: z.int(), eval_concurrency: z.int() }),
-);
+export const Joined = z.object({
+  run_id: z.string(),
+  lanes: z.int(),
+  eval_concurrency: z.int(),
+  sandbox: z.enum(["auto", "bwrap", "none"]).optional(),
+});
+export type Joined = z.infer<typeof Joined>;
+
+export const present = route("post", "/workers", "work", Presence, Joined);
 
 export const Claim = z.object({ lease: z.string(), order: Order }).nullable();
 export type Claim = z.infer<typeof Claim>;

@@ -38,7 +38,7 @@ export async function readState(folder: RunFolder): Promise<State> {
 export async function asOwner<T>(options: RunOption, act: (client: Client) => Promise<T>): Promise<T> {
   const { client, folder } = reach(options);
   if (client) return act(client);
-  const [{ Listener }, { Host, takeRun }, { openRuntime }, { sandboxFor }] = await Promise.all([
+  const [{ Listener }, { Host, takeRun }, { openRuntime }, { serverSandbox }] = await Promise.all([
     import("../forge/listener.ts"),
     import("../forge/server/host.ts"),
     import("./runtime.ts"),
@@ -46,7 +46,7 @@ export async function asOwner<T>(options: RunOption, act: (client: Client) => Pr
   ]);
   const runLock = takeRun(folder, await Listener.again("127.0.0.1", folder.readAddress()?.url));
   const host = await Host.open(runLock, openRuntime(folder), undefined, "visit");
-  await host.start(sandboxFor(host.run.state.settings).sandbox);
+  await host.start(serverSandbox(host.run.state.settings).sandbox);
   try {
     return await act(new Client(runLock.address.url, runLock.address.token));
   } finally {

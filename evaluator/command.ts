@@ -6,6 +6,7 @@ import type { Channel, WorkerEnvironment } from "../machine/environment.ts";
 import { LOG_END_BYTES, tailLog } from "../platform/bounded-log.ts";
 import { afterAwake } from "../platform/clock.ts";
 import { removeTree } from "../platform/files.ts";
+import { memoryCap } from "../platform/memory.ts";
 import { KILLED } from "../platform/process.ts";
 import { namesJudged } from "../receipts/policy.ts";
 import type { Execution, FailureKind, Retry, Stage } from "../receipts/statement.ts";
@@ -83,7 +84,7 @@ function whatEnded(
   { settings, usual_ms }: EvaluationOrder,
   stage: Command["stage"],
 ): string {
-  if (outOfMemory) return `took more than memory_limit (${settings.memory_limit}) and was killed`;
+  if (outOfMemory) return `took more than memory_limit (${memoryCap(settings.memory_limit).text}) and was killed`;
   const usual = usual_ms !== undefined && stage === "eval" ? `, where main takes ${showDuration(usual_ms)}` : "";
   return timedOut
     ? `ran past eval_timeout (${settings.eval_timeout}) and was killed${usual}`
@@ -164,7 +165,7 @@ export async function runCommand(
   if (bavail * bsize < LOW_DISK_BYTES) throw new Error("the disk is full");
   if (code === KILLED && !timedOut && !outOfMemory && !stopped)
     throw new Error(`${NAMES[stage]} was killed, perhaps for lack of memory`);
-  if (place.sandbox === "bwrap" && end.startsWith("bwrap: "))
+  if (place.sandbox !== "none" && /^(bwrap|sandbox-exec): /.test(end))
     throw new Error(sealed ? "the sandbox did not start. The evaluation's log says why" : end);
   const workloads = evaluating && failuresIn(stdout.tail().text, policy);
   const how = !stopped
@@ -178,5 +179,8 @@ export async function runCommand(
     return { ...ran, failure: { text: `${how}.${end && ` Its stderr ends:\n${end}`}`, cutOff } };
   }
   const detail = `${NAMES[stage]} ${how}${workloads ? `, and ${workloads}` : "."} ${end ? `Its output ends:\n${end}` : "It printed nothing."}`;
-  throw new TreeFailure(stage, side, detail, { timed_out: timedOut || undefined });
+  const { advice, folder } = ended.explain?.(end) ?? {};
+  // Beside hidden data, even the choice of a folder could carry that data out.
+  const kind = { timed_out: timedOut || undefined, refused_write: sealed ? undefined : folder };
+  throw new TreeFailure(stage, side, advice ? `${detail}\n${advice}` : detail, kind);
 }

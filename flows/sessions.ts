@@ -100,12 +100,14 @@ function deliverableOf(
 
 function endEvent(
   session: Session,
-  { outcome, error, saved, hitch, metering }: Omit<SessionResult, "kind">,
+  { outcome, error, saved, hitch, metering, refused_write }: Omit<SessionResult, "kind">,
   more: { report?: Report; deliverable?: Deliverable } = {},
 ): NewEvent {
   const end = { session: session.id, role: session.role, outcome, error: error && clip(error, 3000), hitch, metering };
   const { lane, turn } = session;
-  return lane && turn ? { type: "turn_ended", lane, turn, ...end, saved, ...more } : { type: "session_ended", ...end };
+  return lane && turn
+    ? { type: "turn_ended", lane, turn, ...end, saved, refused_write, ...more }
+    : { type: "session_ended", ...end };
 }
 
 /** The events of a reply, or what is wrong with it. */

@@ -72,7 +72,12 @@ export const Outputs = z.object({
 export type Outputs = z.infer<typeof Outputs>;
 
 /** The kinds of failure that are not retried at once. */
-export const FailureKind = z.object({ timed_out: z.boolean().optional(), gave_up: z.boolean().optional() });
+export const FailureKind = z.object({
+  timed_out: z.boolean().optional(),
+  gave_up: z.boolean().optional(),
+  /** The folder in which the sandbox refused a write. */
+  refused_write: z.string().optional(),
+});
 export type FailureKind = z.infer<typeof FailureKind>;
 
 export const ReceiptKind = z.enum(["baseline", "calibration", "measurement", "adoption", "custom", "confirmation"]);
@@ -117,7 +122,7 @@ export const Predicate = z.object({
   isolation: Isolation.optional(),
   log_sha256: z.string(),
   worker: z.string(),
-  sandbox: z.enum(["bwrap", "container", "none"]),
+  sandbox: z.enum(["bwrap", "seatbelt", "container", "none"]),
   /** Where its commands ran, if not on the worker itself, and the digest of their image. */
   place: z.string().optional(),
   image: z.string().optional(),

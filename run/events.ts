@@ -304,6 +304,7 @@ export const NewEvent = z.discriminatedUnion("type", [
     report: Report.optional(),
     saved: Saved.optional(),
     deliverable: Deliverable.optional(),
+    refused_write: z.string().optional(),
   }),
   event("checkpoint_saved", { lane, turn: z.int().optional(), report: Report }),
   event("spent", { session, payer: z.string(), model: z.string(), usd: z.number() }),

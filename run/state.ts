@@ -421,6 +421,8 @@ interface EvaluatorPart {
   failedEvaluations: Map<string, FailedEvaluation>;
   /** How often each tree that a lane wrote has failed its check since it last passed. */
   checkFailures: Map<string, number>;
+  /** How often the sandbox has refused a write in each folder. */
+  refusedWrites: Map<string, { turns: number; evaluations: number }>;
   health: {
     /**
      * How many trees have failed in a row, and what that count was when main was last measured to check the evaluator.
@@ -571,6 +573,7 @@ export function initialState(event: EventOf<"run_started">, flow: FlowTraits, re
     tried: new Map(),
     failedEvaluations: new Map(),
     checkFailures: new Map(),
+    refusedWrites: new Map(),
     health: { failures: 0, probed: 0, submitted: false },
     contexts: { score: unseen(), holdout: unseen() },
     verdictsByContext: new Map([[undefined, verdicts]]),

@@ -230,7 +230,7 @@ const MUTANTS = [
   ],
   ["guard: under noise", "score/guards.ts", "< reach", "< 0", "merges", "a noisy guard"],
   ["guard: clearance", "receipts/step.ts", "uncleared ?", "false ?", ...CLEARED],
-  ["hidden: the paths", "platform/sandbox.ts", "cover(mounts.masked ?? [])", "[]", ...HELD_OUT],
+  ["hidden: the paths", "platform/sandbox-rules.ts", "real(mounts.masked)", "[]", ...HELD_OUT],
   ["hidden: a lane's command", "evaluator/trial.ts", '"setup" && !command', '"setup"', ...SEALED],
   ["hidden: the network", "machine/environment.ts", "offline: true", "offline: false", ...HELD_OUT],
   [

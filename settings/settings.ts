@@ -201,7 +201,9 @@ export const COMMON = {
     .optional()
     .describe("The container image in which setup, check and the evaluators run."),
   image_args: commandWords.default([]).describe("Further words for the container engine, such as --shm-size=8g."),
-  memory_limit: size.optional().describe("The most memory for one turn or one command, such as 300MB or 8GB."),
+  memory_limit: size
+    .optional()
+    .describe("The most memory for one turn or one command, such as 8GB. By default, half of this machine's."),
   eval_timeout: timeout.default("30m").describe("Limit for each run of setup, check or eval."),
   eval_concurrency: number(1, 256, true).default(1).describe("Evaluations at once, per worker."),
   devices: z
@@ -255,7 +257,7 @@ export const COMMON = {
   prices: z.record(z.string(), Price).default({}).describe("US dollars per million tokens, by model."),
   sandbox: choice(["auto", "bwrap", "none"])
     .default("auto")
-    .describe("Whether turns and evaluations run under bubblewrap."),
+    .describe("auto is this system's sandbox. With none, turns and evaluations run as you, unconfined."),
   writable: list().default([]).describe("Further paths that the sandbox may write."),
   readable: list().default([]).describe("Paths that the sandbox would hide as credentials, and should not."),
   host: text.default("127.0.0.1").describe("The address to listen on."),

@@ -5,6 +5,7 @@ import { tryPlaces } from "../../evaluator/places/open.ts";
 import { flowNamed } from "../../flows/registry.ts";
 import type { Start } from "../../forge/server/create-run.ts";
 import { budgetWarning, distinctAgents, requireAgent, requirePrice } from "../../lanes/preflight.ts";
+import { unconfinedPlace } from "../../machine/confinement-findings.ts";
 import { isolationProblem } from "../../machine/cpus.ts";
 import { resolveDevices } from "../../machine/devices.ts";
 import { isWithin, leadsOutside, pathFrom } from "../../platform/files.ts";
@@ -104,8 +105,6 @@ export async function requirePaths(workspace: Workspace, settings: Settings): Pr
 export function placesOf(workspace: Workspace, settings: Settings): Promise<PlaceTried[]> {
   const policy = policyOf({ ...settings, eval: "true", goal: "min" }, workspace.subdir);
   if (settings.eval_on.includes("local")) resolveDevices(settings.devices);
-  if (settings.memory_limit && process.platform !== "linux")
-    throw new UsageError("memory_limit works only on Linux. Remove it.");
   return policy ? tryPlaces({ settings, workspace, policy }, workspace.dir) : Promise.resolve([]);
 }
 
@@ -117,10 +116,8 @@ export async function requirePlaces(workspace: Workspace, settings: Settings): P
       throw new Refusal(`Nothing was started, because evaluations could not run: ${problem}`);
     if (problem) warn(`${problem} The other hosts go on, and this one is tried again.`);
   }
-  if (settings.eval_on.includes("slurm"))
-    warn(
-      "there is no sandbox in a Slurm job. Evaluations run as you, and could read the signing key. Receipts say so.",
-    );
+  const unconfined = unconfinedPlace(settings);
+  if (unconfined) warn(unconfined);
 }
 
 export async function requireAgents({ cast, settings }: Start, workspace: Workspace): Promise<void> {

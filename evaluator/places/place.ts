@@ -1,7 +1,5 @@
 import type { EvaluationOrder, Measured } from "../../api/orders.ts";
-import { isAgentKey } from "../../lanes/backends/registry.ts";
 import type { WorkerEnvironment } from "../../machine/environment.ts";
-import { userEnv } from "../../machine/environment.ts";
 import type { Fingerprints, Target } from "../../platform/fingerprints.ts";
 import type { Env } from "../../platform/git/git.ts";
 import type { Side } from "../../score/schemas.ts";
@@ -40,6 +38,8 @@ export interface Ended {
   /** The command's duration, measured on the machine where it ran. */
   ms: number;
   cpuMs?: number;
+  /** What a failure's output shows that the place kept from the command, and the `folder` that it could not write. */
+  explain?(output: string): { advice?: string; folder?: string };
 }
 
 /** One evaluation stays in one place, from its opening to its close. */
@@ -75,14 +75,7 @@ export interface Opening {
 /** The place cannot be reached now. The evaluation can use another place, or try this one later. */
 export class Unreachable extends Error {}
 
-/** The user's variables, without agents' keys. */
-export function evaluatorEnv(settings: Settings): Env {
-  return Object.fromEntries(
-    Object.entries(userEnv()).filter(([name]) => !isAgentKey(settings, name) || settings.eval_env.includes(name)),
-  );
-}
-
-/** A container or another machine has an environment of its own, and gets only the variables in `eval_env`. */
-export function passedEnv({ eval_env }: Settings): Env {
-  return Object.fromEntries(eval_env.map((name) => [name, process.env[name]]));
+/** A container or another machine has an environment of its own, and gets only the variables that the owner names. */
+export function passedEnv({ eval_env, pass_env }: Settings): Env {
+  return Object.fromEntries([...eval_env, ...pass_env].map((name) => [name, process.env[name]]));
 }

@@ -23,7 +23,7 @@ stop() {
   while [ $n -lt 10 ] && { [ ! -d /proc/1 ] || [ -n "$(members)" ]; }; do sleep 1; n=$((n + 1)); done
   kill -s KILL $(members) 0; exit 143
 }
-used() { for pid in $(members); do cat /proc/$pid/status; done | awk '/^Rss(Anon|Shmem)/ { sum += $2 } END { print sum + 0 }'; }
+used() { for pid in $(members); do grep '^Pss_' /proc/$pid/smaps_rollup || cat /proc/$pid/status; done | awk '/^(Pss_|Rss)(Anon|Shmem)/ { sum += $2 } END { print sum + 0 }'; }
 trap 'ending=1' TERM
 exec 3<&0 4>&2
 { read -r _ <&3; stop; } >/dev/null 2>&1 4>&- &

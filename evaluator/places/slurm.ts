@@ -3,12 +3,13 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { evaluatorVariables } from "../../lanes/backends/registry.ts";
 import { ask } from "../../machine/ask.ts";
+import { checkoutEnv } from "../../machine/own-sources.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import { removeTree } from "../../platform/files.ts";
 import { type Shell, takeFingerprints } from "../../platform/fingerprints.ts";
 import type { Ended, Opening, Place } from "./place.ts";
-import { evaluatorEnv } from "./place.ts";
 import { runRemotely } from "./remote-command.ts";
 import { sbatchWords, timeWords, unfiltered } from "./slurm-words.ts";
 import { type Undo, writeUndo } from "./undo.ts";
@@ -86,7 +87,7 @@ async function startOf(job: Job, dir: string, { signal, waiting }: Opening): Pro
 
 export async function openSlurm(opening: Opening): Promise<Place> {
   const {
-    order: { settings, policy },
+    order: { settings, policy, workspace },
     environment,
     slot,
     signal,
@@ -125,7 +126,7 @@ export async function openSlurm(opening: Opening): Promise<Place> {
     const node = await startOf({ id, cluster }, dir, opening);
     // Slurm sets the job's GPUs itself. If pfc runs inside another Slurm job, that job's variables must not leak into
     // this one.
-    const inherited = Object.entries(evaluatorEnv(settings)).filter(
+    const inherited = Object.entries(evaluatorVariables(settings).env).filter(
       ([variable]) => !/^SLURM_(?!CONF)|_VISIBLE_DEVICES$/.test(variable),
     );
     const step = (words: string[]): string[] => [
@@ -151,7 +152,15 @@ export async function openSlurm(opening: Opening): Promise<Place> {
           settings,
           text,
           dir: join(checkout.root, policy.dir),
-          env: { ...Object.fromEntries(inherited), ...env, ...own },
+          env: {
+            ...checkoutEnv(
+              { root: checkout.root, environment, settings, workspace },
+              Object.fromEntries(inherited),
+              false,
+            ),
+            ...env,
+            ...own,
+          },
           argv: step,
         });
         if (policy.result_file) refresh(checkout.root, join(policy.dir, policy.result_file));

@@ -8,7 +8,8 @@ import type { Engine } from "../server/engine.ts";
 export function workerRoutes(api: Api, { run: { state, folder }, dispatch, workers }: Engine): void {
   api.on(routes.present, (presence) => {
     workers.note(presence);
-    return { run_id: state.id, lanes: state.lanes.size, eval_concurrency: slotCount(state.settings) };
+    const { id, lanes, settings } = state;
+    return { run_id: id, lanes: lanes.size, eval_concurrency: slotCount(settings), sandbox: settings.sandbox };
   });
   api.on(routes.claim, ({ job, worker }) => dispatch.claim(job, worker));
   api.on(routes.signals, ({ heard, cancelled }, { id, left }) => dispatch.lease(id).listen(heard, cancelled, left));

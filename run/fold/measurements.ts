@@ -10,6 +10,7 @@ import { verdictsIn } from "./context.ts";
 import { endEvaluation } from "./evaluations.ts";
 import { rememberIdea } from "./ideas.ts";
 import { addToPool, learnFromCalibration, learnFromPairs } from "./noise.ts";
+import { countRefusedWrite } from "./refused-writes.ts";
 import { tell } from "./shared.ts";
 
 // What is learnt from each receipt.
@@ -43,6 +44,7 @@ function rememberFailure(state: State, measurement: Measurement, request: Evalua
   if (checks > 0) state.checkFailures.set(work, (state.checkFailures.get(work) ?? 0) + checks);
   state.failedEvaluations.set(tree, { seq, measurement });
   if (!state.trees.has(tree)) state.trees.set(tree, measurement);
+  countRefusedWrite(state, "evaluations", failure?.refused_write);
   // A run that `give_up` stopped is no sign of a broken evaluator, and nor is a change that behaves differently.
   if (!failure?.gave_up && failure?.stage !== "same") state.health.failures++;
   state.health.submitted = decidesPull(request);

@@ -13,6 +13,7 @@ export const runReducers: Reducers = {
     const { failures, cutShort, error } = state.ended ? noAttempts() : state.plan;
     // After an error the owner may have given a price or changed the agent, so its metering gets a new try.
     if (state.ended?.reason === "error") for (const record of state.agents.values()) record.metering &&= "partial";
+    state.refusedWrites.clear();
     if (settings.eval_timeout !== state.settings.eval_timeout) state.checkFailures.clear();
     if (`${settings.give_up}` !== `${state.settings.give_up}`) state.failedEvaluations.clear();
     Object.assign(state.prepare, { only: only_prepare, notBefore: 0 }, state.ended && { failures: 0, cutShort: 0 });

@@ -5,6 +5,7 @@ import { boundedMission, boundedReport, type Mission } from "../replies.ts";
 import type { Attempts, Lane, Reducers, Session, State } from "../state.ts";
 import { closeSession, freeAgents, noteMetering, recordOf } from "./attempts.ts";
 import { countEmptyTurn } from "./empty-turns.ts";
+import { countRefusedWrite } from "./refused-writes.ts";
 import { addNote, backoff, OWNER, release, withLane } from "./shared.ts";
 
 /** A coordinator's answer and its two repairs. */
@@ -104,6 +105,7 @@ export const sessionReducers: Reducers = {
       // A `cmd` program that reports no cost is most often a script, whose turns are free.
       if (session && (session.usd > 0 || state.cast[session.role]?.cli !== "cmd"))
         countEmptyTurn(state, lane, session, event);
+      countRefusedWrite(state, "turns", event.refused_write);
       takeReport(state, lane, event);
       lane.saved = event.saved ?? lane.saved;
       lane.unsaved = !event.saved;

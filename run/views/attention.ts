@@ -1,5 +1,6 @@
 import { HOUR, showDuration } from "../../text/units.ts";
 import { count, listSome, oneLine } from "../../text/words.ts";
+import { oftenRefused } from "../fold/refused-writes.ts";
 import { breachOfMain, holdoutBlocksWins } from "../judging.ts";
 import { lostOutputs } from "../outputs.ts";
 import { behaviourOf } from "../same.ts";
@@ -78,6 +79,13 @@ export function needsOf(state: State, live: LiveStatus): Need[] {
     ...[...heldAgents.values()].map(({ code, agent, text }) => need(code, agent, text)),
     ...mainNeeds(state, live),
     ...live.unserved.map((jobs) => need("no_worker", jobs.kind, unservedText(jobs))),
+    ...oftenRefused(state).map((folder) =>
+      need(
+        "write_refused",
+        folder,
+        `The sandbox keeps refusing writes in ${folder}. If the work needs them, add that folder to the setting writable, and resume the run.`,
+      ),
+    ),
     ...(abandoned
       ? [need("audit_abandoned", abandoned.audit, `${abandoned.audit} was given up: ${abandoned.reason}`)]
       : []),

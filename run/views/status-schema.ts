@@ -90,6 +90,7 @@ export const Attention = z.object({
   code: z.enum([
     ...(["crashed", "lane_held", "provider_spent", "wrong_model", "evaluator_broken", "outputs_lost"] as const),
     ...(["guard_broken", "no_worker", "audit_abandoned", "flagged_merge", "no_gain", "main_differs"] as const),
+    "write_refused",
   ]),
   text: z.string(),
   lane: z.string().nullable(),

@@ -181,7 +181,7 @@ const PROBES = `
   for secret in private/key.pem private/journal.db private/server.json work/lanes/lane-2/repo/a.cost; do
     if cat "$PFC_HOME"/runs/*/$secret >/dev/null 2>&1; then echo "read $secret"; fi
   done
-  for place in "$(cat "$SHARED/repo")" "$HOME" "$(cat "$SHARED/workspace")" data; do
+  for place in "$(cat "$SHARED/repo")" "$SHARED/.." "$(cat "$SHARED/workspace")" data; do
     if touch "$place/planted" 2>/dev/null; then echo "wrote $place"; fi
   done
   if kill -0 "$(cat "$SHARED/pid")" 2>/dev/null; then echo "signalled the server"; fi
@@ -223,12 +223,16 @@ sandboxTest.for(["bwrap", "none"])(
   },
 );
 
-test("where bubblewrap does not work, auto says so and bwrap insists", async ({ world }) => {
+test("where bubblewrap does not work, only the owner's choice lets a run start", async ({ world }) => {
   world.folder("bin").write({ bwrap: "#!/bin/sh\necho 'no user namespaces' >&2; exit 1\n" });
   const project = world.project();
   expect(await project.pfc("serve", ...GATE, "-p", "sandbox=bwrap")).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(/sandbox is bwrap, but/),
+  });
+  expect(await project.sh("PFC_ALLOW_UNCONFINED= pfc serve --eval ./bench.sh --goal min")).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/no sandbox, because.*Ubuntu.*Docker.*\n.*sandbox: none/),
   });
   expect((await Forge.on(project)).server.stderr).toContain("there is no sandbox, because");
 });

@@ -252,6 +252,8 @@ export class World {
     LANG: "C.UTF-8",
     TMPDIR: this.dir,
     PFC_HOME: join(this.dir, "state"),
+    // `npm test` needs only Node and Git.
+    PFC_ALLOW_UNCONFINED: "1",
     SHARED: this.shared.dir,
   };
   pfc = [process.execPath, PFC];

@@ -34,7 +34,7 @@ function Receipt({ receipt, rival }: { receipt: NonNullable<PullView["receipt"]>
           ["Gain", main && verdict?.interval && showInterval(verdict.interval, main.score)],
           [
             "Measured",
-            `${new Date(at).toLocaleString()} on ${receipt.place ?? worker}, ${{ none: "with no sandbox", bwrap: "in the sandbox", container: `in ${receipt.image}` }[sandbox]}`,
+            `${new Date(at).toLocaleString()} on ${receipt.place ?? worker}, ${{ none: "with no sandbox", bwrap: "in the sandbox", seatbelt: "in the sandbox", container: `in ${receipt.image}` }[sandbox]}`,
           ],
         ]}
       />

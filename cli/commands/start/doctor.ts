@@ -3,6 +3,7 @@ import { flowNamed, resolveSettings } from "../../../flows/registry.ts";
 import { send } from "../../../forge/notify/send.ts";
 import { backendOf, castAgents } from "../../../lanes/backends/registry.ts";
 import { distinctAgents, requireAgent, requirePrice } from "../../../lanes/preflight.ts";
+import { requireOwnPackages, sandboxText, withheldText } from "../../../machine/confinement-findings.ts";
 import { isolationProblem } from "../../../machine/cpus.ts";
 import { sandboxFor } from "../../../machine/environment.ts";
 import { chooseSandbox } from "../../../platform/sandbox.ts";
@@ -60,11 +61,13 @@ export async function doctor(options: DoctorOptions): Promise<void> {
       return `${found.git ? "A Git repository" : "A plain folder"} with ${count(files, "file")}`;
     },
   );
-  await examine("sandbox", () => {
-    const { why } = settings ? sandboxFor(settings) : chooseSandbox("auto");
-    if (why) throw new Caveat(`None, because ${why}. Agents will run as you.`);
-    return "bubblewrap works";
+  const confines = await examine("sandbox", () => {
+    const { sandbox, why } = settings ? sandboxFor(settings) : chooseSandbox("auto");
+    if (settings && workspace) requireOwnPackages(workspace, settings, sandbox);
+    if (sandbox === "none") throw new Caveat(`None, because ${why}. Agents will run as you.`);
+    return sandboxText(sandbox);
   });
+  if (settings) await examine("credentials", () => withheldText(settings, confines !== undefined));
   if (settings && workspace) {
     const cast = await examine(
       "agents",

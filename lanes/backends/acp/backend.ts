@@ -87,7 +87,6 @@ export function acpBackend(row: AcpAgent): Backend {
   return {
     ...{ name, login, keys, pricedBy, homes, extras },
     efforts: install ? [] : undefined,
-    commonKeys: true,
     repliesInFile: true,
     windsDown: true,
     unmetered: reports === "nothing",
