@@ -16,16 +16,15 @@ export function sandboxText(sandbox: Exclude<Sandbox, "none">): string {
 }
 
 /** The names of what turns and evaluations will not get. */
-export function withheldText(settings: Settings, sandbox: Sandbox | undefined): string {
+export function withheldText(settings: Settings, hasSandbox: boolean): string {
   const names = Object.keys(variablesFor(settings, (name) => settings.eval_env.includes(name)).withheld).sort();
   const variables =
     names.length > 0
       ? `Withheld, except from an agent that logs in with one: ${listSome(names, 100)}. To pass one on: pass_env.`
       : "No variable is withheld.";
-  const files =
-    sandbox && sandbox !== "none"
-      ? "The home's logins and other dot files are hidden, apart from toolchains. To show one: readable."
-      : "With no sandbox, no file is hidden.";
+  const files = hasSandbox
+    ? "The home's logins and other dot files are hidden, apart from toolchains. To show one: readable."
+    : "With no sandbox, no file is hidden.";
   return `${variables} ${files}`;
 }
 

@@ -127,8 +127,9 @@ export function rulesFor({ home, ...mounts }: Mounts): Rule[] {
       if (given !== path && !rules.has(given)) set({ access: "link", path: given, source: path });
     }
   };
+  add("read", namedInTemp([...mounts.mentions, ...mounts.hidden]), hidden);
   if (home && home.dir !== "/" && existsSync(home.dir)) set({ access: "empty", path: home.dir });
-  add("read", [...namedInTemp([...mounts.mentions, ...mounts.hidden]), ...(home?.shown ?? [])], hidden);
+  add("read", home?.shown, hidden);
   add("store", home?.stores, hidden);
   const credentials = new Set(
     real(home?.credentials).map(

@@ -248,9 +248,10 @@ test("Codex does not start where it could run no command, unless the owner gives
   if ((await project.start([...blocked, "true"]).exited).code !== 0) skip("user namespaces are blocked already");
   const run = (...more: string[]) =>
     project.start([...blocked, ...world.pfc, ...asLane, "-p", "budget.turns=1", ...more]).exited;
+  world.env.PFC_ALLOW_UNCONFINED = "";
   expect(await run()).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/Codex could run no command.*Ubuntu.*Docker/),
+    code: 2,
+    stderr: expect.stringMatching(/There is no sandbox.*Ubuntu.*Docker/),
   });
   expect(model.requests).toEqual([]);
   expect([(await run("-p", "sandbox=none")).code, world.shared.has("ran")]).toEqual([0, true]);
