@@ -1,6 +1,7 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
+import type { Readable } from "node:stream";
 import pRetry from "p-retry";
 import type { SessionOrder, SessionResult } from "../api/orders.ts";
 import { commonMounts } from "../machine/confinement.ts";
@@ -72,12 +73,19 @@ async function layOut({ order: { brief, token }, environment, dir }: SessionCont
 const WIND_DOWN_MS = 3000;
 
 /** Tells the agent of the first write that the owner could allow, and keeps its folder for the result. */
-function noteRefusedWrite({ channel, remarks, cwd }: SessionContext, command: Confined, chunk: Buffer): void {
-  // The CLIs print what their commands said inside JSON.
-  const refused = remarks.refusedWrite ? undefined : refusedWrite(command, `${chunk}`.replaceAll("\\n", "\n"), cwd);
-  if (!refused?.folder) return;
-  remarks.refusedWrite = refused.folder;
-  channel.tell(refused.advice);
+function watchWrites({ channel, remarks, cwd }: SessionContext, command: Confined, output: Readable): void {
+  let partLine = "";
+  output.on("data", (chunk: Buffer) => {
+    if (remarks.refusedWrite) return;
+    // The CLIs print what their commands said inside JSON.
+    const text = partLine + `${chunk}`.replaceAll("\\n", "\n");
+    const end = text.lastIndexOf("\n") + 1;
+    partLine = text.slice(end).slice(-2000);
+    const refused = refusedWrite(command, text.slice(0, end), cwd);
+    if (!refused?.folder) return;
+    remarks.refusedWrite = refused.folder;
+    channel.tell(refused.advice);
+  });
 }
 
 async function runAgent(
@@ -137,8 +145,7 @@ async function runAgent(
     if (answer) end.abort();
     return answer;
   });
-  for (const stream of [child.stdout, child.stderr])
-    stream.on("data", (chunk: Buffer) => noteRefusedWrite(context, command, chunk));
+  for (const stream of [child.stdout, child.stderr]) watchWrites(context, command, stream);
   child.stdout.on("data", () => watchdog.heard());
   child.stderr.on("data", (chunk: Buffer) => {
     watchdog.heard();

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { isWithin } from "./files.ts";
 
 // What a command may see and write, first as its callers say it and then as one rule for each path.
@@ -106,7 +106,8 @@ function needed(rules: Map<string, Rule>, credentials: Set<Rule>): Rule[] {
     const isThere = !outer || ["read", "store"].includes(outer.access);
     const showsReal = isThere || (outer.access === "write" && outer.source === outer.path);
     if (credentials.has(rule)) return showsReal;
-    if (rule.access === "link") return !showsReal && outer.access !== "link";
+    // What stands in for /tmp outlasts one sandbox, and the next could not make the same link there again.
+    if (rule.access === "link") return !showsReal && outer.access !== "link" && outer.access !== "write";
     return rule.access !== "read" || !isThere;
   });
 }
@@ -120,7 +121,7 @@ export function rulesFor({ home, ...mounts }: Mounts): Rule[] {
   const set = (rule: Rule): void => void rules.set(rule.path, rule);
   const add = (access: Rule["access"], paths: string[] = [], notIn: string[] = [], source?: string): void => {
     const shut = [...masked, ...notIn].map((folder) => `${folder}/`);
-    for (const given of new Set(paths)) {
+    for (const given of new Set(paths.map((path) => resolve(path)))) {
       const path = realPath(given);
       if (!path || shut.some((folder) => `${path}/`.startsWith(folder))) continue;
       set({ access, path, source: source ?? path });
