@@ -30,7 +30,9 @@ const NO_LOGIN =
 
 /** The words of `text` that are absolute paths, or quoted relative ones. */
 function pathsIn(text: string): string[] {
-  return [...text.matchAll(/(?<![\w:/.])\/(?=[\w.])[^\s'"`‘’:,()\\]+|(?<=['"`‘])[\w.-]+\/[^\s'"`‘’\\]+/g)].map(([path]) => path);
+  return [...text.matchAll(/(?<![\w:/.])\/(?=[\w.])[^\s'"`‘’:,()\\]+|(?<=['"`‘])[\w.-]+\/[^\s'"`‘’\\]+/g)].map(
+    ([path]) => path,
+  );
 }
 
 /** The nearest folder that exists, short of the root. */

@@ -54,7 +54,9 @@ test("neither a turn nor an evaluation finds a credential, unless the owner open
     );
 
   const opened = [world.home.path(".aws/credentials"), world.env.SSH_AUTH_SOCK, "GH_TOKEN"];
-  const [inTurn, inEvaluation] = await found("readable=~/.aws,pass_env=GH_TOKEN,pass_env=SSH_AUTH_SOCK,eval_env=PGPASSWORD");
+  const [inTurn, inEvaluation] = await found(
+    "readable=~/.aws,pass_env=GH_TOKEN,pass_env=SSH_AUTH_SOCK,eval_env=PGPASSWORD",
+  );
   expect([new Set(inTurn), new Set(inEvaluation)]).toEqual([new Set(opened), new Set([...opened, "PGPASSWORD"])]);
 
   // Outside pfc the same search finds them all, which shows that it can.
