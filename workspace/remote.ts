@@ -81,7 +81,9 @@ export async function pushBranch(
 ): Promise<void> {
   const [git, { name }, ref] = [userGit(workspace.root), remote, `refs/heads/${branch}`];
   const there = await tipThere(workspace, remote, branch);
-  if (there && there !== (await lastPublished(repo, remote)))
+  // A fork may have copied what the run published to another remote.
+  const published = await new Git(repo).ask(["config", "--get-regexp", "^published\\..*\\.commit$"]);
+  if (there && !published?.includes(there))
     throw new Refusal(
       `Nothing was pushed: ${branch} on ${name} has commits that pfc did not put there. Rename or delete that branch, and try again.`,
     );
