@@ -9,6 +9,7 @@ import {
 import { ContextKind, differingParts, type Parts } from "../../receipts/context.ts";
 import { type Told, tellContexts } from "../../receipts/context-file.ts";
 import { watchedBy } from "../../receipts/watched.ts";
+import { contextSeen } from "../../run/context.ts";
 import type { Evaluation } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { contextDigest, contextEvents, kindOf } from "./context.ts";
@@ -70,11 +71,7 @@ export class ContextWatch {
       const elsewhere = Object.entries(now.parts).filter(([path]) => !now.shared.includes(path));
       const parts = { ...Object.fromEntries(elsewhere), ...(await this.look(kind, now.shared)) };
       if (differingParts(parts, now.parts).length === 0 || this.run.state.contexts[kind].now !== now) continue;
-      this.run.record({
-        type: "context_seen",
-        kind,
-        context: { ...now, parts, digest: contextDigest(parts, this.salt) },
-      });
+      this.run.record(contextSeen(this.run.state, kind, { ...now, parts, digest: contextDigest(parts, this.salt) }));
     }
   }
 }

@@ -2,6 +2,7 @@ import type { Measured } from "../../api/orders.ts";
 import { sha256 } from "../../platform/sha256.ts";
 import { type Context, type ContextKind, differingParts, type Observed, type Parts } from "../../receipts/context.ts";
 import { commandsOf, outsidePaths } from "../../receipts/watched.ts";
+import { contextSeen, hasEvidence } from "../../run/context.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { feeds } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
@@ -47,7 +48,7 @@ function outputsAfter(state: State, evaluation: Evaluation, measured: Measured, 
     after[path] !== checksum &&
     commands.every(([stage, command]) => ran.has(stage) || !outsidePaths(command).includes(path));
   const kept = Object.entries(state.contexts[kind].now.outputs).filter((output) => !isInput(...output));
-  const isFirst = kind === "holdout" ? state.holdouts.size === 0 : !state.baseline.measurement;
+  const isFirst = !hasEvidence(state, kind);
   // If someone else edited the file, the evaluation may have read its old contents. So those are what it may keep.
   const found = isFirst || evaluation.attempts > 0 ? written.map((path) => [path, before[path] ?? after[path]]) : [];
   return Object.fromEntries([...found.filter(([, checksum]) => checksum), ...kept]);
@@ -70,7 +71,7 @@ export function contextEvents(
   const isShared = (path: string): boolean =>
     here[path] === parts[path] || (now.shared.includes(path) && now.parts[path] === parts[path]);
   const context: Context = { digest, parts, shared: Object.keys(parts).filter(isShared), outputs };
-  const seen: NewEvent = { type: "context_seen", kind, context };
+  const seen = contextSeen(state, kind, context);
 
   // A run from before format 4 took such results, and its commands may write to linked data every time.
   const moved = state.strict ? differingParts(without(observed.before, outputs), parts) : [];

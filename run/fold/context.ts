@@ -1,4 +1,3 @@
-import { differingParts } from "../../receipts/context.ts";
 import { isCurrent } from "../context.ts";
 import type { Reducers, State } from "../state.ts";
 
@@ -10,15 +9,13 @@ export function verdictsIn({ verdictsByContext }: State, context: string | undef
 }
 
 export const contextReducers: Reducers = {
-  context_seen(state, { kind, context }): void {
+  context_seen(state, { kind, context, changed }): void {
     const known = state.contexts[kind];
-    const hasEvidence = kind === "holdout" ? state.holdouts.size > 0 : state.baseline.measurement !== undefined;
-    const changes = hasEvidence && context.digest !== known.now.digest;
-    for (const path of changes ? differingParts(known.now.parts, context.parts) : []) known.changed.add(path);
+    for (const path of changed) known.changed.add(path);
     known.now = context;
     if (kind === "holdout") return;
     state.verdicts = verdictsIn(state, context.digest);
-    if (changes) {
+    if (changed.length > 0) {
       // Main's stored score says nothing of the new data, so from now on main is measured beside each candidate.
       state.noise = "noisy";
       // Nor does a tree's behaviour on the old data. A difference still stands.
