@@ -1,6 +1,10 @@
+import { execSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { requireDevices } from "../../machine/devices.ts";
+import { inScratch } from "../../platform/files.ts";
+import { takeFingerprints } from "../../platform/fingerprints.ts";
 import { judgeStep } from "../../receipts/step.ts";
+import { watchedBy } from "../../receipts/watched.ts";
 import { changedPaths, currentContexts } from "../../run/context.ts";
 import { Night } from "../support/night.ts";
 import { RUN_MS } from "../support/simulation.ts";
@@ -165,6 +169,33 @@ test.for([{}, { holdout: "h", reviewed: true }, { noise: 0.005, random: true, de
     expect(changes).toBeGreaterThan(3);
   },
 );
+
+test("a run from before format 4 remembers that its data changed", () => {
+  const night = new Night();
+  night.evaluate(WIN);
+  night.record({ type: "links_seen", worker: "w", digest: "new", changed: true, path: "/grade.sh" });
+  expect([night.state.verdicts.size, changedPaths(night.state)]).toEqual([0, ["/grade.sh"]]);
+  night.submit(WIN);
+  expect(night.finish().main()).toEqual(["win"]);
+});
+
+test("every linked file counts, however many or large they are, and caches do not", () =>
+  inScratch(async (home) => {
+    const targets = watchedBy({ link: ["data"] } as any, undefined, home, ["data/cache"]);
+    let last: string;
+    const changes = async (script: string) => {
+      execSync(script, { cwd: home });
+      const before = last;
+      last = (await takeFingerprints(targets)).data.digest;
+      return last !== before;
+    };
+    await changes("mkdir -p data/cache data/__pycache__; cd data; seq 1000 3100 | xargs touch");
+    expect(await changes("echo 1 > data/3100")).toBe(true);
+    expect(await changes("touch data/3100 data/cache/x data/__pycache__/x")).toBe(false);
+    // Beyond 256 MiB nothing is read, so a new time counts as a change.
+    await changes("dd if=/dev/null of=data/large bs=1 seek=300000000 2>/dev/null");
+    expect(await changes("touch -t 200101010000 data/large")).toBe(true);
+  }));
 
 test("devices must name GPUs that the machine lists", async () => {
   const listing =
