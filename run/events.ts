@@ -374,7 +374,8 @@ export const NewEvent = z.discriminatedUnion("type", [
   event("owner_step_requested", {}),
   event("owner_step_ended", {}),
   event("main_probed", { evaluation, failure: reason.optional() }),
-  event("context_seen", { kind: ContextKind, context: Context }),
+  // `changed` names the paths in which it differs from the context of earlier measurements.
+  event("context_seen", { kind: ContextKind, context: Context, changed: z.array(z.string()) }),
   // What runs from before format 4 have in its place.
   event("links_seen", {
     worker: z.string(),

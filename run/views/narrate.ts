@@ -1,6 +1,6 @@
 import { showScore } from "../../score/gain.ts";
 import { median } from "../../score/pairs.ts";
-import { count, oneLine, short } from "../../text/words.ts";
+import { count, listSome, oneLine, short } from "../../text/words.ts";
 import type { EventOf, NewEvent, RunEvent } from "../events.ts";
 import { feeds, traitsOf } from "../purposes.ts";
 import { showReading } from "../start-problems.ts";
@@ -49,6 +49,8 @@ const LINES: Lines = {
   merge_reviewed: ({ pr, verdict, reason }) =>
     `#${pr} ${{ pass: "passed its review", veto: "is vetoed", skipped: "gets no review", unavailable: "could not be reviewed" }[verdict]}: ${reason}`,
   merge_review_closed: ({ pr, reason }) => `the review of #${pr} is over, because ${reason}`,
+  context_seen: ({ changed }) =>
+    changed.length > 0 ? `warning: the contents of ${listSome(changed)} have changed` : undefined,
   links_seen: ({ changed, worker, path = "linked data" }) =>
     changed ? `warning: ${path} has changed on ${worker}` : undefined,
   lane_held: ({ lane, reason }) => `${lane} is held: ${reason}`,
