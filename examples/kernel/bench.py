@@ -70,8 +70,10 @@ def main(name):
     # The points do not come from PFC_SEED, since the kernel could read that and work ahead.
     rng = numpy.random.default_rng()
     clouds = [rng.normal(*cloud, (2, size, WIDTH)).astype("float32") for cloud in CLOUDS * 4]
-    times = [timed_call(device, shared, pipe, points) for points in clouds]
-    server.kill()
+    try:
+        times = [timed_call(device, shared, pipe, points) for points in clouds]
+    finally:
+        server.kill()
     # The first round may compile the kernel.
     print(f"time {1000 * statistics.mean(times[len(CLOUDS):]):.4f} ms")
 
