@@ -1,10 +1,13 @@
 import type { EvaluationOrder } from "../api/orders.ts";
 import { canPin, coresFor, coresUsed, isolationProblem } from "../machine/cpus.ts";
-import type { Hold, LaneControl } from "../machine/lane-control.ts";
+import { slotEnv } from "../machine/devices.ts";
+import type { Channel } from "../machine/environment.ts";
+import type { LaneControl } from "../machine/lane-control.ts";
+import type { Hold } from "../machine/shared-machine.ts";
 import { cpusOf, parseCpus, siblingsOf } from "../platform/proc.ts";
 import type { Execution } from "../receipts/statement.ts";
 import type { Isolation } from "../score/schemas.ts";
-import { slotCount } from "../settings/settings.ts";
+import { hostsOf, slotCount } from "../settings/settings.ts";
 
 /** Lanes are paused to see how many cores the evaluator uses, but only if one run takes less than this. */
 const LONGEST_PROBE_MS = 10_000;
@@ -16,16 +19,34 @@ interface Choice {
   pin?: number[];
 }
 
+/** What an evaluation on this slot must not share with another run's. */
+export function thingsUsed({ settings, timing }: Pick<EvaluationOrder, "settings" | "timing">, slot: number): string[] {
+  const { eval_on, eval_cpus, devices } = settings;
+  const host = hostsOf(settings)[slot];
+  if (host || eval_on.includes("slurm")) return host ? [`the host ${host}`] : [];
+  const gpu = slotEnv(devices, slot).CUDA_VISIBLE_DEVICES;
+  const timed = eval_cpus === "auto" && timing && process.platform === "linux";
+  const cores = timed ? cpusOf("self") : ["auto", "shared"].includes(eval_cpus) ? [] : parseCpus(eval_cpus);
+  return [...(gpu ? [`GPU ${gpu}`] : []), ...cores.map((core) => `core ${core}`)];
+}
+
 /** Decides, for each run of one evaluation, how lanes are kept from it. Both runs of a pair are treated alike. */
 export class Isolator {
   private choice: Choice = {};
   private runs = 0;
+  private giveBack: (() => void) | undefined;
 
   constructor(
     private readonly order: EvaluationOrder,
     private readonly lanes: LaneControl | undefined,
     private readonly slot: number,
   ) {}
+
+  /** Waits until the user's other runs have left this slot's cores, GPU or host. */
+  async takeTurn(channel: Pick<Channel, "show" | "signal">): Promise<void> {
+    const waiting = (thing: string): void => channel.show(() => ({ waiting: `another run is using ${thing}` }));
+    this.giveBack = await this.lanes?.machine.claim(thingsUsed(this.order, this.slot), waiting, channel.signal);
+  }
 
   /** Call before each sample, with the evaluation's commands so far. */
   plan(executions: Execution[]): void {
@@ -42,12 +63,13 @@ export class Isolator {
     try {
       return { ...(await run(pin ? ["taskset", "-c", pin.join()] : [])), isolation };
     } finally {
-      if (isolation === "paused") this.release();
+      if (isolation === "paused") this.lanes?.hold(this.slot, undefined);
     }
   }
 
   release(): void {
     this.lanes?.hold(this.slot, undefined);
+    this.giveBack?.();
   }
 
   private choose(earlier: Execution[]): Choice {

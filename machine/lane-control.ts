@@ -4,16 +4,14 @@ import { awakeMs } from "../platform/clock.ts";
 import { allPids, cpusOf, isConnected, procFile, statusField } from "../platform/proc.ts";
 import { WATCHER } from "../platform/process.ts";
 import { signalNow, TAG } from "../platform/strays.ts";
+import { type Hold, SharedMachine } from "./shared-machine.ts";
 
 const LOOK_EVERY_MS = 200;
 
 // This script reads a line of process ids at each pause. If pfc dies, it wakes the processes of the last line.
 const WAKER = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kill -CONT $pids';
 
-/** What one evaluation slot asks of the lanes. */
-export type Hold = { pause: true } | { off: number[] };
-
-/** Keeps this worker's lanes away from timings, by pausing their commands or moving them to other cores. Linux only. */
+/** Keeps this worker's lanes away from any run's timings, by pausing their commands or moving them to other cores. Linux only. */
 export class LaneControl {
   /** When lanes were last paused. A paused agent must not be taken for an idle one. */
   pausedAt = Number.NEGATIVE_INFINITY;
@@ -27,21 +25,30 @@ export class LaneControl {
   private waker: Writable | undefined;
 
   /** `clis` are the agent programs, which are never paused. */
-  constructor(private readonly clis: string[]) {}
+  constructor(
+    private readonly clis: string[],
+    readonly machine = new SharedMachine(),
+  ) {
+    if (process.platform !== "linux") return;
+    machine.onHolds(() => this.apply());
+    this.apply();
+  }
 
   /**
    * Sets or ends what one slot asks of the lanes. While it lasts, it also applies to processes that the lanes start.
    */
   hold(slot: number, hold: Hold | undefined): void {
+    if (JSON.stringify(hold) === JSON.stringify(this.holds.get(slot))) return;
     if (hold) this.holds.set(slot, hold);
-    else if (!this.holds.delete(slot)) return;
-    clearInterval(this.timer);
-    this.timer = this.holds.size > 0 ? setInterval(() => this.apply(), LOOK_EVERY_MS) : undefined;
+    else this.holds.delete(slot);
+    this.machine.publish([...this.holds.values()]);
     this.apply();
   }
 
   private apply(): void {
-    const holds = [...this.holds.values()];
+    const holds = [...this.holds.values(), ...this.machine.othersHolds()];
+    clearTimeout(this.timer);
+    if (holds.length > 0) this.timer = setTimeout(() => this.apply(), LOOK_EVERY_MS).unref();
     const pausing = holds.some((hold) => "pause" in hold);
     if (pausing || this.paused.size > 0) this.pausedAt = awakeMs();
     // A process can fork between being found and being stopped.
