@@ -97,6 +97,7 @@ export class Evaluator {
     const isolator = new Isolator(order, environment.lanes, slot.number);
     try {
       const { policy } = order;
+      await isolator.takeTurn(channel);
       // The receipt holds the log's digest. Without a salt, a lane could guess a short log from that digest.
       if (sealsEvaluator(policy)) channel.log(`[pfc: salt ${randomUUID()}]\n`);
       const observe = await slot.watcher.watch(order, environment.home, place);
