@@ -6,6 +6,7 @@ import { closed, listChecks, passed, sameFinding } from "../../run/checks.ts";
 import type { Car, EvaluationRequest } from "../../run/events.ts";
 import { guardFacts } from "../../run/judging.ts";
 import { scoreKnown } from "../../run/lookups.ts";
+import type { Base } from "../../run/methods/method.ts";
 import type { RefusalCause } from "../../run/refusal-cause.ts";
 import { behaviourOfTree, inputsOwed } from "../../run/same.ts";
 import type { Measurement, Queued, State } from "../../run/state.ts";
@@ -17,7 +18,6 @@ import type { Choice, ReviewRequest } from "./choice.ts";
 import { undecidable } from "./choice.ts";
 import { findingsOf } from "./findings.ts";
 import { holdoutAnswer } from "./holdout.ts";
-import type { Base } from "./judged.ts";
 
 // What a tree that has won must still pass: the guards, the holdout and the reviewer, in that order.
 

@@ -2,14 +2,13 @@ import type { Policy } from "../../receipts/policy.ts";
 import type { Candidate, Car } from "../../run/events.ts";
 import { undecidedText } from "../../run/fold/ideas.ts";
 import { scoreKnown } from "../../run/lookups.ts";
-import type { Wanted } from "../../run/methods/method.ts";
+import type { Base, Judged, Wanted } from "../../run/methods/method.ts";
 import { noiseOf } from "../../run/noise.ts";
 import type { RefusalCause } from "../../run/refusal-cause.ts";
 import type { Attempts, Measurement, MergeReview, Queued, State } from "../../run/state.ts";
 import { gain } from "../../score/gain.ts";
 import type { Assessment } from "./assessment.ts";
 import { assess, winner } from "./assessment.ts";
-import type { Base, Judged } from "./judged.ts";
 
 // What becomes of one pull request: its merge lands, its own tree does, or neither.
 

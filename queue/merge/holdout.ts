@@ -5,11 +5,11 @@ import { hasChanged, holdoutContext } from "../../run/context.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
 import { holdoutStep } from "../../run/judging.ts";
 import { verdictKey } from "../../run/lookups.ts";
+import type { Base, Judged } from "../../run/methods/method.ts";
 import { judgingOf } from "../../run/noise.ts";
 import type { Holdout, Queued, State } from "../../run/state.ts";
 import { gain, gainNeeded, scoreBefore } from "../../score/gain.ts";
 import { judgeHoldout, shareGained } from "../../score/holdout.ts";
-import type { Base, Judged } from "./judged.ts";
 
 // The holdout's check of a win. Lanes read what it finds, so that never has a score.
 

@@ -1,9 +1,9 @@
 import type { EvaluationRequest } from "../../run/events.ts";
+import type { Base } from "../../run/methods/method.ts";
 import type { PullRequest } from "../../run/state.ts";
 import type { InLine } from "../../run/views/status-schema.ts";
 import type { Checked } from "./checks.ts";
 import type { ReviewRequest } from "./choice.ts";
-import type { Base } from "./judged.ts";
 
 /** Work on the repository, which the server does itself. `reopen` makes an undecided pull request that has won ready again. */
 export type Task = { id: string; pr: PullRequest; base: Base } & (

@@ -4,6 +4,7 @@ import { briefly } from "../../run/checks.ts";
 import type { Car, EvaluationRequest, NewEvent } from "../../run/events.ts";
 import { FIRST_PLACE } from "../../run/fold/evaluations.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import type { Base } from "../../run/methods/method.ts";
 import { isCutShort } from "../../run/methods/paired.ts";
 import { judgingOf } from "../../run/noise.ts";
 import { decidesPull, feeds, isTrains } from "../../run/purposes.ts";
@@ -17,7 +18,6 @@ import { checked } from "./checks.ts";
 import type { Choice } from "./choice.ts";
 import { chooseFor } from "./choice.ts";
 import { idleWork } from "./idle-work.ts";
-import type { Base } from "./judged.ts";
 import type { Train } from "./plan.ts";
 
 // The merge train. A pull request that nobody has measured is first tried against main, side by side with the others.

@@ -18,6 +18,12 @@ export function expectNoise(state: State): void {
   state.noise = "noisy";
 }
 
+/** An owner who sets `repeats` has said whether the score is noisy. */
+export function followRepeats(state: State): void {
+  const { repeats } = state.settings;
+  if (repeats !== "auto") state.noise = repeats === 1 ? "none" : "noisy";
+}
+
 /** Processor time is counted in ticks, so a few runs can agree by chance. */
 function isSteady({ policy }: State, samples: number[]): boolean {
   return agree(samples) && !isTimedByPfc(policy?.primary);
