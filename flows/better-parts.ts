@@ -1,6 +1,6 @@
 import type { Brief } from "../run/brief.ts";
 import { measurementOfMain } from "../run/lookups.ts";
-import { noiseOf } from "../run/noise.ts";
+import { judgingOf, noiseOf } from "../run/noise.ts";
 import type { Measurement, State } from "../run/state.ts";
 import { tableMetrics } from "../run/views/workloads.ts";
 import { beats, gain } from "../score/gain.ts";
@@ -44,8 +44,9 @@ export function betterPartsOf(state: State): NonNullable<Brief["better_parts"]> 
   if (!policy || !pattern || !flow.gated) return [];
   const counts = matcherOf(pattern);
   const ofMain = Object.entries(tableMetrics(state, measurementOfMain(state))).filter(([name]) => counts(name));
-  const least =
-    state.noise === "none" ? LEAST_LEAD.exact : Math.max(LEAST_LEAD.noisy, 3 * (noiseOf(state)?.noise ?? 0));
+  const least = judgingOf(state).oneRunDecides
+    ? LEAST_LEAD.exact
+    : Math.max(LEAST_LEAD.noisy, 3 * (noiseOf(state)?.noise ?? 0));
   const found = recentTrees(state)
     .filter(({ measurement: { score } }) => score !== null && !beats(policy, score, main.score ?? score))
     .map(({ measurement, ...tree }) => {

@@ -2,7 +2,7 @@ import { type Brief, SMALL_SUITE } from "../run/brief.ts";
 import { OWNER } from "../run/fold/shared.ts";
 import { metricsOf } from "../run/judging.ts";
 import { ideaOf, missionOf, revertedMoves, showMove } from "../run/lookups.ts";
-import { noiseOf } from "../run/noise.ts";
+import { judgingOf, noiseOf } from "../run/noise.ts";
 import { givenByOwner } from "../run/preparation.ts";
 import { keepsOwnLine } from "../run/rivals.ts";
 import type { Lane, Note, Session, State } from "../run/state.ts";
@@ -213,7 +213,7 @@ export function briefOf(state: State, session: Session): Brief {
       purpose === "prepare"
         ? { given: givenByOwner(state.ownSettings), earlier: state.prepare.reply?.settings }
         : undefined,
-    noisy: state.noise === "noisy",
+    noisy: judgingOf(state).needsPartner,
     noise: noiseOf(state),
     gain_text: overallGain(
       state,

@@ -1,7 +1,7 @@
 import type { NewEvent } from "../run/events.ts";
 import { isBaselineKnown } from "../run/judging.ts";
 import { isPending } from "../run/lookups.ts";
-import { confirmationOf, confirmationRequest, startOf } from "../run/noise.ts";
+import { confirmationOf, confirmationRequest, judgingOf, startOf } from "../run/noise.ts";
 import { isPreparing } from "../run/preparing.ts";
 import { feeds, traitsOf } from "../run/purposes.ts";
 import { mayHaveStartProblem } from "../run/start-problems.ts";
@@ -50,7 +50,7 @@ export function holdoutEvents({
 }
 
 function baselineEvents(state: State): NewEvent[] {
-  const { baseline, policy, noise, lastEvaluation } = state;
+  const { baseline, policy, lastEvaluation } = state;
   if (!policy || state.stopping || isPreparing(state) || state.prepare.only) return [];
   if (baseline.error !== undefined) {
     // If the orchestrator chose the evaluator, it is asked for another. If the user did, the run ends.
@@ -63,7 +63,7 @@ function baselineEvents(state: State): NewEvent[] {
         ]
       : [];
   }
-  const purpose = !baseline.measurement ? "baseline" : noise === "unknown" ? "calibration" : undefined;
+  const purpose = !baseline.measurement ? "baseline" : judgingOf(state).learning ? "calibration" : undefined;
   if (!purpose || isPending(state, traitsOf({ purpose }).feeds)) return [];
   return [
     {
@@ -119,8 +119,9 @@ function mayLand(state: State): boolean {
 
 /** A noisy run ends by comparing main with the baseline afresh, once nothing more can land. */
 function confirmationEvents(state: State): NewEvent[] {
-  const { stopping, noise, flow, main, confirming, lastEvaluation } = state;
-  const due = stopping && flow.gated && noise === "noisy" && !mayMove(state) && main.tree !== startOf(state).tree;
+  const { stopping, flow, main, confirming, lastEvaluation } = state;
+  const due =
+    stopping && flow.gated && judgingOf(state).needsPartner && !mayMove(state) && main.tree !== startOf(state).tree;
   if (!due || confirming === main.tree || confirmationOf(state)) return [];
   return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, ...confirmationRequest(state) }];
 }

@@ -6,6 +6,7 @@ import { scoreIsTime } from "../score/is-time.ts";
 import type { Curves, ScoreFormat } from "../score/schemas.ts";
 import type { Settings } from "../settings/settings.ts";
 import { listSome, oneLine } from "../text/words.ts";
+import { judgingOf } from "./noise.ts";
 import type { State } from "./state.ts";
 
 // What the baseline shows to be wrong with a run. Doctor reports these, and a run stops on them before its first turn.
@@ -44,7 +45,8 @@ export function giveUpProblem({ settings, curves }: BaselineFacts): string | und
   return `give_up names ${listSome(missing)}, which the evaluator's output lacks, so the rule could never stop a run. ${has} Correct the name, or print lines such as: METRIC step=1 ${missing[0]}=0.5`;
 }
 
-function factsOf({ policy, settings, format, baseline, fixedSeed, noise }: State): BaselineFacts | undefined {
+function factsOf(state: State): BaselineFacts | undefined {
+  const { policy, settings, format, baseline, fixedSeed } = state;
   if (!policy?.strict || !baseline.measurement) return undefined;
   return {
     policy,
@@ -52,7 +54,7 @@ function factsOf({ policy, settings, format, baseline, fixedSeed, noise }: State
     format,
     fixedSeed,
     curves: baseline.measurement.for_owner?.curves,
-    steady: noise === "none",
+    steady: judgingOf(state).oneRunDecides,
   };
 }
 
@@ -63,7 +65,7 @@ export function startProblem(state: State): string | undefined {
 
 /** Whether the baseline's further runs may yet show that the run must stop. No turn starts until they have. */
 export function mayHaveStartProblem(state: State): boolean {
-  const facts = state.noise === "unknown" && factsOf(state);
+  const facts = judgingOf(state).learning && factsOf(state);
   return Boolean(facts && seedProblem({ ...facts, steady: true }));
 }
 

@@ -14,14 +14,16 @@ import { OVERHEAD_MS, pairsIn } from "../../run/noise.ts";
 import { type BaselineFacts, giveUpProblem, seedProblem, showReading } from "../../run/start-problems.ts";
 import { calibrationOf } from "../../score/calibration.ts";
 import { agree, percent, showScore } from "../../score/gain.ts";
+import { tightGuards } from "../../score/guard-tests.ts";
 import { judgeGuards } from "../../score/guards.ts";
 import { showNames } from "../../score/metrics.ts";
 import { leastGain, usualNoise } from "../../score/noise.ts";
 import { margin, median } from "../../score/pairs.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { withSuite } from "../../score/sample.ts";
-import type { Calibration, SuiteTool } from "../../score/schemas.ts";
+import type { Calibration, SuiteTool, Table } from "../../score/schemas.ts";
 import { endingOf, READERS, suiteScore } from "../../score/suites/suite.ts";
+import { joinTables } from "../../score/table.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { outsideTrees, slotCount } from "../../settings/settings.ts";
 import { Refusal } from "../../text/errors.ts";
@@ -49,6 +51,8 @@ const USEFUL_GAIN = 0.05;
 export interface Tried {
   executions: Execution[];
   found: Measured["found"];
+  /** Of the metrics that `found` names, over all runs. */
+  table?: Table;
   calibration: Calibration;
   holdout?: Measured;
   /** What the probe and the check `same` showed. */
@@ -110,6 +114,7 @@ export function tryEvaluator(
     return {
       executions: [...first, ...(more?.executions ?? [])],
       found,
+      table: joinTables(measured.table, more?.table),
       calibration: calibrationOf(calibrationRuns(first)),
       holdout,
       soundness: [
@@ -134,7 +139,9 @@ function noiseFinding(samples: number[], ms: number, { decide_time, repeats }: S
   const allowed = repeats === "auto" ? `decide_time ${decide_time}` : `repeats ${repeats}`;
   const seen = `Two runs differ by about ${percent(noise)}, going by ${count(samples.length, "run")}. In ${count(pairs, "pair")} (${allowed}), the least gain that can be shown is about ${percent(least)}.`;
   const slowStart =
-    repeats === "auto" && pairs < 10 ? " Until pfc has learnt the noise, a win needs at least 8 pairs." : "";
+    repeats === "auto" && pairs < 10
+      ? " Until pfc has learnt the noise, a win that is not far beyond it needs at least 8 pairs."
+      : "";
   const help = ` To see smaller gains, raise ${repeats === "auto" ? "decide_time" : "repeats"}: four times as much halves the least gain. Or count work in place of timing it, or use a worker on a quiet machine.`;
   const poor = least > USEFUL_GAIN || noise > 2 * USEFUL_GAIN || slowStart !== "";
   return { check: "noise", state: poor ? "warning" : "ok", detail: seen + slowStart + (poor ? help : "") };
@@ -184,6 +191,8 @@ export function findingsOn(tried: Tried, settings: Settings, dir: string): Findi
   const failed = executions.filter(
     ({ stage, exit_code, score }) => exit_code !== 0 || (stage === "eval" && score === undefined),
   );
+  const pairs = pairsIn(settings.decide_time, ms);
+  const tight = found && tried.table ? tightGuards(settings.guards, found.names, tried.table, pairs) : [];
   const steady = agree(samples);
   const noise = steady ? [] : [noiseFinding(samples, ms, settings)];
   const detail = [
@@ -200,6 +209,7 @@ export function findingsOn(tried: Tried, settings: Settings, dir: string): Findi
     { check: "evaluator", state: failed.length > 0 ? "warning" : (noise[0]?.state ?? "ok"), detail },
     ...(found?.suite ? [suiteFinding(found.suite, found.names, settings)] : []),
     ...noise,
+    ...tight.map((text): Finding => ({ check: "guard", state: "warning", detail: text })),
     ...Object.entries({ seed: seedProblem(baseline), give_up: giveUpProblem(baseline) }).flatMap(([check, problem]) =>
       problem ? [{ check, state: "failed", detail: problem.replaceAll("\n", " ") } as const] : [],
     ),

@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import { sha256 } from "../../platform/sha256.ts";
 import { subjectOf } from "../../queue/evaluation/forecast.ts";
 import { measurementOf } from "../../run/lookups.ts";
+import { judgingOf } from "../../run/noise.ts";
 import type { RefusalCause } from "../../run/refusal-cause.ts";
 import type { PullRequest } from "../../run/state.ts";
 import { beats, showGain, showScore } from "../../score/gain.ts";
@@ -43,7 +44,7 @@ async function statusOn({ run, evaluations }: Engine, pr: PullRequest): Promise<
       : `${showScore(score)} against main's ${showScore(main)}${stale ? ` and its base's ${showScore(base)}` : ""}, ${showGain(policy.goal, score, rival)}${stale ? " than that" : ""}`;
   // Under noise, only a comparison in pairs can be set beside main.
   const paired = measured?.verdict?.interval ? measured.verdict.reason : undefined;
-  const noisy = state.noise === "noisy" && score !== null;
+  const noisy = judgingOf(state).needsPartner && score !== null;
   const figures = noisy ? (paired ?? `One run scored ${showScore(score)}, and scores are noisy`) : numbers;
   const result = obstacle ? `It ${obstacle.text}` : failure ? `It failed at the ${failure.stage} stage` : figures;
   if (pr.state === "refused")

@@ -3,7 +3,7 @@ import { HEADS } from "../../platform/git/ref-names.ts";
 import { revertStep } from "../../queue/merge/revert.ts";
 import { findLane } from "../../run/lookups.ts";
 import { newsText } from "../../run/news.ts";
-import { confirmationOf, confirmationRequest, startOf } from "../../run/noise.ts";
+import { confirmationOf, confirmationRequest, judgingOf, startOf } from "../../run/noise.ts";
 import type { Move, State } from "../../run/state.ts";
 import { steering } from "../../run/steering.ts";
 import { noTurnAhead } from "../../run/views/lanes.ts";
@@ -19,7 +19,7 @@ import { requireCommit } from "./lanes.ts";
 
 function adopted(state: State, move: Move): routes.Adopted {
   const { commit, tree, score, receipt, displaced, owner, verdict } = move;
-  const unpaired = owner?.rescores || state.noise === "noisy";
+  const unpaired = owner?.rescores || judgingOf(state).needsPartner;
   const named = (commits: string[]): routes.Adopted["discarded"] =>
     state.moves
       .filter((one) => commits.includes(one.commit))
@@ -68,7 +68,10 @@ export function ownerRoutes(api: Api, engine: Engine): void {
     engine.stop(now);
     const [turns, ready] = [state.sessions.size, state.ready.size];
     const confirming =
-      state.noise === "noisy" && state.flow.gated && state.main.tree !== startOf(state).tree && !confirmationOf(state);
+      judgingOf(state).needsPartner &&
+      state.flow.gated &&
+      state.main.tree !== startOf(state).tree &&
+      !confirmationOf(state);
     const waiting = !state.stopping?.now && (turns + ready > 0 || confirming);
     const message = `The run ends after ${count(turns, "turn")} under way and ${count(ready, "ready pull request")}${confirming ? ", and a fresh comparison of main with the baseline" : ""}. To end it at once: pfc stop --now`;
     return { waiting, message: waiting ? message : "The run is ending." };

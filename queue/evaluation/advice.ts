@@ -1,7 +1,7 @@
 import type { Evaluated } from "../../api/evaluated.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import { guardFacts, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
-import { noiseOf } from "../../run/noise.ts";
+import { judgingOf, noiseOf } from "../../run/noise.ts";
 import { keepsOwnLine } from "../../run/rivals.ts";
 import type { State } from "../../run/state.ts";
 import { agree, beats, gain, percent, showGain, showScore } from "../../score/gain.ts";
@@ -33,7 +33,8 @@ function verdictText(state: State, policy: Policy, found: Forecast): { improves:
       text: `${words}, in pairs with ${whom}: ${verdict.reason}. A pull request is measured afresh.`,
     };
   }
-  if (state.noise !== "none" || !agree(measurement.samples)) return { improves: null, text: oneRunText(state, score) };
+  if (!judgingOf(state).oneRunDecides || !agree(measurement.samples))
+    return { improves: null, text: oneRunText(state, score) };
   const tie = judged !== "base" && tieWonOver(state, measurement, state.main);
   if (tie) return { improves: true, text: `It wins on the tiebreak: ${tie}.` };
   const better = beats(policy, score, base);
@@ -78,7 +79,7 @@ export function adviceOn(
   if (measurement.failure)
     return { improves: null, advice: "Mend it, or if the failure was chance, have it measured again." };
   if (measurement.tree === state.main.tree) return { improves: null, advice: "That is main's own tree." };
-  if (!state.flow.gated && measurement.kind !== "custom" && state.noise !== "none")
+  if (!state.flow.gated && measurement.kind !== "custom" && !judgingOf(state).oneRunDecides)
     return { improves: null, advice: oneRunText(state, measurement.score ?? 0) };
   if (!state.flow.gated && measurement.kind !== "custom")
     return {
@@ -89,7 +90,9 @@ export function adviceOn(
   const breach = state.flow.gated && guardBreach(policy.guards, guardFacts(state, measurement, state.main.tree));
   // If main has moved since the lane began, or a noisy guard is near its limit, only measuring the merge can tell.
   const doubtful =
-    found.judged === "base" || state.noise !== "none" || guardsNeedComparing(state, measurement, state.main.tree);
+    found.judged === "base" ||
+    !judgingOf(state).oneRunDecides ||
+    guardsNeedComparing(state, measurement, state.main.tree);
   const improves = breach && !doubtful ? false : scored.improves;
   const climb = state.ideas.get(found.commit);
   const lastStep = state.ideas.get(climb?.follows ?? "")?.score;

@@ -3,14 +3,16 @@ import { mergeTrees } from "../../platform/git/trees.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Candidate } from "../../run/events.ts";
 import { scoreKnown, verdictKey } from "../../run/lookups.ts";
+import { exactVerdict, isUnconfirmed } from "../../run/methods/exact.ts";
+import type { Base } from "../../run/methods/method.ts";
+import { judgingOf } from "../../run/noise.ts";
 import type { Measurement } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { scoreBefore } from "../../score/gain.ts";
-import type { Base } from "../merge/judged.ts";
 import { hasOwnersChanges, mergeOnto, obstacleTo } from "../merge/screen.ts";
 import type { Signer } from "../merge/signer.ts";
 import type { Evaluations } from "./evaluations.ts";
-import { canJudge, exactVerdict, needsSecondRun } from "./rules.ts";
+import { canJudge } from "./rules.ts";
 
 // `pfc evaluate`: would this commit land?
 
@@ -124,13 +126,13 @@ export async function forecast(
   const { commit, tree, obstacle, base } = subject;
   if (obstacle) return { commit, tree, obstacle };
 
-  const known = state.noise === "none" ? scoreKnown(state, tree) : undefined;
+  const known = judgingOf(state).oneRunDecides ? scoreKnown(state, tree) : undefined;
   const unconfirmed =
     known &&
     !known.incremental &&
     state.flow.gated &&
     tree !== main.tree &&
-    needsSecondRun(policy, known.samples, main.score ?? 0);
+    isUnconfirmed(policy, known.samples, main.score ?? 0);
   if (!known || unconfirmed) {
     const facts = {
       lane,

@@ -2,11 +2,11 @@
 
 import type { Policy } from "../../receipts/policy.ts";
 import { type Finding, type Findings, passed, sameFinding } from "../../run/checks.ts";
+import type { Base } from "../../run/methods/method.ts";
 import type { Measurement, State } from "../../run/state.ts";
 import { beats } from "../../score/gain.ts";
 import type { Comparison } from "../../score/schemas.ts";
 import type { Assessment } from "./assessment.ts";
-import type { Base } from "./judged.ts";
 
 function failed(evidence: string): Finding {
   return { outcome: "failed", evidence };

@@ -1,5 +1,6 @@
 import { isCurrent } from "../context.ts";
 import type { Reducers, State } from "../state.ts";
+import { expectNoise } from "./noise.ts";
 
 /** The verdicts that were reached in one context. They count again if that context comes back. */
 export function verdictsIn({ verdictsByContext }: State, context: string | undefined): State["verdicts"] {
@@ -17,7 +18,7 @@ export const contextReducers: Reducers = {
     state.verdicts = verdictsIn(state, context.digest);
     if (changed.length > 0) {
       // Main's stored score says nothing of the new data, so from now on main is measured beside each candidate.
-      state.noise = "noisy";
+      expectNoise(state);
       // Nor does a tree's behaviour on the old data. A difference still stands.
       for (const [tree, { differs }] of state.behaviour.trees) if (!differs) state.behaviour.trees.delete(tree);
     }
@@ -34,7 +35,7 @@ export const contextReducers: Reducers = {
     state.contexts[holdout ? "holdout" : "score"].changed.add(path);
     if (holdout) state.contexts.holdout.now.digest = `${seq}`;
     else {
-      state.noise = "noisy";
+      expectNoise(state);
       state.verdicts.clear();
     }
   },

@@ -2,7 +2,7 @@ import type { Policy } from "../../receipts/policy.ts";
 import { beats, gain, showGain, showScore } from "../../score/gain.ts";
 import { margin } from "../../score/pairs.ts";
 import { clip, oneLine } from "../../text/words.ts";
-import { noiseOf } from "../noise.ts";
+import { judgingOf, noiseOf } from "../noise.ts";
 import { feeds, isTrains } from "../purposes.ts";
 import { keepsOwnLine } from "../rivals.ts";
 import type { Evaluation, Idea, Measurement, State } from "../state.ts";
@@ -31,7 +31,7 @@ function judge(
   const toBeat = keepsOwnLine(state, request.lane) ? state.main.score : request.base_score;
   const base = toBeat ?? state.best.get(request.lane ?? "")?.score ?? state.main.score ?? score;
   const figures = `${showScore(score)} against ${showScore(base)}, ${showGain(policy.goal, score, base)}`;
-  if (state.noise === "none")
+  if (judgingOf(state).oneRunDecides)
     return verdict?.improves && verdict.gain === 0
       ? { outcome: "better", verdict: verdict.reason }
       : { outcome: beats(policy, score, base) ? "better" : "worse", verdict: figures };
@@ -47,7 +47,9 @@ function notePeak(state: State, policy: Policy, score: number | null): void {
 }
 
 function isClearlyBetter(state: State, { goal }: Policy, score: number, other: number): boolean {
-  return margin(goal, score, other) > (state.noise === "none" ? 0 : BEYOND_NOISE * (noiseOf(state)?.noise ?? 1));
+  return (
+    margin(goal, score, other) > (judgingOf(state).oneRunDecides ? 0 : BEYOND_NOISE * (noiseOf(state)?.noise ?? 1))
+  );
 }
 
 /**

@@ -3,6 +3,7 @@ import { withSuite } from "../../score/sample.ts";
 import { short } from "../../text/words.ts";
 import { guardFacts } from "../judging.ts";
 import { scoreKnown, verdictKey } from "../lookups.ts";
+import { judgingOf } from "../noise.ts";
 import { decidesPull, isSpare, isTrains } from "../purposes.ts";
 import type { Evaluation, Measurement, Reducers, State } from "../state.ts";
 import { offerBest } from "./best.ts";
@@ -67,14 +68,14 @@ function rememberScore(state: State, measurement: Measurement, request: Evaluati
   state.checkFailures.delete(request?.work ?? tree);
   Object.assign(state.health, { failures: 0, probed: 0 });
   // Under noise, a merge needs main to run too. So a candidate that works alone does not show that main has recovered.
-  if (compared || state.noise === "none") state.health.main = undefined;
+  if (compared || judgingOf(state).oneRunDecides) state.health.main = undefined;
   // A car's score has other lanes' work in it, which may never land.
   const own = !isTrains(request) || (request?.work ?? tree) === tree;
   if (!lane || !own || guardBreach(state.policy?.guards, guardFacts(state, measurement, against ?? state.main.tree)))
     return;
   // Under noise, the best of many single runs is only the luckiest. So a lane's best is its merge or, with no gate, its
   // latest run.
-  if (state.noise === "none") offerBest(state, lane, measurement, compared || request?.clean);
+  if (judgingOf(state).oneRunDecides) offerBest(state, lane, measurement, compared || request?.clean);
   else if (!state.flow.gated) state.best.set(lane, measurement);
 }
 

@@ -4,6 +4,7 @@ import { policyOf, withTime } from "../../settings/settings.ts";
 import { leftOpen } from "../preparation.ts";
 import type { Reducers, State } from "../state.ts";
 import { endEvaluation } from "./evaluations.ts";
+import { followRepeats } from "./noise.ts";
 
 /** Sets the run's settings: the owner's, and where those leave a key open, the preparer's. */
 export function takeSettings(state: State, owners: State["settings"]): void {
@@ -27,12 +28,11 @@ export const preparationReducers: Reducers = {
     state.prepared = { from, summary, settings, files, trials };
     state.prepare.untested = false;
     takeSettings(state, state.ownSettings);
-    const { repeats } = state.settings;
     Object.assign(state, {
       policy: policyOf(state.settings, state.workspace.subdir),
       baseline: { ...baseline },
       main: { ...baseline, score: null },
     });
-    if (repeats !== "auto") state.noise = repeats === 1 ? "none" : "noisy";
+    followRepeats(state);
   },
 };

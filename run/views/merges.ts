@@ -4,6 +4,7 @@ import type { Metrics } from "../../score/schemas.ts";
 import { count, oneLine, short } from "../../text/words.ts";
 import { briefly, checksOfMove } from "../checks.ts";
 import { changesEvaluator } from "../lookups.ts";
+import { judgingOf } from "../noise.ts";
 import type { Move, State } from "../state.ts";
 import { findingsOf } from "./evidence.ts";
 import type { Flag } from "./flags.ts";
@@ -69,7 +70,7 @@ export function mergesOf(state: State): MergeReport[] {
     const { before: last = move.score, metrics = {}, flags = [], worse = NO_WORKLOADS } = findings[index] ?? {};
     const { commit, how, pr, lane, title, score, verdict, receipt, files, evaluator_files, owner } = move;
     const rescores = changesEvaluator(move);
-    const unpaired = how === "adoption" && state.noise === "noisy" && !verdict;
+    const unpaired = how === "adoption" && judgingOf(state).needsPartner && !verdict;
 
     const interval = verdict?.interval ?? null;
     const before = rescores || unpaired ? score : last;

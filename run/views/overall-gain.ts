@@ -4,7 +4,7 @@ import type { Goal } from "../../score/schemas.ts";
 import { count } from "../../text/words.ts";
 import { holdoutStep } from "../judging.ts";
 import { startingScore } from "../lookups.ts";
-import { confirmationOf, isRandom, startOf } from "../noise.ts";
+import { confirmationOf, isRandom, judgingOf, startOf } from "../noise.ts";
 import type { Measurement, Move, State } from "../state.ts";
 
 // What a run has gained. Every reader takes its figures from here.
@@ -79,7 +79,7 @@ export function courseOf(state: State): { move: Move; score: number }[] {
   let total = startingScore(state) ?? 0;
   return stepsCounted(state).map((move) => {
     const { score, verdict } = move;
-    if (state.noise !== "noisy") total = score;
+    if (!judgingOf(state).needsPartner) total = score;
     else if (verdict) total = afterStep(total, { score, before: scoreBefore(goal, score, verdict.gain) });
     return { move, score: total };
   });
@@ -89,7 +89,7 @@ export function courseOf(state: State): { move: Move; score: number }[] {
 export function resultOf(state: State, best: number | null): Result | null {
   const [goal, start] = [state.policy?.goal, startingScore(state)];
   if (!goal || start === null || best === null) return null;
-  if (state.noise !== "noisy") return resultBetween(goal, start, best);
+  if (!judgingOf(state).needsPartner) return resultBetween(goal, start, best);
   if (!state.flow.gated) return resultBetween(goal, start, best, ", by single runs of a noisy score");
   if (state.main.tree === startOf(state).tree) return resultBetween(goal, start, start);
   const confirmed = confirmedOf(state);
@@ -112,7 +112,7 @@ export function holdoutResultOf(state: State): Result | null {
   const [before, score] = [startOf(state), main].map(({ tree }) => holdouts.get(tree)?.score);
   if (!policy || typeof before !== "number" || typeof score !== "number") return null;
   const moves = stepsCounted(state);
-  if (state.noise !== "noisy" || isRandom(state) || moves.length === 0)
+  if (!judgingOf(state).needsPartner || isRandom(state) || moves.length === 0)
     return resultBetween(policy.goal, before, score);
   const steps = moves.flatMap(({ tree }, at) => holdoutStep(state, tree, (moves[at - 1] ?? startOf(state)).tree) ?? []);
   return steps.length === moves.length

@@ -7,7 +7,7 @@ import type { Standing } from "../brief.ts";
 import { briefly, statusesOf } from "../checks.ts";
 import { guardFactsOfMain } from "../judging.ts";
 import { measurementOf, measurementOfMain, outputOf, scoreOf } from "../lookups.ts";
-import { startOf } from "../noise.ts";
+import { judgingOf, startOf } from "../noise.ts";
 import { isUnsettled } from "../refusal-cause.ts";
 import type { PullRequest, State } from "../state.ts";
 import { needsOf } from "./attention.ts";
@@ -36,7 +36,7 @@ export function resultOfPull(state: State, pr: PullRequest): Result | undefined 
   const goal = state.policy?.goal ?? "max";
   const { score = null, verdict } = state.receipts.get(pr.receipt ?? "") ?? {};
   if (score !== null && verdict?.interval) return resultBetween(goal, scoreBefore(goal, score, verdict.gain), score);
-  if (state.noise === "noisy" && !verdict) return undefined;
+  if (judgingOf(state).needsPartner && !verdict) return undefined;
   const tried = state.tried.get(pr.tree);
   const [before = null, own = null] =
     score === null
@@ -137,7 +137,7 @@ export function statusOf(state: State, live: LiveStatus, prs: PullRequest[] = st
     result,
     gain_text: result?.text ?? null,
     counts: countsOf(state),
-    noisy: state.noise === "noisy",
+    noisy: judgingOf(state).needsPartner,
     confirmed: confirmedOf(state),
     holdout: state.policy?.holdout
       ? { baseline: holdoutOf(startOf(state)), main: holdoutOf(state.main), result: holdoutResultOf(state) }

@@ -2,6 +2,7 @@ import { metricsIn, samplesOf } from "../../../api/orders.ts";
 import { Git } from "../../../platform/git/git.ts";
 import { quoted } from "../../../queue/merge/push-step.ts";
 import { findMerge, showMove } from "../../../run/lookups.ts";
+import { judgingOf } from "../../../run/noise.ts";
 import { holdoutFiles } from "../../../run/preparing.ts";
 import type { Move, State } from "../../../run/state.ts";
 import { changeOf } from "../../../run/steps.ts";
@@ -65,13 +66,13 @@ export async function measureCommit(
   submodules: string[] = state.workspace.submodules,
   beside?: string,
 ): Promise<{ score: number; before: number | null; metrics: Metrics; holdout: number | null }> {
-  const { settings, workspace, noise, policy } = state;
+  const { settings, workspace, policy } = state;
   if (!policy) throw new Refusal("This run has no evaluator.");
   const git = new Git(repo);
   const withEvaluator = async (commit: string): Promise<string> =>
     git.commitTree(await withPrepared(git, state, commit), [commit], "Add the run's own evaluator");
   const [commit, main] = [await withEvaluator(own), beside && (await withEvaluator(beside))];
-  const sampling = { kind: "repeat", times: noise === "noisy" ? NOISY_RUNS : 1 } as const;
+  const sampling = { kind: "repeat", times: judgingOf(state).needsPartner ? NOISY_RUNS : 1 } as const;
   const order = {
     settings,
     workspace: { ...workspace, submodules },

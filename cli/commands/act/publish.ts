@@ -5,6 +5,7 @@ import { hasChange, withChange } from "../../../platform/git/changes.ts";
 import { Git } from "../../../platform/git/git.ts";
 import { changesBetween } from "../../../platform/git/trees.ts";
 import { workspaceCommit } from "../../../run/lookups.ts";
+import { judgingOf } from "../../../run/noise.ts";
 import type { State } from "../../../run/state.ts";
 import { changeOf } from "../../../run/steps.ts";
 import { findRun, pfcHome, type RunFolder } from "../../../run/store/folder.ts";
@@ -106,8 +107,9 @@ async function measuredGain(
   say(`Measuring ${base}, and the chosen merges on top of it.`);
   const { score, before: paired } = await measureCommit(state, scratch, commit, undefined, tip);
   const before = paired ?? (await measureCommit(state, scratch, tip)).score;
-  const caveat =
-    state.noise === "noisy" ? " The score is noisy, and each figure is the median of only a few runs." : "";
+  const caveat = judgingOf(state).needsPartner
+    ? " The score is noisy, and each figure is the median of only a few runs."
+    : "";
   return {
     gain: showGain(state.policy?.goal ?? "max", score, before),
     evidence: `These commits were measured together: ${showScore(before)} without them, and ${showScore(score)} with them.${caveat}`,
