@@ -1,4 +1,5 @@
 import { judgedNight } from "../test/support/judged-night.ts";
+import { publish } from "./manual.ts";
 
 // Usage: npm run bench:checks [-- NIGHTS]. It throws at the first landing that the policy forbids.
 
@@ -11,4 +12,6 @@ for (let seed = 0; seed < nights; seed++) {
   for (const { name, outcome } of prs.flatMap(({ checks = [] }) => checks))
     if (outcome !== "passed" && outcome !== "pending") note(`${name} ${outcome}`);
 }
-console.log(`${nights} nights, and no wrong landing.`, Object.fromEntries([...tally].sort()));
+console.log(Object.fromEntries([...tally].sort()));
+const steps = ["merge", "push", "adoption", "revert"].map((how) => `${tally.get(how) ?? 0}`);
+publish("checks", [["Without a wrong landing", `${nights}`, ...steps]], nights < 1000);

@@ -2,6 +2,7 @@
 import { runArgs } from "../test/support/agents.ts";
 import { Forge } from "../test/support/forge.ts";
 import { GATE, World } from "../test/support/world.ts";
+import { publish } from "./manual.ts";
 import { median } from "./measure.ts";
 
 const LOOP = `#!${process.execPath}
@@ -24,7 +25,7 @@ try {
   await Promise.all([server.event("receipt_issued", { kind: "calibration" }), server.event("turn_started", {}, 3)]);
   const lane = await new Forge(world, project, server, await server.status()).lane();
   const results = { "True 10% wins": [], "Changes that do nothing": [] };
-  for (let round = 0; round < 30; round++) {
+  for (let round = 0; round < Number(process.env.ROUNDS ?? 30); round++) {
     const win = round % 3 === 1;
     const next = win ? Math.round(0.9 * steps) : steps;
     const { state, receipt } = await lane.fresh().propose({ steps: `${next}`, note: `${round}` });
@@ -35,11 +36,11 @@ try {
   }
   // Counted from the journal, since an idle slot may land one later.
   const landed = server.all("pr_merged").map(({ pr }) => (pr - 1) % 3 === 1);
-  console.log("| Pull requests | Landed | Median runs | Lanes were kept away by |\n|---|---|---|---|");
   for (const [index, [name, all]] of Object.entries(results).entries()) {
     const ways = [...new Set(all.map(({ isolation }) => isolation))].join(", ");
     const merged = landed.filter((win) => win === (index === 0)).length;
-    console.log(`| ${name} | ${merged} of ${all.length} | ${median(all.map(({ runs }) => runs))} | ${ways} |`);
+    const runs = median(all.map((one) => one.runs));
+    publish("live", [[name, `${merged} of ${all.length}`, `${runs}`, ways]], process.argv.length > 2);
   }
 } finally {
   await world.close();

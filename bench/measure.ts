@@ -61,6 +61,15 @@ export async function plainGitServer(repo: string, env: object) {
   return `http://127.0.0.1:${(server.address() as any).port}/`;
 }
 
+/** The rows of the benchmark that is running: its work, pfc's figure, the baseline's, their ratio, and the target. */
+export const figures: string[][] = [];
+
+const show = (amount: number, unit: string) => `${Number(amount.toPrecision(3))} ${unit}`;
+
+export function boldUnless(met: boolean, text: string) {
+  return met ? text : `**${text}**`;
+}
+
 export function row(
   work: string,
   value: number,
@@ -69,17 +78,12 @@ export function row(
   { unit = "ms", atLeast = false } = {},
 ) {
   const ratio = value / baseline;
-  const show = (amount: number) => `${Number(amount.toPrecision(3))} ${unit}`;
-  const met = atLeast ? ratio >= target : ratio <= target;
-  console.log(
-    `| ${work} | ${show(value)} | ${show(baseline)} | ${ratio.toFixed(2)}× | ${atLeast ? "≥" : "≤"} ${target}× | ${met ? "yes" : "no"} |`,
-  );
+  const shown = boldUnless(atLeast ? ratio >= target : ratio <= target, `${ratio.toFixed(2)}×`);
+  figures.push([work, show(value, unit), show(baseline, unit), shown, `${atLeast ? "at least " : ""}${target}×`]);
 }
 
 export function cap(work: string, value: number, limit: number, unit: string) {
-  console.log(
-    `| ${work} | ${Number(value.toPrecision(3))} ${unit} | | | < ${limit} ${unit} | ${value < limit ? "yes" : "no"} |`,
-  );
+  figures.push([work, boldUnless(value < limit, show(value, unit)), "", "", `under ${limit} ${unit}`]);
 }
 
 /** Commits a change to a.cost alone: worse than main unless `cost` says otherwise. */

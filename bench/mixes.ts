@@ -1,5 +1,6 @@
 import { Forge } from "../test/support/forge.ts";
 import type { World } from "../test/support/world.ts";
+import { publish } from "./manual.ts";
 import { gainIn, TIMINGS, TRAININGS } from "./nights.ts";
 import { seeded } from "./noise-model.ts";
 
@@ -45,9 +46,7 @@ export async function mixes(world: World) {
         merged + merges((gain) => gain <= 0),
       ];
     }
-    console.log(
-      `| The ${name} mix: runs a proposal, in four batches of ten | ${costs.join(", ")} | ${landed} of ${wins} wins landed, and ${merged} others | | | |`,
-    );
+    publish("mixes", [[`The ${name} mix`, costs.join(", "), `${landed} of ${wins}`, `${merged}`]]);
     await forge.server.stop();
   }
 }

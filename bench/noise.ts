@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod";
+import { publish } from "./manual.ts";
 import type { Rates } from "./nights.ts";
 import { playAlone, playNights, TIMINGS, TRAININGS } from "./nights.ts";
 import { bellCurve, drifting, recorded } from "./noise-model.ts";
@@ -14,40 +15,35 @@ const timings = Timings.parse(
 
 const scale = Number(process.env.SCALE ?? 1);
 const percent = (rate: number): string => (Number.isNaN(rate) ? "" : `${(100 * rate).toFixed(1)}%`);
-const row = (name: string, { runs, landed, merged }: Rates) =>
-  console.log(`| ${name} | ${runs.toFixed(1)} | ${percent(landed)} | ${percent(merged)} |`);
+const trial = scale !== 1 || process.argv.length > 2;
+const cells = ({ runs, landed, merged }: Rates) => [runs.toFixed(1), percent(landed), percent(merged)];
 const timing = (night: object) => ({ ...TIMINGS, night: { ...TIMINGS.night, ...night } });
 
-console.log("| Whole nights | Runs a proposal | True wins landed | No-ops merged |\n|---|---|---|---|");
 for (const [name, mix] of Object.entries({
   "The timing mix": TIMINGS,
-  "The same, drifting 0.5% a run": timing({ machine: drifting(0.02, 0.005) }),
+  "The timing mix, on a machine that drifts 0.5% a run": timing({ machine: drifting(0.02, 0.005) }),
   "The training mix": TRAININGS,
-  "The same on four slots": { ...TRAININGS, night: { ...TRAININGS.night, slots: 4 } },
+  "The training mix, on four slots": { ...TRAININGS, night: { ...TRAININGS.night, slots: 4 } },
   "Timings, with quick builds that vary by 2%": timing({ builds: { noise: 0.02, ms: 500 } }),
   "Timings, with slow builds that vary by 2%": timing({ builds: { noise: 0.02, ms: 3000 } }),
   "Timings, where no-ops are twice as noisy as main": { ...TIMINGS, noisier: 2 },
-  "Trainings, likewise": { ...TRAININGS, noisier: 2 },
+  "Trainings, where no-ops are twice as noisy as main": { ...TRAININGS, noisier: 2 },
 }))
-  row(name, playNights(mix, 150 * scale));
+  publish("nights", [[name, ...cells(playNights(mix, 150 * scale))]], trial);
 
-console.log(
-  "\n| One proposal, and idle slots | Runs to its first answer | True wins landed | No-ops merged |\n|---|---|---|---|",
-);
-row("A no-op at 2% noise, while main moves ten times", playAlone({ noise: 0.02 }, 0, 1000 * scale, 10));
+const moving = playAlone({ noise: 0.02 }, 0, 1000 * scale, 10);
+publish("alone", [["A no-op at 2% noise, while main moves ten times", `${1000 * scale}`, ...cells(moving)]], trial);
 for (const [name, gain] of [
   ["own_core", 0.05],
   ["shared_cores", 0.1],
 ] as const) {
   const [win, none] = [gain, 0].map((size) => playAlone({ machine: recorded(timings[name]) }, size, 300 * scale));
-  row(`Recorded \`${name}\`, with wins of ${100 * gain}%`, { ...win, merged: none.merged });
+  const label = `Recorded \`${name}\`, with wins of ${100 * gain}%`;
+  publish("alone", [[label, `${300 * scale}`, ...cells({ ...win, merged: none.merged })]], trial);
 }
 
-console.log(
-  "\n| 50 workloads, `*.time_ns <= main+3%` | 5% wins landed | Their mean runs | Landed, with one workload 10% slower |\n|---|---|---|---|",
-);
 for (const [name, machine] of Object.entries({
-  "3% noise": bellCurve(0.03),
+  "3%": bellCurve(0.03),
   "Recorded `own_core`": recorded(timings.own_core),
   "Recorded `shared_cores`": recorded(timings.shared_cores),
 })) {
@@ -55,7 +51,6 @@ for (const [name, machine] of Object.entries({
     Array.from({ length: 60 * scale }, (_, seed) => suiteNight(seed, slowdown, machine)),
   );
   const landed = (prs: typeof wins) => percent(prs.filter(({ state }) => state === "merged").length / prs.length);
-  console.log(
-    `| ${name} | ${landed(wins)} | ${(wins.reduce((sum, { runs }) => sum + runs, 0) / wins.length).toFixed(0)} | ${landed(slowed)} |`,
-  );
+  const runs = wins.reduce((sum, one) => sum + one.runs, 0) / wins.length;
+  publish("guards", [[name, landed(wins), runs.toFixed(0), landed(slowed)]], trial);
 }

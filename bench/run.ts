@@ -10,10 +10,12 @@ import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, World } from "../test/support/world.ts";
 import { history } from "./history.ts";
 import { crowd, merges, tables } from "./load.ts";
+import { publish } from "./manual.ts";
 import {
   cap,
   change,
   cpuSeconds,
+  figures,
   interleaved,
   median,
   megabytes,
@@ -98,7 +100,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     const { code, stderr } = await lane.sh("git -c pack.window=0 push -q origin HEAD:ada/big");
     if (code === 0 || !stderr.includes("exceeds maximum allowed size")) throw new Error(`not refused: ${stderr}`);
     const growth = megabytes(forge.server.child.pid, "VmHWM") - before;
-    console.log(`| The server's growth while it refuses a push of 2.2 GB | ${growth.toFixed(0)} MB | | | | |`);
+    figures.push(["The server's growth while it refuses a push of 2.2 GB", `${growth.toFixed(0)} MB`]);
   },
 
   async evaluate(world) {
@@ -162,7 +164,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
   async merge(world) {
     const lane = await (await Forge.serve(world)).lane();
     const [own] = await interleaved(9, (round) => mergeTime(lane, 90 - round));
-    row("Ready to merged, against a 1 s poll", own, 1000, 0.5);
+    cap("Ready to merged, for a measured change", own, 500, "ms");
   },
 
   async turns(world) {
@@ -181,7 +183,7 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
     );
     const times = world.shared.read("times").trim().split("\n").map(Number);
     const gaps = times.flatMap((time, index) => (index > 0 && index % 2 === 0 ? [time - times[index - 1] - 50] : []));
-    row("From an agent's exit to the next one's start, beyond the rest, against 1 s", median(gaps), 1000, 0.2);
+    cap("From an agent's exit to the next one's start, beyond the rest", median(gaps), 200, "ms");
   },
 
   async receipts(world) {
@@ -301,14 +303,21 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
   tables,
   mixes,
   train,
-  simulated: async () => console.log(`The train: ${simulate(false)}. One at a time: ${simulate(true)}.`),
+  simulated: async () =>
+    publish("simulated", [
+      ["By the train", ...simulate(false)],
+      ["One at a time", ...simulate(true)],
+    ]),
   merges,
 };
 
-console.log("| Work | pfc | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|");
 for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
   if (process.argv.length > 2 && !process.argv.slice(2).includes(name)) continue;
   const world = new World();
   await benchmark(world).finally(() => world.close());
+  publish(
+    "overhead",
+    figures.splice(0).map((cells) => [`\`${name}\``, ...cells]),
+  );
 }
 process.exit();

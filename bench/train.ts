@@ -2,11 +2,14 @@ import { Forge } from "../test/support/forge.ts";
 import { Night } from "../test/support/night.ts";
 import { PFC } from "../test/support/programs.ts";
 import { GATE, World } from "../test/support/world.ts";
-import { median } from "./measure.ts";
+import { publish } from "./manual.ts";
+import { boldUnless, median } from "./measure.ts";
+
+const SLEEP = Number(process.env.SLEEP ?? 5);
 
 // Each win takes 5% off the baseline's 1,000. A race's first runs do not sleep, so that its start is quick.
 const evaluator = (noise: number) => `#!/bin/sh
-[ -e "$SHARED/racing" ] && echo >> "$SHARED/runs" && sleep 5
+[ -e "$SHARED/racing" ] && echo >> "$SHARED/runs" && sleep ${SLEEP}
 cat *.cost | awk -v seed=$(od -An -N3 -tu4 /dev/urandom | tr -d ' ') '{ sum += $1 }
   END { srand(seed); print sum * (1 + ${noise} * sqrt(-2 * log(1 - rand())) * cos(6.2831853 * rand())) }'
 `;
@@ -39,11 +42,7 @@ async function race(program: string, slots: number, { changes = WINS, noise = 0,
     return {
       seconds,
       runs: world.shared.read("runs").length,
-      landed: server
-        .all("pr_merged")
-        .map(({ pr }) => pr)
-        .sort()
-        .join(""),
+      landed: server.all("pr_merged").length,
     };
   } finally {
     await world.close();
@@ -67,27 +66,32 @@ export function simulate(serial: boolean) {
   const { moves, decided } = night.state;
   // A win needs two runs and a regression one. The rest went to first tries, and to cars that were built again.
   const wasted = night.runs - moves.length - decided.length;
-  return `${(moves.length / hours).toFixed(1)} wins an hour, ${wasted.toFixed(0)} of ${night.runs.toFixed(0)} runs wasted`;
+  return [
+    (moves.length / hours).toFixed(1),
+    `${((100 * wasted) / night.runs).toFixed(0)}% of ${night.runs.toFixed(0)}`,
+  ];
 }
 
 export async function train() {
   const works: [string, object, number, number][] = [
-    ["8 independent wins", {}, 5, 1],
-    ["The same, on remote workers", { remote: true }, 5, 1],
-    ["The same with 2% noise, median of 3", { noise: 0.02 }, 4, 3],
-    ["2 regressions and a conflict among them", { changes: MIXED }, 2.5, 1],
+    ["Exact wins", {}, 5, 1],
+    ["Exact wins, on remote workers", { remote: true }, 5, 1],
+    ["Wins under 2% noise, median of 3", { noise: 0.02 }, 4, 3],
+    ["Exact: five wins, two regressions and a conflict", { changes: MIXED }, 2.5, 1],
   ];
+  const chosen = works.filter(([name]) => new RegExp(process.env.ROWS ?? "", "i").test(name));
   const middle = (results) => results.find(({ seconds }) => seconds === median(results.map((one) => one.seconds)));
-  const show = ({ seconds, runs, landed }) => `${seconds.toFixed(0)} s, ${runs} runs, landed ${landed}`;
-  console.log("\n| Work | 1 slot | 8 slots | Speed-up | Target |\n|---|---|---|---|---|");
-  for (const [name, work, target, trials] of works) {
-    // The one-slot races run apart from the others. Extra load would slow them, and so flatter the speed-up.
-    const slow = await Promise.all(Array.from({ length: trials }, () => race(PFC, 1, work)));
+  const show = ({ seconds, runs, landed }) => `${seconds.toFixed(0)} s, ${runs} runs, ${landed} landed`;
+  // The one-slot races mostly sleep, so they run together. An eight-slot race would slow them, and flatter the speed-up.
+  const slow = await Promise.all(
+    chosen.map(([, work, , trials]) => Promise.all(Array.from({ length: trials }, () => race(PFC, 1, work)))),
+  );
+  for (const [index, [name, work, target, trials]] of chosen.entries()) {
     const fast = [];
     while (fast.length < trials) fast.push(await race(PFC, 8, work));
-    const [eight, one] = [fast, slow].map(middle);
-    console.log(
-      `| ${[name, show(one), show(eight), `${(one.seconds / eight.seconds).toFixed(1)}×`, `≥ ${target}×`].join(" | ")} |`,
-    );
+    const [eight, one] = [fast, slow[index]].map(middle);
+    const speedUp = one.seconds / eight.seconds;
+    const shown = boldUnless(speedUp >= target, `${speedUp.toFixed(1)}×`);
+    publish("train", [[name, `${SLEEP} s`, show(one), show(eight), shown, `${target}×`]]);
   }
 }
