@@ -13,8 +13,6 @@ import type { Sampling } from "../../score/sampling.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { milliseconds } from "../../text/units.ts";
 
-export { exactVerdict, isUnconfirmed as needsSecondRun } from "../../run/methods/exact.ts";
-
 const ADOPTION = { runs: 2, pairs: 8 };
 const CONFIRMING_PAIRS = 60;
 const HOLDOUT_RUNS = 3;

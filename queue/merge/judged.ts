@@ -1,1 +1,0 @@
-export type { Base, Judged } from "../../run/methods/method.ts";
