@@ -62,10 +62,10 @@ export const cmd: Backend = {
     const answer = await readReply(join(dir, REPLY_FILE));
     const cost = parseLine(answer?.reply ?? "", Cost)?.cost_usd;
     channel.spend(cost ?? 0);
-    if (code !== 0) return undefined;
     const { purpose } = order.brief;
-    // Only a turn's schema has a field for the cost.
-    if (purpose === "turn" && cost === undefined) remarks.metering = "none";
+    // Only a turn's schema has a field for the cost. A turn that died may just not have got as far as giving it.
+    if (purpose === "turn" && cost === undefined) remarks.metering = code === 0 ? "none" : "partial";
+    if (code !== 0) return undefined;
     if (answer) return answer;
     if (purpose === "turn") return { outcome: "ok", reply: SILENT_TURN };
     return {

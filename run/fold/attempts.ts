@@ -26,8 +26,8 @@ export function noteMetering(state: State, agent: string, metering: Metering | u
 
 /** A `cmd` program whose reply has no cost may have given one in a checkpoint, or in another turn. */
 function meteringOf(state: State, { role, agent, usd }: Session, metering: Metering | undefined): Metering | undefined {
-  if (metering !== "none" || state.cast[role]?.cli !== "cmd") return metering;
-  return usd > 0 ? undefined : recordOf(state, agent).usd > 0 ? "partial" : "none";
+  if (!metering || state.cast[role]?.cli !== "cmd") return metering;
+  return usd > 0 ? undefined : recordOf(state, agent).usd > 0 ? "partial" : metering;
 }
 
 /** The owner has acted, so every agent gets another try. */
