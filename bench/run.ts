@@ -27,6 +27,7 @@ import {
 import { mixes } from "./mixes.ts";
 import { outputs, slurm, ssh } from "./places.ts";
 import { buildRelease } from "./release.ts";
+import { largeOutput, same } from "./same.ts";
 import { simulate, train } from "./train.ts";
 
 const files = (amount: number) =>
@@ -298,6 +299,8 @@ const BENCHMARKS: Record<string, (world: World) => Promise<void>> = {
   ssh,
   slurm,
   outputs,
+  same,
+  largeOutput,
   history,
   crowd,
   tables,

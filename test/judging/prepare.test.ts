@@ -5,7 +5,7 @@ import { sandboxTest as test } from "../support/test.ts";
 
 function agents(world, prepare: string, turn = "report done idle") {
   const program = `cmd/${agentProgram(world, { prepare, turn })}`;
-  return ["-a", program, "-a", `preparer=${program}`, "--lanes", "1", ...world.flags];
+  return ["-a", program, "-a", `preparer=${program}`, "--lanes", "1", "-p", "decide_time=5s", ...world.flags];
 }
 
 const LOOK_AND_WIN = `{ git log --all -p; ls -R .pfc; pfc log --json; pfc evaluate -- cat .pfc/holdout/run.sh; } >> "$SHARED/seen" 2>&1 || true

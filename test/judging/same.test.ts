@@ -12,7 +12,7 @@ const outcomes = ({ checks }) => checks.map(({ name, outcome }) => `${name} ${ou
 test("a wrong change is refused with its lines, a late one leaves main by itself, and the result verifies", async ({
   world,
 }) => {
-  const forge = await Forge.serve(world, FILES, "--same", "./same.sh", "-p", "decide_time=30s");
+  const forge = await Forge.serve(world, FILES, "--same", "./same.sh", "-p", "decide_time=5s");
   const ada = await forge.lane();
   ada.commit({ "a.cost": "1\n", "lib.sh": "answer() { echo wrong; }\n" });
   const { stderr } = await ada.pfc("evaluate");

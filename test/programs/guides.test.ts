@@ -10,7 +10,25 @@ import { freePort } from "../support/world.ts";
 
 const FASTER = `printf 'package words\\n\\nfunc Distinct(words []string) int {\\n\\tseen := map[string]bool{}\\n\\tfor _, word := range words {\\n\\t\\tseen[word] = true\\n\\t}\\n\\treturn len(seen)\\n}\\n' > words.go`;
 
+const PREPARER = String.raw`mkdir -p .pfc/trials .pfc/holdout
+START='import os, random, sys; sys.path.insert(0, "."); from lines import distinct; random.seed(os.environ["PFC_SEED"])'
+timed() { echo "$START; print(len(distinct('\n'.join(f'$1{random.random()}' for _ in range(5000)))))"; }
+timed "" > .pfc/bench.py; timed "a long line " > .pfc/holdout/bench.py
+echo "$START; print(distinct(''.join(random.choices('aAb \n', k=999))))" > .pfc/same.py
+trial() { sed -i "$2" lines.py; git diff > ".pfc/trials/$1.patch"; git checkout -q lines.py; }
+trial wrong-order "s/return kept/return sorted(kept)/"
+trial wrong-case "s/text.split/text.lower().split/"
+trial wrong-empty "s/if line /if line and line /"
+trial wrong-space "s/append(line)/append(line.strip())/"
+trial wrong-tail "s/return kept/return kept[:9]/"
+say '{"summary":"","settings":{"time":"python3 .pfc/bench.py","check":"python3 -m unittest","same":"python3 .pfc/same.py","holdout":"python3 .pfc/holdout/bench.py"}}'`;
+
 test.for([
+  [
+    "slow",
+    "python3",
+    String.raw`printf 'def distinct(text):\n    return list(dict.fromkeys(text.split("\\n")))\n' > lines.py`,
+  ],
   ["library", "go", FASTER],
   ["training", "python3", "echo 'LEARNING_RATE = 0.005' > settings.py"],
   [
@@ -24,11 +42,12 @@ test.for([
   const guide = readFileSync(`${ROOT}/docs/guides/${name}.md`, "utf8");
   const blocks = (kind: string) =>
     [...guide.matchAll(new RegExp(`\`\`\`${kind}\n(.*?)\`\`\``, "gs"))].map(([, text]) => text).join("");
+  const agent = `cmd/${agentProgram(world, { prepare: PREPARER, turn: `${change}; submit; decided` })}`;
   const script = blocks("sh")
-    .replaceAll("claude/claude-opus-5", `cmd/${agentProgram(world, { turn: `${change}; submit; decided` })}`)
+    .replaceAll("claude/claude-opus-5", name === "slow" ? `${agent} -a preparer=${agent}` : agent)
     .replaceAll(
       "pfc run ",
-      `pfc run --lanes 1 -p budget.turns=1,${name === "library" ? "repeats=6" : "decide_time=2m"} ${world.flags.join(" ")} `,
+      `pfc run --lanes 1 -p budget.turns=1,${["library", "slow"].includes(name) ? "repeats=6,decide_time=20s" : "decide_time=2m"} ${world.flags.join(" ")} `,
     )
     .replaceAll("7450", `${await freePort()}`);
   // With an empty cache, Go would first vet its whole standard library, for every build.
@@ -46,5 +65,6 @@ test.for([
       .replace(/N [nµm]s\b/g, "N")
       .replace(/ +/g, " ");
   for (const line of blocks("text").trim().split("\n")) expect(shape(stdout)).toContain(shape(line));
+  expect(stderr).toContain(blocks("log"));
   expect(stderr).not.toContain("Warning:");
 });

@@ -15,7 +15,7 @@ mkdir -p .pfc/trials .pfc/holdout
 echo '. ./lib.sh; echo "cost $COST"' > .pfc/bench.sh
 echo '. ./lib.sh; answer $((PFC_SEED + 1))' > .pfc/same.sh
 echo '. ./lib.sh; echo "cost $((COST * 7777000))" # UNSEEN-GENERATOR' > .pfc/holdout/run.sh
-trial() { sed -i "$2" lib.sh; git diff > ".pfc/trials/$1.patch"; git checkout -q lib.sh; }
+trial() { sed -i "$2" lib.sh; git diff lib.sh > ".pfc/trials/$1.patch"; git checkout -q lib.sh; }
 for n in 3 4 5; do trial wrong-$n "s/=100/=50/; s/\* 2/* $n/"; done
 trial slow "s/=100/=200/"
 trial cache "s/=100/=100 CACHE=/"
