@@ -33,7 +33,20 @@ test("a task alone is enough: pfc prepares once, hides the holdout, and brings n
   const next = await project.pfc("run", "--after", json.run_id, "-p", "budget.turns=1", "--json");
   expect(next.json.holdout.baseline, next.stderr).toBe(resumed.json.holdout.main);
   expect(sessionsOf(world)).toBe(1);
+
+  const remote = world.folder();
+  remote.git("clone", "-q", "--bare", "--single-branch", project.dir, ".");
+  await project.sh(`git remote add origin ${remote.dir}; git config user.name O; git config user.email o@example.com`);
+  for (const command of [["publish"], ["apply", "--only", "1", "--run", json.run_id]]) {
+    const { code, stderr } = await project.pfc(...command);
+    expect(code, stderr).toBe(0);
+  }
+  for (const repo of [project, remote]) expect(repo.git("log", "--all", "--full-history", "--", ".pfc")).toBe("");
+  expect(remote.git("show", `pfc/${next.json.run_id}:lib.sh`)).toContain(`=${next.json.best}`);
+  project.git("reset", "-q", "--hard", "HEAD^");
   await project.pfc("apply");
+  project.commit({ notes: "mine" });
+  expect((await project.pfc("adopt", "HEAD", "--json")).json).toMatchObject({ score: next.json.best, discarded: [] });
   expect([project.has(".pfc"), project.read("lib.sh")]).toEqual([false, expect.stringContaining(`=${next.json.best}`)]);
 });
 
