@@ -1,3 +1,6 @@
+/** For `git log -i -E --grep`: the words with which a commit closes an issue on GitHub, Gitea or GitLab. */
+export const CLOSES_AN_ISSUE = "(clos|fix|resolv|implement)[a-z]*:? +[^ ]*([#!]|GH-|/issues/)[0-9]";
+
 const SPECIAL = [
   // "Fixes #3" closes an issue. So does GH-3, and !3 on Gitea and GitLab.
   /[#!](?=\d)/,

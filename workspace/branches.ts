@@ -9,8 +9,8 @@ import { leaderboard } from "../run/views/status.ts";
 import { messageOf } from "../text/errors.ts";
 import { short } from "../text/words.ts";
 import { exportCommit } from "./export.ts";
+import { forUser } from "./history.ts";
 import { isRepository, userGit } from "./inspect.ts";
-import { withoutPrepared } from "./prepared.ts";
 
 /** The branches that follow the run, and the commit that each should be on. */
 function branchesOf(state: State): [string, string][] {
@@ -29,7 +29,7 @@ export async function rewindBranches(repo: string, state: State, warn: (problem:
   if (!workspace.git || !isRepository(workspace.root)) return kept;
   const git = userGit(workspace.root);
   for (const [branch, followed] of branchesOf(state)) {
-    const commit = await withoutPrepared(new Git(repo), state, followed);
+    const commit = await forUser(new Git(repo), state, followed);
     const tip = await git.resolve(`refs/heads/${branch}`);
     if (!tip || tip === commit) continue;
     try {
@@ -83,7 +83,7 @@ export class Exports {
   private async writeBranch(branch: string, commit: string): Promise<void> {
     const { state, folder, git } = this.run;
     if (this.exported.get(branch) === commit) return;
-    const plain = await withoutPrepared(git, state, commit);
+    const plain = await forUser(git, state, commit);
     // A plain folder has no repository, so its branches stay in the run's.
     if (state.workspace.git) await exportCommit(folder.repo, state.workspace, plain, branch);
     else await git.run(["update-ref", `refs/heads/${branch}`, plain]);

@@ -22,8 +22,9 @@ import { Refusal, UsageError } from "../../text/errors.ts";
 import { listSome, shellQuote } from "../../text/words.ts";
 import { ignoredInTheWay } from "../../workspace/apply.ts";
 import { APPLIED_REF, mergeWorkspace, revertedSpans } from "../../workspace/carry-over.ts";
+import { forUser } from "../../workspace/history.ts";
 import { copyLfsObjects } from "../../workspace/import.ts";
-import { plainBaseline, withoutPrepared, withPrepared } from "../../workspace/prepared.ts";
+import { plainBaseline, withPrepared } from "../../workspace/prepared.ts";
 import { commitsInUse, keepCommits } from "./free-space.ts";
 
 // `--after`: what a new run takes from an earlier one. The earlier one is only read.
@@ -107,7 +108,7 @@ export async function inherit(
   const git = new Git(folder.repo);
   const { state } = earlier;
   const applied = await new Git(earlier.folder.repo).resolve(APPLIED_REF);
-  const main = await withoutPrepared(new Git(earlier.folder.repo), state, state.main.commit);
+  const main = await forUser(new Git(earlier.folder.repo), state, state.main.commit);
   await copyCommits(git, earlier, [state.baseline.commit, main, ...(applied ? [applied] : [])]);
   await requireNeverSeen(git, settings, workspace, state.id);
   const found = state.flow.workspaceLane ? plainBaseline(state) : workspaceCommit(state);

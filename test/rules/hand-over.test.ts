@@ -13,8 +13,9 @@ import { RunFolder } from "../../run/store/folder.ts";
 import { liveStatusOf } from "../../run/views/live-status.ts";
 import { inert } from "../../text/forge-text.ts";
 import { applyResult, ignoredInTheWay } from "../../workspace/apply.ts";
+import { forUser } from "../../workspace/history.ts";
 import { credentialFiles, uncommittedFiles } from "../../workspace/import.ts";
-import { withoutPrepared, withPrepared } from "../../workspace/prepared.ts";
+import { withPrepared } from "../../workspace/prepared.ts";
 import { openRemote } from "../../workspace/remote.ts";
 import { Night } from "../support/night.ts";
 import { test } from "../support/test.ts";
@@ -110,14 +111,29 @@ test("a preparer's files leave every commit that the user gets, and the owner's 
   const main = project.git("rev-parse", "HEAD");
   const state: any = { prepared: { from }, baseline: { commit: baseline }, main: { commit: main } };
 
-  const plain = await withoutPrepared(git, state, main);
+  const plain = await forUser(git, state, main);
   const history = (commit: string) => project.git("log", "--topo-order", "--format=%s %an %at", commit).split("\n");
   expect(history(plain)).toEqual(history(main).filter((line) => !line.startsWith("Prepare")));
   expect(project.git("log", "-m", "--format=", "--name-only", `${from}..${plain}`)).not.toContain(".pfc");
   expect(project.git("diff", "--name-only", from, plain)).toBe("a.cost\nb.cost");
-  expect(await withoutPrepared(git, state, first)).toBe(project.git("rev-parse", `${plain}^`));
+  expect(await forUser(git, state, first)).toBe(project.git("rev-parse", `${plain}^`));
   expect(project.git("for-each-ref", "refs/pfc")).toBe("");
   expect(await withPrepared(git, state, plain)).toBe(project.git("rev-parse", "main^{tree}"));
+});
+
+test("an agent's commit closes none of the user's issues, and the user's own commits stay as they are", async ({
+  world,
+}) => {
+  const project = world.project();
+  const state: any = { baseline: { commit: project.git("rev-parse", "HEAD") } };
+  const own = project.commit({}, "Fixes #1");
+  project.git("commit", "--allow-empty", "--author=lane-1 <lane-1@pfc.invalid>", "-m", "Été\n\nIt fixes #3");
+  const main = project.commit({ "a.cost": "1" }, "Fixes #2");
+  const git = new Git(project.dir);
+  const copy = await forUser(git, state, main);
+  expect(project.git("log", "-2", "--format=%B", copy)).toBe("Fixes #2\n\nÉté\n\nIt fixes #\u200b3");
+  expect([project.git("rev-parse", `${copy}~2`), project.git("diff", main, copy)]).toEqual([own, ""]);
+  expect(await forUser(git, state, own)).toBe(own);
 });
 
 test("apply brings what the files lack, whatever the user has taken, undone or edited", async ({ world }) => {

@@ -16,9 +16,10 @@ import { Refusal } from "../../../text/errors.ts";
 import { count, listSome, short } from "../../../text/words.ts";
 import { applyResult, fastForward, ignoredInTheWay } from "../../../workspace/apply.ts";
 import { APPLIED_REF } from "../../../workspace/carry-over.ts";
+import { forUser } from "../../../workspace/history.ts";
 import { userGit } from "../../../workspace/inspect.ts";
 import { type ChosenMerge, PickConflict, pickOnto, stackPicks } from "../../../workspace/pick.ts";
-import { plainBaseline, withoutPrepared } from "../../../workspace/prepared.ts";
+import { plainBaseline } from "../../../workspace/prepared.ts";
 import type { JsonOption } from "../../output.ts";
 import { printData, say, warn } from "../../output.ts";
 import { type FlaggedOption, flaggedAmong, requireConsent } from "./flagged.ts";
@@ -82,7 +83,7 @@ async function conflictAdvice(
       `Nothing was applied: ${message}. It depends on ${listSome(needed.map(showMove))}. To take those too: pfc apply --only ${names.join(",")}`,
     );
   const ignored = await ignoredInTheWay(state.workspace, await filesOf(git, move));
-  const byHand = `git cherry-pick -m 1 ${short(await withoutPrepared(git, state, move.commit))}`;
+  const byHand = `git cherry-pick -m 1 ${short(await forUser(git, state, move.commit))}`;
   return new Refusal(
     `Nothing was applied: ${message}. Your branch has changed those files since. To resolve it by hand${ignored.length > 0 ? `, move your ignored ${listSome(ignored)} aside, and run` : ""}: ${byHand}`,
   );

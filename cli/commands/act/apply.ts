@@ -15,9 +15,10 @@ import { count, listSome, shellQuote } from "../../../text/words.ts";
 import { type Applied, applyResult, Clash, ignoredInTheWay } from "../../../workspace/apply.ts";
 import { applyOverReverted } from "../../../workspace/apply-revert.ts";
 import { APPLIED_REF } from "../../../workspace/carry-over.ts";
+import { forUser } from "../../../workspace/history.ts";
 import { inspectWorkspace, userGit } from "../../../workspace/inspect.ts";
 import { snapshotBeside } from "../../../workspace/pick.ts";
-import { plainBaseline, withoutPrepared } from "../../../workspace/prepared.ts";
+import { plainBaseline } from "../../../workspace/prepared.ts";
 import { printData } from "../../output.ts";
 import { type RunOption, readState } from "../../reach.ts";
 import {
@@ -119,7 +120,7 @@ export async function apply(
       () => "Lane 1 works in the workspace, so the result is here already.",
     );
   const git = new Git(folder.repo);
-  const commit = await withoutPrepared(git, state, result.commit);
+  const commit = await forUser(git, state, result.commit);
   await requireConsent(await flaggedIn(folder, state, result.commit, commit), options, "applied");
   const starts = {
     taken: [await git.resolve(APPLIED_REF), await mergedByUser(git, state, result.branch)].flatMap((one) => one ?? []),

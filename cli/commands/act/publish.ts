@@ -16,8 +16,9 @@ import { messageOf, Refusal } from "../../../text/errors.ts";
 import { inert } from "../../../text/forge-text.ts";
 import { oneLine } from "../../../text/words.ts";
 import { revertedSteps } from "../../../workspace/carry-over.ts";
+import { forUser } from "../../../workspace/history.ts";
 import { type ChosenMerge, PickConflict, stackPicks, usersIdentity } from "../../../workspace/pick.ts";
-import { plainBaseline, withoutPrepared } from "../../../workspace/prepared.ts";
+import { plainBaseline } from "../../../workspace/prepared.ts";
 import {
   joinObjects,
   lastPublished,
@@ -42,7 +43,7 @@ import {
 import { chosenMoves, measureCommit, picksOf } from "./picks.ts";
 
 async function plainStep(git: Git, state: State, commit: string): Promise<ChosenMerge["change"]> {
-  const to = await withoutPrepared(git, state, commit);
+  const to = await forUser(git, state, commit);
   return { from: `${to}^`, to };
 }
 
@@ -120,7 +121,7 @@ async function measuredGain(
 async function evidenceOfRun(git: Git, state: State, { base }: Remote, commit: string): Promise<string> {
   const { before = null, score = null } = resultOf(state, state.main.score) ?? {};
   const scores = before === null ? "" : `It went from ${showScore(before)} to ${showScore(score)}. `;
-  const differing = (await changesBetween(git, commit, await withoutPrepared(git, state, state.main.commit))).filter(
+  const differing = (await changesBetween(git, commit, await forUser(git, state, state.main.commit))).filter(
     ({ path }) => !isAboutTheRun(state.workspace, path),
   );
   return differing.length === 0
