@@ -1,5 +1,10 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { expect, vi } from "vitest";
-import { statusField } from "../../platform/proc.ts";
+import { LaneControl } from "../../machine/lane-control.ts";
+import { SharedMachine } from "../../machine/shared-machine.ts";
+import { cpusOf, statusField } from "../../platform/proc.ts";
+import { TAG } from "../../platform/strays.ts";
 import { promptOf, runArgs } from "../support/agents.ts";
 import { Forge } from "../support/forge.ts";
 import { test } from "../support/test.ts";
@@ -155,5 +160,41 @@ test.runIf(process.platform === "linux")(
     expect(stateOf(busy)).toBe("T");
     await server.kill();
     await vi.waitUntil(() => stateOf(busy) !== "T", { timeout: 60_000 });
+  },
+);
+
+test.runIf(process.platform === "linux")("two runs take turns with a core", async ({ world }) => {
+  const held = {
+    "bench.sh": bench('while [ -e wait -a ! -e "$SHARED/go" ]; do touch "$SHARED/timing"; sleep 0.05; done'),
+  };
+  const serve = () => Forge.serve(world, held, "-p", `eval_cpus=${cpusOf("self")[0]},repeats=1,probe=false`);
+  const [one, other] = [await serve(), await serve()];
+  const [ada, bob] = [await one.lane(), await other.lane()];
+  const id = await ada.submit({ wait: "", "a.cost": "50\n" });
+  await vi.waitUntil(() => world.shared.has("timing"), { timeout: 60_000 });
+  bob.commit({ "a.cost": "70\n" });
+  const asking = bob.start([...world.pfc, "evaluate"]);
+  await vi.waitUntil(async () => (await other.project.pfc("status")).stdout.includes("another run is using core"), {
+    timeout: 60_000,
+  });
+  world.shared.write({ go: "" });
+  expect([(await one.decision(id)).state, (await asking.exited).code]).toEqual(["merged", 0]);
+});
+
+test.runIf(process.platform === "linux")(
+  "a run's timing pauses the lanes of another run too",
+  async ({ world, onTestFinished }) => {
+    const { dir } = world.folder();
+    const timing = new SharedMachine(dir);
+    const lanes = new LaneControl([], new SharedMachine(dir));
+    const env = { [TAG]: `${process.env[TAG]}<lane`, PFC_PURPOSE: "turn" };
+    const lane = spawn("/bin/sleep", ["600"], { env, stdio: "ignore" });
+    onTestFinished(() => void lane.kill("SIGKILL"));
+    await once(lane, "spawn");
+    timing.publish([{ pause: true }]);
+    await vi.waitUntil(() => stateOf(`${lane.pid}`) === "T", { timeout: 60_000 });
+    timing.publish([]);
+    await vi.waitUntil(() => stateOf(`${lane.pid}`) !== "T", { timeout: 60_000 });
+    expect(lanes.pausedAt).toBeGreaterThan(0);
   },
 );
