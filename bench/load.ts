@@ -7,7 +7,7 @@ import { runArgs } from "../test/support/agents.ts";
 import { Forge } from "../test/support/forge.ts";
 import { addReceipts } from "../test/support/long-run.ts";
 import { GATE, type World } from "../test/support/world.ts";
-import { cap, change, interleaved, megabytes, mergeTime, row, timed } from "./measure.ts";
+import { cap, change, figures, interleaved, megabytes, mergeTime, row, timed } from "./measure.ts";
 
 export async function crowd(world: World) {
   const project = world.project(
@@ -46,9 +46,10 @@ export async function crowd(world: World) {
   busy = false;
   await watch;
   const turns = server.all("turn_ended").filter((turn) => turn.seq > seq);
-  console.log(
-    `| Of 100 clones at once, beside 200 stalled event readers and 20 stalled downloads | ${stdout.split("ok").length - 1} succeed | | | | |`,
-  );
+  figures.push([
+    "Of 100 clones at once, beside 200 stalled event readers and 20 stalled downloads",
+    `${stdout.split("ok").length - 1} succeed`,
+  ]);
   cap(`Turns lost meanwhile, of ${turns.length}`, turns.filter(({ outcome }) => outcome !== "ok").length, 1, "turns");
   cap("The slowest `/healthz` meanwhile", slowest, 1000, "ms");
   cap("The server's peak meanwhile", megabytes(server.child.pid, "VmHWM"), 300, "MB");

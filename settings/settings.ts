@@ -153,7 +153,7 @@ export const COMMON = {
   holdout: text.optional().describe("A second evaluator, whose score only the owner sees."),
   holdout_tolerance: amount
     .optional()
-    .describe("Refuses a tree whose holdout score is worse than main's by more than this."),
+    .describe("How much worse than main's a holdout may be. It replaces the holdout's default rules."),
   tiebreak: text
     .refine((name) => !isTimedByPfc(name), "must be an exact metric, such as pfc.lines, and not a timing")
     .optional()
