@@ -96,9 +96,22 @@ test("a noisy run ends with a signed confirmation, which is its headline", async
 
 test("doctor gives the noise and the least gain, and warns when that is large", async ({ world }) => {
   const project = world.project({
-    "bench.sh": bench('echo >> "$SHARED/runs"; echo $(( $(wc -l < "$SHARED/runs") % 2 * 96 )) > noise.cost'),
+    "bench.sh": bench(
+      'echo >> "$SHARED/runs"; echo $(( $(wc -l < "$SHARED/runs") % 2 * 96 )) > noise.cost; echo "METRIC ms=$((100 + $(cat noise.cost)))"',
+    ),
   });
-  const { stdout } = await project.pfc("doctor", ...GATE, ...world.flags, "-a", "cmd/true", "-p", "decide_time=2s");
+  const { stdout } = await project.pfc(
+    "doctor",
+    ...GATE,
+    ...world.flags,
+    "-a",
+    "cmd/true",
+    "-p",
+    "decide_time=2s",
+    "--guard",
+    "ms <= main+1%",
+  );
+  expect(stdout).toMatch(/warning +guard +The guard ms <= main\+1% is too tight/);
   expect(stdout).toMatch(/warning +noise +Two runs differ by about \d+.*least gain.*raise decide_time/);
 });
 
