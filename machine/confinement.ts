@@ -1,3 +1,4 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { isWithin, pathFrom } from "../platform/files.ts";
@@ -9,7 +10,7 @@ import { pfcHome } from "../run/store/folder.ts";
 import { type Sorted, withholdFrom } from "./credentials.ts";
 import { userEnv, type WorkerEnvironment } from "./environment.ts";
 import { homeFor } from "./home.ts";
-import { type Copy, viewsOf } from "./own-sources.ts";
+import { type Copy, isTracked, viewsOf } from "./own-sources.ts";
 import type { Confined } from "./sandbox-advice.ts";
 
 // What one command gets of the machine: its variables, its files, and the words that start it in the sandbox.
@@ -81,15 +82,28 @@ export function commonMounts(job: Job, temp: string): Mounts {
     mentions: [
       ...[environment.home, workspace.root, process.execPath],
       ...[settings.eval, settings.check, settings.setup, settings.holdout, settings.same || undefined],
+      // A linked environment runs on an interpreter that is installed elsewhere.
+      ...settings.link.map((link) => realPath(join(pathFrom(environment.home, link), "bin", "python"))),
     ],
   };
 }
 
 /** The paths that some variables hold, such as a key's file or an agent's socket. */
 function pathsIn(env: Env): string[] {
-  return Object.values(env)
-    .flatMap((value = "") => /^(?:unix:path=|FILE:)?(\/[^,\n]+)/.exec(value)?.[1]?.split(":") ?? [])
-    .filter((path) => path.startsWith("/"));
+  return Object.entries(env).flatMap(([name, value = ""]) =>
+    (/^(?:unix:path=|FILE:)?(\/[^,\n]+)/.exec(value)?.[1]?.split(":") ?? [])
+      // KUBECONFIG=/dev/null only turns a login off, and a folder in START_PWD holds none.
+      .filter((path) => /^\/(?!dev\/null)/.test(path) && existsSync(path))
+      .filter((path) => !statSync(path).isDirectory() || /HOME|CONFIG|SECRET|CREDENTIAL|CERT/.test(name)),
+  );
+}
+
+/** The .env files at the top of a workspace. One that Git tracks is part of the project. */
+function envFilesIn(dir: string): string[] {
+  return (existsSync(dir) ? readdirSync(dir, { withFileTypes: true }) : [])
+    .filter((entry) => /^\.env(\.|rc$|$)/.test(entry.name) && !entry.isDirectory())
+    .map(({ name }) => join(dir, name))
+    .filter((path) => !isTracked(dir, path));
 }
 
 export interface Confining {
@@ -116,14 +130,11 @@ export function confine(job: Job, mounts: Mounts, { variables, needs, logins, co
   ];
   const passed = withholdFrom(env, NO_NEEDS.variable, NO_NEEDS.variable).withheld;
   const secretive = Object.fromEntries(Object.entries(withheld).filter(([name]) => !(name in env)));
+  const envFiles = [...new Set([workspace.root, environment.home])].flatMap(envFilesIn);
   const home = homeFor({
     env,
     mentions,
-    credentials: [
-      ...logins,
-      ...pathsIn(secretive),
-      ...[workspace.root, environment.home].map((dir) => join(dir, ".env")),
-    ],
+    credentials: [...logins, ...pathsIn(secretive), ...envFiles],
     opened: [
       ...settings.readable.map((path) => pathFrom(environment.home, path)),
       ...needs.files,

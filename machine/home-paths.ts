@@ -14,31 +14,37 @@ export const TOOLCHAINS: string[] = [
     ".",
     `asdf bun cabal conda deno dotnet elan espressif ghcup goenv jdks jenv juliaup linuxbrew micromamba nimble
     nix-profile nodenv npm-global nvm opam pixi platformio pyenv rbenv rustup rvm rye sdkman swiftly virtualenvs volta
-    tool-versions python-version Rprofile`,
+    tool-versions python-version Rprofile conan2/profiles conan2/remotes.json`,
   ),
   ...under(".local/", "bin include lib libexec opt pipx"),
-  ...under(".local/share/", "coursier fnm gem hatch mamba mise pipx pnpm uv/python uv/tools virtualenvs"),
+  ...under(".local/share/", "coursier fnm gem hatch mamba mise pdm pipx pnpm uv/python uv/tools virtualenvs"),
   ...under(".config/", "ccache git/attributes git/ignore mise"),
   ...under("Library/", "Android Developer Java Python R pnpm Caches/ms-playwright"),
 ];
 
 /** Downloaded packages and models. Their tools take locks there, and add what a project lacks. */
 export const STORES: string[] = [
-  ...under("", "go .cargo .m2 .gradle .ivy2 .sbt .gem .nuget .julia .stack .conan2 .pub-cache .hex .mix .keras"),
+  ...under(
+    "",
+    "go .cargo .m2 .gradle .ivy2 .sbt .gem .nuget .julia .stack .conan2/p .pub-cache .hex/packages .mix .keras",
+  ),
   ...under(".cache/", "huggingface torch whisper puppeteer ms-playwright coursier"),
 ];
 
 /** Settings that a toolchain needs, and that may hold a login too. */
 export const SETTINGS: string[] = [
   ...under(".", "gitconfig npmrc yarnrc yarnrc.yml bunfig.toml condarc gemrc bazelrc pip/pip.conf"),
-  ...under(".", "cargo/config.toml cargo/config m2/settings.xml gradle/gradle.properties"),
+  ...under(".", "cabal/config cargo/config.toml cargo/config m2/settings.xml gradle/gradle.properties"),
   ...under(".config/", "git/config pip/pip.conf uv/uv.toml go/env pypoetry/config.toml"),
 ];
 
 /** These stay hidden where something would show them: a variable that names one, a symlink, or a folder on PATH. */
 export const CREDENTIALS: string[] = [
   ...under(".", "ssh gnupg aws azure kube oci password-store git-credentials netrc pgpass pypirc vault-token env"),
-  ...under(".", "docker/config.json fly/config.yml m2/settings-security.xml nuget/NuGet terraform.d"),
+  ...under(
+    ".",
+    "docker/config.json fly/config.yml m2/settings-security.xml nuget/NuGet terraform.d julia/servers stack/upload",
+  ),
   ...under(".", "bashrc bash_profile profile zshrc zshenv zprofile bash_history zsh_history"),
   ...under(".config/", "gh glab-cli tea hub gcloud rclone op containers/auth.json git/credentials"),
   ...under(".local/share/", "keyrings kwalletd"),

@@ -7,6 +7,7 @@ import { type Home, type Mounts, realPath } from "../platform/sandbox-rules.ts";
 import { withoutLogins } from "./credentials.ts";
 import * as paths from "./home-paths.ts";
 import { namedUnder } from "./mentions.ts";
+import { isTracked } from "./own-sources.ts";
 import { storedFile } from "./stored-file.ts";
 
 // The home that a command gets. It starts empty, and shows the real one's toolchains and plain folders. Credentials lie
@@ -76,6 +77,11 @@ function cleanCopies(files: string[], env: Env, workerDir: string): Home["copies
   });
 }
 
+/** A .env may also be a virtual environment, or a file of a project that Git tracks. */
+function isOwnFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile() && !isTracked(dirname(path), path);
+}
+
 export interface HomeNeeds {
   /** The variables that the command gets. */
   env: Env;
@@ -105,7 +111,7 @@ export function homeFor({ env, mentions, credentials: more, opened, workerDir }:
   const credentials = [
     ...known,
     ...logins,
-    ...plain.map((folder) => join(folder, ".env")),
+    ...plain.map((folder) => join(folder, ".env")).filter(isOwnFile),
     // The sockets of the keyring and of ssh's and GnuPG's agents, and what a container's engine provides.
     ...(sockets ? [sockets] : []),
     ...["/run/secrets", "/var/run/secrets"],

@@ -56,7 +56,7 @@ function sourcesOf({ root, environment: { home }, settings, workspace }: Copy): 
 
 const tracked = new Map<string, boolean>();
 
-function isTracked(workspace: string, path: string): boolean {
+export function isTracked(workspace: string, path: string): boolean {
   if (!tracked.has(path))
     tracked.set(path, spawnSync("git", ["ls-files", "--", `:(literal)${path}`], { cwd: workspace }).stdout?.length > 0);
   return tracked.get(path) === true;

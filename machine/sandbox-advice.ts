@@ -56,7 +56,11 @@ export function refusedWrite(
   if (access === "write") return undefined;
   const refused = `The sandbox refused a write to ${oneLine(path, 300)}.`;
   const kept = [...mounts.readOnly, ...mounts.hidden, ...(mounts.views ?? []).map(({ at }) => at)];
-  if (kept.some((one) => isWithin(realPath(one) ?? one, realPath(path) ?? folder)))
+  // The home itself is writable, so a refusal there is for one of the files that it shows.
+  if (
+    ruleAt(rules, folder)?.access === "empty" ||
+    kept.some((one) => isWithin(realPath(one) ?? one, realPath(path) ?? folder))
+  )
     return { advice: `${refused} pfc keeps that path read-only. Write in the checkout or in $TMPDIR instead.` };
   return {
     folder,

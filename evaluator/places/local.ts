@@ -6,6 +6,7 @@ import { sealedMounts } from "../../machine/environment.ts";
 import { checkoutEnv } from "../../machine/own-sources.ts";
 import { pythonFolder } from "../../machine/python-paths.ts";
 import { refusedWrite, withheldAdvice } from "../../machine/sandbox-advice.ts";
+import { isWithin } from "../../platform/files.ts";
 import { memoryCap } from "../../platform/memory.ts";
 import { runShell } from "../../platform/process.ts";
 import { milliseconds } from "../../text/units.ts";
@@ -15,6 +16,7 @@ import type { Ended, Opening, Place } from "./place.ts";
 export function openLocal({ order: { settings, workspace, policy }, environment, slot }: Opening): Place {
   const job = { environment, settings, workspace };
   const variables = evaluatorVariables(settings);
+  const logins = loginPaths(settings);
   const hasView = environment.sandbox === "bwrap";
   return {
     sandbox: environment.sandbox,
@@ -27,12 +29,14 @@ export function openLocal({ order: { settings, workspace, policy }, environment,
         job,
         {
           ...mounts,
+          // `writable` may open a login to a `cmd` agent, but never to an evaluation.
+          shared: mounts.shared.filter((path) => !logins.some((login) => isWithin(login, path))),
           own: [root, out],
           readOnly: [...mounts.readOnly, gitDir, ...(hasView ? [] : [pythonFolder(environment.dir)])],
           // A lane's own command opens nothing by naming it.
           mentions: [...mounts.mentions, ...(Object.values(policy).includes(text) ? [text] : [])],
         },
-        { variables, needs: NO_NEEDS, logins: loginPaths(settings), copy: root },
+        { variables, needs: NO_NEEDS, logins, copy: root },
       );
       const inherited = checkoutEnv({ ...job, root }, withTemp(job, variables.env, temp), hasView);
       const cwd = join(root, policy.dir);

@@ -12,7 +12,7 @@ import { benchAfter, GATE, type World } from "../support/world.ts";
 const SEARCH = `{ env | grep PLANTED | cut -d= -f1
   for path in $(cat "$SHARED/places"); do grep -Rls PLANTED "$path"; [ ! -S "$path" ] || echo "$path"; done
 } | sort -u > "$SHARED/$1-found"
-{ run-tool; cat ~/data/input ~/.npmrc; git config alias.st; echo "$PIP_INDEX_URL $SORT_KEY"; } > "$SHARED/$1-kept"`;
+{ echo >/dev/null && run-tool; cat ~/data/input ~/.npmrc; git config alias.st; echo "$PIP_INDEX_URL $SORT_KEY"; } > "$SHARED/$1-kept"`;
 
 async function plant(world: World, onTestFinished) {
   const tool = { ".tool/bin/run-tool": "#!/bin/sh\ncat ~/.tool/lib/version\n", ".tool/lib/version": "tool 1\n" };
@@ -25,6 +25,7 @@ async function plant(world: World, onTestFinished) {
   Object.assign(world.env, SECRET_VARIABLES, {
     PATH: `${home.path(".tool/bin")}:${world.env.PATH}`,
     SORT_KEY: "name",
+    KUBECONFIG: "/dev/null",
     SSH_AUTH_SOCK: outside.path("agent.sock"),
     GOOGLE_APPLICATION_CREDENTIALS: outside.path("key.json"),
   });
@@ -83,6 +84,8 @@ test("a command may write its home, which is thrown away; another write is expla
     mkdir -p ~/.triton/cache "$TRITON_CACHE_DIR" && touch "$kernel" || exit 8; [ ! -e act ] || . ./act || exit 7`;
   world.home.write({ ".triton/cache/100": "", "data/input": "" });
   Object.assign(world.env, { TRITON_CACHE_DIR: world.home.path("data/triton"), WANDB_API_KEY: "made-up" });
+  // The default limit is half of the machine's memory, so this makes the machine look small.
+  world.env.NODE_OPTIONS = `--require ${world.folder().write({ "small.cjs": "process.constrainedMemory = () => 200 << 20" }).path("small.cjs")}`;
   const forge = await Forge.serve(world, { "bench.sh": benchAfter(compile) }, "-p", "repeats=1");
   const ada = await forge.lane();
   expect((await ada.propose({ "a.cost": "90\n" })).state).toBe("merged");
@@ -91,6 +94,9 @@ test("a command may write its home, which is thrown away; another write is expla
   const failure = async (act: string) => (await ada.fresh().propose({ act, "a.cost": "80\n" })).reason;
   const attention = async () => (await forge.server.status()).attention.filter(({ code }) => code === "write_refused");
   const data = world.home.path("data");
+  expect(await failure("{ head -c 150000000 /dev/zero; sleep 200; } | tail")).toContain(
+    "memory_limit (100 MiB, which by default",
+  );
   expect(await failure(': "${WANDB_API_KEY:?}"')).toContain("pfc withheld WANDB_API_KEY");
   expect(await failure("touch ~/data/one")).toMatch(
     new RegExp(`refused a write to ${data}/one.*${data} to .* writable`),
