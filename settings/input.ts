@@ -37,7 +37,8 @@ const YAML_HINTS: Record<string, string> = {
 };
 
 export function readSettingsText(text: string, file: string): Given[] {
-  const pasted = text.split("\n").findIndex((line) => /^[ \t-]*([\w.-]+:)?\u00a0/.test(line));
+  // The shell would not split a command at such a space. In a comment or in quotes, it may be meant.
+  const pasted = text.split("\n").findIndex((line) => /^[^#"']*\u00a0/.test(line));
   if (pasted >= 0)
     throw new UsageError(
       `${file}:${pasted + 1}: this line has a no-break space, as text copied from a web page does. Type a plain space there.`,

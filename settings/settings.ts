@@ -101,7 +101,7 @@ export const COMMON = {
   check: text.optional().describe("Command that must pass for a change to land, such as your tests."),
   same: z
     .preprocess(
-      (value) => (/^\s*(false|no|off)\s*$/i.test(String(value)) ? false : value),
+      (value) => (/^\s*(false|no|none|off)\s*$/i.test(String(value)) ? false : value),
       z
         .union([z.literal(false), text], "must be a command, or false")
         .refine((value) => !/^(true|yes|on)$/i.test(String(value)), "must be a command, or false"),

@@ -81,7 +81,10 @@ export const pattern = z
   .overwrite((value) => value.replaceAll("(?P<", "(?<"))
   .refine(hasGroup, "must be a regular expression with the score in a group, such as 'time: ([\\d.]+)'");
 
-export const variableName = text.regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable, not its value");
+export const variableName = text.regex(
+  /^[A-Za-z_]\w*$/,
+  "must be the name of an environment variable, not its value. Write several as [A, B]",
+);
 
 export const webAddress = z
   .url({ protocol: /^https?$/, error: "must be an http or https URL" })
