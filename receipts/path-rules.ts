@@ -16,7 +16,7 @@ export interface PathChange {
   submodule?: boolean;
 }
 
-export function alwaysProtected({ strict }: Pick<Policy, "strict">): string[] {
+function alwaysProtected({ strict }: Pick<Policy, "strict">): string[] {
   return ["pfc.yaml", "TASK.md", ...(strict ? [".pfc"] : [])];
 }
 

@@ -86,11 +86,6 @@ export async function protectionOf(project: Project, commands: Commands): Promis
   return [...new Set([...unlessMeant(reached, commands, paths), ...rules, ...conventions])];
 }
 
-/** The globs that pfc protects in `tree` with no setting. */
-export async function defaultProtection(git: Git, tree: string, commands: Commands): Promise<string[]> {
-  return protectionOf(await projectAt(git, tree), commands);
-}
-
 /** The files of `tree` that lanes may change. */
 export async function openFiles(git: Git, tree: string, rules: PathRules): Promise<string[]> {
   const judge = pathJudge(rules);

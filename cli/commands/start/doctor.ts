@@ -14,7 +14,7 @@ import { count, listSome, oneLine, table } from "../../../text/words.ts";
 import { measureWorkspace } from "../../../workspace/import.ts";
 import { inspectWorkspace, requireGit } from "../../../workspace/inspect.ts";
 import { type JsonOption, printData } from "../../output.ts";
-import { hasBudget, USUAL_BUDGET_NOTE } from "../../start/budget.ts";
+import { hasBudget, USUAL_BUDGET, USUAL_BUDGET_NOTE } from "../../start/budget.ts";
 import { placesOf, requireHomeOutside, requirePaths } from "../../start/checks.ts";
 import type { Finding } from "../../start/finding.ts";
 import { flatten, readLayers, type SettingOptions } from "../../start/given.ts";
@@ -77,13 +77,14 @@ export async function doctor(options: DoctorOptions): Promise<void> {
       },
       (agents) => agents.map(showAgent).join(", "),
     );
+    const budget = hasBudget(settings) ? settings.budget : USUAL_BUDGET;
     for (const agent of cast ?? []) {
       await examine(
         agent.cli,
         () =>
           Promise.all([
             requireAgent(agent, settings, workspace.dir, true),
-            requirePrice(agent, settings, flowNamed(settings.flow).traits(settings)),
+            requirePrice(agent, { ...settings, budget }, flowNamed(settings.flow).traits(settings)),
           ]),
         () => `${agent.model} is ready, as far as can be told for free`,
       );
