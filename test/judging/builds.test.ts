@@ -31,7 +31,8 @@ test("with setup_incremental, a loser compiles its own file, and no stale object
     "--setup",
     'make >> "$SHARED/builds"',
     "-p",
-    "setup_incremental=true,paths=.,Makefile",
+    "setup_incremental=true",
+    ...["--paths", ".", "--paths", "Makefile"],
   );
   const ada = await forge.lane();
   const attempt = async (files, before = "true") => {

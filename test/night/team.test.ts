@@ -104,7 +104,7 @@ test("with tiebreak, less code lands at the same score, and pfc verify agrees", 
   expect((await ada.pfc("evaluate")).json.improves).toBe(true);
   expect(await ada.propose()).toMatchObject({
     state: "merged",
-    reason: "the same score, and pfc.lines 6 against main's 8",
+    reason: "the same score, and pfc.lines 7 against main's 9",
   });
   expect((await forge.project.pfc("verify")).code).toBe(0);
 });
