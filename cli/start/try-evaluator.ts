@@ -16,6 +16,7 @@ import { calibrationOf } from "../../score/calibration.ts";
 import { agree, percent, showScore } from "../../score/gain.ts";
 import { tightGuards } from "../../score/guard-tests.ts";
 import { judgeGuards } from "../../score/guards.ts";
+import { scoreIsTime } from "../../score/is-time.ts";
 import { showNames } from "../../score/metrics.ts";
 import { leastGain, usualNoise } from "../../score/noise.ts";
 import { margin, median } from "../../score/pairs.ts";
@@ -154,8 +155,10 @@ function runsPerProposal(samples: number[], ms: number, random: boolean, { repea
   return Math.min(2 * pairsIn(decide_time, ms), 20 * Math.max(0.5, (noiseIn(samples) / 0.028) ** 2));
 }
 
-function capacityFinding({ executions, calibration }: Tried, ms: number, settings: Settings): Finding {
-  const random = settings.noise === "random" || (settings.noise === "auto" && calibration.seeded);
+function capacityFinding({ executions, calibration, baseline }: Tried, ms: number, settings: Settings): Finding {
+  // One seed also gives one score twice when the score is exact, or comes from a coarse timer.
+  const seeded = calibration.seeded && !baseline.steady && !scoreIsTime(baseline.policy, baseline.format);
+  const random = settings.noise === "random" || (settings.noise === "auto" && seeded);
   const runs = runsPerProposal(samplesOf(executions, "candidate"), ms, random, settings);
   const [setup = 0, check = 0] = ["setup", "check"].map((name) => executions.find(({ stage }) => stage === name)?.ms);
   const each = runs * (ms + OVERHEAD_MS) + check + setup * (calibration.builds_vary ? runs : 1);
