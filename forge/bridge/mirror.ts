@@ -1,3 +1,4 @@
+import { speaksToForge } from "../../platform/git/agent-words.ts";
 import { HEADS } from "../../platform/git/ref-names.ts";
 import { mergeTrees } from "../../platform/git/trees.ts";
 import { Unmeasured } from "../../queue/evaluation/evaluations.ts";
@@ -96,6 +97,14 @@ export class Mirror {
     const { settings } = this.upstream;
     if (!settings.workflows && (await this.workflowsOf(main.commit)) !== (await this.workflowsOf(theirs)))
       return `main changes the forge's workflows, which would run there with its secrets. Revert that merge, make the same change on ${branch}, or resume with -p bridge.workflows=true.`;
+    // The merge train refuses such a commit, but a direct push to main can bring one.
+    const speaks = await speaksToForge(
+      this.engine.run.git,
+      main.commit,
+      this.pushed.get(settings.main_branch) ?? theirs,
+    );
+    if (speaks)
+      return `an agent's message in ${short(speaks)} would close an issue or mention a person on the forge. Take the result with pfc publish, which rewords it.`;
     const wanted: [string, string][] = [
       [settings.receipts_branch, ledger],
       [settings.direct ? branch : settings.main_branch, main.commit],
@@ -127,6 +136,7 @@ export class Mirror {
     await eachOf(submitted.slice(-BRANCHES_AT_ONCE), async ({ branch, id: number, commit }) => {
       const name = `pfc/${id}/${branch}-${number}`;
       if (this.pushed.has(name)) return;
+      if (await speaksToForge(this.engine.run.git, commit, theirs)) return void this.pushed.set(name, commit);
       const asBranch =
         this.upstream.settings.workflows || (await this.workflowsOf(commit)) + (await this.workflowsOf(theirs)) === "";
       for (const [ref, why] of await this.upstream.push([[(asBranch ? HEADS : "refs/") + name, commit]], false))

@@ -1,3 +1,4 @@
+import { speaksToForge } from "../../platform/git/agent-words.ts";
 import { hasChange } from "../../platform/git/changes.ts";
 import { changesBetween, mergeTrees } from "../../platform/git/trees.ts";
 import { violationBetween } from "../../receipts/path-rules.ts";
@@ -86,6 +87,13 @@ export async function obstacleTo(
 ): Promise<Obstacle | undefined> {
   const violation = await violationOf(run, main.tree, tree);
   if (violation) return { cause: "protected", text: violation };
+  // The bridge pushes commits as they are, since receipts name them.
+  const speaks = run.state.settings.bridge && (await speaksToForge(run.git, work.commit, main.commit));
+  if (speaks)
+    return {
+      cause: "protected",
+      text: `has the commit ${short(speaks)}, whose message would close an issue or mention a person on the owner's forge. Reword it with no "#" or "@"`,
+    };
   const [reverted] = await revertedIn(run, main.tree, tree);
   if (reverted)
     return {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { request } from "node:http";
+import { createServer, request } from "node:http";
 import { expect } from "vitest";
 import { runArgs } from "../support/agents.ts";
 import { Forge } from "../support/forge.ts";
@@ -183,6 +183,28 @@ test("GitHub: agents' code starts no workflow, a refused branch blocks no other,
     expect.stringContaining("bridge.workflows"),
     mirrored,
   ]);
+});
+
+test("GitHub: no agent's message closes an issue, and --from gives no other host the token", async ({
+  world,
+  skip,
+  onTestFinished,
+}) => {
+  const { github, project } = await onGitHub(world, { skip, onTestFinished });
+  const forge = await Forge.on(project);
+  const ada = (await forge.lane()).write({ "a.cost": "1\n" });
+  ada.git("commit", "-qam", "Fixes #3", "--author", "lane-1 <lane-1@pfc.invalid>");
+  expect((await ada.propose()).reason).toContain("would close an issue");
+  expect((await ada.fresh().propose({ "a.cost": "1\n" })).state).toBe("merged");
+  await github.until(() => github.pulls.length > 0);
+  expect(github.repo.git("log", "--all", "--grep=Fixes")).toBe("");
+
+  const heard = [];
+  const other = createServer((asked, answer) => answer.writeHead(heard.push(asked.headers.authorization) && 401).end());
+  await once(other.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void other.close());
+  await world.folder().pfc("serve", "--from", `http://127.0.0.1:${(other.address() as any).port}/x`, ...world.flags);
+  expect(heard).toEqual([undefined]);
 });
 
 test("GitHub: the bridge's Git goes through the user's proxy", async ({ world, skip, onTestFinished }) => {

@@ -75,7 +75,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
   await requireGit();
   const startedIn = realpathSync(".");
   const taskFile = options.taskFile && resolve(options.taskFile);
-  const { config = options.config, stale } = options.from ? await enterClone(options.from, options.config) : {};
+  const { config = options.config, stale } = options.from ? await enterClone(options.from, options) : {};
   const workspace = await inspectWorkspace(process.cwd());
   const intent = readIntent(task, { ...options, config, taskFile }, workspace, serving);
   const { settings, cast, layers, resumes, follows } = intent;
