@@ -29,10 +29,10 @@ function expectTimes(text: string, slow: string, ...others: string[]) {
   expect(times[slow]).toBeLessThan(1e9);
 }
 
-/** `pfc init` alone must give settings that work. */
+/** `pfc init` alone must give settings that work. These projects are only benchmarks, and the probe has nothing to spoil. */
 async function expectInit(project, tool: string, workloads: number) {
   expect((await project.pfc("init")).stdout).toContain(`benchmarks for ${tool}`);
-  const server = await project.host("serve", "-p", "repeats=1");
+  const server = await project.host("serve", "-p", "repeats=1,probe=false");
   const { suite, names } = await server.event("workloads_fixed");
   expect([READERS[suite].title, names.length]).toEqual([tool, workloads]);
   await server.stop();
@@ -76,7 +76,9 @@ ${more}`;
   project.write({ "a/a_test.go": file("a", bad) });
   expect((await project.sh(`(${setup}); (${check}) || echo refused`)).stdout).toMatch(/FAIL: TestBad.*refused/s);
   await project.sh("rm */pfc.test");
-  expect((await project.pfc("doctor", "-p", "check=true")).stdout).toContain("a workload failed: BenchmarkBad");
+  expect((await project.pfc("doctor", "-p", "check=true,probe=false")).stdout).toContain(
+    "a workload failed: BenchmarkBad",
+  );
 });
 
 test("Google Benchmark", async ({ world, skip }) => {
@@ -191,7 +193,7 @@ criterion_group! { name = group; config = Criterion::default().sample_size(10).n
 criterion_main!(group);`,
   });
   await project.pfc("init");
-  const server = await project.host("serve", "-p", "repeats=1");
+  const server = await project.host("serve", "-p", "repeats=1,probe=false");
   const { metrics } = await server.event("receipt_issued");
   for (const name of ["sum 2", "own"]) expect(metrics[`${name}.time_ns`]).toBeLessThan(1e4);
   expect(metrics["a name that needs a line of its own.time_ns"]).toBeGreaterThan(1.9e6);
