@@ -58,7 +58,7 @@ test("the gate looks at the data for itself, so a win on old data can be neither
   world,
 }) => {
   // The change helps on the first data, and harms on the second.
-  const bench = "#!/bin/sh\n[ -e tuned ] && cat data/tuned || echo 100\n";
+  const bench = "#!/bin/sh\n[ -e tuned ] && cat data/tuned || cat a.cost\n";
   const project = world.project({ ".gitignore": "data\n", "bench.sh": bench }).write({ "data/tuned": "50\n" });
   const forge = await Forge.on(project, "--link", "data");
   const ada = await forge.lane();
