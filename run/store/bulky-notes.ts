@@ -3,7 +3,7 @@ import type { OwnersNotes, RunEvent } from "../events.ts";
 // A suite's table or a training's curves can take 100 kB a receipt, and are seldom read again. So the state keeps only
 // the way to them, and they stay in the journal.
 
-export const BULKY_NOTES = ["table", "curves", "main_metrics"] as const;
+export const BULKY_NOTES = ["table", "curves", "main_metrics", "output"] as const;
 /** An event that is stored in fewer characters is kept whole. */
 export const BULKY_FROM = 8192;
 
@@ -14,7 +14,8 @@ export function withNotesOnDemand(event: RunEvent, stored: (seq: number) => Owne
   const for_owner = { ...event.for_owner };
   for (const key of BULKY_NOTES)
     Object.defineProperty(for_owner, key, { enumerable: true, get: fetcher(stored, seq, key) });
-  return { ...event, for_owner };
+  // Objects that JSON.parse makes share one list of keys, so 64 metrics take a third of the room that zod's copy does.
+  return { ...event, for_owner, metrics: event.metrics && JSON.parse(JSON.stringify(event.metrics)) };
 }
 
 /** Made apart from the event, so that the closure does not keep the event's own notes alive. */
