@@ -6,6 +6,7 @@ import { createApp } from "../../../forge/app.ts";
 import { ViewStreams } from "../../../forge/dashboard/streams.ts";
 import { Listener } from "../../../forge/listener.ts";
 import type { AsOwner } from "../../../forge/routes/passed-on.ts";
+import { keepHeapSmall } from "../../../platform/heap.ts";
 import { findRun } from "../../../run/store/folder.ts";
 import { Tokens } from "../../../run/store/tokens.ts";
 import { followRun } from "../../follow-run.ts";
@@ -30,6 +31,7 @@ export async function open(options: RunOption & { browser: boolean; signOut?: bo
   const live = liveClient(folder);
   if (live) return show(`${(await live.call(status, {})).url}/?token=${live.token}`);
 
+  keepHeapSmall();
   // pfc open holds no lock, so the run can be resumed meanwhile.
   const run = openRuntime(folder);
   const actions = new PQueue({ concurrency: 1 });
