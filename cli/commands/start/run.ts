@@ -12,6 +12,7 @@ import { serverSandbox } from "../../../machine/environment.ts";
 import { bridgeSecrets } from "../../../machine/secrets.ts";
 import { keepAwake } from "../../../platform/awake.ts";
 import { removeTree, writeAtomically } from "../../../platform/files.ts";
+import { keepHeapSmall } from "../../../platform/heap.ts";
 import { hasFailed } from "../../../run/lookups.ts";
 import { PREPARED_FOLDER } from "../../../run/preparation.ts";
 import type { State } from "../../../run/state.ts";
@@ -72,6 +73,7 @@ export async function hostRun(task: string | undefined, options: RunOptions, ser
     throw new UsageError(
       "--in-place is refused: lanes that share one folder would overwrite each other's work and scores. Leave it out, and use pfc apply afterwards.",
     );
+  keepHeapSmall();
   await requireGit();
   const startedIn = realpathSync(".");
   const taskFile = options.taskFile && resolve(options.taskFile);
