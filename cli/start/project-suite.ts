@@ -13,8 +13,9 @@ import { projectTests } from "./project-tests.ts";
  */
 function goSuite({ has, find }: Project): Found | undefined {
   if (!has("go.mod") || find(/_test\.go$/, /^func Benchmark/m).length === 0) return undefined;
+  // grep fails where setup has built nothing, so that the check cannot pass with no test.
   const each = (flags: string): string =>
-    `for test in $(find . -name pfc.test | sort); do (cd "\${test%/*}" && ./pfc.test -test.paniconexit0${flags}) || exit; done`;
+    `tests=$(find . -name pfc.test | sort | grep .) || exit; for test in $tests; do (cd "\${test%/*}" && ./pfc.test -test.paniconexit0${flags}) || exit; done`;
   const commands = {
     setup: `${GO_CACHE} go test -vet=off -exec 'sh -c "IFS=; cp $0 pfc.test"' ./...`,
     check: each(""),

@@ -75,7 +75,7 @@ ${more}`;
   const bad = 'func BenchmarkBad(b *testing.B) { b.Fatal("no") }\nfunc TestBad(t *testing.T) { t.Fail() }';
   project.write({ "a/a_test.go": file("a", bad) });
   expect((await project.sh(`(${setup}); (${check}) || echo refused`)).stdout).toMatch(/FAIL: TestBad.*refused/s);
-  await project.sh("rm */pfc.test");
+  expect((await project.sh(`rm */pfc.test; (${check}) || echo refused`)).stdout).toBe("refused\n");
   expect((await project.pfc("doctor", "-p", "check=true,probe=false")).stdout).toContain(
     "a workload failed: BenchmarkBad",
   );
