@@ -58,7 +58,7 @@ export function pythonOf({ has }: Project): { python: string; link?: string[] } 
 export const VITEST_FLAGS = "--configLoader runner --no-cache";
 
 /**
- * The sandbox starts with no Go cache, and the standard library takes 20 s to compile. This makes a private cache out of
- * links to the entries of the owner's, which is read-only there. Go names an entry by its inputs, so none can be stale.
+ * The sandbox starts with no Go cache, and the standard library takes 20 s to compile. Where `readable` shows the owner's
+ * cache, this makes a private one out of links to its entries. Go names an entry by its inputs, so none can be stale.
  */
 export const GO_CACHE = `warm=$(XDG_CACHE_HOME= go env GOCACHE); export GOCACHE="$(mktemp -d)"; cp -Rs "$warm"/?? "$GOCACHE" 2>/dev/null;`;
