@@ -11,7 +11,7 @@ const LAYERS = {
   machine: ["run", "settings", "receipts", "platform"],
   api: ["run", "settings", "receipts", "score"],
   flows: ["api", "run", "settings", "receipts", "score", "platform"],
-  lanes: ["api", "machine", "workspace", "run", "settings", "score", "platform"],
+  lanes: ["api", "machine", "workspace", "run", "settings", "receipts", "score", "platform"],
   evaluator: ["lanes", "api", "machine", "run", "settings", "receipts", "score", "platform"],
   queue: ["evaluator", "lanes", "flows", "api", "machine", "run", "settings", "receipts", "score", "platform"],
   forge: [

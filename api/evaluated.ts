@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Workloads } from "../run/views/workloads.ts";
+import { Workloads } from "../run/views/figures/workloads.ts";
 import { Comparison, Metrics } from "../score/schemas.ts";
 
 // The answer to `pfc evaluate`. It has a file of its own, so that the command need not load every other schema.

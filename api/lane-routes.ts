@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
 import { HistoryEntry } from "../run/history/schema.ts";
-import { News } from "../run/news.ts";
 import { OutputList } from "../run/outputs.ts";
-import { PullDetails, PullStatus } from "../run/views/status-schema.ts";
+import { News } from "../run/team/news.ts";
+import { PullDetails, PullStatus } from "../run/views/status/status-schema.ts";
 import { Evaluated } from "./evaluated.ts";
 import { route } from "./route.ts";
 

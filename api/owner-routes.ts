@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ObjectId } from "../receipts/statement.ts";
-import { Confirmed } from "../run/views/overall-gain.ts";
-import { LiveStatus, Status } from "../run/views/status-schema.ts";
+import { Confirmed } from "../run/views/figures/overall-gain.ts";
+import { LiveStatus, Status } from "../run/views/status/status-schema.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { Nothing } from "./lane-routes.ts";
 import { route } from "./route.ts";

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { Predicate } from "../receipts/statement.ts";
 import { Deliverable, Trigger } from "../run/events.ts";
-import { AuditVerdict, Mission, Report } from "../run/replies.ts";
+import { AuditVerdict, Mission, Report } from "../run/team/replies.ts";
 import { ChartPoint } from "../run/views/charts/chart-points.ts";
 import type { CurvePair } from "../run/views/charts/curves.ts";
+import { Workloads } from "../run/views/figures/workloads.ts";
 import type { OwnersReview, Pairs } from "../run/views/report/review.ts";
-import { PullStatus, Status } from "../run/views/status-schema.ts";
-import { Workloads } from "../run/views/workloads.ts";
+import { PullStatus, Status } from "../run/views/status/status-schema.ts";
 import { route } from "./route.ts";
 
 // What the dashboard reads.
@@ -23,7 +23,7 @@ const AuditRow = z.object({
   targets: z.array(z.string()),
   reasons: z.array(z.string()),
   verdicts: z.array(AuditVerdict),
-  /** Why the audit was given up. */
+  /** Why the audit was abandoned. */
   reason: z.string().optional(),
   sessions: z.array(z.object({ session: z.string(), error: z.string().optional() })),
 });

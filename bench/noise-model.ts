@@ -1,4 +1,4 @@
-import { median } from "../score/pairs.ts";
+import { median } from "../score/deciding/pairs.ts";
 
 export type Random = () => number;
 

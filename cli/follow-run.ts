@@ -1,9 +1,9 @@
 import type { Client } from "../api/client.ts";
 import { live } from "../api/owner-routes.ts";
 import type { Runtime } from "../run/store/runtime.ts";
-import type { Live } from "../run/views/live-status.ts";
-import { liveStatusOf } from "../run/views/live-status.ts";
-import type { LiveStatus } from "../run/views/status-schema.ts";
+import type { Live } from "../run/views/status/live-status.ts";
+import { liveStatusOf } from "../run/views/status/live-status.ts";
+import type { LiveStatus } from "../run/views/status/status-schema.ts";
 import { liveClient } from "./reach.ts";
 
 const EVERY_MS = 500;

@@ -9,7 +9,7 @@ export async function deliverNews(): Promise<void> {
     ?.send("get", "/news", { signal: AbortSignal.timeout(5000) })
     .then(json);
   if (!answer) return;
-  const { News, newsText } = await import("../run/news.ts");
+  const { News, newsText } = await import("../run/team/news.ts");
   const git = new Git(process.cwd(), { asUser: true });
   const own = await git.ask([
     "diff",

@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import type { EvaluationOrder } from "../api/orders.ts";
 import { CurveBuilder } from "../score/curves.ts";
-import { GiveUp } from "../score/give-up.ts";
+import { GiveUp } from "../score/guards/give-up.ts";
 import { assignmentsOf } from "../score/metrics.ts";
 import type { Curves } from "../score/schemas.ts";
 import { printable } from "../text/words.ts";

@@ -6,7 +6,7 @@ import type { WorkerEnvironment } from "../machine/environment.ts";
 import { awakeMs } from "../platform/clock.ts";
 import { removeTree } from "../platform/files.ts";
 import { sealsEvaluator } from "../receipts/policy.ts";
-import { rivalOf } from "../score/sampling.ts";
+import { rivalOf } from "../score/deciding/sampling.ts";
 import type { Side } from "../score/schemas.ts";
 import { hostsOf } from "../settings/settings.ts";
 import { Checkout } from "./checkout.ts";

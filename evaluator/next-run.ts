@@ -2,14 +2,14 @@ import { calibrationRuns, type EvaluationOrder, runsOf, samplesOf } from "../api
 import type { Execution } from "../receipts/statement.ts";
 import { isUnconfirmed } from "../run/methods/exact.ts";
 import { needsPair } from "../run/methods/paired.ts";
-import { nextCalibrationRun } from "../score/calibration.ts";
-import { isNearLimit, testGuards } from "../score/guard-tests.ts";
-import { exactGuards, guardBreach, guardedNames, scatterOf } from "../score/guards.ts";
-import { needsHoldoutPair } from "../score/holdout.ts";
+import { nextCalibrationRun } from "../score/deciding/calibration.ts";
+import { needsHoldoutPair } from "../score/deciding/holdout.ts";
+import { isAhead, MOST_PAIRS, rivalOf, type Sampling } from "../score/deciding/sampling.ts";
+import { isNearLimit, testGuards } from "../score/guards/guard-tests.ts";
+import { exactGuards, guardBreach, guardedNames, scatterOf } from "../score/guards/guards.ts";
+import { joinTables, tableOf } from "../score/guards/table.ts";
 import { usualMetrics } from "../score/metrics.ts";
-import { isAhead, MOST_PAIRS, rivalOf, type Sampling } from "../score/sampling.ts";
 import type { Samples, Side, Table } from "../score/schemas.ts";
-import { joinTables, tableOf } from "../score/table.ts";
 import { milliseconds } from "../text/units.ts";
 
 /**

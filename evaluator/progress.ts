@@ -1,9 +1,9 @@
 import { type EvaluationOrder, samplesOf } from "../api/orders.ts";
 import type { Execution } from "../receipts/statement.ts";
+import { marginsOf, median, scoreAt } from "../score/deciding/pairs.ts";
+import type { Progress } from "../score/deciding/progress.ts";
+import { joinSamples } from "../score/deciding/sampling.ts";
 import { shareOf } from "../score/gain.ts";
-import { marginsOf, median, scoreAt } from "../score/pairs.ts";
-import type { Progress } from "../score/progress.ts";
-import { joinSamples } from "../score/sampling.ts";
 
 /** How far a comparison with main has come. It is worked out while a run is being timed, so it must stay cheap. */
 export function progressOf({ sampling, policy }: EvaluationOrder, executions: Execution[]): Progress | undefined {

@@ -2,8 +2,8 @@
 
 import { comparesBehaviour } from "../receipts/policy.ts";
 import type { NewEvent } from "../run/events.ts";
+import { behaviourOfTree, differenceOfMain, inputsOwed, oracleOf, SEEDS_OF_MAIN } from "../run/judging/same.ts";
 import { feeds, isSpare } from "../run/purposes.ts";
-import { behaviourOfTree, differenceOfMain, inputsOwed, oracleOf, SEEDS_OF_MAIN } from "../run/same.ts";
 import type { Evaluation, State } from "../run/state.ts";
 
 function testsOfMain({ evaluations }: State): Evaluation[] {

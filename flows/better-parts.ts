@@ -1,8 +1,8 @@
-import type { Brief } from "../run/brief.ts";
+import { judgingOf, noiseOf } from "../run/judging/noise.ts";
 import { measurementOfMain } from "../run/lookups.ts";
-import { judgingOf, noiseOf } from "../run/noise.ts";
 import type { Measurement, State } from "../run/state.ts";
-import { tableMetrics } from "../run/views/workloads.ts";
+import type { Brief } from "../run/team/brief.ts";
+import { tableMetrics } from "../run/views/figures/workloads.ts";
 import { beats, gain } from "../score/gain.ts";
 import { aggregateOf, matcherOf } from "../score/patterns.ts";
 import { short } from "../text/words.ts";

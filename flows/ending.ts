@@ -1,7 +1,7 @@
 import type { Ending } from "../run/events.ts";
 import { isBounded } from "../run/flow-traits.ts";
-import { differenceOfMain } from "../run/same.ts";
-import { startProblem } from "../run/start-problems.ts";
+import { differenceOfMain } from "../run/judging/same.ts";
+import { startProblem } from "../run/judging/start-problems.ts";
 import type { State } from "../run/state.ts";
 import { gain, showScore } from "../score/gain.ts";
 import { milliseconds } from "../text/units.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import type { Brief } from "../run/brief.ts";
 import type { Ending, NewEvent } from "../run/events.ts";
 import type { FlowTraits } from "../run/flow-traits.ts";
-import type { AuditAnswer, Purpose } from "../run/replies.ts";
 import type { Audit, Lane, Reducers, Session, State } from "../run/state.ts";
 import type { Runtime } from "../run/store/runtime.ts";
+import type { Brief } from "../run/team/brief.ts";
+import type { AuditAnswer, Purpose } from "../run/team/replies.ts";
 import type { FlowEntry } from "../settings/catalogue.ts";
 import type { Settings } from "../settings/settings.ts";
 

@@ -4,7 +4,7 @@ import { maySkip } from "../receipts/checks.ts";
 import { evaluatorFiles } from "../receipts/path-rules.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { NewEvent } from "../run/events.ts";
-import { metricsOf } from "../run/judging.ts";
+import { metricsOf } from "../run/judging/metrics.ts";
 import type { MergeReview, State } from "../run/state.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import { REVIEWER } from "../settings/agents.ts";

@@ -1,10 +1,10 @@
 import type { NewEvent } from "../run/events.ts";
-import { isBaselineKnown } from "../run/judging.ts";
+import { isBaselineKnown } from "../run/judging/metrics.ts";
+import { confirmationOf, confirmationRequest, judgingOf, startOf } from "../run/judging/noise.ts";
+import { mayHaveStartProblem } from "../run/judging/start-problems.ts";
 import { isPending } from "../run/lookups.ts";
-import { confirmationOf, confirmationRequest, judgingOf, startOf } from "../run/noise.ts";
-import { isPreparing } from "../run/preparing.ts";
+import { isPreparing } from "../run/prepare/preparing.ts";
 import { feeds, traitsOf } from "../run/purposes.ts";
-import { mayHaveStartProblem } from "../run/start-problems.ts";
 import type { Evaluation, Session, State } from "../run/state.ts";
 import { behaviourEvents, isMainInDoubt } from "./behaviour.ts";
 import { endingOf, fatalError } from "./ending.ts";

@@ -1,8 +1,8 @@
 import type { SessionResult } from "../api/orders.ts";
-import { nextActor } from "../run/actors.ts";
 import type { Deliverable, NewEvent, Saved } from "../run/events.ts";
-import { AuditAnswer, Plan, parseReply, Report, Review } from "../run/replies.ts";
 import type { Session, State } from "../run/state.ts";
+import { nextActor } from "../run/team/actors.ts";
+import { AuditAnswer, Plan, parseReply, Report, Review } from "../run/team/replies.ts";
 import { type Agent, ORCHESTRATOR, PREPARER, REVIEWER, showAgent } from "../settings/agents.ts";
 import { policyOf } from "../settings/settings.ts";
 import { clip, listSome } from "../text/words.ts";

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { API } from "../api/route.ts";
 import type { Runtime } from "../run/store/runtime.ts";
 import type { Tokens } from "../run/store/tokens.ts";
-import type { LiveStatus } from "../run/views/status-schema.ts";
+import type { LiveStatus } from "../run/views/status/status-schema.ts";
 import { describeIssues, messageOf, NotFound, Refusal, TooLarge, UsageError } from "../text/errors.ts";
 import { Api } from "./api.ts";
 import { Auth, HttpError } from "./auth.ts";

@@ -2,7 +2,7 @@ import type { RequestHandler } from "express";
 import type { Registry } from "prom-client";
 import type { Lane } from "../run/state.ts";
 import type { Runtime } from "../run/store/runtime.ts";
-import type { LiveStatus } from "../run/views/status-schema.ts";
+import type { LiveStatus } from "../run/views/status/status-schema.ts";
 import type { Auth } from "./auth.ts";
 
 type Rows = [label: string, value: number][];

@@ -1,4 +1,4 @@
-import type { Brief } from "../run/brief.ts";
+import type { Brief } from "../run/team/brief.ts";
 
 /** The preparer has no lanes, scores or history to read about. */
 export function preparerSections({ task, prepare, previous_error, budget }: Brief, situation: string): string[] {

@@ -1,7 +1,7 @@
 import type { Policy } from "../receipts/policy.ts";
-import { type Brief, SMALL_SUITE } from "../run/brief.ts";
 import type { Deliverable } from "../run/events.ts";
-import type { Mission, Report } from "../run/replies.ts";
+import { type Brief, SMALL_SUITE } from "../run/team/brief.ts";
+import type { Mission, Report } from "../run/team/replies.ts";
 import { percent, showScore } from "../score/gain.ts";
 import { showMetrics } from "../score/metrics.ts";
 import { aggregateOf } from "../score/patterns.ts";

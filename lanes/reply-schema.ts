@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Purpose, REPLIES } from "../run/replies.ts";
+import { type Purpose, REPLIES } from "../run/team/replies.ts";
 
 type Schema = z.core.JSONSchema.BaseSchema;
 

@@ -15,7 +15,7 @@ import { memoryCap } from "../platform/memory.ts";
 import { bundled } from "../platform/package.ts";
 import { supervise } from "../platform/process.ts";
 import type { Mounts } from "../platform/sandbox.ts";
-import { readPrepared } from "../run/prepared-files.ts";
+import { readPrepared } from "../run/prepare/prepared-files.ts";
 import { LIMITS } from "../settings/limits.ts";
 import { messageOf } from "../text/errors.ts";
 import { clip, shellQuote, tail } from "../text/words.ts";
@@ -28,12 +28,12 @@ import { loginAdvice } from "./backends/login.ts";
 import { loginNeeds } from "./backends/own-login.ts";
 import { backendOf } from "./backends/registry.ts";
 import { guardLease } from "./lease-guard.ts";
-import { openPlace, type Place } from "./place.ts";
 import { loadPricer } from "./prices.ts";
 import { promptOf } from "./prompt.ts";
 import { replySchema } from "./reply-schema.ts";
 import { sessionCommand } from "./session-command.ts";
 import { Watchdog } from "./watchdog.ts";
+import { openWorkdir, type Workdir } from "./workdir.ts";
 
 /**
  * Retries for opening and saving a clone. One killed Git or dropped connection must not cost a paid turn its files or
@@ -90,7 +90,7 @@ function watchWrites({ channel, remarks, cwd }: SessionContext, command: Confine
 
 async function runAgent(
   start: Omit<SessionContext, "closing">,
-  place: Place,
+  place: Workdir,
   mounts: Mounts,
   homes: OpenHomes,
 ): Promise<Answer> {
@@ -184,7 +184,7 @@ export async function runSession(
   try {
     const noGpus = laneDeviceEnv(order.settings).CUDA_VISIBLE_DEVICES === "";
     const mounts = { ...commonMounts({ ...order, environment }, temp), noGpus };
-    const place = await pRetry(() => openPlace({ order, environment, channel, mounts, scratch }), {
+    const place = await pRetry(() => openWorkdir({ order, environment, channel, mounts, scratch }), {
       ...CLONE_RETRIES,
       shouldRetry: () => !channel.signal.aborted,
     });

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { sha256 } from "../platform/sha256.ts";
-import { guardedNames } from "../score/guards.ts";
-import { Goal, SuiteTool } from "../score/schemas.ts";
+import { guardedNames } from "../score/guards/guards.ts";
+import { Goal } from "../score/schemas.ts";
+import { SuiteTool } from "../score/suites/tools.ts";
 
 /** Everything that decides what a score means and what may land. It never changes within a run. */
 export const Policy = z.object({

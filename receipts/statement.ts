@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { Calibration, Comparison, GuardTest, Isolation, Metrics, ScoreFormat, Side } from "../score/schemas.ts";
+import { ScoreFormat } from "../score/reading/format.ts";
+import { Calibration, Comparison, GuardTest, Isolation, Metrics, Side } from "../score/schemas.ts";
 import { Check } from "./checks.ts";
 import { Policy } from "./policy.ts";
 

@@ -1,6 +1,6 @@
 import { beats } from "../score/gain.ts";
-import { landingBreach } from "../score/guards.ts";
-import { tieWon } from "../score/tiebreak.ts";
+import { landingBreach } from "../score/guards/guards.ts";
+import { tieWon } from "../score/guards/tiebreak.ts";
 import { short } from "../text/words.ts";
 import { shortfallOf } from "./checks.ts";
 import { type CurrentContexts, contextObjection } from "./context.ts";

@@ -4,7 +4,7 @@ import { hasSecrets } from "../receipts/policy.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { RunEvent } from "./events.ts";
 import type { Caller } from "./store/tokens.ts";
-import type { Status } from "./views/status-schema.ts";
+import type { Status } from "./views/status/status-schema.ts";
 
 /** A caller with no token is treated as a lane, since it may be a lane that left its token out. */
 export const ANYONE: Caller = { name: "anyone", role: "viewer" };

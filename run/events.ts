@@ -13,14 +13,15 @@ import {
   Revision,
   Stage,
 } from "../receipts/statement.ts";
-import { Columns, Comparison, Curves, Metrics, PairPlan, Side, SuiteTool, Table } from "../score/schemas.ts";
+import { Columns, Comparison, Curves, Metrics, PairPlan, Side, Table } from "../score/schemas.ts";
+import { SuiteTool } from "../score/suites/tools.ts";
 import { Agent } from "../settings/agents.ts";
 import { Settings } from "../settings/settings.ts";
-import { Compared, Input } from "./behaviour.ts";
-import { Draft, PreparedFiles, PreparerReply, TrialResult } from "./preparation.ts";
+import { Compared, Input } from "./judging/behaviour.ts";
+import { Draft, PreparedFiles, PreparerReply, TrialResult } from "./prepare/preparation.ts";
 import { EvaluationPurpose } from "./purposes.ts";
 import { RefusalCause } from "./refusal-cause.ts";
-import { AuditVerdict, Mission, Report, SharedPlan } from "./replies.ts";
+import { AuditVerdict, Mission, Report, SharedPlan } from "./team/replies.ts";
 
 export const Workspace = z.object({
   /** Where the run was started. */

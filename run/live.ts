@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Stage } from "../receipts/statement.ts";
-import { Progress } from "../score/progress.ts";
+import { Progress } from "../score/deciding/progress.ts";
 import { Curves, Side } from "../score/schemas.ts";
 
 /** What a running evaluation is doing, as its worker last said. The journal has none of this. */

@@ -2,13 +2,13 @@ import { sealsEvaluator } from "../receipts/policy.ts";
 import type { Settings } from "../settings/settings.ts";
 import { NotFound, Refusal } from "../text/errors.ts";
 import { listSome, oneLine, short } from "../text/words.ts";
-import { isCurrent } from "./context.ts";
 import { LeftOut, type Metering } from "./events.ts";
 import { OWNER } from "./fold/shared.ts";
+import { isCurrent } from "./judging/context.ts";
 import type { PurposeTraits } from "./purposes.ts";
 import { feeds } from "./purposes.ts";
-import type { Mission } from "./replies.ts";
 import type { Integration, Lane, Measurement, Move, Note, PullRequest, State } from "./state.ts";
+import type { Mission } from "./team/replies.ts";
 
 export function verdictKey(tree: string, mainTree: string | undefined): string {
   return `${tree}:${mainTree ?? ""}`;

@@ -2,11 +2,11 @@ import type { CheckStatus } from "../receipts/checks.ts";
 import type { Context, ContextKind } from "../receipts/context.ts";
 import type { Policy } from "../receipts/policy.ts";
 import type { Outputs, Revision } from "../receipts/statement.ts";
-import type { Calibration, Columns, Isolation, Metrics, PairPlan, ScoreFormat, Side } from "../score/schemas.ts";
+import type { ScoreFormat } from "../score/reading/format.ts";
+import type { Calibration, Columns, Isolation, Metrics, PairPlan, Side } from "../score/schemas.ts";
 import type { Agent } from "../settings/agents.ts";
 import { ORCHESTRATOR } from "../settings/agents.ts";
 import { laneNames, policyOf, type Settings, slotCount } from "../settings/settings.ts";
-import { type Behaviour, noBehaviour } from "./behaviour.ts";
 import type {
   Car,
   Cause,
@@ -23,9 +23,10 @@ import type {
   Workspace,
 } from "./events.ts";
 import type { FlowTraits } from "./flow-traits.ts";
-import type { Draft, PreparedFiles, TrialResult } from "./preparation.ts";
+import { type Behaviour, noBehaviour } from "./judging/behaviour.ts";
+import type { Draft, PreparedFiles, TrialResult } from "./prepare/preparation.ts";
 import type { RefusalCause } from "./refusal-cause.ts";
-import type { Mission, Purpose, Report, SharedPlan } from "./replies.ts";
+import type { Mission, Purpose, Report, SharedPlan } from "./team/replies.ts";
 
 // Every time in the state is on the run's own clock, in milliseconds.
 
@@ -211,7 +212,7 @@ export interface Queued {
   seq: number;
   readyAt: number;
   /** How many that were submitted after it have been decided first. */
-  overtaken: number;
+  passedOver: number;
   /** By the tree that each is built on. */
   cars: Map<string, Car & { seq: number }>;
   /**
@@ -463,7 +464,7 @@ interface PullsPart {
 interface ExtraPart {
   audit?: Audit;
   audits: number;
-  /** The last audit, if it was given up. */
+  /** The last audit, if it was abandoned. */
   abandoned?: { audit: string; reason: string };
   portfolioAt: number;
   /** Audits asked for from outside a lane's own turns. */

@@ -1,5 +1,5 @@
 import { isTimedByPfc } from "./metrics.ts";
-import type { ScoreFormat } from "./schemas.ts";
+import type { ScoreFormat } from "./reading/format.ts";
 
 const UNITS = /^([nuµμm]?s|[nuµμm]?secs?|(nano|micro|milli)?seconds?|minutes?|hours?|cycles?|[qrf]ps)$/u;
 // A label is stored without its spaces, so these are looked for within words.

@@ -1,6 +1,6 @@
 // Named metrics: every number that one run of the evaluator gives a name to.
 import { listSome } from "../text/words.ts";
-import { median } from "./pairs.ts";
+import { median } from "./deciding/pairs.ts";
 import type { Metrics } from "./schemas.ts";
 
 /** A receipt has no more than these. All of a suite's workloads are in its table. */

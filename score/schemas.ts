@@ -1,8 +1,5 @@
 import * as z from "zod";
 
-export { ScoreFormat } from "./format.ts";
-export { SuiteTool } from "./suites/tools.ts";
-
 export const Goal = z.enum(["min", "max"]);
 export type Goal = z.infer<typeof Goal>;
 

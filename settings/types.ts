@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
 import * as z from "zod";
-import { parseGuard } from "../score/guards.ts";
+import { parseGuard } from "../score/guards/guards.ts";
 import { isPattern } from "../score/patterns.ts";
 import { bytesOf, isDuration, milliseconds } from "../text/units.ts";
 

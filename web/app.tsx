@@ -1,7 +1,7 @@
 import { type JSX, render } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { View } from "../api/view-routes.ts";
-import type { Status } from "../run/views/status-schema.ts";
+import type { Status } from "../run/views/status/status-schema.ts";
 import { showScore } from "../score/gain.ts";
 import { usePath } from "./kept.ts";
 import { AuditPage, AuditsPage } from "./pages/audits.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Line, PullStatus } from "../run/views/status-schema.ts";
+import type { Line, PullStatus } from "../run/views/status/status-schema.ts";
 import type { Loading } from "./server.ts";
 
 export function Card({

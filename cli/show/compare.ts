@@ -1,4 +1,4 @@
-import { comparedScores } from "../../run/views/overall-gain.ts";
+import { comparedScores } from "../../run/views/figures/overall-gain.ts";
 import type { Compared, ComparedRun } from "../../run/views/report/compare.ts";
 import { showShare } from "../../score/gain.ts";
 import { showChange } from "../../score/show-workloads.ts";

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { Status } from "../../run/views/status-schema.ts";
+import type { Status } from "../../run/views/status/status-schema.ts";
 import { count, oneLine, table } from "../../text/words.ts";
 import { flagLines, spendingLine } from "./status-text.ts";
 

@@ -1,9 +1,9 @@
 import type { Host } from "../../forge/server/host.ts";
 import { protectionLines } from "../../receipts/protection.ts";
 import type { RunEvent } from "../../run/events.ts";
-import { narrate } from "../../run/views/narrate.ts";
-import { preparationText } from "../../run/views/preparation.ts";
-import { statusOf } from "../../run/views/status.ts";
+import { narrate } from "../../run/views/status/narrate.ts";
+import { preparationText } from "../../run/views/status/preparation.ts";
+import { statusOf } from "../../run/views/status/status.ts";
 import { messageOf } from "../../text/errors.ts";
 import { say } from "../output.ts";
 import { liveView } from "./live-view.ts";

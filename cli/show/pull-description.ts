@@ -1,7 +1,7 @@
 import type { State } from "../../run/state.ts";
-import type { MergeReport } from "../../run/views/merges.ts";
-import { needsALook } from "../../run/views/merges.ts";
-import type { RunReport } from "../../run/views/report.ts";
+import type { MergeReport } from "../../run/views/report/merges.ts";
+import { needsALook } from "../../run/views/report/merges.ts";
+import type { RunReport } from "../../run/views/report/report.ts";
 import { inert } from "../../text/forge-text.ts";
 import { oneLine, short } from "../../text/words.ts";
 import { plainBaseline } from "../../workspace/prepared.ts";

@@ -1,7 +1,7 @@
 import { stringify } from "csv-stringify/sync";
 import type { State } from "../../run/state.ts";
-import { allMetrics } from "../../run/views/evidence.ts";
-import type { RunReport } from "../../run/views/report.ts";
+import { allMetrics } from "../../run/views/figures/evidence.ts";
+import type { RunReport } from "../../run/views/report/report.ts";
 import { MOST_METRICS, metricNamed } from "../../score/metrics.ts";
 import { oneLine } from "../../text/words.ts";
 import type { ReportTable } from "./report-tables.ts";

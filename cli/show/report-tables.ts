@@ -1,11 +1,11 @@
 import { showChecks } from "../../receipts/checks.ts";
 import { isUnsettled } from "../../run/refusal-cause.ts";
-import type { Loser } from "../../run/views/losers.ts";
-import { cautions, wordsFor } from "../../run/views/merges.ts";
-import { type RunReport, workloadsIn } from "../../run/views/report.ts";
+import { someOf, WORKLOADS_SHOWN } from "../../run/views/figures/workloads.ts";
+import type { Loser } from "../../run/views/report/losers.ts";
+import { cautions, wordsFor } from "../../run/views/report/merges.ts";
+import { type RunReport, workloadsIn } from "../../run/views/report/report.ts";
 import { worseText } from "../../run/views/status/headlines.ts";
-import type { Line } from "../../run/views/status-schema.ts";
-import { someOf, WORKLOADS_SHOWN } from "../../run/views/workloads.ts";
+import type { Line } from "../../run/views/status/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
 import { isTakenByPfc, showMetrics } from "../../score/metrics.ts";
 import { workloadCells, workloadsLeftOut } from "../../score/show-workloads.ts";

@@ -1,4 +1,4 @@
-import type { RunReport } from "../../run/views/report.ts";
+import type { RunReport } from "../../run/views/report/report.ts";
 import { table } from "../../text/words.ts";
 import { type ReportTable, summaryOf, tablesOf } from "./report-tables.ts";
 

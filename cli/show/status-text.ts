@@ -1,5 +1,5 @@
-import { nameOf } from "../../run/views/merges.ts";
-import type { PullStatus, RuleStatus, Status } from "../../run/views/status-schema.ts";
+import { nameOf } from "../../run/views/report/merges.ts";
+import type { PullStatus, RuleStatus, Status } from "../../run/views/status/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
 import { count, oneLine, table } from "../../text/words.ts";
 

@@ -1,4 +1,4 @@
-import type { Workloads } from "../../run/views/workloads.ts";
+import type { Workloads } from "../../run/views/figures/workloads.ts";
 import { workloadCells, workloadsLeftOut } from "../../score/show-workloads.ts";
 import { oneLine, table } from "../../text/words.ts";
 

@@ -14,7 +14,7 @@ import { globMatcher } from "../../receipts/path-rules.ts";
 import { hasSecrets } from "../../receipts/policy.ts";
 import { protectionLines } from "../../receipts/protection.ts";
 import type { Workspace } from "../../run/events.ts";
-import { isPreparing } from "../../run/preparing.ts";
+import { isPreparing } from "../../run/prepare/preparing.ts";
 import { pfcHome } from "../../run/store/folder.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { ORCHESTRATOR } from "../../settings/agents.ts";

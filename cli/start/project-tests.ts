@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import * as z from "zod";
-import { wholeJson } from "../../score/json-result.ts";
+import { wholeJson } from "../../score/reading/json-result.ts";
 import { shellQuote } from "../../text/words.ts";
 import { type Found, GO_CACHE, type Project, pythonOf, VITEST_FLAGS } from "./project.ts";
 

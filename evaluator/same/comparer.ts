@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { SameOrder } from "../../api/orders.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import { removeTree } from "../../platform/files.ts";
-import { type Compared, type Input, nothingCompared } from "../../run/behaviour.ts";
+import { type Compared, type Input, nothingCompared } from "../../run/judging/behaviour.ts";
 import type { Side } from "../../score/schemas.ts";
 import { shellQuote, short } from "../../text/words.ts";
 import type { Checkout } from "../checkout.ts";

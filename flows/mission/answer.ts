@@ -1,8 +1,8 @@
 import type { Deliverable, NewEvent } from "../../run/events.ts";
 import { activeIntegration, commitNamed, workspaceLane } from "../../run/lookups.ts";
-import { missionGiven } from "../../run/mission-given.ts";
-import type { AuditAnswer, AuditVerdict } from "../../run/replies.ts";
 import type { Audit, State } from "../../run/state.ts";
+import { missionGiven } from "../../run/team/mission-given.ts";
+import type { AuditAnswer, AuditVerdict } from "../../run/team/replies.ts";
 import { oneLine } from "../../text/words.ts";
 import type { Damage } from "../flow.ts";
 

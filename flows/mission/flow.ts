@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
-import type { Brief } from "../../run/brief.ts";
 import type { NewEvent } from "../../run/events.ts";
 import { GATED, IN_WORKSPACE } from "../../run/flow-traits.ts";
 import { EMPTY_TURNS_TO_HOLD, FAILURES_TO_HOLD } from "../../run/fold/shared.ts";
 import { activeIntegration, workspaceLane } from "../../run/lookups.ts";
 import type { Lane, Session, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import type { Brief } from "../../run/team/brief.ts";
 import { clip } from "../../text/words.ts";
 import chaseSkill from "../chase/chase.md";
 import type { Clock, Flow, Job } from "../flow.ts";

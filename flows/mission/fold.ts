@@ -1,10 +1,10 @@
 import { giveMission } from "../../run/fold/sessions.ts";
 import { addNote, FAILURES_TO_HOLD, release, tell, withLane } from "../../run/fold/shared.ts";
 import { commitNamed, workspaceLane } from "../../run/lookups.ts";
-import { missionGiven } from "../../run/mission-given.ts";
-import { type AuditVerdict, boundedMission } from "../../run/replies.ts";
 import type { Reducers } from "../../run/state.ts";
 import { type Lane, noAttempts, type State } from "../../run/state.ts";
+import { missionGiven } from "../../run/team/mission-given.ts";
+import { type AuditVerdict, boundedMission } from "../../run/team/replies.ts";
 
 const EVIDENCE_KEPT = 50;
 

@@ -1,6 +1,6 @@
 // What a preparer's work must be, before pfc runs it and after.
 
-import { leftOpen, type PreparedSettings, type TrialResult } from "../../run/preparation.ts";
+import { leftOpen, type PreparedSettings, type TrialResult } from "../../run/prepare/preparation.ts";
 import { checkedSettings } from "../../settings/resolve.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { messageOf } from "../../text/errors.ts";

@@ -2,10 +2,10 @@
 
 import type { SessionResult } from "../../api/orders.ts";
 import type { Ending, NewEvent } from "../../run/events.ts";
-import { leftOpen, PreparerReply } from "../../run/preparation.ts";
-import { isPreparing, PREPARER_TRIES } from "../../run/preparing.ts";
-import { parseReply } from "../../run/replies.ts";
+import { leftOpen, PreparerReply } from "../../run/prepare/preparation.ts";
+import { isPreparing, PREPARER_TRIES } from "../../run/prepare/preparing.ts";
 import type { State } from "../../run/state.ts";
+import { parseReply } from "../../run/team/replies.ts";
 import type { Clock, Job } from "../flow.ts";
 import { settingsWith } from "./drafts.ts";
 

@@ -1,6 +1,6 @@
-import type { Brief } from "../../run/brief.ts";
 import type { Ending, NewEvent } from "../../run/events.ts";
 import type { Lane, Reducers, Session, State } from "../../run/state.ts";
+import type { Brief } from "../../run/team/brief.ts";
 import { flag, number, positive } from "../../settings/types.ts";
 import { count } from "../../text/words.ts";
 import type { Clock, Flow } from "../flow.ts";

@@ -2,7 +2,7 @@ import { speaksToForge } from "../../platform/git/agent-words.ts";
 import { HEADS } from "../../platform/git/ref-names.ts";
 import { mergeTrees } from "../../platform/git/trees.ts";
 import { Unmeasured } from "../../queue/evaluation/evaluations.ts";
-import type { OwnerStep } from "../../queue/merge/adoptions.ts";
+import type { OwnerStep } from "../../queue/owner/adoptions.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import { Refusal } from "../../text/errors.ts";
 import { count, listSome, oneLine, short } from "../../text/words.ts";

@@ -1,8 +1,8 @@
 import { createHmac } from "node:crypto";
 import { sha256 } from "../../platform/sha256.ts";
 import { subjectOf } from "../../queue/evaluation/forecast.ts";
+import { judgingOf } from "../../run/judging/noise.ts";
 import { measurementOf } from "../../run/lookups.ts";
-import { judgingOf } from "../../run/noise.ts";
 import type { RefusalCause } from "../../run/refusal-cause.ts";
 import type { PullRequest } from "../../run/state.ts";
 import { beats, showGain, showScore } from "../../score/gain.ts";

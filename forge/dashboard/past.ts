@@ -1,10 +1,10 @@
 import { PAGE } from "../../api/page-size.ts";
 import type { AuditRow, LaneView, View } from "../../api/view-routes.ts";
 import type { RunEvent } from "../../run/events.ts";
-import { boundedReport } from "../../run/replies.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { boundedReport } from "../../run/team/replies.ts";
 import { ChartPoints } from "../../run/views/charts/chart-points.ts";
-import { narrate } from "../../run/views/narrate.ts";
+import { narrate } from "../../run/views/status/narrate.ts";
 
 const KEPT = 30;
 

@@ -6,11 +6,11 @@ import { findReceipt, openLedger } from "../../receipts/ledger.ts";
 import type { Measurement, PullRequest, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { curvePair } from "../../run/views/charts/curves.ts";
-import { cautions, mergesOf } from "../../run/views/merges.ts";
+import { someOf, workloadsOf } from "../../run/views/figures/workloads.ts";
+import { cautions, mergesOf } from "../../run/views/report/merges.ts";
 import { pairsOf } from "../../run/views/report/review.ts";
-import { outcomeOf, pullStatus, resultOfPull } from "../../run/views/status.ts";
-import type { InLine } from "../../run/views/status-schema.ts";
-import { someOf, workloadsOf } from "../../run/views/workloads.ts";
+import { outcomeOf, pullStatus, resultOfPull } from "../../run/views/status/status.ts";
+import type { InLine } from "../../run/views/status/status-schema.ts";
 import { NotFound } from "../../text/errors.ts";
 import { oneLine, printable } from "../../text/words.ts";
 

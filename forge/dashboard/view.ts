@@ -2,9 +2,9 @@ import { PAGE } from "../../api/page-size.ts";
 import type { Series, View } from "../../api/view-routes.ts";
 import type { State } from "../../run/state.ts";
 import type { Caller } from "../../run/store/tokens.ts";
-import { allMetrics, findingsOf } from "../../run/views/evidence.ts";
-import { pullStatus, statusOf } from "../../run/views/status.ts";
-import type { LiveStatus } from "../../run/views/status-schema.ts";
+import { allMetrics, findingsOf } from "../../run/views/figures/evidence.ts";
+import { pullStatus, statusOf } from "../../run/views/status/status.ts";
+import type { LiveStatus } from "../../run/views/status/status-schema.ts";
 import { metricNamed } from "../../score/metrics.ts";
 import type { Past } from "./past.ts";
 

@@ -1,8 +1,8 @@
 import { hasSecrets } from "../../receipts/policy.ts";
 import { hasFailed } from "../../run/lookups.ts";
 import type { State } from "../../run/state.ts";
-import type { RunReport } from "../../run/views/report.ts";
-import type { Attention } from "../../run/views/status-schema.ts";
+import type { RunReport } from "../../run/views/report/report.ts";
+import type { Attention } from "../../run/views/status/status-schema.ts";
 import { showCost } from "../../text/units.ts";
 import { oneLine } from "../../text/words.ts";
 

@@ -9,7 +9,7 @@ import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import { appendToLedger } from "../../receipts/ledger.ts";
 import { newKeyPair } from "../../receipts/sign.ts";
 import type { EventOf, Workspace } from "../../run/events.ts";
-import type { Draft } from "../../run/preparation.ts";
+import type { Draft } from "../../run/prepare/preparation.ts";
 import type { Prepared } from "../../run/state.ts";
 import type { RunFolder } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { settingsWith, unsoundness } from "../../flows/prepare/drafts.ts";
 import { MAIN_REF } from "../../platform/git/ref-names.ts";
 import type { Sandbox } from "../../platform/sandbox.ts";
-import type { Draft, TrialResult } from "../../run/preparation.ts";
+import type { Draft, TrialResult } from "../../run/prepare/preparation.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { Refusal } from "../../text/errors.ts";
 import { clip } from "../../text/words.ts";

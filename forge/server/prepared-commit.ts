@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Git } from "../../platform/git/git.ts";
 import { listTree, withEntries } from "../../platform/git/trees.ts";
 import type { Revision } from "../../receipts/statement.ts";
-import { filesUnder, HOLDOUT_FOLDER, PREPARED_FOLDER, type PreparedFiles } from "../../run/preparation.ts";
+import { filesUnder, HOLDOUT_FOLDER, PREPARED_FOLDER, type PreparedFiles } from "../../run/prepare/preparation.ts";
 
 /** `from` with a preparer's files, apart from the holdout's. A file that the owner has there already stays as it is. */
 export async function preparedCommit(git: Git, from: string, dir: string, files: PreparedFiles): Promise<Revision> {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { SessionOrder } from "../../api/orders.ts";
 import type { Env } from "../../platform/git/git.ts";
-import { onlyReads } from "../../run/replies.ts";
+import { onlyReads } from "../../run/team/replies.ts";
 import { clip } from "../../text/words.ts";
 import { replySchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation } from "./backend.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { sandboxProblem } from "../../platform/sandbox.ts";
-import { onlyReads } from "../../run/replies.ts";
+import { onlyReads } from "../../run/team/replies.ts";
 import type { SessionContext } from "./backend.ts";
 import { tryCommand } from "./login.ts";
 

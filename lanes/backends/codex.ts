@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { onlyReads } from "../../run/replies.ts";
+import { onlyReads } from "../../run/team/replies.ts";
 import { clip } from "../../text/words.ts";
 import { replySchema, strictSchema } from "../reply-schema.ts";
 import { type Answer, type Backend, eventsOf, type Invocation } from "./backend.ts";

@@ -1,11 +1,11 @@
 import type { Evaluated } from "../../api/evaluated.ts";
 import type { Policy } from "../../receipts/policy.ts";
-import { guardFacts, guardsNeedComparing, tieWonOver } from "../../run/judging.ts";
-import { judgingOf, noiseOf } from "../../run/noise.ts";
-import { keepsOwnLine } from "../../run/rivals.ts";
+import { guardFacts, guardsNeedComparing, tieWonOver } from "../../run/judging/metrics.ts";
+import { judgingOf, noiseOf } from "../../run/judging/noise.ts";
 import type { State } from "../../run/state.ts";
+import { keepsOwnLine } from "../../run/team/rivals.ts";
 import { agree, beats, gain, percent, showGain, showScore } from "../../score/gain.ts";
-import { guardBreach } from "../../score/guards.ts";
+import { guardBreach } from "../../score/guards/guards.ts";
 import { listSome } from "../../text/words.ts";
 import type { Forecast } from "./forecast.ts";
 
@@ -27,9 +27,9 @@ function verdictText(state: State, policy: Policy, found: Forecast): { improves:
     const words = open ? "Undecided" : verdict.improves ? "Better" : "Not better";
     const whom = judged === "base" ? "the older main that it is built on" : "main";
     // Work that conflicts with main can land only by replacing main, so it must beat today's main too.
-    const overtaken = conflicts.length > 0 && !beats(policy, score, state.main.score ?? base);
+    const behindMain = conflicts.length > 0 && !beats(policy, score, state.main.score ?? base);
     return {
-      improves: overtaken ? false : open ? null : verdict.improves,
+      improves: behindMain ? false : open ? null : verdict.improves,
       text: `${words}, in pairs with ${whom}: ${verdict.reason}. A pull request is measured afresh.`,
     };
   }

@@ -9,7 +9,7 @@ import {
 import { ContextKind, differingParts, type Parts } from "../../receipts/context.ts";
 import { type Told, tellContexts } from "../../receipts/context-file.ts";
 import { watchedBy } from "../../receipts/watched.ts";
-import { contextSeen } from "../../run/context.ts";
+import { contextSeen } from "../../run/judging/context.ts";
 import type { Evaluation } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { contextDigest, contextEvents, kindOf } from "./context.ts";

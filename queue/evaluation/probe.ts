@@ -6,7 +6,7 @@ import type { Git } from "../../platform/git/git.ts";
 import { listTree, withEntries } from "../../platform/git/trees.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import { openFiles, reachedFiles } from "../../receipts/protection.ts";
-import { PREPARED_FOLDER } from "../../run/preparation.ts";
+import { PREPARED_FOLDER } from "../../run/prepare/preparation.ts";
 import { listSome } from "../../text/words.ts";
 
 /** No language, shell or data format can read this, and it has no number that could pass for a score. */

@@ -2,14 +2,14 @@ import type { EvaluationOrder } from "../../api/orders.ts";
 import { coresUsed } from "../../machine/cpus.ts";
 import type { Policy } from "../../receipts/policy.ts";
 import type { EvaluationRequest } from "../../run/events.ts";
+import { judgingOf } from "../../run/judging/noise.ts";
+import { differenceOfMain } from "../../run/judging/same.ts";
 import { isPending } from "../../run/lookups.ts";
 import { estimatingPairs } from "../../run/methods/paired.ts";
 import { methodOf } from "../../run/methods/registry.ts";
-import { judgingOf } from "../../run/noise.ts";
 import { feeds, traitsOf } from "../../run/purposes.ts";
-import { differenceOfMain } from "../../run/same.ts";
 import type { Evaluation, State } from "../../run/state.ts";
-import type { Sampling } from "../../score/sampling.ts";
+import type { Sampling } from "../../score/deciding/sampling.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { milliseconds } from "../../text/units.ts";
 

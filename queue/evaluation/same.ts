@@ -3,8 +3,8 @@
 import type { EvaluationOrder, Measured, SameOrder } from "../../api/orders.ts";
 import { comparesBehaviour, type Policy, sealsEvaluator } from "../../receipts/policy.ts";
 import type { NewEvent } from "../../run/events.ts";
+import { behaviourOfTree, inputsOwed, oracleOf, SEEDS_OF_MAIN } from "../../run/judging/same.ts";
 import { feeds, isSpare } from "../../run/purposes.ts";
-import { behaviourOfTree, inputsOwed, oracleOf, SEEDS_OF_MAIN } from "../../run/same.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { milliseconds } from "../../text/units.ts";
 

@@ -1,6 +1,6 @@
-import type { Brief } from "../../run/brief.ts";
 import type { Session } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import type { Brief } from "../../run/team/brief.ts";
 
 // Which files each lane has changed and not yet merged. What a lane says that it is doing may be long out of date.
 

@@ -4,9 +4,9 @@ import type { Job } from "../../flows/flow.ts";
 import type { Decision } from "../../flows/schedule.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import type { Lives } from "../../run/live.ts";
-import { type News, newsSince } from "../../run/news.ts";
 import type { State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
+import { type News, newsSince } from "../../run/team/news.ts";
 import { Lease } from "./leases.ts";
 import { type Transport, ticketFor } from "./transport.ts";
 

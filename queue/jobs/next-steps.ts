@@ -1,11 +1,11 @@
 import type { Job } from "../../flows/flow.ts";
 import type { Decision } from "../../flows/schedule.ts";
 import { schedule } from "../../flows/schedule.ts";
-import { differenceOfMain } from "../../run/same.ts";
+import { differenceOfMain } from "../../run/judging/same.ts";
 import type { State } from "../../run/state.ts";
-import { MEND_JOB } from "../merge/mender.ts";
-import { returnEvents } from "../merge/replacing.ts";
-import { planTrain, trainEvents } from "../merge/train.ts";
+import { MEND_JOB } from "../owner/mender.ts";
+import { returnEvents } from "../train/replacing.ts";
+import { planTrain, trainEvents } from "../train/train.ts";
 
 /** The whole of pfc's scheduling: what the flow wants, and what the merge train does. */
 export function nextSteps(state: State, now: number): Decision {

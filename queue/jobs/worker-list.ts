@@ -2,7 +2,7 @@ import type { Presence } from "../../api/worker-routes.ts";
 import { PRESENCE_MS } from "../../api/worker-routes.ts";
 import { awakeMs } from "../../platform/clock.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
-import type { LiveStatus } from "../../run/views/status-schema.ts";
+import type { LiveStatus } from "../../run/views/status/status-schema.ts";
 import { slotCount } from "../../settings/settings.ts";
 import type { Loop } from "./loop.ts";
 

@@ -8,16 +8,16 @@ import type { PullRequest, State } from "../../run/state.ts";
 import type { Runtime } from "../../run/store/runtime.ts";
 import { messageOf } from "../../text/errors.ts";
 import { clip, oneLine } from "../../text/words.ts";
-import type { Choice } from "./choice.ts";
-import { undecidable } from "./choice.ts";
+import type { Choice } from "../train/choice.ts";
+import { undecidable } from "../train/choice.ts";
+import type { Task } from "../train/plan.ts";
+import { planTrain } from "../train/train.ts";
 import { stepsLost } from "./lost-steps.ts";
-import type { Task } from "./plan.ts";
 import type { Pulls } from "./pulls.ts";
 import { pushStep, quoted } from "./push-step.ts";
 import { landingChange } from "./receipts.ts";
 import { buildCar } from "./screen.ts";
 import type { Signer } from "./signer.ts";
-import { planTrain } from "./train.ts";
 
 const TRIES = 6;
 

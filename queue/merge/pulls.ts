@@ -11,8 +11,8 @@ import type { Caller } from "../../run/store/tokens.ts";
 import { showScore } from "../../score/gain.ts";
 import { Refusal } from "../../text/errors.ts";
 import { clip, oneLine, short } from "../../text/words.ts";
+import { replacement } from "../train/replacing.ts";
 import { Refs } from "./refs.ts";
-import { replacement } from "./replacing.ts";
 import type { Signer } from "./signer.ts";
 
 const MOST_MESSAGES = 5;

@@ -2,14 +2,14 @@ import * as z from "zod";
 import { runsOf } from "../../api/orders.ts";
 import { letsThrough, showChecks } from "../../receipts/checks.ts";
 import { FailureKind, type Predicate, type Receipt } from "../../receipts/statement.ts";
-import { listChecks, measuredFindings } from "../../run/checks.ts";
 import { Journalled, type NewEvent, OwnersNotes } from "../../run/events.ts";
-import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging.ts";
+import { listChecks, measuredFindings } from "../../run/judging/checks.ts";
+import { baselineMetrics, guardedOf, metricsOf } from "../../run/judging/metrics.ts";
 import { measurementOfMain } from "../../run/lookups.ts";
 import type { State } from "../../run/state.ts";
 import { mean } from "../../score/gain.ts";
-import { guardBreach, scatterOf } from "../../score/guards.ts";
-import type { Task } from "./plan.ts";
+import { guardBreach, scatterOf } from "../../score/guards/guards.ts";
+import type { Task } from "../train/plan.ts";
 
 // What is signed beside a measurement, and what the journal keeps of it.
 

@@ -15,7 +15,7 @@ export interface Project {
 /** What a command does with a file: runs it, gives it to a program, compiles it, or reads it with a plain tool. */
 type Use = "run" | "given" | "built" | "read";
 
-interface Place {
+interface Location {
   /** The folders in which a relative path may start. A script's `cd` adds to them. */
   folders: Set<string>;
   /** Whether this is the owner's own command, and not a script that it runs. */
@@ -124,7 +124,7 @@ export class Reach {
   }
 
   /** The files that a word may mean. A folder or a glob is given whole if it holds only data, so that nothing is added to it. */
-  private resolve(word: string, { folders }: Place): string[] {
+  private resolve(word: string, { folders }: Location): string[] {
     const name = word
       .replace(/^-[\w-]+=|^\w+=/, "")
       .replace(/^\$\w+\//, "")
@@ -141,11 +141,11 @@ export class Reach {
     });
   }
 
-  private async script(text: string, place: Place): Promise<void> {
+  private async script(text: string, place: Location): Promise<void> {
     for (const command of commandsIn(text)) await this.simple(command, place);
   }
 
-  private async simple({ program, words, values, quoted }: SimpleCommand, place: Place): Promise<void> {
+  private async simple({ program, words, values, quoted }: SimpleCommand, place: Location): Promise<void> {
     if (/^@?(echo|printf|rm)$/.test(program)) return;
     const names = words.map((word) => posix.basename(word).replace(/^@/, ""));
     const plain = PLAIN_TOOLS.has(program);
@@ -168,7 +168,7 @@ export class Reach {
     }
   }
 
-  private enter(word: string, { folders }: Place): void {
+  private enter(word: string, { folders }: Location): void {
     for (const from of [...folders]) {
       const folder = posix.join(from, word.replace(/^\$\w+\//, "")).replace(/\/$/, "");
       if (folder === "." || this.folders.has(folder)) folders.add(folder);
@@ -176,7 +176,7 @@ export class Reach {
   }
 
   /** The file that `python -m NAME` runs. If the project has none, a new one would run in place of the installed tool. */
-  private module(name: string, place: Place): string[] {
+  private module(name: string, place: Location): string[] {
     const files = [moduleFile(name), moduleFile(`${name}.__main__`)];
     const found = files.flatMap((file) => [file, `src/${file}`]).flatMap((file) => this.resolve(file, place));
     if (found.length === 0 && /^\w+$/.test(name))
@@ -184,11 +184,11 @@ export class Reach {
     return found;
   }
 
-  private async tools(names: string[], words: string[], place: Place): Promise<void> {
+  private async tools(names: string[], words: string[], place: Location): Promise<void> {
     for (const rule of names.flatMap((name) => RULES_OF.get(name) ?? [])) this.rules.add(rule);
     const [make, npm] = [/^g?make$/, /^(npm|yarn|pnpm|bun)$/].map((tool) => names.some((name) => tool.test(name)));
     for (const folder of [...place.folders]) {
-      const inner = (): Place => ({ folders: new Set([folder]), top: false });
+      const inner = (): Location => ({ folders: new Set([folder]), top: false });
       const makefiles = ["GNUmakefile", "makefile", "Makefile", ...words.filter((_, at) => words[at - 1] === "-f")];
       for (const path of make ? makefiles.flatMap((name) => this.resolve(name, inner())) : []) {
         if (!this.firstVisit(path)) continue;
@@ -204,7 +204,7 @@ export class Reach {
     }
   }
 
-  private async meet(path: string, how: Use, place: Place): Promise<void> {
+  private async meet(path: string, how: Use, place: Location): Promise<void> {
     const file = this.project.files.get(path);
     if (file?.symlink && this.firstVisit(`link ${path}`)) {
       const beside = { ...place, folders: new Set([posix.dirname(path)]) };

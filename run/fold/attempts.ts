@@ -1,10 +1,10 @@
 import { showAgent } from "../../settings/agents.ts";
 import { milliseconds } from "../../text/units.ts";
 import { clip } from "../../text/words.ts";
-import { hasTwoProviders, nextActor, providerKey } from "../actors.ts";
 import type { EventOf } from "../events.ts";
 import { Metering, type ProviderProblem } from "../events.ts";
 import type { AgentRecord, Attempts, Session, State } from "../state.ts";
+import { hasTwoProviders, nextActor, providerKey } from "../team/actors.ts";
 import { backoff } from "./shared.ts";
 
 // What a session's end means for the next try.

@@ -1,7 +1,7 @@
 // What the check `same` finds.
 
-import { nothingCompared, type TreeBehaviour } from "../behaviour.ts";
-import { oracleOf } from "../same.ts";
+import { nothingCompared, type TreeBehaviour } from "../judging/behaviour.ts";
+import { oracleOf } from "../judging/same.ts";
 import type { Reducers, State } from "../state.ts";
 import { endEvaluation } from "./evaluations.ts";
 

@@ -1,5 +1,5 @@
-import { median } from "../../score/pairs.ts";
-import { holdoutContext } from "../context.ts";
+import { median } from "../../score/deciding/pairs.ts";
+import { holdoutContext } from "../judging/context.ts";
 import { verdictKey } from "../lookups.ts";
 import type { Holdout, Reducers } from "../state.ts";
 import { noAttempts } from "../state.ts";

@@ -1,4 +1,4 @@
-import { isCurrent } from "../context.ts";
+import { isCurrent } from "../judging/context.ts";
 import type { Reducers, State } from "../state.ts";
 import { expectNoise } from "./noise.ts";
 

@@ -1,8 +1,8 @@
 import { milliseconds } from "../../text/units.ts";
-import { holdoutContext } from "../context.ts";
+import { holdoutContext } from "../judging/context.ts";
+import { behaviourOfTree } from "../judging/same.ts";
 import { slotTimeOffered, verdictKey } from "../lookups.ts";
 import { feeds, isAwaited, isSpare, traitsOf } from "../purposes.ts";
-import { behaviourOfTree } from "../same.ts";
 import type { Evaluation, Reducers, State } from "../state.ts";
 import { countAttempt, expectNoise } from "./noise.ts";
 import { backoff, withLane } from "./shared.ts";
@@ -70,7 +70,7 @@ export const evaluationReducers: Reducers = {
     const { work } = endEvaluation(state, evaluation) ?? {};
     for (const queued of state.ready.values())
       if (queued.pr.tree === work)
-        Object.assign(queued, { timedOut: true, overtaken: 0, firstBase: undefined, cars: new Map() });
+        Object.assign(queued, { timedOut: true, passedOver: 0, firstBase: undefined, cars: new Map() });
   },
 
   evaluation_retried(state, { evaluation, reason, fault = "machine" }): void {

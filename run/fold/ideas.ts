@@ -1,11 +1,11 @@
 import type { Policy } from "../../receipts/policy.ts";
+import { margin } from "../../score/deciding/pairs.ts";
 import { beats, gain, showGain, showScore } from "../../score/gain.ts";
-import { margin } from "../../score/pairs.ts";
 import { clip, oneLine } from "../../text/words.ts";
-import { judgingOf, noiseOf } from "../noise.ts";
+import { judgingOf, noiseOf } from "../judging/noise.ts";
 import { feeds, isTrains } from "../purposes.ts";
-import { keepsOwnLine } from "../rivals.ts";
 import type { Evaluation, Idea, Measurement, State } from "../state.ts";
+import { keepsOwnLine } from "../team/rivals.ts";
 
 // What lanes have had measured, and what came of it.
 

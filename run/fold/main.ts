@@ -1,10 +1,10 @@
 import { gain, scoreBefore, showScore } from "../../score/gain.ts";
 import { listSome, short } from "../../text/words.ts";
-import { breachOfMain } from "../judging.ts";
+import { breachOfMain } from "../judging/metrics.ts";
+import { judgingOf } from "../judging/noise.ts";
 import { changesEvaluator, showMove } from "../lookups.ts";
-import { judgingOf } from "../noise.ts";
-import { keepsOwnLine } from "../rivals.ts";
 import type { Move, Reducers, State } from "../state.ts";
+import { keepsOwnLine } from "../team/rivals.ts";
 import { offerBest, withdrawBest } from "./best.ts";
 import { expectNoise, learnFromAdoption } from "./noise.ts";
 import { addNote, PFC, tell, withLane } from "./shared.ts";

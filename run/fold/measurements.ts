@@ -1,9 +1,9 @@
-import { guardBreach } from "../../score/guards.ts";
-import { withSuite } from "../../score/sample.ts";
+import { guardBreach } from "../../score/guards/guards.ts";
+import { withSuite } from "../../score/reading/sample.ts";
 import { short } from "../../text/words.ts";
-import { guardFacts } from "../judging.ts";
+import { guardFacts } from "../judging/metrics.ts";
+import { judgingOf } from "../judging/noise.ts";
 import { scoreKnown, verdictKey } from "../lookups.ts";
-import { judgingOf } from "../noise.ts";
 import { decidesPull, isSpare, isTrains } from "../purposes.ts";
 import type { Evaluation, Measurement, Reducers, State } from "../state.ts";
 import { offerBest } from "./best.ts";

@@ -1,13 +1,13 @@
 import { namesHeld } from "../../receipts/policy.ts";
+import { RESIDUALS_KEPT, residualsOf } from "../../score/deciding/noise.ts";
+import { margin, marginsOf } from "../../score/deciding/pairs.ts";
+import { FINE_STEPS, stepOf } from "../../score/deciding/precision.ts";
 import { agree, mean } from "../../score/gain.ts";
-import { scatterOf } from "../../score/guards.ts";
+import { scatterOf } from "../../score/guards/guards.ts";
 import { isTimedByPfc } from "../../score/metrics.ts";
-import { RESIDUALS_KEPT, residualsOf } from "../../score/noise.ts";
-import { margin, marginsOf } from "../../score/pairs.ts";
-import { FINE_STEPS, stepOf } from "../../score/precision.ts";
-import { hasChanged } from "../context.ts";
+import { hasChanged } from "../judging/context.ts";
+import { isRandom, residualsOn } from "../judging/noise.ts";
 import { changesEvaluator } from "../lookups.ts";
-import { isRandom, residualsOn } from "../noise.ts";
 import { feeds, isTrains } from "../purposes.ts";
 import type { Evaluation, Measurement, Move, State } from "../state.ts";
 

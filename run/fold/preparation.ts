@@ -1,7 +1,7 @@
 // The preparer's tries, and the one that pfc accepts.
 
 import { policyOf, withTime } from "../../settings/settings.ts";
-import { leftOpen } from "../preparation.ts";
+import { leftOpen } from "../prepare/preparation.ts";
 import type { Reducers, State } from "../state.ts";
 import { endEvaluation } from "./evaluations.ts";
 import { followRepeats } from "./noise.ts";

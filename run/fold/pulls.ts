@@ -1,5 +1,5 @@
 import { clip } from "../../text/words.ts";
-import { checksOfMove, closed, findingsOfCause, statusesOf } from "../checks.ts";
+import { checksOfMove, closed, findingsOfCause, statusesOf } from "../judging/checks.ts";
 import type { PullRequest, Reducers, State } from "../state.ts";
 import { withdrawBest } from "./best.ts";
 import { noteLoser } from "./ideas.ts";
@@ -9,7 +9,7 @@ const UNDECIDED_KEPT = 20;
 
 function leaveQueue(state: State, pr: PullRequest, decided: boolean): void {
   for (const queued of state.ready.values()) {
-    if (queued.pr !== pr) queued.overtaken += Number(decided);
+    if (queued.pr !== pr) queued.passedOver += Number(decided);
     else {
       state.usage.decisionWait += state.elapsed - queued.readyAt;
       state.ready.delete(pr.lane);
@@ -64,7 +64,7 @@ export const pullReducers: Reducers = {
   pr_ready(state, { pr: id, seq }): void {
     const pr = settle(state, id, { state: "ready" });
     if (!pr) return;
-    state.ready.set(pr.lane, { pr, seq, readyAt: state.elapsed, overtaken: 0, cars: new Map() });
+    state.ready.set(pr.lane, { pr, seq, readyAt: state.elapsed, passedOver: 0, cars: new Map() });
     // Submitting the same work again takes over from the idle slots.
     for (const [other, undecided] of state.undecided) if (undecided.pr.tree === pr.tree) state.undecided.delete(other);
   },
@@ -96,7 +96,14 @@ export const pullReducers: Reducers = {
     if (pr && barred && [pr.tree, measurement?.tree].includes(state.best.get(pr.lane)?.tree ?? ""))
       withdrawBest(state, pr.lane);
     if (pr && cause === "undecided" && state.settings.repeats === "auto") {
-      state.undecided.set(id, { pr, seq: state.seq, readyAt: state.elapsed, overtaken: 0, cars: new Map(), rounds: 0 });
+      state.undecided.set(id, {
+        pr,
+        seq: state.seq,
+        readyAt: state.elapsed,
+        passedOver: 0,
+        cars: new Map(),
+        rounds: 0,
+      });
       for (const old of [...state.undecided.keys()].slice(0, -UNDECIDED_KEPT)) state.undecided.delete(old);
     }
     if (!pr) return;

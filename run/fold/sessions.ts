@@ -1,8 +1,8 @@
 import { milliseconds } from "../../text/units.ts";
 import { clip } from "../../text/words.ts";
 import type { EventOf } from "../events.ts";
-import { boundedMission, boundedReport, type Mission } from "../replies.ts";
 import type { Attempts, Lane, Reducers, Session, State } from "../state.ts";
+import { boundedMission, boundedReport, type Mission } from "../team/replies.ts";
 import { closeSession, freeAgents, noteMetering, recordOf } from "./attempts.ts";
 import { countEmptyTurn } from "./empty-turns.ts";
 import { countRefusedWrite } from "./refused-writes.ts";

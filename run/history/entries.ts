@@ -1,14 +1,14 @@
 import { sealsEvaluator } from "../../receipts/policy.ts";
 import { directionOf } from "../../score/direction.ts";
-import { parseGuard } from "../../score/guards.ts";
+import { parseGuard } from "../../score/guards/guards.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { clip, oneLine, tail } from "../../text/words.ts";
 import type { EventOf, Stamp } from "../events.ts";
 import { OWNER } from "../fold/shared.ts";
 import { measurementOf, outputOf, scoreOf } from "../lookups.ts";
-import type { Report } from "../replies.ts";
 import type { Idea, Measurement, Move, PullRequest, State } from "../state.ts";
-import { tableMetrics } from "../views/workloads.ts";
+import type { Report } from "../team/replies.ts";
+import { tableMetrics } from "../views/figures/workloads.ts";
 import type { Dated } from "./index-file.ts";
 import type { HistoryEntry, Indexed } from "./schema.ts";
 

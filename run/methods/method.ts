@@ -1,6 +1,6 @@
 import type { Policy } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
-import type { Sampling } from "../../score/sampling.ts";
+import type { Sampling } from "../../score/deciding/sampling.ts";
 import type { Comparison } from "../../score/schemas.ts";
 import type { EvaluationRequest } from "../events.ts";
 import type { Evaluation, Measurement, Queued, State } from "../state.ts";

@@ -1,18 +1,18 @@
 import type { Revision } from "../../receipts/statement.ts";
+import { calmNoise, RESIDUALS_NEEDED, rootMeanSquare } from "../../score/deciding/noise.ts";
+import { comparePairs, judgePairs } from "../../score/deciding/paired.ts";
+import { joinSamples, MOST_PAIRS, type Sampling } from "../../score/deciding/sampling.ts";
 import type { Bar } from "../../score/gain.ts";
-import { calmNoise, RESIDUALS_NEEDED, rootMeanSquare } from "../../score/noise.ts";
-import { comparePairs, judgePairs } from "../../score/paired.ts";
-import { joinSamples, MOST_PAIRS, type Sampling } from "../../score/sampling.ts";
 import type { Comparison, Samples } from "../../score/schemas.ts";
 import { milliseconds } from "../../text/units.ts";
+import { pairsAllowed, residualsOn } from "../judging/noise.ts";
 import { verdictKey } from "../lookups.ts";
-import { pairsAllowed, residualsOn } from "../noise.ts";
 import { decidesPull, isSpare } from "../purposes.ts";
 import type { Evaluation, State } from "../state.ts";
 import { type Method, wantBeside } from "./method.ts";
 
 // Judging a score that the machine's speed can move. The change and main are run back to back on one slot, pair after
-// pair, until the tests in score/paired.ts decide or `decide_time` is up.
+// pair, until the tests in score/deciding/paired.ts decide or `decide_time` is up.
 
 type Pairs = Extract<Sampling, { kind: "pairs" }>;
 

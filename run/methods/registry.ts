@@ -1,4 +1,4 @@
-import { type Judging, judgingOf } from "../noise.ts";
+import { type Judging, judgingOf } from "../judging/noise.ts";
 import type { State } from "../state.ts";
 import { exact } from "./exact.ts";
 import { fixed } from "./fixed.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { median } from "../pairs.ts";
+import { median } from "../deciding/pairs.ts";
 import { nanoseconds, type Reader, type Row, rowsOf } from "./reader.ts";
 
 const Metadata = z.object({ name: z.string().optional(), unit: z.string().optional() }).default({});

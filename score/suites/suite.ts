@@ -1,5 +1,5 @@
 import { oneLine } from "../../text/words.ts";
-import { median } from "../pairs.ts";
+import { median } from "../deciding/pairs.ts";
 import { benchmarkDotnet } from "./benchmark-dotnet.ts";
 import { benchmarkJs } from "./benchmark-js.ts";
 import { catch2 } from "./catch2.ts";

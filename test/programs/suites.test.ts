@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { expect } from "vitest";
 import { parse } from "yaml";
-import { readSample, suiteIn, withSuite } from "../../score/sample.ts";
+import { readSample, suiteIn, withSuite } from "../../score/reading/sample.ts";
 import { READERS } from "../../score/suites/suite.ts";
 import { lacking, need, ROOT } from "../support/programs.ts";
 import { test } from "../support/test.ts";

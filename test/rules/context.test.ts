@@ -5,7 +5,7 @@ import { inScratch } from "../../platform/files.ts";
 import { takeFingerprints } from "../../platform/fingerprints.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { watchedBy } from "../../receipts/watched.ts";
-import { changedPaths, currentContexts } from "../../run/context.ts";
+import { changedPaths, currentContexts } from "../../run/judging/context.ts";
 import { Night } from "../support/night.ts";
 import { RUN_MS } from "../support/simulation.ts";
 import { SOAKING } from "../support/soak.ts";

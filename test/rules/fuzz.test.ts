@@ -12,7 +12,7 @@ import { BoundedLog } from "../../platform/bounded-log.ts";
 import { openEnvelope } from "../../receipts/envelope.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
 import { NewEvent } from "../../run/events.ts";
-import { readSample } from "../../score/sample.ts";
+import { readSample } from "../../score/reading/sample.ts";
 import { parseAgent, showAgent } from "../../settings/agents.ts";
 import { readSettingsText } from "../../settings/input.ts";
 import { UsageError } from "../../text/errors.ts";

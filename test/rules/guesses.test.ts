@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readPlainSample, readSample, suiteIn, withSuite } from "../../score/sample.ts";
+import { readPlainSample, readSample, suiteIn, withSuite } from "../../score/reading/sample.ts";
 
 /** Reads each output as a new run does, the first as its baseline. */
 function run(rules: any, baseline: string, ...later: string[]): any[] {

@@ -10,7 +10,7 @@ import { Notifier } from "../../forge/notify/notifier.ts";
 import { send, Unconfirmed } from "../../forge/notify/send.ts";
 import { Git } from "../../platform/git/git.ts";
 import { RunFolder } from "../../run/store/folder.ts";
-import { liveStatusOf } from "../../run/views/live-status.ts";
+import { liveStatusOf } from "../../run/views/status/live-status.ts";
 import { inert } from "../../text/forge-text.ts";
 import { applyResult, ignoredInTheWay } from "../../workspace/apply.ts";
 import { forUser } from "../../workspace/history.ts";

@@ -5,7 +5,7 @@ import { endEvents, lostEvent, startEvent } from "../../flows/sessions.ts";
 import { castAgents } from "../../lanes/backends/registry.ts";
 import { promptOf } from "../../lanes/prompt.ts";
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
-import { planTrain } from "../../queue/merge/train.ts";
+import { planTrain } from "../../queue/train/train.ts";
 import { Settings } from "../../settings/settings.ts";
 import { Simulation } from "../support/simulation.ts";
 import { SOAKING } from "../support/soak.ts";

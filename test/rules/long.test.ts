@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { coresFor } from "../../machine/cpus.ts";
 import { resolveDevices, slotEnv } from "../../machine/devices.ts";
 import { CurveBuilder, MOST_POINTS } from "../../score/curves.ts";
-import { GiveUp } from "../../score/give-up.ts";
+import { GiveUp } from "../../score/guards/give-up.ts";
 
 const main = { loss: [4, 3, 2].map((value, at) => [at + 1, value]) } as any;
 

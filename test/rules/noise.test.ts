@@ -4,15 +4,15 @@ import { playAlone, playNights, TIMINGS, TRAININGS } from "../../bench/nights.ts
 import { recorded, seeded } from "../../bench/noise-model.ts";
 import { resolveSettings } from "../../flows/registry.ts";
 import { coresFor, coresUsed } from "../../machine/cpus.ts";
-import { residualsOn } from "../../run/noise.ts";
+import { residualsOn } from "../../run/judging/noise.ts";
 import { RunFolder } from "../../run/store/folder.ts";
-import { liveStatusOf } from "../../run/views/live-status.ts";
-import { calibrationOf, nextCalibrationRun } from "../../score/calibration.ts";
-import { compareExactly, compareSamples } from "../../score/compare.ts";
-import { calmNoise, residualsOf } from "../../score/noise.ts";
-import { comparePairs, pairedScores } from "../../score/paired.ts";
-import { marginsOf } from "../../score/pairs.ts";
-import { stepOf } from "../../score/precision.ts";
+import { liveStatusOf } from "../../run/views/status/live-status.ts";
+import { calibrationOf, nextCalibrationRun } from "../../score/deciding/calibration.ts";
+import { compareExactly, compareSamples } from "../../score/deciding/compare.ts";
+import { calmNoise, residualsOf } from "../../score/deciding/noise.ts";
+import { comparePairs, pairedScores } from "../../score/deciding/paired.ts";
+import { marginsOf } from "../../score/deciding/pairs.ts";
+import { stepOf } from "../../score/deciding/precision.ts";
 import { Night } from "../support/night.ts";
 import { START } from "../support/trees.ts";
 

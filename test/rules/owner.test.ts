@@ -9,9 +9,9 @@ import { stepsLost, stepsUndone } from "../../queue/merge/lost-steps.ts";
 import { buildCar } from "../../queue/merge/screen.ts";
 import { judgeStep } from "../../receipts/step.ts";
 import { applyEvent } from "../../run/fold.ts";
-import { steering } from "../../run/steering.ts";
-import { liveStatusOf } from "../../run/views/live-status.ts";
-import { reportOf } from "../../run/views/report.ts";
+import { steering } from "../../run/team/steering.ts";
+import { reportOf } from "../../run/views/report/report.ts";
+import { liveStatusOf } from "../../run/views/status/live-status.ts";
 import { Settings } from "../../settings/settings.ts";
 import { test } from "../support/test.ts";
 

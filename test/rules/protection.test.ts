@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { fixedSeedIn } from "../../receipts/fixed-seed.ts";
 import { pathJudge } from "../../receipts/path-rules.ts";
 import { describeProtection, protectionOf } from "../../receipts/protection.ts";
-import { seedProblem } from "../../run/start-problems.ts";
+import { seedProblem } from "../../run/judging/start-problems.ts";
 
 /** A file whose text starts with #! is executable, and one whose text starts with -> is a symlink. */
 function projectOf(texts: Record<string, string>) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readSample, suiteIn, withSuite } from "../../score/sample.ts";
+import { readSample, suiteIn, withSuite } from "../../score/reading/sample.ts";
 
 // The outputs here are shortened from real runs. Those of divan, gungraun, BenchmarkDotNet, Dart and JMH follow the source.
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readSample } from "../../score/sample.ts";
+import { readSample } from "../../score/reading/sample.ts";
 
 test.for<[string, number, object?]>([
   ["12.5\n", 12.5],

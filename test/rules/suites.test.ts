@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { suiteNight } from "../../bench/suite-model.ts";
 import { judgeStep } from "../../receipts/step.ts";
-import { flagsOf } from "../../run/views/flags.ts";
-import { parseGuard } from "../../score/guards.ts";
+import { flagsOf } from "../../run/views/figures/flags.ts";
+import { parseGuard } from "../../score/guards/guards.ts";
 import { matcherOf } from "../../score/patterns.ts";
-import { readSample, suiteIn, withSuite } from "../../score/sample.ts";
+import { readSample, suiteIn, withSuite } from "../../score/reading/sample.ts";
 
 /** Reads `text` as a run's baseline is read. */
 function first(text: string, rules: any = {}) {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { fold } from "../../flows/registry.ts";
-import { MOST_OVERTAKEN, planTrain } from "../../queue/merge/train.ts";
-import { median } from "../../score/pairs.ts";
+import { MOST_PASSED_OVER, planTrain } from "../../queue/train/train.ts";
+import { median } from "../../score/deciding/pairs.ts";
 import { Night } from "../support/night.ts";
 import { type Change, START } from "../support/trees.ts";
 
@@ -194,7 +194,7 @@ test("a stream of larger wins cannot keep a small one waiting for ever", () => {
   const night = new Night();
   const small = night.submit({ name: "small", cost: -1 }, { evaluated: true });
   for (const change of wins(30, -10)) night.submit(change, { evaluated: true });
-  expect(night.finish().state.decided.indexOf(small)).toBe(MOST_OVERTAKEN);
+  expect(night.finish().state.decided.indexOf(small)).toBe(MOST_PASSED_OVER);
 });
 
 test("closing a pull request cancels its measurement and those behind it at once, and no other", () => {

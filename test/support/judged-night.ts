@@ -1,4 +1,4 @@
-import { oracleOf } from "../../run/same.ts";
+import { oracleOf } from "../../run/judging/same.ts";
 import { Night } from "./night.ts";
 import { type Change, START } from "./trees.ts";
 

@@ -1,9 +1,9 @@
 import { bellCurve, normal, seeded } from "../../bench/noise-model.ts";
 import { endEvents, startEvent } from "../../flows/sessions.ts";
 import { nextSteps } from "../../queue/jobs/next-steps.ts";
-import { MEND_JOB, stepsInDoubt } from "../../queue/merge/mender.ts";
-import { planTrain } from "../../queue/merge/train.ts";
-import { keepsOracle, oracleOf } from "../../run/same.ts";
+import { MEND_JOB, stepsInDoubt } from "../../queue/owner/mender.ts";
+import { planTrain } from "../../queue/train/train.ts";
+import { keepsOracle, oracleOf } from "../../run/judging/same.ts";
 import { Settings } from "../../settings/settings.ts";
 import { RUN_MS, Simulation } from "./simulation.ts";
 import { type Change, START } from "./trees.ts";

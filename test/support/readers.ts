@@ -1,11 +1,11 @@
 import { Past } from "../../forge/dashboard/past.ts";
 import { viewOf } from "../../forge/dashboard/view.ts";
 import { ChartPoints } from "../../run/views/charts/chart-points.ts";
-import { liveStatusOf } from "../../run/views/live-status.ts";
 import { comparedRun } from "../../run/views/report/compare.ts";
+import { reportOf } from "../../run/views/report/report.ts";
 import { reviewOf } from "../../run/views/report/review.ts";
-import { reportOf } from "../../run/views/report.ts";
-import { statusOf } from "../../run/views/status.ts";
+import { liveStatusOf } from "../../run/views/status/live-status.ts";
+import { statusOf } from "../../run/views/status/status.ts";
 import { Night } from "./night.ts";
 
 const FOLDER: any = { dir: "run", repo: "run/repo.git", publicKey: "key" };

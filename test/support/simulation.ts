@@ -8,11 +8,11 @@ import { behaviourEventsOf } from "../../queue/evaluation/same.ts";
 import { moveEvents } from "../../queue/merge/main-line.ts";
 import { refusalEvent } from "../../queue/merge/merger.ts";
 import { landingChange, receiptEvent, repeated, withChecks } from "../../queue/merge/receipts.ts";
-import { replacement } from "../../queue/merge/replacing.ts";
+import { replacement } from "../../queue/train/replacing.ts";
 import { judgeStep } from "../../receipts/step.ts";
-import { nothingCompared } from "../../run/behaviour.ts";
-import { currentContexts } from "../../run/context.ts";
 import { applyEvent } from "../../run/fold.ts";
+import { nothingCompared } from "../../run/judging/behaviour.ts";
+import { currentContexts } from "../../run/judging/context.ts";
 import { type Change, START, Trees, treeOf } from "./trees.ts";
 
 /** One run of the evaluator, on the fake clock. */

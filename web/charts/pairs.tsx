@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { Pairs } from "../../run/views/report/review.ts";
+import { median } from "../../score/deciding/pairs.ts";
 import { showScore } from "../../score/gain.ts";
-import { median } from "../../score/pairs.ts";
 
 /** Where a value lies between the least and the largest of `values`, with a margin on both sides. */
 function scaleOf(values: number[]): (value: number) => string {

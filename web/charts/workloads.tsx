@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Workloads } from "../../run/views/workloads.ts";
+import type { Workloads } from "../../run/views/figures/workloads.ts";
 import { showChange, workloadCells, workloadsLeftOut } from "../../score/show-workloads.ts";
 import { Card, Empty } from "../parts.tsx";
 

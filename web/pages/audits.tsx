@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { AuditRow, Evidence, View } from "../../api/view-routes.ts";
-import { missionGiven } from "../../run/mission-given.ts";
+import { missionGiven } from "../../run/team/mission-given.ts";
 import { useAction } from "../actions.ts";
 import { DiffText } from "../diff.tsx";
 import { Card, Empty, Facts, Fold, Loaded, Tag, Text } from "../parts.tsx";
@@ -27,7 +27,7 @@ function Verdicts({
         ["Targets", targets.join(", ")],
         ["Triggers", triggers.join(", ")],
         ["Because", reasons.join("\n")],
-        ["Given up", given],
+        ["Abandoned", given],
         [
           "Sessions",
           sessions.length > 0 &&

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Series, View } from "../../api/view-routes.ts";
 import type { ChartPoint } from "../../run/views/charts/chart-points.ts";
-import type { Gauge } from "../../run/views/status-schema.ts";
+import type { Gauge } from "../../run/views/status/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
 import type { ChartData } from "../charts/chart.ts";
 import { scorePoints } from "../charts/chart.ts";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { PAGE } from "../../api/page-size.ts";
 import type { PullList, PullView, View } from "../../api/view-routes.ts";
-import type { PullStatus } from "../../run/views/status-schema.ts";
+import type { PullStatus } from "../../run/views/status/status-schema.ts";
 import { showScore } from "../../score/gain.ts";
 import { useKept } from "../kept.ts";
 import { LiveCurves } from "../live-curves.tsx";

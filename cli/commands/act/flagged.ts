@@ -1,11 +1,11 @@
 import { hasChange, type Span } from "../../../platform/git/changes.ts";
 import type { Git } from "../../../platform/git/git.ts";
-import { differenceOfMain } from "../../../run/same.ts";
+import { differenceOfMain } from "../../../run/judging/same.ts";
 import type { Move, State } from "../../../run/state.ts";
 import { changeOf } from "../../../run/steps.ts";
 import { allRuns, folderOf } from "../../../run/store/folder.ts";
-import { findingsOf } from "../../../run/views/evidence.ts";
-import type { Flag } from "../../../run/views/flags.ts";
+import { findingsOf } from "../../../run/views/figures/evidence.ts";
+import type { Flag } from "../../../run/views/figures/flags.ts";
 import { Refusal } from "../../../text/errors.ts";
 import { count, oneLine, short } from "../../../text/words.ts";
 import { confirm } from "../../confirm.ts";

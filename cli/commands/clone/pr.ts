@@ -3,7 +3,7 @@ import * as routes from "../../../api/lane-routes.ts";
 import { showChecks } from "../../../receipts/checks.ts";
 import { findPull } from "../../../run/lookups.ts";
 import type { State } from "../../../run/state.ts";
-import type { PullDetails, PullStatus } from "../../../run/views/status-schema.ts";
+import type { PullDetails, PullStatus } from "../../../run/views/status/status-schema.ts";
 import { showScore } from "../../../score/gain.ts";
 import { oneLine } from "../../../text/words.ts";
 import { cloneClient } from "../../clone-client.ts";
@@ -71,7 +71,7 @@ export async function prShow(id: string, options: PullOptions & RunOption): Prom
   const from = await source(options);
   const pr =
     "state" in from
-      ? (await import("../../../run/views/status.ts")).pullDetails(from.state, findPull(from.state, id))
+      ? (await import("../../../run/views/status/status.ts")).pullDetails(from.state, findPull(from.state, id))
       : await withProgress(from.client, from.client.call(options.wait ? routes.awaitPull : routes.showPull, {}, id));
   printData(options, pr, pullText);
 }
@@ -83,7 +83,7 @@ export function prClose(id: string, options: JsonOption): Promise<void> {
 export async function prList(options: RunOption): Promise<void> {
   const from = await source(options);
   const stored = async (state: State): Promise<PullStatus[]> => {
-    const { pullStatus } = await import("../../../run/views/status.ts");
+    const { pullStatus } = await import("../../../run/views/status/status.ts");
     return state.prs.map((pr) => pullStatus(state, pr));
   };
   printData(

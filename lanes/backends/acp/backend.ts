@@ -3,7 +3,7 @@ import { userEnv } from "../../../machine/environment.ts";
 import { tailLog } from "../../../platform/bounded-log.ts";
 import { inScratch } from "../../../platform/files.ts";
 import { supervise } from "../../../platform/process.ts";
-import { onlyReads } from "../../../run/replies.ts";
+import { onlyReads } from "../../../run/team/replies.ts";
 import { type Agent, showAgent } from "../../../settings/agents.ts";
 import type { Settings } from "../../../settings/settings.ts";
 import { Refusal, UsageError } from "../../../text/errors.ts";

@@ -4,7 +4,7 @@ import { RequestError, type SessionUpdate, type ToolCallUpdate } from "@agentcli
 import type { z } from "zod";
 import { awakeMs } from "../../../platform/clock.ts";
 import type { Supervised } from "../../../platform/process.ts";
-import { onlyReads, parseReply, REPLIES } from "../../../run/replies.ts";
+import { onlyReads, parseReply, REPLIES } from "../../../run/team/replies.ts";
 import { LIMITS } from "../../../settings/limits.ts";
 import { clip, oneLine } from "../../../text/words.ts";
 import { NO_TOKENS } from "../../prices.ts";

@@ -1,7 +1,7 @@
 import type { State } from "../../state.ts";
-import type { MergeReport } from "../merges.ts";
-import { earnsCredit, gainOf } from "../merges.ts";
 import { costUnknown } from "../status/spending.ts";
+import type { MergeReport } from "./merges.ts";
+import { earnsCredit, gainOf } from "./merges.ts";
 
 export interface AgentReport {
   agent: string;

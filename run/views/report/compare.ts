@@ -3,8 +3,8 @@ import { gain, shareOf } from "../../../score/gain.ts";
 import { startingScore } from "../../lookups.ts";
 import type { State } from "../../state.ts";
 import type { ChartPoint } from "../charts/chart-points.ts";
-import { courseOf } from "../overall-gain.ts";
-import type { RunReport } from "../report.ts";
+import { courseOf } from "../figures/overall-gain.ts";
+import type { RunReport } from "./report.ts";
 
 // Runs side by side.
 

@@ -2,8 +2,8 @@ import { gain, percent } from "../../../score/gain.ts";
 import { count, short } from "../../../text/words.ts";
 import { startingScore, workspaceCommit } from "../../lookups.ts";
 import type { Move, State } from "../../state.ts";
-import { nameOf } from "../merges.ts";
-import { courseOf } from "../overall-gain.ts";
+import { courseOf } from "../figures/overall-gain.ts";
+import { nameOf } from "./merges.ts";
 
 // A night's last merges often gain little and add many lines, which someone must then read and keep.
 

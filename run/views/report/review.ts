@@ -1,13 +1,13 @@
 import { showScore } from "../../../score/gain.ts";
 import { MOST_METRICS } from "../../../score/metrics.ts";
 import { short } from "../../../text/words.ts";
-import { holdoutStep } from "../../judging.ts";
+import { holdoutStep } from "../../judging/metrics.ts";
 import type { Measurement, Move, State } from "../../state.ts";
 import { type CurvePair, curvePair } from "../charts/curves.ts";
-import { findingsOf } from "../evidence.ts";
-import { cautions, type MergeReport, needsALook, wordsFor } from "../merges.ts";
-import { type RunReport, workloadsIn } from "../report.ts";
-import { someOf, WORKLOADS_SHOWN, type Workloads, workloadGoals, workloadsOf } from "../workloads.ts";
+import { findingsOf } from "../figures/evidence.ts";
+import { someOf, WORKLOADS_SHOWN, type Workloads, workloadGoals, workloadsOf } from "../figures/workloads.ts";
+import { cautions, type MergeReport, needsALook, wordsFor } from "./merges.ts";
+import { type RunReport, workloadsIn } from "./report.ts";
 
 // What the owner reads in the morning, to decide which merges to trust.
 

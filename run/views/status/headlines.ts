@@ -1,14 +1,14 @@
 import { percent, showScore } from "../../../score/gain.ts";
 import { showChange, worseWord } from "../../../score/show-workloads.ts";
 import { count, listSome, oneLine, short } from "../../../text/words.ts";
+import { behaviourOf } from "../../judging/same.ts";
 import { showMove } from "../../lookups.ts";
 import { isUnsettled } from "../../refusal-cause.ts";
-import { behaviourOf } from "../../same.ts";
 import type { State } from "../../state.ts";
-import { flaggedMerges, standingFlags } from "../evidence.ts";
-import { isTakenOutByPfc, nameOf } from "../merges.ts";
-import type { Line, Status } from "../status-schema.ts";
-import { someOf, type Workloads, workloadsOfMain } from "../workloads.ts";
+import { flaggedMerges, standingFlags } from "../figures/evidence.ts";
+import { someOf, type Workloads, workloadsOfMain } from "../figures/workloads.ts";
+import { isTakenOutByPfc, nameOf } from "../report/merges.ts";
+import type { Line, Status } from "./status-schema.ts";
 
 // The lines that answer "can I take this?". The status, the report and the dashboard all open with them.
 

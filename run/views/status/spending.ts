@@ -1,7 +1,7 @@
 import { dollars, milliseconds, showCost, showDuration } from "../../../text/units.ts";
 import { lacksCost } from "../../lookups.ts";
 import type { State } from "../../state.ts";
-import type { Gauge } from "../status-schema.ts";
+import type { Gauge } from "./status-schema.ts";
 
 /** The agents whose spending the run's cost lacks. Until its first turn ends, a `cmd` program may yet report nothing. */
 export function costUnknown({ agents, cast, sessions }: State): string[] {

@@ -1,0 +1,29 @@
+import * as z from "zod";
+import { showScore } from "../../score/gain.ts";
+import { count, listSome, oneLine } from "../../text/words.ts";
+import type { State } from "../state.ts";
+
+// What a lane is told in mid-turn, when main has moved.
+
+export const News = z.object({ text: z.string(), files: z.array(z.string()) });
+export type News = z.infer<typeof News>;
+
+/** The moves of main since the event `heard`. A lane knows of its own. */
+export function newsSince({ moves, main }: State, lane: string, heard: number): News | null {
+  const fresh = moves.filter((move) => move.seq > heard && move.lane !== lane);
+  const last = fresh.at(-1);
+  if (!last) return null;
+  const more = fresh.length > 1 ? `, and ${count(fresh.length - 1, "earlier change")}` : "";
+  return {
+    text: `Main has moved, and now scores ${showScore(main.score)}: "${oneLine(last.title, 100)}" from ${last.lane ?? "the owner"}${more}.`,
+    files: [...new Set(fresh.flatMap(({ files }) => files))],
+  };
+}
+
+/** `own` are the files that the lane has changed. */
+export function newsText({ text, files }: News, own: string[]): string {
+  const shared = files.filter((path) => own.includes(path));
+  return shared.length > 0
+    ? `${text} It changed ${oneLine(listSome(shared))}, as you have. See it with: git fetch origin && git diff HEAD...origin/main`
+    : `${text} It touches none of the files that you have changed.`;
+}
