@@ -46,7 +46,7 @@ export function unlessFailed<T>(work: Promise<T>, otherwise: T): Promise<T> {
   return work.catch((error: unknown) => (error instanceof TreeFailure ? otherwise : Promise.reject(error)));
 }
 
-export interface TrialContext extends Gathered {
+export interface RunContext extends Gathered {
   order: EvaluationOrder;
   environment: WorkerEnvironment;
   channel: Pick<Channel, "signal" | "log" | "show" | "keep">;
@@ -92,7 +92,7 @@ function whatEnded(
 }
 
 export async function runCommand(
-  context: TrialContext,
+  context: RunContext,
   command: Command,
   { recorder, patienceMs }: Watching = {},
 ): Promise<Ran> {

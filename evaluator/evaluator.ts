@@ -10,7 +10,7 @@ import { rivalOf } from "../score/deciding/sampling.ts";
 import type { Side } from "../score/schemas.ts";
 import { hostsOf } from "../settings/settings.ts";
 import { Checkout } from "./checkout.ts";
-import type { TrialContext } from "./command.ts";
+import type { RunContext } from "./command.ts";
 import { TreeFailure } from "./command.ts";
 import { Isolator } from "./isolation.ts";
 import { nextRun, tableFrom } from "./next-run.ts";
@@ -19,8 +19,8 @@ import { openPlaceFor } from "./places/open.ts";
 import type { Place } from "./places/place.ts";
 import { Unreachable } from "./places/place.ts";
 import { probe } from "./probe.ts";
+import { Runner } from "./runner.ts";
 import { Comparer, newSeed } from "./same/comparer.ts";
-import { Trial } from "./trial.ts";
 import { Watcher } from "./watched.ts";
 
 interface Slot extends Record<Side, Checkout> {
@@ -33,12 +33,12 @@ interface Slot extends Record<Side, Checkout> {
 const TRY_AGAIN_MS = 10_000;
 const LOOK_EVERY_MS = 250;
 
-async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
+async function measure(context: RunContext, slot: Slot): Promise<Measured> {
   const { order, place, executions, retried } = context;
   const { sampling, policy, command } = order;
-  const candidate = new Trial(context, slot.candidate, "candidate", order.commit);
+  const candidate = new Runner(context, slot.candidate, "candidate", order.commit);
   const rival = rivalOf(sampling);
-  const main = rival ? new Trial(context, slot.main, "main", rival) : undefined;
+  const main = rival ? new Runner(context, slot.main, "main", rival) : undefined;
   const comparer = order.same && new Comparer(context, order.same, slot.candidate, candidate);
   const result: Measured = {
     same: comparer?.compared,
@@ -59,9 +59,9 @@ async function measure(context: TrialContext, slot: Slot): Promise<Measured> {
       if (!run) break;
       context.seed = run.seed ?? newSeed();
       context.isolator.plan(executions);
-      const trial = main && run.side === "main" ? main : candidate;
-      await trial.sample(run.rebuild);
-      if (trial.result) await comparer?.addTimed(run.side, trial.result, main !== undefined);
+      const runner = main && run.side === "main" ? main : candidate;
+      await runner.sample(run.rebuild);
+      if (runner.result) await comparer?.addTimed(run.side, runner.result, main !== undefined);
     }
     return {
       ...result,
@@ -88,11 +88,7 @@ export class Evaluator {
   /** Without `waitsForHosts`, an evaluation fails at once when its ssh host is away. */
   constructor(private readonly waitsForHosts = true) {}
 
-  async run(
-    order: EvaluationOrder,
-    environment: WorkerEnvironment,
-    channel: TrialContext["channel"],
-  ): Promise<Measured> {
+  async run(order: EvaluationOrder, environment: WorkerEnvironment, channel: RunContext["channel"]): Promise<Measured> {
     const { slot, place } = await this.open(order, environment, channel);
     const isolator = new Isolator(order, environment.lanes, slot.number);
     try {
@@ -101,7 +97,7 @@ export class Evaluator {
       // The receipt holds the log's digest. Without a salt, a lane could guess a short log from that digest.
       if (sealsEvaluator(policy)) channel.log(`[pfc: salt ${randomUUID()}]\n`);
       const observe = await slot.watcher.watch(order, environment.home, place);
-      const context: TrialContext = {
+      const context: RunContext = {
         order,
         environment,
         channel,
@@ -143,7 +139,7 @@ export class Evaluator {
   private async open(
     order: EvaluationOrder,
     environment: WorkerEnvironment,
-    channel: TrialContext["channel"],
+    channel: RunContext["channel"],
   ): Promise<{ slot: Slot; place: Place }> {
     const { signal } = channel;
     const waiting = (text: string): void => channel.show(() => ({ waiting: text }));

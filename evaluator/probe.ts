@@ -4,14 +4,14 @@ import type { ProbeOrder } from "../api/orders.ts";
 import type { Execution } from "../receipts/statement.ts";
 import { listSome } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
-import { type TrialContext, unlessFailed } from "./command.ts";
+import { type RunContext, unlessFailed } from "./command.ts";
+import { Runner } from "./runner.ts";
 import { Comparer, patienceFor } from "./same/comparer.ts";
-import { Trial } from "./trial.ts";
 
 /** A score that varies counts as another result only if spoiling changes it by this factor. */
 const BEYOND_NOISE = 2;
 
-function likelyCause(command: string, probe: ProbeOrder, { order, environment }: TrialContext): string {
+function likelyCause(command: string, probe: ProbeOrder, { order, environment }: RunContext): string {
   const inCommand = probe.named.filter((path) => command.includes(path));
   // What the tests name is no code to improve.
   const named = command !== order.policy.eval ? [] : inCommand.length > 0 ? inCommand : probe.named;
@@ -29,16 +29,16 @@ function likelyCause(command: string, probe: ProbeOrder, { order, environment }:
 }
 
 class Probe {
-  private readonly spoiled: Trial;
+  private readonly spoiled: Runner;
   private readonly comparer: Comparer;
 
   constructor(
-    private readonly context: TrialContext,
+    private readonly context: RunContext,
     private readonly checkout: Checkout,
     commit: string,
     private readonly baselineRuns: Execution[],
   ) {
-    this.spoiled = new Trial(context, checkout, "candidate", commit, "spoiled");
+    this.spoiled = new Runner(context, checkout, "candidate", commit, "spoiled");
     const order = { oracle: context.order.commit, kept: [], seeds: 0, time_ms: 0 };
     this.comparer = new Comparer(context, order, checkout, this.spoiled);
   }
@@ -66,9 +66,9 @@ class Probe {
   async scoreStays(): Promise<boolean> {
     const { context, checkout } = this;
     const { seed = 0, score: first = 0, ms } = this.ranOnBaseline("eval") ?? {};
-    const scoreOf = async (trial: Trial): Promise<number | undefined> => {
+    const scoreOf = async (runner: Runner): Promise<number | undefined> => {
       context.seed = seed;
-      await trial.sample(false, patienceFor(ms));
+      await runner.sample(false, patienceFor(ms));
       return context.executions.at(-1)?.score;
     };
     const score = await unlessFailed(scoreOf(this.spoiled), undefined);
@@ -76,13 +76,13 @@ class Probe {
     if (score === first) return true;
     if (!(score / first < BEYOND_NOISE && first / score < BEYOND_NOISE && score / first > 0)) return false;
     // If one seed gives the baseline one score, any other score is another result.
-    return (await scoreOf(new Trial(context, checkout, "main", context.order.commit))) !== first;
+    return (await scoreOf(new Runner(context, checkout, "main", context.order.commit))) !== first;
   }
 }
 
 /** Says which command does not notice the spoiled files, if one does not. `baseline` has just measured the baseline. */
 export async function probe(
-  baseline: TrialContext,
+  baseline: RunContext,
   order: ProbeOrder,
   checkout: Checkout,
   timedPrints: boolean,
@@ -90,7 +90,7 @@ export async function probe(
   const { policy } = baseline.order;
   const { check, same } = policy;
   // None of these runs belongs in the baseline's receipt.
-  const context: TrialContext = {
+  const context: RunContext = {
     ...baseline,
     order: { ...baseline.order, same: undefined },
     executions: [],

@@ -17,7 +17,7 @@ import { reviewAwaitsMoney, reviewEvents, reviewJobs } from "./review.ts";
 /** Sessions that are spending are cut off once the run has cost this many times its budget. */
 export const COST_CEILING = 1.1;
 
-const FAILURES_TO_PROBE = 3;
+const FAILURES_TO_MEASURE_MAIN = 3;
 
 const WRAP_UP = "Start nothing new: submit what is ready, and end your turn with your report now.";
 
@@ -77,12 +77,12 @@ function baselineEvents(state: State): NewEvent[] {
 }
 
 /**
- * When trees keep failing, main is measured too, to tell bad changes from a broken evaluator. Each such probe waits for
+ * When trees keep failing, main is measured too, to tell bad changes from a broken evaluator. Each such run waits for
  * twice as many failures.
  */
-function probeEvents(state: State): NewEvent[] {
+function healthEvents(state: State): NewEvent[] {
   const { health, main, lastEvaluation, stopping } = state;
-  const due = health.failures > 2 * health.probed && (health.submitted || health.failures >= FAILURES_TO_PROBE);
+  const due = health.failures > 2 * health.probed && (health.submitted || health.failures >= FAILURES_TO_MEASURE_MAIN);
   if (!due || stopping || isPending(state, "health")) return [];
   const { commit, tree } = main;
   return [{ type: "evaluation_requested", evaluation: lastEvaluation + 1, purpose: "probe", commit, tree }];
@@ -132,7 +132,7 @@ function nextEvents(state: State, clock: Clock): NewEvent[] {
     (): NewEvent[] => baselineEvents(state),
     (): NewEvent[] => holdoutEvents(state),
     (): NewEvent[] => reviewEvents(state),
-    (): NewEvent[] => (state.flow.gated ? probeEvents(state) : []),
+    (): NewEvent[] => (state.flow.gated ? healthEvents(state) : []),
     (): NewEvent[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),
     (): NewEvent[] => stoppingEvents(state, clock),
     (): NewEvent[] => behaviourEvents(state, state.stopping !== undefined && !mayLand(state)),

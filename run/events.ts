@@ -145,7 +145,6 @@ export const Journalled = Predicate.pick({
   retried: true,
   isolation: true,
   metrics: true,
-  clearance: true,
   checks: true,
   guard_tests: true,
   incremental: true,

@@ -261,10 +261,10 @@ const MUTANTS = [
     "a crash between",
   ],
   ["a missing link", "evaluator/linked-data.ts", "missing.length > 0", "false", "sound-receipts", "linked data"],
-  ["a setup for each tree", "evaluator/trial.ts", "() => true", "() => false", "sound-receipts", "for every tree"],
+  ["a setup for each tree", "evaluator/runner.ts", "() => true", "() => false", "sound-receipts", "for every tree"],
   [
     "passes that a check owes",
-    "evaluator/trial.ts",
+    "evaluator/runner.ts",
     "passesOwed(failures)",
     "1",
     "sound-receipts",
@@ -323,7 +323,7 @@ const MUTANTS = [
   ["guard: under noise", "score/guards/guards.ts", "< reach", "< 0", "merges", "a noisy guard"],
   ["guard: clearance", "receipts/step.ts", "uncleared ?", "false ?", ...CLEARED],
   ["hidden: the paths", "platform/sandbox-rules.ts", "real(mounts.masked)", "[]", ...HELD_OUT],
-  ["hidden: a lane's command", "evaluator/trial.ts", '"setup" && !command', '"setup"', ...SEALED],
+  ["hidden: a lane's command", "evaluator/runner.ts", '"setup" && !command', '"setup"', ...SEALED],
   ["hidden: the network", "machine/environment.ts", "offline: true", "offline: false", ...HELD_OUT],
   [
     "hidden: writable paths",
@@ -332,7 +332,7 @@ const MUTANTS = [
     "shared, hidden",
     ...HELD_OUT,
   ],
-  ["hidden: the checkout", "evaluator/trial.ts", "if (hidden) await checkout.discard();", "", ...SEALED],
+  ["hidden: the checkout", "evaluator/runner.ts", "if (hidden) await checkout.discard();", "", ...SEALED],
   ["hidden: the exit code", "evaluator/command.ts", "Math.min(1, code)", "code", ...SEALED],
   [
     "hidden: a failure's output",

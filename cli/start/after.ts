@@ -16,7 +16,9 @@ export function layersAfter(options: SettingOptions, earlier: Layers): Layers {
   const dropped = [
     "resume_mode",
     // A new evaluator makes the old policy and the old target meaningless, so both are dropped.
-    ...(givenTo(options).some(({ path }) => path[0] === "eval") ? [...POLICY_KEYS, "target"] : []),
+    ...(givenTo(options).some(({ path }) => path[0] === "eval" || path[0] === "time")
+      ? [...POLICY_KEYS, "target"]
+      : []),
     ...CATALOGUE.flows.flatMap((other) => (other.name === name ? [] : Object.keys(other.settings))),
   ];
   return readLayers(options, {

@@ -10,8 +10,8 @@ import { type Compared, type Input, nothingCompared } from "../../run/judging/be
 import type { Side } from "../../score/schemas.ts";
 import { shellQuote, short } from "../../text/words.ts";
 import type { Checkout } from "../checkout.ts";
-import { TreeFailure, type TrialContext } from "../command.ts";
-import { Trial } from "../trial.ts";
+import { type RunContext, TreeFailure } from "../command.ts";
+import { Runner } from "../runner.ts";
 import { compareResults, type Outcome } from "./compare.ts";
 import { outputsOf, type RunResult } from "./result.ts";
 
@@ -40,7 +40,7 @@ function isSilent({ dir }: RunResult): boolean {
 
 export class Comparer {
   readonly compared: Compared & { oracle: string };
-  private readonly baseline: Trial;
+  private readonly baseline: Runner;
   private pair: Partial<Record<Side, RunResult>> = {};
   private lastTimed: RunResult | undefined;
   /** What varies in the timed command's output, once a timed run has been compared with the baseline itself. */
@@ -48,13 +48,13 @@ export class Comparer {
 
   /** Both sides run in the candidate's checkout, so that a path in the output is the same for both. */
   constructor(
-    private readonly context: TrialContext,
+    private readonly context: RunContext,
     private readonly order: SameOrder,
     checkout: Checkout,
-    private readonly candidate: Trial,
+    private readonly candidate: Runner,
   ) {
     this.compared = { ...nothingCompared(), oracle: order.oracle };
-    this.baseline = new Trial(context, checkout, "main", order.oracle, "oracle");
+    this.baseline = new Runner(context, checkout, "main", order.oracle, "oracle");
   }
 
   /** Compares on the kept inputs, and then on fresh seeds. Throws a TreeFailure at the first difference. */
@@ -122,8 +122,8 @@ export class Comparer {
     const { order, compared, context } = this;
     const [{ seed, timed }, command] = [input, this.commandOf(input)];
     const made: RunResult[] = [];
-    const run = async (trial: Trial, usualMs: number | undefined): Promise<RunResult> => {
-      const result = await trial.resultOf(command, seed, patienceFor(usualMs));
+    const run = async (runner: Runner, usualMs: number | undefined): Promise<RunResult> => {
+      const result = await runner.resultOf(command, seed, patienceFor(usualMs));
       made.push(result);
       return result;
     };

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { runsOf } from "../../api/orders.ts";
-import { letsThrough, showChecks } from "../../receipts/checks.ts";
+import { showChecks } from "../../receipts/checks.ts";
 import { FailureKind, type Predicate, type Receipt } from "../../receipts/statement.ts";
 import { Journalled, type NewEvent, OwnersNotes } from "../../run/events.ts";
 import { listChecks, measuredFindings } from "../../run/judging/checks.ts";
@@ -61,13 +61,10 @@ export function withChecks(state: State, tree: string, predicate: Predicate): Pr
     tests: predicate.guard_tests,
   });
   const checks = predicate.checks ?? listChecks(state, tree, main.tree, measuredFindings(state, tree, verdict, breach));
-  const late = checks.filter(({ name }) => name === "holdout" || name === "review");
-  const clearance = late.every((check) => letsThrough(policy, check)) ? "given" : "pending";
   return {
     ...predicate,
     main: { ...main, context: contextOfRival(state, predicate, main) },
     checks,
-    clearance: late.length > 0 ? clearance : undefined,
     baseline_metrics,
   };
 }

@@ -14,7 +14,7 @@ import { readPlainSample, readSample, suiteIn, withSuite } from "../score/readin
 import type { Metrics, Side } from "../score/schemas.ts";
 import { tail } from "../text/words.ts";
 import type { Checkout } from "./checkout.ts";
-import type { Ran, TrialContext, Watching } from "./command.ts";
+import type { Ran, RunContext, Watching } from "./command.ts";
 import { runCommand, TreeFailure, unlessFailed } from "./command.ts";
 import { requireLinks } from "./linked-data.ts";
 import type { Command } from "./places/place.ts";
@@ -24,7 +24,7 @@ import { Recorder, type RunResult } from "./same/result.ts";
 type Executed = Ran & { written?: Awaited<ReturnType<typeof readResultFile>> };
 
 /** Runs the policy's commands on one commit, each in a checkout that nothing has touched but setup. */
-export class Trial {
+export class Runner {
   format: ScoreFormat | undefined;
   printed: number | undefined;
   /**
@@ -42,7 +42,7 @@ export class Trial {
   private readonly failed = { setup: [] as boolean[], sample: [] as boolean[] };
 
   constructor(
-    private readonly context: TrialContext,
+    private readonly context: RunContext,
     private readonly checkout: Checkout,
     private readonly side: Side,
     private readonly commit: string,
