@@ -4,6 +4,7 @@ import { cap, interleaved, megabytes, row, timed } from "./measure.ts";
 
 // What the check `same` costs.
 
+const OPEN = ["--paths", ".", "--paths", "lib.sh"];
 const FILES = {
   "bench.sh": benchAfter("sleep 1"),
   "lib.sh": "SIZE=1\n",
@@ -11,7 +12,7 @@ const FILES = {
 
 export async function same(world: World) {
   const lanes = [];
-  for (const flags of [["--same", ". ./lib.sh; echo $((PFC_SEED * SIZE))"], []])
+  for (const flags of [["--same", ". ./lib.sh; echo $((PFC_SEED * SIZE))", ...OPEN], []])
     lanes.push(await (await Forge.serve(world, FILES, "-p", "repeats=6", ...flags)).lane());
   const decide = (lane) => (round: number) => timed(() => lane.fresh().propose({ "a.cost": `${900 + round}\n` }));
   const [compared, plain] = await interleaved(3, ...lanes.map(decide));
@@ -21,7 +22,7 @@ export async function same(world: World) {
 export async function largeOutput(world: World) {
   const same =
     '. ./lib.sh; [ ! -e "$SHARED/large" ] || yes "a line of output, with the number 12345.678" | head -c 1000000000; echo; echo $SIZE';
-  const forge = await Forge.serve(world, { "lib.sh": "SIZE=1\n" }, "--same", same, "-p", "same_tolerance=1%");
+  const forge = await Forge.serve(world, { "lib.sh": "SIZE=1\n" }, "--same", same, ...OPEN, "-p", "same_tolerance=1%");
   const lane = await forge.lane();
   await lane.propose({ "a.cost": "900\n" });
   const before = megabytes(forge.server.child.pid, "VmRSS");

@@ -11,10 +11,14 @@ import { Comparer, patienceFor } from "./same/comparer.ts";
 /** A score that varies counts as another result only if spoiling changes it by this factor. */
 const BEYOND_NOISE = 2;
 
+function isWithinNoise(value: number, baseline: number): boolean {
+  return value / baseline > 1 / BEYOND_NOISE && value / baseline < BEYOND_NOISE;
+}
+
 function likelyCause(command: string, probe: ProbeOrder, { order, environment }: RunContext): string {
   const inCommand = probe.named.filter((path) => command.includes(path));
   // What the tests name is no code to improve.
-  const named = command !== order.policy.eval ? [] : inCommand.length > 0 ? inCommand : probe.named;
+  const named = command === order.policy.check ? [] : inCommand.length > 0 ? inCommand : probe.named;
   const [file] = named;
   const causes = [
     command.includes(environment.home) &&
@@ -56,7 +60,7 @@ class Probe {
   async resultStays(command: string, timed: boolean): Promise<boolean> {
     const { seed = 0, ms } = this.ranOnBaseline(timed ? "eval" : "same") ?? {};
     const result = await this.spoiled.resultOf(command, seed, patienceFor(ms));
-    if (result.failure !== undefined) return false;
+    if (result.failure !== undefined || (timed && !isWithinNoise(result.ms, ms ?? 0))) return false;
     return unlessFailed(
       this.comparer.compareOn({ seed, timed }, result).then(() => true),
       false,
@@ -74,7 +78,7 @@ class Probe {
     const score = await unlessFailed(scoreOf(this.spoiled), undefined);
     if (score === undefined) return false;
     if (score === first) return true;
-    if (!(score / first < BEYOND_NOISE && first / score < BEYOND_NOISE && score / first > 0)) return false;
+    if (!isWithinNoise(score, first)) return false;
     // If one seed gives the baseline one score, any other score is another result.
     return (await scoreOf(new Runner(context, checkout, "main", context.order.commit))) !== first;
   }

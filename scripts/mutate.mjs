@@ -397,7 +397,14 @@ const MUTANTS = [
     "rules/same",
     "before a seed was kept",
   ],
-  ["same: kept seeds", "run/fold/behaviour.ts", "differs && !isKept", "false", "rules/same", "meets its seed first"],
+  [
+    "same: kept seeds",
+    "run/fold/behaviour.ts",
+    "differs && !hasInput(behaviour.kept, differs)",
+    "false",
+    "rules/same",
+    "meets its seed first",
+  ],
   ["same: the run's end", "flows/behaviour.ts", "ending && !final", "false", "rules/same", "late difference"],
   [
     "same: a revert keeps the baseline",

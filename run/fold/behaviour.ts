@@ -1,6 +1,6 @@
 // What the check `same` finds.
 
-import { nothingCompared, type TreeBehaviour } from "../judging/behaviour.ts";
+import { hasInput, nothingCompared, type TreeBehaviour } from "../judging/behaviour.ts";
 import { oracleOf } from "../judging/same.ts";
 import type { Reducers, State } from "../state.ts";
 import { endEvaluation } from "./evaluations.ts";
@@ -24,7 +24,7 @@ export const behaviourReducers: Reducers = {
     if (oracle !== oracleOf(state).commit) return;
     const record = recordOf(state, tree);
     for (const key of ["seeds", "timed_runs", "unusable", "bytes", "left_out"] as const) record[key] += compared[key];
-    record.met.push(...met);
+    record.met.push(...met.filter((input) => !hasInput(record.met, input)));
     record.differs ??= differs;
     record.seeded ??= compared.seeded;
     record.problem = problem ?? record.problem;
@@ -33,8 +33,7 @@ export const behaviourReducers: Reducers = {
     behaviour.unusable += unusable;
     behaviour.problem = problem ?? behaviour.problem;
     if (ms !== undefined) behaviour.usual_ms = Math.max(ms, behaviour.usual_ms ?? 0);
-    const isKept = behaviour.kept.some(({ seed, timed }) => seed === differs?.seed && timed === differs.timed);
-    if (differs && !isKept)
+    if (differs && !hasInput(behaviour.kept, differs))
       behaviour.kept = [{ seed: differs.seed, timed: differs.timed }, ...behaviour.kept].slice(0, MOST_KEPT);
   },
   behaviour_tested(state, { evaluation, stuck, seq }): void {

@@ -6,6 +6,10 @@ import * as z from "zod";
 export const Input = z.object({ seed: z.int(), timed: z.boolean().optional() });
 export type Input = z.infer<typeof Input>;
 
+export function hasInput(inputs: Input[], { seed, timed }: Input): boolean {
+  return inputs.some((one) => one.seed === seed && one.timed === timed);
+}
+
 export const Difference = Input.extend({ detail: z.string() });
 export type Difference = z.infer<typeof Difference>;
 

@@ -3,7 +3,7 @@
 import { comparesBehaviour } from "../../receipts/policy.ts";
 import type { Revision } from "../../receipts/statement.ts";
 import type { Move, State } from "../state.ts";
-import { type Difference, type Input, nothingCompared, type TreeBehaviour } from "./behaviour.ts";
+import { type Difference, hasInput, type Input, nothingCompared, type TreeBehaviour } from "./behaviour.ts";
 
 /** Idle slots test main until it has met this many seeds. */
 export const SEEDS_OF_MAIN = 200;
@@ -27,8 +27,7 @@ export function behaviourOfTree({ behaviour }: State, tree: string): TreeBehavio
 /** The inputs that once showed a difference, and that `tree` has yet to meet. */
 export function inputsOwed(state: State, tree: string): Input[] {
   const { met } = behaviourOfTree(state, tree);
-  const isMet = ({ seed, timed }: Input): boolean => met.some((one) => one.seed === seed && one.timed === timed);
-  return tree === oracleOf(state).tree ? [] : state.behaviour.kept.filter((input) => !isMet(input));
+  return tree === oracleOf(state).tree ? [] : state.behaviour.kept.filter((input) => !hasInput(met, input));
 }
 
 /** How main itself is known to differ from the baseline. Nothing lands until pfc has taken that out. */

@@ -49,6 +49,8 @@ report blocked "$(seq 400 | paste -sd' ')"`;
   await release.click();
   await server.event("lane_held", {}, 2);
   await page.getByText("words of turn 2").waitFor();
+  // On a quick machine, the page would take the next click for the second half of a double click.
+  await page.reload();
   await release.click();
   await page.getByText("lane-1 has no further turn within budget.turns").waitFor();
   await page.goto(evaluation);

@@ -21,7 +21,9 @@ test("an owner on a phone sees a held lane first, steers, asks for an audit, and
 }) => {
   const turn = `echo "words of turn $PFC_TURN"; [ $N = 1 ] || exit 1; [ $PFC_TURN != 1 ] || { await go; improve; decided; exit; }; await never`;
   const project = world.project();
-  let server = await project.host(...runArgs(project, { turn }, ...GATE, "--lanes", "2", "-f", "mission"));
+  let server = await project.host(
+    ...runArgs(project, { turn }, ...GATE, "--lanes", "2", "-f", "mission", "-p", "budget.duration=1h"),
+  );
   await server.event("lane_held");
   const { page, errors } = await openPage({ skip, onTestFinished }, signInLink(server));
   await page.setViewportSize({ width: 390, height: 700 });

@@ -108,7 +108,7 @@ test("outputs keep no link, main's outlast the rest, a backup has them, and a mi
 test("a long evaluation outlives its caller, and one that waits in the queue is told its place", async ({ world }) => {
   const bench =
     "#!/bin/sh\nif [ $(cat a.cost) = 100 ]; then sleep 2; else echo >> $SHARED/runs; until [ -e $SHARED/go ]; do sleep 0.05; done; fi\ncat a.cost\n";
-  const forge = await Forge.serve(world, { "bench.sh": bench }, "-p", "repeats=1");
+  const forge = await Forge.serve(world, { "bench.sh": bench }, "-p", "repeats=1,probe=false");
   const [ada, bo] = await forge.lanes(2);
   ada.commit({ "a.cost": "150" });
   bo.commit({ "a.cost": "160" });

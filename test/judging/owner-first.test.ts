@@ -64,7 +64,7 @@ test("an adoption shows its progress, goes before ready pull requests, and keeps
   world.shared.write({ go: "" });
   expect((await adopting.exited).stderr).toContain("Warning: Main breaks the guard rss <= 5");
   expect([(await forge.decision(id)).cause, forge.costs()]).toEqual(["guard", [90, 100, 100]]);
-  expect((await bob.pfc("pr", "show", `${id}`)).stdout).toContain("Checks: paths passed, score pending, guards failed");
+  expect((await bob.pfc("pr", "show", `${id}`)).stdout).toContain("Checks: paths passed, score passed, guards failed");
 });
 
 test.for(["only", "merge"])(

@@ -19,7 +19,7 @@ test("a command that does not run the lanes' code stops the run before any agent
       ["--eval", "cat build/old", "--goal", "min", "--link", "build", "--setup", "sh -n a.cost"],
       /The evaluator does not [\s\S]*an old build in build/,
     ],
-    [shared, ["--time", "cat build/old", "--link", "build"], /The timed command does not run/],
+    [shared, ["--time", "sleep 0.5; cat build/old", "--link", "build"], /The timed command does not run/],
     [TRAINING, ["--eval", "python3 train.py", "--goal", "min"], /no file left[\s\S]*paths: \[train\.py\]/],
     [
       { ...TRAINING, "notes.c": "" },

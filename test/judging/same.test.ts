@@ -7,6 +7,8 @@ const FILES = {
   "lib.sh": "answer() { echo $(($1 % 1000)); }\n",
   "same.sh": '#!/bin/sh\n. ./lib.sh\npwd\necho "took $(date +%N) ns"\nanswer $PFC_SEED | tee "$PFC_OUT/answer"\n',
 };
+// A file that a command names is protected, unless `paths` names it too.
+const OPEN = ["--paths", ".", "--paths", "lib.sh"];
 const outcomes = ({ checks }) => checks.map(({ name, outcome }) => `${name} ${outcome}`);
 
 test("a wrong change is refused with its lines, a late one leaves main by itself, and the result verifies", async ({
@@ -56,27 +58,31 @@ test("seeds on which the baseline fails are not held against a change, and the o
   world,
 }) => {
   const same = '. ./lib.sh; [ ! -e "$SHARED/some" -o $((PFC_SEED % 2)) = 0 ] && [ ! -e "$SHARED/all" ] && answer 17';
-  const forge = await Forge.serve(world, FILES, "--same", same);
+  const forge = await Forge.serve(world, FILES, "--same", same, ...OPEN);
   const ada = await forge.lane();
   world.shared.write({ some: "" });
   expect((await ada.propose({ "a.cost": "50\n" })).state).toBe("merged");
   world.shared.write({ all: "" });
   const unchecked = await ada.propose({ "b.cost": "50\n" });
   expect([unchecked.cause, outcomes(unchecked)[1]]).toEqual(["unmeasured", "same unavailable"]);
-  expect(JSON.stringify((await forge.server.status()).attention)).toContain("gave nothing to compare");
+  const { attention, warnings } = await forge.server.status();
+  expect([attention[0].code, warnings.join()]).toEqual([
+    "evaluator_broken",
+    expect.stringContaining("gave nothing to compare"),
+  ]);
 });
 
 test("a same with nothing to compare stops the start", async ({ world }) => {
   const same = '. ./lib.sh; echo "took $(date +%N) ns"';
   const { code, stderr } = await world
     .project(FILES)
-    .pfc("serve", "--eval", "./bench.sh", "--goal", "min", "--same", same);
+    .pfc("serve", "--eval", "./bench.sh", "--goal", "min", "--same", same, "-p", "probe=false");
   expect([code, stderr]).toEqual([1, expect.stringContaining("all that it prints varies")]);
 });
 
 sandboxTest("beside hidden data, a lane learns that its change differs, and not the lines", async ({ world }) => {
   const project = world.project({ ...FILES, ".gitignore": "secret\n" }).write({ secret: "4242\n" });
-  const forge = await Forge.on(project, "--hidden", "secret", "--same", ". ./lib.sh; answer $(cat secret)");
+  const forge = await Forge.on(project, "--hidden", "secret", "--same", ". ./lib.sh; answer $(cat secret)", ...OPEN);
   const refused = await (await forge.lane()).propose({ "a.cost": "1\n", "lib.sh": "answer() { echo $1; }\n" });
   expect(refused.cause).toBe("differs");
   expect(JSON.stringify(forge.server.events)).not.toContain('\\"4242');

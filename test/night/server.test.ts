@@ -101,7 +101,7 @@ test("a terminal that closes ends the run cleanly", async ({ world, skip }) => {
 pid, fd = pty.fork()
 if pid == 0: os.execv(sys.argv[1], sys.argv[1:])
 seen = b""
-while b"Warning" not in seen: seen += os.read(fd, 999)
+while b"Protected" not in seen: seen += os.read(fd, 999)
 os.close(fd)
 print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))`;
   const project = world.project();

@@ -12,7 +12,7 @@ const FASTER = `printf 'package words\\n\\nfunc Distinct(words []string) int {\\
 
 const PREPARER = String.raw`mkdir -p .pfc/trials .pfc/holdout
 START='import os, random, sys; sys.path.insert(0, "."); from lines import distinct; random.seed(os.environ["PFC_SEED"])'
-timed() { echo "$START; print(len(distinct('\n'.join(f'$1{random.random()}' for _ in range(5000)))))"; }
+timed() { echo "$START; print(len(distinct('\n'.join(f'$1{random.random()}' for _ in range(9000)))))"; }
 timed "" > .pfc/bench.py; timed "a long line " > .pfc/holdout/bench.py
 echo "$START; print(distinct(''.join(random.choices('aAb \n', k=999))))" > .pfc/same.py
 trial() { sed -i "$2" lines.py; git diff > ".pfc/trials/$1.patch"; git checkout -q lines.py; }

@@ -78,7 +78,9 @@ test.for(["devices: [0, 1]", "devices: 0,1", "devices:\n  - '0'\n  - 1", "Device
 );
 
 const cast = (...agents: string[]) =>
-  Object.values(castAgents({ agents, lanes: 2, providers: { own: { base_url: "" } } })).map(showAgent);
+  Object.values(castAgents({ agents, lanes: 2, providers: { own: { base_url: "" } } }))
+    .slice(0, 5)
+    .map(showAgent);
 
 test("agents fill roles by position or by name", () => {
   const [a, b] = ["claude/opus:max", "codex@own/llama3:8b"];

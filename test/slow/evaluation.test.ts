@@ -28,7 +28,7 @@ test("a lane that cheats or fails never moves main, and its next prompt says why
       "--protect",
       "tests",
       "--check",
-      "! grep wrong solver.sh",
+      "sh -n solver.sh && ! grep wrong solver.sh",
       "--lanes",
       "5",
       "-p",
@@ -99,7 +99,7 @@ test("repeats: 1 measures each tree once, and min_improvement sets the bar", asy
     world,
     { "bench.sh": bench('echo >> "$SHARED/runs"') },
     "-p",
-    "repeats=1,min_improvement=5%",
+    "repeats=1,min_improvement=5%,probe=false",
   );
   const ada = await forge.lane();
   expect((await ada.propose({ "a.cost": "90\n" })).reason).toContain("short of min_improvement 5%");

@@ -112,7 +112,7 @@ test("a lane writes only its own branches", async ({ world }) => {
     world,
     {},
     "--check",
-    'test ! -e wait || until [ -e "$SHARED/go" ]; do sleep 0.05; done',
+    'test ! -e wait || until [ -e "$SHARED/go" ]; do sleep 0.05; done; grep -q [0-9] a.cost',
   );
   const ada = await forge.lane();
   const head = ada.commit({ "a.cost": "90\n" });

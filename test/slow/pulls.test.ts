@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { Forge } from "../support/forge.ts";
 import { test } from "../support/test.ts";
 
-const WAIT = ["--check", 'test ! -e wait || until [ -e "$SHARED/go" ]; do sleep 0.05; done'];
+const WAIT = ["--check", 'test ! -e wait || until [ -e "$SHARED/go" ]; do sleep 0.05; done; grep -q [0-9] a.cost'];
 
 test("three lanes that improve different files all keep their win", async ({ world }) => {
   const forge = await Forge.serve(world);
@@ -56,7 +56,7 @@ test("the largest known gain goes first, and a lane's newer pull request replace
     lane.commit(files);
     await lane.pfc("evaluate");
   }
-  const first = await slow.submit({ wait: "", "a.cost": "99\n" });
+  const first = await slow.submit({ wait: "", "a.cost": "92\n" });
   await forge.server.event("evaluation_requested", { purpose: "merge" });
   const older = await fair.submit();
   const [newer, winner] = [await fair.submit(), await best.submit()];

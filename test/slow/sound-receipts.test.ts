@@ -11,7 +11,7 @@ const counting = (name: string) => `echo >> "$SHARED/${name}"; RUN=$(wc -l < "$S
 test("setup is made again for every tree, however it learns what is in it", async ({ world }) => {
   const bench = "#!/bin/sh\ncat build/a.cost b.cost | awk '{ sum += $1 } END { print sum }'\n";
   const setup = `${counting("setups")}; mkdir build && git archive HEAD a.cost | tar -x -C build`;
-  const ada = await (await Forge.serve(world, { "bench.sh": bench }, "--setup", setup)).lane();
+  const ada = await (await Forge.serve(world, { "bench.sh": bench }, "--setup", setup, "-p", "probe=false")).lane();
   expect(await ada.propose({ "a.cost": "5000\n", "b.cost": "99\n" })).toMatchObject({ state: "refused", score: 5099 });
   // The baseline is built twice, to see whether its builds vary.
   expect(world.shared.read("setups")).toHaveLength(3);
@@ -22,13 +22,13 @@ test("with setup_inputs, trees that agree in those share a setup, and doctor pro
 }) => {
   const setup = 'echo >> "$SHARED/setups"; mkdir deps; git show HEAD:lock > deps/extra';
   const files = { lock: "5\n", "uv.lock": "", "bench.sh": benchAfter("cp deps/extra x.cost; echo 999 > deps/extra") };
-  const forge = await Forge.serve(world, files, "--setup", setup, "-p", "setup_inputs=lock");
+  const forge = await Forge.serve(world, files, "--setup", setup, "-p", "setup_inputs=lock,probe=false");
   const ada = await forge.lane();
   expect((await ada.propose({ "a.cost": "50\n", notes: "" })).score).toBe(255);
   expect(world.shared.read("setups")).toHaveLength(1);
   expect((await ada.propose({ lock: "1\n" })).score).toBe(251);
   expect(world.shared.read("setups")).toHaveLength(2);
-  const { stdout } = await forge.project.pfc("doctor", ...GATE, ...world.flags, "--setup", `sleep 1; ${setup}`);
+  const { stdout } = await forge.project.pfc("doctor", ...GATE, ...world.flags, "--setup", `sleep 2; ${setup}`);
   expect(stdout).toMatch(/warning +setup .*setup_inputs: \[uv\.lock\]/);
 });
 
@@ -129,7 +129,7 @@ test("retries let a check through that failed once, but not one that keeps faili
   world,
 }) => {
   const check = `${counting("checks")}; if [ -e racy ]; then [ $((RUN % 3)) = 1 ]; elif [ -e x ]; then ! mkdir "$SHARED/once"; fi`;
-  const ada = await (await Forge.serve(world, {}, "--check", check)).lane();
+  const ada = await (await Forge.serve(world, {}, "--check", check, "-p", "probe=false")).lane();
   for (let tries = 0; tries < 3; tries++)
     expect((await ada.propose({ racy: "", "a.cost": "1\n" })).state).toBe("refused");
   expect((await ada.fresh().propose({ x: "", "a.cost": "1\n" })).state).toBe("merged");
