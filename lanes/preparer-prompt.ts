@@ -15,6 +15,6 @@ export function preparerSections({ task, prepare, previous_error, budget }: Brie
     previous_error
       ? `## What pfc found in the last try\n\nThat try's files are in \`.pfc/\`. Mend all of this, and reply with all the settings again.\n\n${previous_error}${earlier ? `\n\nIts settings were:\n\n${json(earlier)}` : ""}`
       : "",
-    `## Your session\n\nYou are in a throwaway clone of the project. ${situation} The session ends after ${budget.turn_timeout}${budget.usd_left === undefined ? "" : `, and the whole night has $${budget.usd_left} left`}. Leave most of that to the lanes.`,
+    `## Your session\n\nYou are in a throwaway clone of the project.${situation && ` ${situation}`} The session ends after ${budget.turn_timeout}${budget.usd_left === undefined ? "" : `, and the whole night has $${budget.usd_left} left, most of which is for the lanes`}.`,
   ].filter(Boolean);
 }
