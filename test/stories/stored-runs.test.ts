@@ -115,3 +115,15 @@ test("a stored format-3 run keeps its checks, its tiebreak, its outputs and its 
   expect(world.shared.read("model.txt")).toBe("290\n");
   expect((await project.pfc("run", "--resume", report.run_id, "-p", "budget.turns=4", "--json")).json.best).toBe(280);
 });
+
+test("a stored format-4 run keeps its comparison with the baseline, and the seeds that showed a difference", async ({
+  world,
+}) => {
+  const { project, report, verified } = await restored(world, "format-4/same");
+  expect([verified.ok, report.behaviour.inputs, report.refused[0].cause]).toEqual([true, 164, "differs"]);
+  const more = ["-p", "budget.turns=5", "-p", "decide_time=10s"];
+  expect((await project.pfc("run", "--resume", report.run_id, ...more, "--json")).json.best).toBe(280);
+  // Turn 4 repeats the fault of turn 1.
+  const { refused } = (await project.pfc("report", "--run", report.run_id, "--json")).json;
+  expect(refused.find(({ title }) => title === "Turn 4").reason).toMatch(/with the seed (784189366|1404903680)/);
+});
