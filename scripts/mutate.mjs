@@ -109,7 +109,7 @@ const MUTANTS = [
   ],
   ["a dead server's sessions", "forge/server/engine.ts", "[...this.run.state.sessions.values()]", "[]", ...KILLED],
   ["a dead server's strays", "forge/server/host.ts", "killStrays(tag);", "", ...KILLED],
-  ["agents die with the server", "platform/process.ts", "kill -9 0", "true", ...KILLED],
+  ["agents die with the server", "platform/process.ts", "kill -9 0", "true", "rules/process", "its pipe closes"],
   ["a dead turn's files", "lanes/clone.ts", "? marker : undefined", "? undefined : undefined", ...KILLED],
   ["a dead turn's checkpoint", "run/fold/sessions.ts", ": lane.checkpoint;", ": undefined;", ...KILLED],
   ["a stale lock before a push", "forge/git-http.ts", "if (receiving) await", "if (false) await", ...LEAVES],
