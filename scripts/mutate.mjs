@@ -430,14 +430,20 @@ const copy = mkdtempSync(join(tmpdir(), "pfc-mutate-"));
 cpSync(".", copy, { recursive: true, filter: (path) => !/(^|\/)(node_modules|\.git)$/.test(path) });
 // One test builds the last release from the history.
 for (const name of ["node_modules", ".git"]) symlinkSync(resolve(name), join(copy, name));
+// Vitest cannot stop a test that loops without ever waiting, so `timeout` kills it with its workers.
 const run = (...argv) =>
-  spawnSync(process.execPath, argv, { cwd: copy, encoding: "utf8", env: { ...process.env, NO_COLOR: "1" } });
+  spawnSync("timeout", ["--signal=KILL", "100", process.execPath, ...argv], {
+    cwd: copy,
+    encoding: "utf8",
+    env: { ...process.env, NO_COLOR: "1" },
+  });
 
 /** Builds the copy as it stands, and runs one test in it. */
 function outcome(tests, title) {
   if (run("scripts/build.mjs").status !== 0) return "does not build";
   const vitest = ["node_modules/vitest/vitest.mjs", "run", "--testTimeout=45000"];
-  const { stdout, stderr } = run(...vitest, `${tests}.test.ts`, "-t", title);
+  const { stdout, stderr, signal } = run(...vitest, `${tests}.test.ts`, "-t", title);
+  if (signal === "SIGKILL") return "hangs";
   if (/Tests +\d+ failed/.test(stdout)) return stderr.includes("Test timed out") ? "hangs" : "fails";
   return /Tests +\d+ passed/.test(stdout) ? "passes" : "did not run";
 }
