@@ -126,12 +126,15 @@ test.for<[string, object, object, string]>([
   ["shows a tenth of it", { cost: -500, holdout: -50 }, {}, "merged"],
   ["shows nothing of a gain under 10%", { cost: -99, holdout: 0 }, {}, "merged"],
   ["shows nothing, within a tolerance", { cost: -500, holdout: 5 }, { holdout_tolerance: "1%" }, "merged"],
+  ["is worse than its tolerance", { cost: -500, holdout: 50 }, { holdout_tolerance: "1%" }, "holdout"],
   ["is worse in a run of format 3", { holdout: 5000 }, { strict: false }, "merged"],
 ])("a win whose exact holdout %s", ([, change, settings, outcome]) => {
   const night = new Night({ holdout: "y", ...settings });
   const pr = night.submit({ ...WIN, ...change });
   night.finish();
   expect(pr.cause ?? pr.state).toBe(outcome);
+  // Lanes read the reason, so it must not give the holdout's score away.
+  if (outcome === "holdout") expect(pr.reason).toMatch(/^\D+$/);
 });
 
 test.for([0, 0.02])("under noise %d, a noisy holdout refuses a cache and no honest win", (noise) => {
