@@ -2,8 +2,7 @@ import type { Span } from "../platform/git/changes.ts";
 import type { Git } from "../platform/git/git.ts";
 import { changesBetween } from "../platform/git/trees.ts";
 import type { PastStep } from "./lookups.ts";
-import { revertedMoves } from "./lookups.ts";
-import type { Move, State } from "./state.ts";
+import type { Move } from "./state.ts";
 
 // What the steps of main changed, as Git has it.
 
@@ -34,13 +33,4 @@ export async function changeOf(git: Git, { commit, displaced, how }: PastStep): 
   const displacing = displaced.length > 0 && how === "merge";
   const fork = displacing ? await git.ask(["merge-base", `${commit}^1`, `${commit}^2`]) : undefined;
   return { from: fork ?? `${commit}^`, to: commit };
-}
-
-/** The changes that the owner has reverted, latest first. */
-export function revertedChanges(git: Git, state: State): Promise<Span[]> {
-  return Promise.all(
-    revertedMoves(state)
-      .toReversed()
-      .map(({ move }) => changeOf(git, move)),
-  );
 }

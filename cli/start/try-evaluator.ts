@@ -7,7 +7,7 @@ import { calibrationSampling } from "../../queue/evaluation/rules.ts";
 import { freshSameOrder } from "../../queue/evaluation/same.ts";
 import { fixedSeedIn } from "../../receipts/fixed-seed.ts";
 import type { Policy } from "../../receipts/policy.ts";
-import { projectAt, protectionLines, protectionOf } from "../../receipts/protection.ts";
+import { describeProtection, projectAt, protectionOf } from "../../receipts/protection.ts";
 import type { Execution } from "../../receipts/statement.ts";
 import type { Workspace } from "../../run/events.ts";
 import { OVERHEAD_MS, pairsIn } from "../../run/judging/noise.ts";
@@ -87,8 +87,9 @@ export function tryEvaluator(
       return measured;
     };
     const [one, other] = [randomInt(2 ** 31), randomInt(2 ** 31)];
-    const default_protect = await protectionOf(await projectAt(git, commit), policy);
-    const probe = settings.probe ? await probeOrder(git, commit, { ...policy, default_protect }) : undefined;
+    const project = await projectAt(git, commit);
+    const guarded = { ...policy, default_protect: await protectionOf(project, policy) };
+    const probe = settings.probe ? await probeOrder(git, commit, guarded) : undefined;
     const measured = await measure({
       same: freshSameOrder(policy, commit, 1),
       probe: typeof probe === "string" ? undefined : probe,
@@ -112,7 +113,7 @@ export function tryEvaluator(
           sampling: { kind: "repeat", times: 1 },
         })
       : undefined;
-    const fixedSeed = await fixedSeedIn(await projectAt(git, commit), policy);
+    const fixedSeed = await fixedSeedIn(project, policy);
     return {
       executions: [...first, ...(more?.executions ?? [])],
       found,
@@ -123,7 +124,7 @@ export function tryEvaluator(
         ...probeFindings(settings, typeof probe === "string" ? probe : blind),
         ...sameFindings(judged, settings, measured),
       ],
-      protection: await protectionLines(git, commit, policy),
+      protection: describeProtection(guarded, [...project.files.keys()]),
       baseline: { policy: judged, settings, format, curves, fixedSeed, steady },
       rough: !steady && times < NOISE_RUNS,
     };

@@ -5,7 +5,6 @@ import { type OwnersNotes, RunEvent } from "../events.ts";
 import { BULKY_FROM, BULKY_NOTES, withNotesOnDemand } from "./bulky-notes.ts";
 
 const PAGE = 500;
-const LightRows = z.array(z.tuple([z.number(), z.string()]));
 const Rows = z.array(z.tuple([z.number(), z.string()]));
 
 /** The run's events, in order. An append is on disk before it returns. */
@@ -71,7 +70,7 @@ export class Journal {
   *read(after = 0): Generator<RunEvent> {
     let last = after;
     for (;;) {
-      const rows = LightRows.parse(this.selectLight.all([last, PAGE]));
+      const rows = Rows.parse(this.selectLight.all([last, PAGE]));
       for (const [bulky, json] of rows) {
         const event = RunEvent.parse(JSON.parse(json));
         last = event.seq;

@@ -57,9 +57,9 @@ export function nameOf({ pr, commit }: { pr?: number | null; commit: string }): 
   return pr ? `#${pr}` : short(commit);
 }
 
-export function isTakenOutByPfc({ adoptions, removed }: State, commit: string): boolean {
-  if (removed.get(commit)?.how !== "reverted") return false;
-  return adoptions.findLast(({ owner }) => owner?.reverts?.commits.includes(commit))?.owner?.reverts?.by_pfc === true;
+export function isTakenOutByPfc({ removed }: State, commit: string): boolean {
+  const removal = removed.get(commit);
+  return removal?.how === "reverted" && removal.by_pfc === true;
 }
 
 export function mergesOf(state: State): MergeReport[] {
