@@ -6,7 +6,6 @@ import type { WorkerEnvironment } from "../machine/environment.ts";
 import { awakeMs } from "../platform/clock.ts";
 import { removeTree } from "../platform/files.ts";
 import { sealsEvaluator } from "../receipts/policy.ts";
-import { rivalOf } from "../score/deciding/sampling.ts";
 import type { Side } from "../score/schemas.ts";
 import { hostsOf } from "../settings/settings.ts";
 import { Checkout } from "./checkout.ts";
@@ -37,8 +36,7 @@ async function measure(context: RunContext, slot: Slot): Promise<Measured> {
   const { order, place, executions, retried } = context;
   const { sampling, policy, command } = order;
   const candidate = new Runner(context, slot.candidate, "candidate", order.commit);
-  const rival = rivalOf(sampling);
-  const main = rival ? new Runner(context, slot.main, "main", rival) : undefined;
+  const main = sampling.main ? new Runner(context, slot.main, "main", sampling.main) : undefined;
   const comparer = order.same && new Comparer(context, order.same, slot.candidate, candidate);
   const result: Measured = {
     same: comparer?.compared,

@@ -1,13 +1,12 @@
 import { type EvaluationOrder, samplesOf } from "../api/orders.ts";
 import type { Execution } from "../receipts/statement.ts";
-import { marginsOf, median, scoreAt } from "../score/deciding/pairs.ts";
+import { joinSamples, marginsOf, median, scoreAt } from "../score/deciding/pairs.ts";
 import type { Progress } from "../score/deciding/progress.ts";
-import { joinSamples } from "../score/deciding/sampling.ts";
 import { shareOf } from "../score/gain.ts";
 
 /** How far a comparison with main has come. It is worked out while a run is being timed, so it must stay cheap. */
 export function progressOf({ sampling, policy }: EvaluationOrder, executions: Execution[]): Progress | undefined {
-  if (sampling.kind !== "pairs" && sampling.kind !== "compare") return undefined;
+  if (sampling.kind !== "pairs" && sampling.kind !== "repeat") return undefined;
   const fresh = { candidate: samplesOf(executions, "candidate"), main: samplesOf(executions, "main") };
   const all = sampling.kind === "pairs" ? joinSamples(sampling.earlier, fresh) : fresh;
   const margins = marginsOf(policy.goal, all);

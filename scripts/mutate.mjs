@@ -274,8 +274,8 @@ const MUTANTS = [
   [
     "a car's rival is the one ahead",
     "run/methods/exact.ts",
-    "mean(known.samples), base.score",
-    "mean(known.samples), 1e9",
+    "mean(known.samples), rival)",
+    "mean(known.samples), 1e9)",
     "rules/train",
     "ride in",
   ],

@@ -8,11 +8,12 @@ import type { EventOf, NewEvent } from "../../run/events.ts";
 import { currentContexts } from "../../run/judging/context.ts";
 import { guardedOf, tieWonOver } from "../../run/judging/metrics.ts";
 import { exactVerdict } from "../../run/methods/exact.ts";
+import { compareSamples } from "../../run/methods/fixed.ts";
+import { comparePairs } from "../../run/methods/paired.ts";
 import { canPrepare } from "../../run/prepare/preparing.ts";
 import { decidesPull, feeds, traitsOf } from "../../run/purposes.ts";
 import type { Evaluation, State } from "../../run/state.ts";
 import { calibrationOf } from "../../score/deciding/calibration.ts";
-import { compareSides } from "../../score/deciding/sampling.ts";
 import { mean } from "../../score/gain.ts";
 import { heldBack, testGuards } from "../../score/guards/guard-tests.ts";
 import { guardedMetrics, guardedNames, scatterOf } from "../../score/guards/guards.ts";
@@ -112,7 +113,7 @@ function comparison(
   if (candidate.length === 0 || main.length === 0)
     return { main: { ...against, score: state.main.score ?? 0, samples: main } };
   // The worker only brings samples; the verdict is the server's.
-  const compared = compareSides(policy, { candidate, main }, plan);
+  const compared = plan ? comparePairs(policy, { candidate, main }, plan) : compareSamples(policy, { candidate, main });
   const guard_tests = testGuards(policy, state.columns.at(-1), table);
   const beside = { ...against, score: compared.main, samples: main, metrics: metricsIn(executions, "main") };
   return {

@@ -43,23 +43,21 @@ export function samplingFor(state: State, policy: Policy, evaluation: Evaluation
   if (feeds(evaluation, "holdout")) {
     // A win's holdout is run twice, since it may be noisy although the evaluator is not.
     if (!against) return repeat(claimed === undefined ? 1 : 2);
-    return claimed === undefined
-      ? { kind: "compare", main: against.commit, times: needsPartner ? HOLDOUT_RUNS : 1 }
-      : { kind: "holdout", main: against.commit, claimed, time_ms: milliseconds(state.settings.decide_time) };
+    if (claimed === undefined) return { ...repeat(needsPartner ? HOLDOUT_RUNS : 1), main: against.commit };
+    return { kind: "holdout", main: against.commit, claimed, time_ms: milliseconds(state.settings.decide_time) };
   }
   if (feeds(evaluation, "adoption")) {
     // It is compared with main to learn what it changed, unless main is broken or the evaluator changes.
     if (against && needsPartner && !owner?.rescores && !state.health.main)
-      return estimatingPairs(state, evaluation, against, ADOPTION.pairs);
+      return estimatingPairs(state, evaluation, ADOPTION.pairs);
     return repeat(repeats !== "auto" ? repeats : owner?.rescores ? RESCORING_RUNS : ADOPTION.runs);
   }
   if (against && feeds(evaluation, "headline")) {
     const most = repeats !== "auto" ? Math.max(2, repeats) : oneRunDecides ? 2 : CONFIRMING_PAIRS;
-    return estimatingPairs(state, evaluation, against, most);
+    return estimatingPairs(state, evaluation, most);
   }
-  if (against) return methodOf(state).beside(state, policy, evaluation, against);
-  const once = continues || evaluation.run || feeds(evaluation, "health");
-  return (!once && methodOf(state).alone?.(state, policy, evaluation)) || repeat(1);
+  const once = !against && (continues || evaluation.run || feeds(evaluation, "health"));
+  return (!once && methodOf(state).sampling(state, policy, evaluation)) || repeat(1);
 }
 
 /** Whether the baseline has been measured, its noise is learnt as far as it will be, and main is fit to build on. */

@@ -28,9 +28,7 @@ function failureOf(state: State, key: string, { seq }: Queued): Assessment | und
     : { is: "failed", measurement: failed.measurement };
 }
 
-/**
- * How `candidate` stands against `base`. A comparison that was left undecided before the event `since` is continued.
- */
+/** How `candidate` stands against `base`. A comparison that was left undecided before the event `since` is continued. */
 export function assess(
   state: State,
   policy: Policy,
@@ -40,17 +38,10 @@ export function assess(
   since = queued.seq,
 ): Assessment {
   const { commit, tree, obstacle } = candidate;
-  const { lane, tree: work } = queued.pr;
-  const asked = (more: Partial<EvaluationRequest>): EvaluationRequest => ({
-    purpose: "merge",
-    commit,
-    tree,
-    lane,
-    work,
-    screened: base.commit,
-    ...more,
-  });
-  const answer = (standing: Standing): Assessment => {
+  const usual = { commit, tree, lane: queued.pr.lane, work: queued.pr.tree, screened: base.commit };
+  const asked = (more: Partial<EvaluationRequest>): EvaluationRequest => ({ purpose: "merge", ...usual, ...more });
+  const against = { commit: base.commit, tree: base.tree };
+  const answer = (standing: Standing = { is: "wanted", requests: [{ against }] }): Assessment => {
     if (standing.is === "judged") return standing;
     const requests = standing.requests.map(asked);
     const failed = requests.map((one) => failureOf(state, verdictKey(one.tree, one.against?.tree), queued));
@@ -58,7 +49,6 @@ export function assess(
   };
   if (obstacle) return { is: "barred", obstacle };
   const decided = state.verdicts.get(verdictKey(tree, base.tree));
-  const against = { commit: base.commit, tree: base.tree };
   // Once linked data has changed, earlier scores are void, and only a comparison with this base counts.
   const measurement = decided ?? (hasChanged(state) ? undefined : scoreKnown(state, tree));
   const breach = measurement && exactBreach(state, measurement, base.tree);
@@ -72,7 +62,7 @@ export function assess(
   if (decided?.verdict && !open) return { is: "judged", measurement: decided, verdict: decided.verdict };
   if (failed) return failed;
   if (open) return answer({ is: "wanted", requests: [{ against, continues: decided.receipt }] });
-  return answer(methodOf(state).assess({ state, policy, queued: { ...queued, seq: since }, tree, base }));
+  return answer(methodOf(state).assess?.({ state, policy, queued: { ...queued, seq: since }, tree, base }));
 }
 
 export function winner(assessment: Assessment): Judged | undefined {

@@ -1,11 +1,9 @@
 import type { Revision } from "../../receipts/statement.ts";
-import { leastGain, rootMeanSquare, usualNoise } from "../../score/deciding/noise.ts";
-import { patternGuards } from "../../score/guards/guards.ts";
+import { leastGain, usualNoise } from "../../score/deciding/noise.ts";
 import type { Comparison } from "../../score/schemas.ts";
 import { milliseconds } from "../../text/units.ts";
 import type { EvaluationRequest } from "../events.ts";
 import type { Measurement, State } from "../state.ts";
-import { hasChanged } from "./context.ts";
 
 // What a run's state says of its noise, and of gains measured under it.
 
@@ -20,39 +18,19 @@ export function pairsAllowed({ settings, usualRun }: State): number {
   return pairsIn(settings.decide_time, usualRun?.ms ?? 0);
 }
 
-/**
- * With more noise than this, as when scores lie around zero, single runs are not pooled. Comparing in pairs assumes
- * less.
- */
-const MOST_POOLED_NOISE = 0.2;
-
 /** Whether the machine's speed leaves the score alone. */
 export function isRandom({ settings: { noise }, calibration }: State): boolean {
   return noise === "auto" ? calibration?.seeded === true : noise === "random";
 }
 
-/**
- * The errors of recent runs on `worker`, or by default on the worker that measured last. Random noise is shared by all
- * workers.
- */
+/** The errors of recent runs on `worker`, or on the one that measured last. All workers share random noise. */
 export function residualsOn(state: State, worker?: string): number[] {
-  return (
-    (worker === undefined || isRandom(state) ? [...state.residuals.values()].at(-1) : state.residuals.get(worker)) ?? []
-  );
+  const shared = worker === undefined || isRandom(state);
+  return (shared ? [...state.residuals.values()].at(-1) : state.residuals.get(worker)) ?? [];
 }
 
-function canPool(state: State): boolean {
-  const { policy } = state;
-  // Each of these needs main to be run beside the candidate.
-  if (hasChanged(state) || policy?.setup_incremental || patternGuards(policy?.guards).length > 0) return false;
-  const sd = rootMeanSquare(residualsOn(state));
-  return isRandom(state) && sd > 0 && sd < MOST_POOLED_NOISE;
-}
-
-/** What follows from a run's noise. Code elsewhere asks this, and never reads `state.noise`. */
+/** What follows from a run's noise. Code outside run/methods/ asks this, and never reads `state.noise`. */
 export interface Judging {
-  /** The file in run/methods/ that decides a change. */
-  readonly method: "exact" | "fixed" | "paired" | "pooled";
   /** The baseline's further runs have yet to show what noise there is. */
   learning: boolean;
   /** One run gives a tree's score, so a tree need not be measured again. */
@@ -61,17 +39,8 @@ export interface Judging {
   needsPartner: boolean;
 }
 
-export function judgingOf(state: State): Judging {
-  const { noise, policy } = state;
-  return {
-    get method(): Judging["method"] {
-      if (noise === "none") return "exact";
-      return policy?.repeats !== "auto" ? "fixed" : noise === "noisy" && canPool(state) ? "pooled" : "paired";
-    },
-    learning: noise === "unknown",
-    oneRunDecides: noise === "none",
-    needsPartner: noise === "noisy",
-  };
+export function judgingOf({ noise }: State): Judging {
+  return { learning: noise === "unknown", oneRunDecides: noise === "none", needsPartner: noise === "noisy" };
 }
 
 /** How much two runs of one tree differ, and the least gain that a comparison can show. Both are shares of the score. */

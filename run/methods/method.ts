@@ -5,7 +5,7 @@ import type { Comparison } from "../../score/schemas.ts";
 import type { EvaluationRequest } from "../events.ts";
 import type { Evaluation, Measurement, Queued, State } from "../state.ts";
 
-// The interface of judging. Each other file here is one way to judge, and `judgingOf` says which one a run needs.
+// The interface of judging. Each other file here is one way to judge, and registry.ts picks the one that a run needs.
 
 /** What a tree is held against: main, or the car ahead of it. */
 export type Base = Revision & { score: number | null };
@@ -26,23 +26,10 @@ export type Wanted<Request = EvaluationRequest> = {
 /** The verdict so far, or what to run next. A request is for the tree itself, unless it names another. */
 export type Standing = Judged | Wanted<Partial<EvaluationRequest>>;
 
-export interface Contest {
-  state: State;
-  policy: Policy;
-  queued: Queued;
-  tree: string;
-  base: Base;
-}
-
 export interface Method {
-  /** How a tree that has no signed verdict yet stands against its base. */
-  assess(contest: Contest): Standing;
-  /** How a worker runs a tree beside `main`. */
-  beside(state: State, policy: Policy, evaluation: Evaluation, main: Revision): Sampling;
-  /** How a worker runs a tree alone. By default, once. */
-  alone?(state: State, policy: Policy, evaluation: Evaluation): Sampling;
-}
-
-export function wantBeside({ base: { commit, tree } }: Pick<Contest, "base">): Standing {
-  return { is: "wanted", requests: [{ against: { commit, tree } }] };
+  applies(state: State): boolean;
+  /** How a tree that has no signed verdict yet stands against its base. Without an answer, it is run beside that base. */
+  assess?(contest: { state: State; policy: Policy; queued: Queued; tree: string; base: Base }): Standing | undefined;
+  /** Which runs a worker makes for an evaluation. Without an answer, one. */
+  sampling(state: State, policy: Policy, evaluation: Evaluation): Sampling | undefined;
 }

@@ -1,15 +1,17 @@
-import { criticalT, residualsOf, rootMeanSquare } from "../../score/deciding/noise.ts";
+import { criticalT, rootMeanSquare, scatter } from "../../score/deciding/noise.ts";
 import { margin } from "../../score/deciding/pairs.ts";
-import { barOf, type Estimate, type Evidence, isGross, judge, verdictOf } from "../../score/deciding/verdict.ts";
+import { barOf, type Evidence, isGross, judge, verdictOf } from "../../score/deciding/verdict.ts";
 import { type Bar, finite, gain, mean } from "../../score/gain.ts";
 import { heldBack, testGuards } from "../../score/guards/guard-tests.ts";
+import { patternGuards } from "../../score/guards/guards.ts";
 import { tableOf } from "../../score/guards/table.ts";
 import { metricNamed, usualMetrics } from "../../score/metrics.ts";
-import type { Comparison, Noise, PairPlan, Samples, Side } from "../../score/schemas.ts";
+import type { Comparison, PairPlan, Samples, Side } from "../../score/schemas.ts";
 import { count } from "../../text/words.ts";
 import type { EvaluationRequest } from "../events.ts";
+import { hasChanged } from "../judging/context.ts";
 import { guardedOf } from "../judging/metrics.ts";
-import { pairsAllowed, residualsOn } from "../judging/noise.ts";
+import { isRandom, pairsAllowed, residualsOn } from "../judging/noise.ts";
 import type { PooledRun } from "../state.ts";
 import type { Method, Standing } from "./method.ts";
 import { paired } from "./paired.ts";
@@ -21,34 +23,30 @@ import { paired } from "./paired.ts";
 const LEAST_RUNS = 2;
 /** However long a run takes, a tree that looks like a win gets this many for each submission. */
 const LEAST_ALLOWED = 6;
+/** With more noise than this, as when scores lie around zero, pairs are used, which assume less. */
+const MOST_NOISE = 0.2;
 
 /** The verdict, and whether more runs are unlikely to change it. */
-function compare(
-  bar: Bar,
-  samples: Samples,
-  plan: PairPlan & { noise: Noise },
-): { verdict: Comparison; over: boolean } {
-  const [{ goal }, { sd, df }] = [bar, plan.noise];
+function compare(bar: Bar, samples: Samples, plan: PairPlan): { verdict: Comparison; over: boolean } {
+  const { goal } = bar;
+  const { sd = 0, df = 0 } = plan.noise ?? {};
   const [score, main] = [mean(samples.candidate), mean(samples.main)];
   // Of one side's mean. That side's own scatter counts if it is larger than the run's usual noise.
-  const variance = (runs: number[]): number => {
-    const own = runs.length > 1 ? rootMeanSquare(residualsOf(runs.map((one) => margin(goal, one, main)))) : 0;
-    return Math.max(sd / Math.SQRT2, own) ** 2 / runs.length;
-  };
+  const variance = (runs: number[]): number =>
+    Math.max(sd / Math.SQRT2, scatter(runs.map((one) => margin(goal, one, main)))) ** 2 / runs.length;
   const at = margin(goal, score, main);
-  const reach = (p: number): number =>
-    criticalT(p, df) * Math.sqrt(variance(samples.candidate) + variance(samples.main));
+  const error = Math.sqrt(variance(samples.candidate) + variance(samples.main));
   const enough = Math.min(samples.candidate.length, samples.main.length) >= LEAST_RUNS;
   const evidence: Evidence = {
-    showsAbove: (level, { p }) => enough && at - reach(p) > level,
-    showsBelow: (level, { p }) => at + reach(p) < level,
+    showsAbove: (level, { p }) => enough && at - criticalT(p, df) * error > level,
+    showsBelow: (level, { p }) => at + criticalT(p, df) * error < level,
     noise: sd,
   };
-  const judged = isGross(at, sd) ? "not_better" : judge(evidence, barOf(bar, main), plan);
-  const [gained, half] = [gain(goal, score, main), finite(reach(0.025) * Math.abs(main))];
-  const estimate: Estimate = { score, main, interval: [finite(gained - half), finite(gained + half)] };
+  const judged = isGross(at, sd) ? "not_better" : judge(barOf(bar, main), plan, evidence);
+  const [gained, half] = [gain(goal, score, main), finite(criticalT(0.025, df) * error * Math.abs(main))];
   const runs = `${count(samples.candidate.length, "run")} against ${samples.main.length} of main`;
-  return { verdict: { method: "welch", plan, ...verdictOf(bar, judged, estimate, runs) }, over: judged !== undefined };
+  const told = verdictOf(bar, judged, { score, main, interval: [finite(gained - half), finite(gained + half)], runs });
+  return { verdict: { method: "welch", plan, ...told }, over: judged !== undefined };
 }
 
 /** A tree's runs, up to the first that has not finished. Taking whichever finished first could favour quick runs. */
@@ -58,7 +56,15 @@ function complete(pool: PooledRun[] = []): PooledRun[] {
 }
 
 export const pooled: Method = {
-  beside: paired.beside,
+  applies(state): boolean {
+    const { policy, noise } = state;
+    // Each of these needs main to be run beside the candidate.
+    if (hasChanged(state) || policy?.setup_incremental || patternGuards(policy?.guards).length > 0) return false;
+    const sd = rootMeanSquare(residualsOn(state));
+    return noise === "noisy" && isRandom(state) && sd > 0 && sd < MOST_NOISE;
+  },
+
+  sampling: paired.sampling,
 
   assess({ state, policy, queued, tree, base }): Standing {
     const [own, others] = [complete(state.pools.candidate.get(tree)), complete(state.pools.main.get(base.tree))];

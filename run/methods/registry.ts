@@ -1,4 +1,3 @@
-import { type Judging, judgingOf } from "../judging/noise.ts";
 import type { State } from "../state.ts";
 import { exact } from "./exact.ts";
 import { fixed } from "./fixed.ts";
@@ -6,8 +5,7 @@ import type { Method } from "./method.ts";
 import { paired } from "./paired.ts";
 import { pooled } from "./pooled.ts";
 
-const METHODS: Record<Judging["method"], Method> = { exact, fixed, paired, pooled };
-
+/** The cheapest way to judge that is sound for this run. Pairs always are. */
 export function methodOf(state: State): Method {
-  return METHODS[judgingOf(state).method];
+  return [exact, fixed, pooled].find((method) => method.applies(state)) ?? paired;
 }

@@ -1,34 +1,27 @@
+import * as z from "zod";
 import { agree, mean } from "../gain.ts";
 import type { Calibration } from "../schemas.ts";
-import { residualsOf, rootMeanSquare } from "./noise.ts";
+import { scatter } from "./noise.ts";
 import { FINE_STEPS, stepOf } from "./precision.ts";
 
 // The baseline's further runs, which show what kind of noise the score has.
 
-export interface CalibrationRun {
-  score: number;
-  seed: number;
-  /** A digest of what setup made for it. */
-  build?: string;
-  ms: number;
-}
+/** `build` is a digest of what setup made for the run. */
+export type CalibrationRun = { score: number; seed: number; build?: string; ms: number };
 
-export interface CalibrationPlan {
+export const CalibrationPlan = z.object({
   /** The baseline's first score. */
-  score?: number;
+  score: z.number().optional(),
   /** Whether to run a seed twice, to see if it alone moves the score. */
-  seeds: boolean;
+  seeds: z.boolean(),
   /** When to run setup again: always, only if the score turns out noisy, or never. */
-  rebuild: "always" | "if_noisy" | "never";
-  time_ms: number;
-}
+  rebuild: z.enum(["always", "if_noisy", "never"]),
+  time_ms: z.number(),
+});
 
 const BUILDS = { least: 3, most: 12 };
 const RUNS_A_BUILD = 3;
-/**
- * Builds count as varying if the variance of their means is this many times what their runs' noise explains. A low
- * factor errs toward yes.
- */
+/** Builds vary if the variance of their means is this many times what their runs' noise explains. It errs toward yes. */
 const VARIANCE_RATIO = 1.4;
 
 /** The scores of each build, from the second run on. Those all have one seed. */
@@ -44,7 +37,7 @@ function repeatsNeeded(scores: number[]): number {
 
 /** How to take the next run, or undefined when there are enough. `setupMs` is how long a build takes. */
 export function nextCalibrationRun(
-  plan: CalibrationPlan,
+  plan: z.infer<typeof CalibrationPlan>,
   runs: CalibrationRun[],
   ms: number,
   setupMs: number,
@@ -58,8 +51,7 @@ export function nextCalibrationRun(
   const [first = [], last = []] = [groups[0], groups.at(-1)];
   if (plan.seeds && groups.length === 1 && agree(first) && first.length < repeatsNeeded(scores))
     return { seed, rebuild: false };
-  // No trial of builds is needed if they are the same byte for byte, or if they are so quick that every run can have
-  // its own.
+  // Builds need no trial if they are the same byte for byte, or so quick that every run can have its own.
   if (!mayRebuild || runs[0]?.build === runs[1]?.build || setupMs <= (runs[0]?.ms ?? 0)) return undefined;
   if (first.length > 1 && agree(first))
     return runs.at(-1)?.build === runs[1]?.build && runs.length <= 8 ? { seed, rebuild: true } : undefined;
@@ -70,9 +62,8 @@ export function nextCalibrationRun(
 
 function buildsDiffer(groups: number[][]): boolean {
   if (groups.every(agree)) return !agree(groups.flat());
-  const variance = (values: number[]): number => rootMeanSquare(residualsOf(values)) ** 2;
-  const within = mean(groups.filter((group) => group.length > 1).map(variance));
-  return RUNS_A_BUILD * variance(groups.map(mean)) > VARIANCE_RATIO * within;
+  const within = mean(groups.filter((group) => group.length > 1).map((group) => scatter(group) ** 2));
+  return RUNS_A_BUILD * scatter(groups.map(mean)) ** 2 > VARIANCE_RATIO * within;
 }
 
 export function calibrationOf(runs: CalibrationRun[]): Calibration {

@@ -23,6 +23,11 @@ export function rootMeanSquare(values: readonly number[]): number {
   return Math.hypot(...values) / Math.sqrt(values.length);
 }
 
+/** The standard deviation of `values`. One value has none. */
+export function scatter(values: readonly number[]): number {
+  return values.length > 1 ? rootMeanSquare(residualsOf(values)) : 0;
+}
+
 const criticals = new Map<string, number>();
 
 /** The t that chance exceeds with the probability `p`. It is slow to work out, and asked for after every run. */
@@ -44,9 +49,8 @@ export function calmNoise(residuals: readonly number[]): Noise | undefined {
   const sd = rootMeanSquare(residuals);
   // For a bell curve this ratio is 0.8, and heavy tails lower it.
   const shape = mean(residuals.map(Math.abs)) / sd;
-  return sd > 0 && sd < 0.06 && shape > 0.8 - 0.55 / Math.sqrt(residuals.length)
-    ? { sd, df: residuals.length }
-    : undefined;
+  const calm = sd > 0 && sd < 0.06 && shape > 0.8 - 0.55 / Math.sqrt(residuals.length);
+  return calm ? { sd, df: residuals.length } : undefined;
 }
 
 /** About the least gain that `pairs` pairs show nine times in ten, as a share of the score. */

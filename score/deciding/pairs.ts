@@ -20,6 +20,10 @@ export function marginsOf(goal: Goal, { candidate, main }: Samples): number[] {
   return main.slice(0, candidate.length).map((other, index) => margin(goal, candidate[index] ?? other, other));
 }
 
+export function joinSamples(earlier: Samples, later: Samples): Samples {
+  return { candidate: [...earlier.candidate, ...later.candidate], main: [...earlier.main, ...later.main] };
+}
+
 /** The score that has this margin over `other`, where both have the same sign. */
 export function scoreAt(goal: Goal, other: number, share: number): number {
   const half = (Math.min(1.999999, Math.max(-1.999999, share)) / 2) * (goal === "min" ? -1 : 1) * Math.sign(other);

@@ -1,17 +1,15 @@
-import type { Bar } from "../gain.ts";
-import { gainNeeded, showInterval } from "../gain.ts";
+import { type Bar, beats, gain, gainNeeded, showGain, showInterval, showScore } from "../gain.ts";
 import type { Comparison, PairPlan } from "../schemas.ts";
-import { compareExactly } from "./compare.ts";
 import { leastGain } from "./noise.ts";
 import { margin } from "./pairs.ts";
 
-// When a noisy comparison is over. docs/noise.md gives the method on one page.
+// What all ways of judging share: when a noisy comparison is over, and how a verdict is worded.
+
+/** Both sides' scores, and the verdict on them. */
+export type Compared = { score: number; main: number; verdict: Comparison };
 
 /** What it takes to show a claim: so much wealth in the test by betting, or so small a p in the t-test. */
-export interface Standard {
-  wealth: number;
-  p: number;
-}
+export type Standard = { wealth: number; p: number };
 
 const BETTER: Standard = { wealth: 100, p: 0.001 };
 const NOT_BETTER: Standard = { wealth: 20, p: 0.005 };
@@ -39,11 +37,12 @@ export type Judgement = "better" | "not_better" | "unlikely" | "hopeless" | unde
 
 /** `min_improvement`, as a margin over `main`. */
 export function barOf(bar: Bar, main: number): number {
+  if (bar.min_improvement === "0") return 0;
   return margin(bar.goal, main + (bar.goal === "min" ? -1 : 1) * gainNeeded(bar, main), main);
 }
 
 /** What the runs so far show, or undefined if more of them may tell. */
-export function judge(evidence: Evidence, bar: number, { pairs, attempt = 1 }: PairPlan): Judgement {
+export function judge(bar: number, { pairs, attempt = 1 }: PairPlan, evidence: Evidence): Judgement {
   // The k-th comparison of one submission needs k² times the proof, so that all of them share one error budget.
   const share = attempt ** 2;
   if (evidence.showsAbove(bar, { wealth: BETTER.wealth * share, p: BETTER.p / share })) return "better";
@@ -59,30 +58,23 @@ export function isGross(value: number, noise: number): boolean {
   return value < -Math.min(1.8, Math.max(1, 10 * noise));
 }
 
-/** The verdict that a judgement and the estimated scores make. `runs` says what they rest on. */
-export function verdictOf(
-  bar: Bar,
-  judged: Judgement,
-  { score, main, interval }: Estimate,
-  runs: string,
-): Omit<Comparison, "method"> {
+/** Compares two scores that carry no noise. */
+export function compareExactly(bar: Bar, score: number, main: number): Comparison {
+  const [improves, gained] = [beats(bar, score, main), gain(bar.goal, score, main)];
+  const numbers = `${showScore(score)} against main's ${showScore(main)}, ${showGain(bar.goal, score, main)}`;
+  const tooSmall = gained > 0 && !improves ? `, short of min_improvement ${bar.min_improvement}` : "";
+  return { method: "exact", improves, gain: gained, reason: numbers + tooSmall };
+}
+
+/** Both sides' scores, the 95% interval of the gain, and the runs that these rest on, in words. */
+type Estimate = { score: number; main: number; interval: [number, number]; runs: string };
+
+export function verdictOf(bar: Bar, judged: Judgement, estimate: Estimate): Omit<Comparison, "method"> {
+  const { score, main, interval, runs } = estimate;
   const plain = compareExactly(bar, score, main);
   const improves = judged === "better" && plain.improves;
   const outcome = improves ? "better" : judged === "not_better" ? judged : "undecided";
   const doubt = interval[0] > 0 || interval[1] < 0 ? "too few runs to be sure: " : "within noise: ";
-  return {
-    outcome,
-    hopeless: judged === "hopeless" || undefined,
-    improves,
-    gain: plain.gain,
-    interval,
-    reason: `${outcome === "undecided" ? doubt : ""}${plain.reason} (${showInterval(interval, main)}, ${runs})`,
-  };
-}
-
-/** Both sides' scores, and the 95% interval of the gain. */
-export interface Estimate {
-  score: number;
-  main: number;
-  interval: [number, number];
+  const reason = `${outcome === "undecided" ? doubt : ""}${plain.reason} (${showInterval(interval, main)}, ${runs})`;
+  return { outcome, hopeless: judged === "hopeless" || undefined, improves, gain: plain.gain, interval, reason };
 }

@@ -4,9 +4,10 @@ import { expect, test } from "vitest";
 import { fold } from "../../flows/registry.ts";
 import { schedule } from "../../flows/schedule.ts";
 import { newKeyPair, signReceipt } from "../../receipts/sign.ts";
+import { compareSamples } from "../../run/methods/fixed.ts";
 import { liveStatusOf } from "../../run/views/status/live-status.ts";
-import { compareExactly, compareSamples } from "../../score/deciding/compare.ts";
 import { failureStands, passesOwed } from "../../score/deciding/retries.ts";
+import { compareExactly } from "../../score/deciding/verdict.ts";
 import { readSample } from "../../score/reading/sample.ts";
 import { Comparison } from "../../score/schemas.ts";
 import { Night } from "../support/night.ts";
@@ -59,7 +60,10 @@ test("any finite samples give a verdict that survives JSON", () => {
   const side = fc.array(sample, { minLength: 3, maxLength: 3 });
   const check = fc.property(side, side, fc.constantFrom("min", "max"), (candidate, main, goal: any) => {
     const rules = { goal, min_improvement: "1%", repeats: 3 };
-    for (const verdict of [compareSamples(rules, { candidate, main }), compareExactly(rules, candidate[0], main[0])])
+    for (const verdict of [
+      compareSamples(rules, { candidate, main }).verdict,
+      compareExactly(rules, candidate[0], main[0]),
+    ])
       expect(Comparison.safeParse(JSON.parse(JSON.stringify(verdict))).error).toBeUndefined();
   });
   fc.assert(check, { seed: 8, numRuns: 2000 });

@@ -5,14 +5,15 @@ import { recorded, seeded } from "../../bench/noise-model.ts";
 import { resolveSettings } from "../../flows/registry.ts";
 import { coresFor, coresUsed } from "../../machine/cpus.ts";
 import { residualsOn } from "../../run/judging/noise.ts";
+import { compareSamples } from "../../run/methods/fixed.ts";
+import { comparePairs } from "../../run/methods/paired.ts";
 import { RunFolder } from "../../run/store/folder.ts";
 import { liveStatusOf } from "../../run/views/status/live-status.ts";
 import { calibrationOf, nextCalibrationRun } from "../../score/deciding/calibration.ts";
-import { compareExactly, compareSamples } from "../../score/deciding/compare.ts";
 import { calmNoise, residualsOf } from "../../score/deciding/noise.ts";
-import { comparePairs, pairedScores } from "../../score/deciding/paired.ts";
 import { marginsOf } from "../../score/deciding/pairs.ts";
 import { stepOf } from "../../score/deciding/precision.ts";
+import { compareExactly } from "../../score/deciding/verdict.ts";
 import { Night } from "../support/night.ts";
 import { START } from "../support/trees.ts";
 
@@ -44,7 +45,7 @@ test("wins land under a real machine's noise, and a no-op has one error budget h
   // The second was cancelled by the next win, and counts all the same.
   expect([...new Set(attempts)]).toEqual([1, 3]);
   const samples = { candidate: Array(9).fill(90), main: Array(9).fill(100) };
-  expect([1, 2].map((attempt) => comparePairs(MIN, samples, { pairs: 99, attempt }).outcome)).toEqual([
+  expect([1, 2].map((attempt) => comparePairs(MIN, samples, { pairs: 99, attempt }).verdict.outcome)).toEqual([
     "better",
     "undecided",
   ]);
@@ -184,9 +185,9 @@ test("noise is learnt for each worker, and not from a lane's own comparisons", (
 });
 
 test("a loss that is too short to be sure of is not called noise", () => {
-  expect(comparePairs(MIN, { candidate: [101.6, 101.5, 101.7], main: [100, 100, 100] }, { pairs: 3 }).reason).toMatch(
-    /^too few runs to be sure/,
-  );
+  expect(
+    comparePairs(MIN, { candidate: [101.6, 101.5, 101.7], main: [100, 100, 100] }, { pairs: 3 }).verdict.reason,
+  ).toMatch(/^too few runs to be sure/);
 });
 
 test("min_improvement is what a gain is tested against", () => {
@@ -199,10 +200,10 @@ test("outliers neither hide a win nor make one", () => {
   const main = Array.from({ length: 30 }, (_, index) => 100 + (index % 5));
   const stalled = (side: number[]) => side.map((time, index) => (index % 15 === 7 ? 50 * time : time));
   const win = { candidate: stalled(main.map((time) => 0.9 * time)), main };
-  expect(comparePairs(MIN, win, { pairs: 30 }).outcome).toBe("better");
-  expect(pairedScores("min", win).score).toBeCloseTo(91.8, 1);
+  expect(comparePairs(MIN, win, { pairs: 30 }).verdict.outcome).toBe("better");
+  expect(comparePairs(MIN, win, { pairs: 30 }).score).toBeCloseTo(91.8, 1);
   const same = { candidate: main.toReversed(), main: stalled(main) };
-  expect(comparePairs(MIN, same, { pairs: 30 }).outcome).toBe("undecided");
+  expect(comparePairs(MIN, same, { pairs: 30 }).verdict.outcome).toBe("undecided");
 });
 
 test("timings that jump between speeds are never taken for a bell curve", () => {
@@ -220,7 +221,7 @@ test.for<[string, number, number]>([
   const vary = (value: number, step: number) =>
     Array.from({ length: 20 }, (_, index) => value * (1 + ((index * step) % 7) / 1000));
   const samples = { candidate: vary(score, 2), main: vary(rival, 3) };
-  const [verdict, scores] = [comparePairs(MIN, samples, { pairs: 20 }), pairedScores("min", samples)];
+  const { verdict, ...scores } = comparePairs(MIN, samples, { pairs: 20 });
   expect(verdict).toMatchObject({ improves: true, gain: scores.main - scores.score });
   expect(verdict.gain).toBeGreaterThanOrEqual(verdict.interval[0]);
   expect(verdict.gain).toBeLessThanOrEqual(verdict.interval[1]);
@@ -230,7 +231,7 @@ test("pairs that are all equal show no change, whatever their median rounds to",
   const random = seeded(1);
   for (let trial = 0; trial < 200; trial++) {
     const main = Array.from({ length: 8 }, () => Number((300 + random()).toFixed(6)));
-    const verdict = comparePairs(MIN, { candidate: main, main }, { pairs: 99 });
+    const { verdict } = comparePairs(MIN, { candidate: main, main }, { pairs: 99 });
     expect(verdict).toMatchObject({ gain: 0, interval: [0, 0], reason: expect.stringContaining(", no change") });
   }
 });
@@ -238,7 +239,9 @@ test("pairs that are all equal show no change, whatever their median rounds to",
 test("a sure gain that is short of min_improvement is not better", () => {
   const main = Array.from({ length: 30 }, (_, index) => 100 + (index % 5));
   const samples = { candidate: main.map((time, index) => time * (0.98 + index / 10_000)), main };
-  expect(comparePairs({ goal: "min", min_improvement: "5%" }, samples, { pairs: 30 }).outcome).toBe("not_better");
+  expect(comparePairs({ goal: "min", min_improvement: "5%" }, samples, { pairs: 30 }).verdict.outcome).toBe(
+    "not_better",
+  );
 });
 
 test("a final comparison that fails says why the gain is not confirmed, until one works", () => {
@@ -343,7 +346,7 @@ test.for<[any, string, number, number, boolean]>([
 });
 
 test("with fixed repeats, a gain that noise can explain says so, with its interval", () => {
-  const verdict = compareSamples(
+  const { verdict } = compareSamples(
     { goal: "min", min_improvement: "0" },
     { candidate: [97, 100, 100], main: [99, 100, 101] },
   );

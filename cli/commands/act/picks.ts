@@ -83,7 +83,7 @@ export async function measureCommit(
   };
   const { failure, executions } = await measureOnce(repo, workspace.dir, {
     ...order,
-    ...(main && sampling.times > 1 && { sampling: { kind: "compare", main, times: sampling.times } }),
+    ...(main && sampling.times > 1 && { sampling: { ...sampling, main } }),
     format: state.format,
     columns: state.columns.at(-1),
   });

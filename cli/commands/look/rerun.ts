@@ -6,7 +6,7 @@ import { freshSameOrder, SEEDS_TO_LAND, sameProblem } from "../../../queue/evalu
 import type { Ledger } from "../../../receipts/ledger.ts";
 import type { Proof } from "../../../receipts/verify.ts";
 import type { Workspace } from "../../../run/events.ts";
-import { welch } from "../../../score/deciding/compare.ts";
+import { welch } from "../../../run/methods/fixed.ts";
 import { agree, mean, showScore } from "../../../score/gain.ts";
 import { aggregateOf } from "../../../score/patterns.ts";
 import type { Goal } from "../../../score/schemas.ts";
