@@ -94,7 +94,10 @@ function triedOf(state: State, notes: Note[], gains: Brief["gains"]): Pick<Brief
     .map(({ id, lane, title, hypothesis, state, reason, cause, landed = "" }) => {
       const removal = removed.get(landed);
       const howRemoved = {
-        reverted: "the owner reverted it",
+        reverted:
+          removal?.how === "reverted" && removal.by_pfc
+            ? "pfc took it out, as it behaves differently. A mended version may land"
+            : "the owner reverted it",
         discarded: "the owner took it out",
         displaced: "a later merge displaced it",
       };

@@ -21,6 +21,13 @@ import { outputsOf, type RunResult } from "./result.ts";
  */
 const BASELINE_RUNS = { steady: 3, varying: 8 };
 
+/**
+ * A baseline that prints memory which it never set repeats itself, yet no change can be held to those bytes. With this
+ * setting glibc fills fresh memory with another value, so they vary. If more than `share` of the output then does, the
+ * run is ignored, since leaving so much out could hide a real fault.
+ */
+const OTHER_MEMORY = { setting: "GLIBC_TUNABLES=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0", share: 0.01 };
+
 /** Seeds that give nothing to compare are replaced, up to this many. */
 const SPARE_SEEDS = 16;
 
@@ -122,8 +129,8 @@ export class Comparer {
     const { order, compared, context } = this;
     const [{ seed, timed }, command] = [input, this.commandOf(input)];
     const made: RunResult[] = [];
-    const run = async (runner: Runner, usualMs: number | undefined): Promise<RunResult> => {
-      const result = await runner.resultOf(command, seed, patienceFor(usualMs));
+    const run = async (runner: Runner, usualMs: number | undefined, text = command): Promise<RunResult> => {
+      const result = await runner.resultOf(text, seed, patienceFor(usualMs));
       made.push(result);
       return result;
     };
@@ -142,6 +149,13 @@ export class Comparer {
         if (again.cutOff || again.code !== first.code) return failed(again.failure ? again : first);
         baselines.push(again);
         outcome = await compareResults(own, baselines, rules);
+      }
+      const other =
+        outcome.difference && (await run(this.baseline, first.ms, `export ${OTHER_MEMORY.setting}; ${command}`));
+      if (other && !other.cutOff && other.code === first.code) {
+        const without = await compareResults(own, [...baselines, other], rules);
+        const unset = without.leftOut - (await compareResults(first, baselines, rules)).leftOut;
+        if (!without.difference && unset <= OTHER_MEMORY.share * without.bytes) outcome = without;
       }
       if (outcome.difference) throw this.differs(input, outcome.difference);
       if (first.code !== 0) return failed(first);

@@ -13,7 +13,7 @@ export async function stepsLost({ git, state }: Runtime, main: Revision, head: s
   const lacking: { move: Move; files: string[]; seen: boolean; lost: boolean }[] = [];
   for (const move of await stepsTouching(
     git,
-    state.moves.filter(({ commit }) => !state.removed.has(commit)),
+    state.moves.filter(({ commit, owner }) => !state.removed.has(commit) && !owner?.reverts?.by_pfc),
     [...differing],
   )) {
     const { from, to } = await changeOf(git, move);

@@ -22,9 +22,9 @@ export async function violationOf({ git, state }: Runtime, from: string, to: str
   return ruled ? violationBetween(git, policy, from, to) : undefined;
 }
 
-/** Whether `commit` descends from the owner's last adoption or revert. */
+/** Whether `commit` descends from the owner's last adoption or revert. What pfc took out, its kept seed keeps out. */
 export async function hasOwnersChanges({ git, state }: Runtime, commit: string): Promise<boolean> {
-  const last = state.adoptions.at(-1);
+  const last = state.adoptions.findLast(({ owner }) => !owner?.reverts?.by_pfc);
   return !last || git.isAncestor(last.commit, commit);
 }
 
@@ -68,7 +68,10 @@ async function droppedInMerge(
         await differing(older, merge),
       ];
       const kept = suspect.filter((path) => !taken.has(path));
-      const steps = state.moves.filter(({ commit }) => brought.has(commit) && !state.removed.has(commit));
+      // A lane that mends what pfc took out keeps its own files.
+      const steps = state.moves.filter(
+        ({ commit, owner }) => brought.has(commit) && !state.removed.has(commit) && !owner?.reverts?.by_pfc,
+      );
       for (const move of await stepsTouching(git, steps, kept)) {
         if (await hasChange(git, await changeOf(git, move), tree)) continue;
         return { move, paths: (await filesOf(git, move)).filter((path) => kept.includes(path)) };
@@ -104,7 +107,9 @@ export async function obstacleTo(
   if (!dropped) return undefined;
   const { move, paths } = dropped;
   const what = move.how === "adoption" ? "the owner's change" : `the change of ${showMove(move)}`;
-  return { cause: "stale", text: `has a merge that drops ${what} to ${listSome(paths)}` };
+  const rival =
+    move.how === "adoption" ? "" : ". If your design is to take the place of main's, submit it without that merge";
+  return { cause: "stale", text: `has a merge that drops ${what} to ${listSome(paths)}${rival}` };
 }
 
 /** The real merge of `work` with `main`. */

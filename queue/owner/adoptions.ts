@@ -26,6 +26,8 @@ export interface OwnerStep {
   reverts?: OwnerChange["reverts"];
   /** Steps that it leaves out, although it does not revert them. */
   lost?: Move[];
+  /** The commits of displaced steps that it brings back. */
+  restores?: string[];
   /** Whether it may bring back what was reverted. */
   restore?: boolean;
 }
@@ -103,8 +105,9 @@ export class Adoptions {
     }
   }
 
-  private async changeOf(main: Revision, { tree, head, reverts, restore }: OwnerStep): Promise<OwnerChange> {
+  private async changeOf(main: Revision, step: OwnerStep): Promise<OwnerChange> {
     const { git, state } = this.run;
+    const { tree, head, reverts, restore } = step;
     const back = reverts ? [] : await revertedIn(this.run, main.tree, tree);
     if (back[0] && !restore) {
       throw new Refusal(
@@ -122,11 +125,7 @@ export class Adoptions {
       (await evaluatorDiffers(main.tree)) &&
       (await evaluatorDiffers((state.rescored ?? state.baseline).tree));
     const keeps_oracle = head ? undefined : keepsOracle(state, reverts?.commits);
-    return {
-      rescores,
-      reverts,
-      keeps_oracle,
-      restores: back.length > 0 ? back.map(({ move }) => move.commit) : undefined,
-    };
+    const { restores = back.map(({ move }) => move.commit) } = step;
+    return { rescores, reverts, keeps_oracle, restores: restores.length > 0 ? restores : undefined };
   }
 }

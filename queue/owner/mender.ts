@@ -12,14 +12,15 @@ import { messageOf } from "../../text/errors.ts";
 import { clip, listSome } from "../../text/words.ts";
 import { quoted } from "../merge/push-step.ts";
 import type { Adoptions, OwnerStep } from "./adoptions.ts";
-import { salvage } from "./salvage.ts";
+import { salvage, type Trying } from "./salvage.ts";
 
 export const MEND_JOB = "mend";
 
-/** The merges that main has gained since the commit that it is compared with, and still holds. */
-export function stepsInDoubt(state: State): Move[] {
-  const since = state.moves.findLastIndex(({ commit }) => commit === oracleOf(state).commit) + 1;
-  return state.moves.slice(since).filter(({ how, commit }) => how !== "adoption" && !state.removed.has(commit));
+/** The merges since `start`. Those that were displaced count too, since they come back if their displacer must go. */
+export function stepsInDoubt({ moves, removed }: State, start: Revision): Move[] {
+  return moves
+    .slice(moves.findLastIndex(({ commit }) => commit === start.commit) + 1)
+    .filter(({ how, commit }) => how !== "adoption" && (removed.get(commit)?.how ?? "displaced") === "displaced");
 }
 
 export class Mender {
@@ -50,28 +51,54 @@ export class Mender {
     if (!difference) throw new Error("main no longer differs");
     [this.latestMet] = state.behaviour.kept;
     const found: Difference[] = [];
-    const { tree, wrong, lost } = await salvage(oracleOf(state).tree, stepsInDoubt(state), {
+    const trying: Trying<Move> = {
       apply: (start, steps) => this.apply(start, steps),
       test: async (one) => {
         const { differs, stuck } = await this.test(main, one, signal);
         if (differs) found.push(differs);
         return differs ? "differs" : stuck ? "broken" : "same";
       },
-    });
+    };
+    const start = await this.soundStart(trying);
+    const { tree, wrong, lost: left } = await salvage(start.tree, stepsInDoubt(state, start), trying);
+    const lost = left.filter(({ commit }) => !state.removed.has(commit));
     const out = wrong.length > 0 ? wrong : lost;
+    const gone = new Set([...wrong, ...left].map(({ commit }) => commit));
+    const back = [...state.removed].filter(([commit, how]) => "by" in how && gone.has(how.by) && !gone.has(commit));
     const reason = clip(`pfc found after the merge that ${(found.at(-1) ?? difference).detail}`, 2000);
     return {
       tree,
       message: `Revert ${listSome(out.map(showMove))}\n\n${quoted(reason)}`,
       reverts: { commits: out.map(({ commit }) => commit), reason, by_pfc: true },
       lost: wrong.length > 0 ? lost : [],
+      restores: back.map(([commit]) => commit),
     };
   }
 
+  /** The latest whole tree of main that does not differ: one that displaced others, the last adoption, or the baseline. */
+  private async soundStart(trying: Trying<Move>): Promise<Revision> {
+    const { state } = this.run;
+    const oracle = oracleOf(state);
+    for (const step of state.moves.toReversed()) {
+      if (step.commit === oracle.commit) break;
+      const adopted = step.how === "adoption";
+      if ((adopted || step.displaced.length > 0) && (await trying.test(step.tree)) === "same") return step;
+      // An earlier main may hold work that this step took out.
+      if (adopted) break;
+    }
+    return oracle;
+  }
+
   private async apply(start: string, steps: Move[]): Promise<string | undefined> {
-    const { git } = this.run;
+    const { git, state } = this.run;
     let tree = start;
     for (const step of steps) {
+      if (tree === (state.moves[state.moves.indexOf(step) - 1] ?? state.baseline).tree) {
+        ({ tree } = step);
+        continue;
+      }
+      // A displaced step comes back only as it was, never in a new combination.
+      if (state.removed.has(step.commit)) return undefined;
       const made = await withChange(git, tree, await changeOf(git, step));
       if (made.conflicts.length > 0) return undefined;
       ({ tree } = made);

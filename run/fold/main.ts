@@ -11,8 +11,9 @@ import { addNote, PFC, tell, withLane } from "./shared.ts";
 
 // Moves of main, and what they take out of it.
 
-function describe({ how, owner, pr, lane, title }: Move): string {
-  if (owner?.reverts?.by_pfc) return `pfc took work out of main: ${title}. ${owner.reverts.reason}\n`;
+function describe({ commit, how, owner, pr, lane, title }: Move): string {
+  if (owner?.reverts?.by_pfc)
+    return `pfc took work out of main: ${title}. ${owner.reverts.reason}\nA mended version may land. To get that work back on the new main: git revert ${short(commit)}\n`;
   if (owner?.reverts) return `The owner reverted work: ${title}.`;
   return how === "adoption"
     ? `The owner adopted "${title}".`

@@ -14,14 +14,18 @@ export function newsSince({ moves, main }: State, lane: string, heard: number): 
   const last = fresh.at(-1);
   if (!last) return null;
   const more = fresh.length > 1 ? `, and ${count(fresh.length - 1, "earlier change")}` : "";
+  const from = last.lane ?? (last.owner?.reverts?.by_pfc ? "pfc" : "the owner");
+  const gone = fresh.flatMap(({ displaced }) => displaced).length;
+  const lost = gone > 0 ? ` That took ${count(gone, "earlier merge")} out of main.` : "";
   return {
-    text: `Main has moved, and now scores ${showScore(main.score)}: "${oneLine(last.title, 100)}" from ${last.lane ?? "the owner"}${more}.`,
+    text: `Main has moved, and now scores ${showScore(main.score)}: "${oneLine(last.title, 100)}" from ${from}${more}.${lost}`,
     files: [...new Set(fresh.flatMap(({ files }) => files))],
   };
 }
 
-/** `own` are the files that the lane has changed. */
+/** `own` are the files that the lane has changed. There are none if it has just taken the new main. */
 export function newsText({ text, files }: News, own: string[]): string {
+  if (!own.some(Boolean)) return text;
   const shared = files.filter((path) => own.includes(path));
   return shared.length > 0
     ? `${text} It changed ${oneLine(listSome(shared))}, as you have. See it with: git fetch origin && git diff HEAD...origin/main`

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { Forge } from "../support/forge.ts";
+import { need } from "../support/programs.ts";
 import { sandboxTest, test } from "../support/test.ts";
 
 // The program is lib.sh. It answers for a seed, and says where it ran and how long it took.
@@ -36,6 +37,58 @@ test("a wrong change is refused with its lines, a late one leaves main by itself
   expect(report).toMatch(/pfc found after the merge[\s\S]*"rare"/);
   const verified = await (await forge.project.result()).pfc("verify", "--rerun");
   expect(verified.stdout, verified.stderr).toContain("and so does main on 8 fresh inputs here");
+});
+
+test("a design that is taken out late gives way to the one that it displaced, and may land again once mended", async ({
+  world,
+}) => {
+  const forge = await Forge.serve(world, FILES, "--same", "./same.sh", "-p", "decide_time=5s");
+  const [ada, bob] = await forge.lanes(2);
+  const late = `answer() { [ -e "$SHARED/rare" ] && echo rare || echo $(($1 % 1000)); }\n`;
+  // Each conflicts with the one before it, and takes its place. The last builds on a step that is out of main by then.
+  for (const [lane, files] of [
+    [ada, { "a.cost": "60\n" }],
+    [bob, { "a.cost": "50\n" }],
+    [ada, { "a.cost": "40\n", "lib.sh": late }],
+  ])
+    expect((await lane.propose(files)).state).toBe("merged");
+  world.shared.write({ rare: "" });
+  // Idle slots may have finished with that main, so one more change makes pfc look again.
+  await bob.fresh().submit({ "b.cost": "200\n" });
+  const revert = await forge.server.event("main_moved", { how: "adoption" });
+  expect([forge.costs()[0], revert.owner.restores]).toEqual([50, [forge.server.all("main_moved")[1].commit]]);
+  expect((await forge.server.status()).counts).toMatchObject({ taken_out_by_pfc: 1 });
+
+  expect((await ada.propose({ note: "unmended" })).state).toBe("refused");
+  expect((await ada.propose({ "lib.sh": `${FILES["lib.sh"]}# mended\n` })).state).toBe("merged");
+  expect((await forge.server.event("main_moved", { pr: 6 })).displaced).toEqual(revert.owner.restores);
+});
+
+test("bytes that the baseline prints from memory that it never set are not held against a change", async ({
+  world,
+  skip,
+}) => {
+  need({ skip }, "cc");
+  // The fresh block has what an earlier one left there.
+  const program = (left: string, answer = 'atoi(getenv("PFC_SEED")) % 1000') => `#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int main(int count, char **words) {
+  free(memset(malloc(100), '${left}', 100));
+  char *fresh = malloc(100);
+  for (int line = 0; line < atoi(words[1]); line++) printf("answer %d\\n", ${answer});
+  printf("%c\\n", fresh[50]);
+}\n`;
+  const serve = async (lines: number) => {
+    const flags = ["--same", `cc -o program lib.c && ./program ${lines}`, "--paths", ".", "--paths", "lib.c"];
+    return (await Forge.serve(world, { "lib.c": program("a") }, ...flags, "-p", "decide_time=1s")).lane();
+  };
+  const ada = await serve(100);
+  expect((await ada.propose({ "a.cost": "50\n", "lib.c": program("b") })).state).toBe("merged");
+  expect((await ada.propose({ "a.cost": "40\n", "lib.c": program("b", "-1") })).cause).toBe("differs");
+  // Here that byte is a tenth of the output, which is too much to leave out.
+  const terse = await serve(1);
+  expect((await terse.propose({ "a.cost": "50\n", "lib.c": program("b") })).cause).toBe("differs");
 });
 
 test("--time compares each timed run, keeps its outputs, and needs no other setting", async ({ world }) => {

@@ -129,7 +129,10 @@ test.for(["merge", "adoption"])(
     const edited = main.work({ "a.cost": "100\n\n" }, main.revision("HEAD"));
     expect((await buildCar(main.run, step, edited)).merged.obstacle).toEqual({
       cause: "stale",
-      text: `has a merge that drops ${how === "merge" ? 'the change of #1 "A win"' : "the owner's change"} to a.cost`,
+      text:
+        how === "merge"
+          ? `has a merge that drops the change of #1 "A win" to a.cost. If your design is to take the place of main's, submit it without that merge`
+          : "has a merge that drops the owner's change to a.cost",
     });
     expect(await main.causes(main.work({ "a.cost": "90\n" }, edited))).toEqual([undefined, undefined]);
   },

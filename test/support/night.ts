@@ -130,7 +130,7 @@ export class Night extends Simulation {
       const differs = state.behaviour.kept.some(({ seed }) => trees.prints(tree, seed) !== trees.prints(oracle, seed));
       (differs ? wrong : kept).push(change);
     }
-    const commits = stepsInDoubt(state)
+    const commits = stepsInDoubt(state, oracleOf(state))
       .filter(({ tree }) => wrong.includes(trees.changes(tree).at(-1)))
       .map(({ commit }) => commit);
     this.adopt(kept, { commits, reason: "It differs", by_pfc: true });
