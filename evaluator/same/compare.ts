@@ -86,6 +86,24 @@ async function areEqual(one: Buffer, other: Buffer): Promise<boolean> {
   }
 }
 
+/** How many bytes `other` has in place of the `first` run's, if `own` equals that run in all the rest. */
+async function unsetBytes(paths: [own: Buffer, first: Buffer, other: Buffer]): Promise<number | undefined> {
+  if (new Set(paths.map((path) => lstatSync(path).size)).size > 1) return undefined;
+  const [firsts, others] = [chunksOf(paths[1]), chunksOf(paths[2])];
+  let unset = 0;
+  try {
+    for await (const own of chunksOf(paths[0])) {
+      const [first, other] = [(await firsts.next()).value, (await others.next()).value];
+      for (let at = 0; at < own.length; at++)
+        if (first?.[at] !== other?.[at]) unset++;
+        else if (own[at] !== first?.[at]) return undefined;
+    }
+    return unset;
+  } finally {
+    await Promise.all([firsts.return(undefined), others.return(undefined)]);
+  }
+}
+
 async function linesIn(path: Buffer): Promise<number> {
   let lines = 0;
   for await (const chunk of chunksOf(path))
@@ -116,6 +134,8 @@ interface Rules {
   tolerance: string;
   /** What an earlier comparison found to vary. */
   known?: Outcome["varying"];
+  /** The last baseline found other values in fresh memory. Such a byte can be a line break, and put lines out of step. */
+  otherMemory?: boolean;
 }
 
 /** The first lines in which `own` differs. The rest of what it finds is added to `outcome`. */
@@ -178,8 +198,12 @@ export async function compareResults(
       outcome.telling ||= bytes > 1;
     else {
       const paths = [own, ...baselines].map((one) => pathOf(one, name));
-      const shown = await compareFile(name, paths, rules, outcome);
+      const last = pathOf(baselines.at(-1) ?? first, name);
+      const unset = rules.otherMemory ? await unsetBytes([pathOf(own, name), pathOf(first, name), last]) : undefined;
+      const shown = unset === undefined ? await compareFile(name, paths, rules, outcome) : [];
       if (shown.length > 0) return differs(shown.join("\n"));
+      outcome.leftOut += unset ?? 0;
+      outcome.telling ||= bytes > (unset ?? bytes) + 1;
     }
   }
   const extra = names.every(isSteady) && [...ours.keys()].find((name) => !theirs[0]?.has(name));

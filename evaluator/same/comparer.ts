@@ -153,7 +153,7 @@ export class Comparer {
       const other =
         outcome.difference && (await run(this.baseline, first.ms, `export ${OTHER_MEMORY.setting}; ${command}`));
       if (other && !other.cutOff && other.code === first.code) {
-        const without = await compareResults(own, [...baselines, other], rules);
+        const without = await compareResults(own, [...baselines, other], { ...rules, otherMemory: true });
         const unset = without.leftOut - (await compareResults(first, baselines, rules)).leftOut;
         if (!without.difference && unset <= OTHER_MEMORY.share * without.bytes) outcome = without;
       }

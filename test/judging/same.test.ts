@@ -77,16 +77,16 @@ int main(int count, char **words) {
   free(memset(malloc(100), '${left}', 100));
   char *fresh = malloc(100);
   for (int line = 0; line < atoi(words[1]); line++) printf("answer %d\\n", ${answer});
-  printf("%c\\n", fresh[50]);
+  printf("%c\\nend\\n", fresh[50]);
 }\n`;
   const serve = async (lines: number) => {
     const flags = ["--same", `cc -o program lib.c && ./program ${lines}`, "--paths", ".", "--paths", "lib.c"];
     return (await Forge.serve(world, { "lib.c": program("a") }, ...flags, "-p", "decide_time=1s")).lane();
   };
   const ada = await serve(100);
-  expect((await ada.propose({ "a.cost": "50\n", "lib.c": program("b") })).state).toBe("merged");
+  expect((await ada.propose({ "a.cost": "50\n", "lib.c": program("\\n") })).state).toBe("merged");
   expect((await ada.propose({ "a.cost": "40\n", "lib.c": program("b", "-1") })).cause).toBe("differs");
-  // Here that byte is a tenth of the output, which is too much to leave out.
+  // Here that byte is a twentieth of the output, which is too much to leave out.
   const terse = await serve(1);
   expect((await terse.propose({ "a.cost": "50\n", "lib.c": program("b") })).cause).toBe("differs");
 });

@@ -81,6 +81,13 @@ test("what varies on the baseline is left out, and the rest of its line still co
   expect(await compare("7\nb\nc\n", ["7\na\nb\n", "7\nb\n"])).toMatchObject({ telling: true, leftOut: 4 });
 });
 
+test("a byte of unset memory may be anything, a line break too, and no other byte may", async () => {
+  const rules = { tolerance: "0", otherMemory: true };
+  const held = (own) => compareResults(result(own), [result("<p>&\nend\n"), result("<p>Z\nend\n")], rules);
+  expect(await held("<p>\n\nend\n")).toEqual({ bytes: 9, leftOut: 1, telling: true, varying: new Map() });
+  expect((await held("<p>\n\nEND\n")).difference).toContain("END");
+});
+
 test("the exit status and every file in PFC_OUT must agree, and no link is followed", async () => {
   const files = { "PFC_OUT/deep/a.txt": "1\n", "PFC_OUT/link": { to: "deep" } };
   const difference = async (own) => (await compare(own, [files])).difference;
