@@ -18,8 +18,9 @@ function oneRunText(state: State, score: number): string {
 function verdictText(state: State, policy: Policy, found: Forecast): { improves: boolean | null; text: string } {
   const { judged, base, conflicts, measurement } = found;
   const score = measurement.score ?? base;
-  const rival =
-    judged === "base" ? `${showScore(base)} for the older main that it is built on` : `main's ${showScore(base)}`;
+  // A lane that builds on its own merged work is behind main by a merge commit alone.
+  const behind = judged === "base" && (conflicts.length > 0 || base !== state.main.score);
+  const rival = behind ? `${showScore(base)} for the older main that it is built on` : `main's ${showScore(base)}`;
   const scores = `${judged === "merge" ? "Merged with main: " : ""}${showScore(score)} against ${rival}`;
   const { kind, verdict } = measurement;
   if (kind === "custom" && verdict) {
@@ -41,7 +42,7 @@ function verdictText(state: State, policy: Policy, found: Forecast): { improves:
   const short =
     !better && gain(policy.goal, score, base) > 0 ? `, short of min_improvement ${policy.min_improvement}` : "";
   const text = `${better ? "" : "No improvement: "}${scores}, ${showGain(policy.goal, score, base)}${short}.`;
-  if (judged !== "base") return { improves: better, text };
+  if (!behind) return { improves: better, text };
   const beatsMain = beats(policy, score, state.main.score ?? base);
   if (conflicts.length > 0)
     return {

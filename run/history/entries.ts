@@ -4,7 +4,7 @@ import { parseGuard } from "../../score/guards/guards.ts";
 import { matcherOf } from "../../score/patterns.ts";
 import { clip, oneLine, tail } from "../../text/words.ts";
 import type { EventOf, Stamp } from "../events.ts";
-import { OWNER } from "../fold/shared.ts";
+import { OWNER, PFC } from "../fold/shared.ts";
 import { measurementOf, outputOf, scoreOf } from "../lookups.ts";
 import type { Idea, Measurement, Move, PullRequest, State } from "../state.ts";
 import type { Report } from "../team/replies.ts";
@@ -88,19 +88,19 @@ function ideaEntry(
 /** A step of main that no pull request made: a direct push, an adoption or a revert. */
 function stepEntry(
   state: State,
-  { seq, at, commit, lane, how, title, score, verdict, receipt, metrics = {} }: Move,
+  { seq, at, commit, lane, how, title, score, verdict, receipt, owner, metrics = {} }: Move,
 ): Dated {
   const { outcome = how === "adoption" ? "adopted" : "merged", Reverted } = removalOf(state, commit);
   return {
     seq,
     id: idOf(commit),
     kind: "commit",
-    lane: lane ?? OWNER,
+    lane: lane ?? (owner?.reverts?.by_pfc ? PFC : OWNER),
     at,
     outcome,
     title,
     score,
-    verdict: verdict?.reason ?? "",
+    verdict: owner?.reverts?.by_pfc ? `A mended version may land. ${owner.reverts.reason}` : (verdict?.reason ?? ""),
     table: () => tableMetrics(state, state.receipts.get(receipt)),
     metrics,
     files: [],

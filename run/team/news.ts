@@ -14,11 +14,12 @@ export function newsSince({ moves, main }: State, lane: string, heard: number): 
   const last = fresh.at(-1);
   if (!last) return null;
   const more = fresh.length > 1 ? `, and ${count(fresh.length - 1, "earlier change")}` : "";
+  const own = last === moves.at(-1) ? "" : ", and then your own";
   const from = last.lane ?? (last.owner?.reverts?.by_pfc ? "pfc" : "the owner");
   const gone = fresh.flatMap(({ displaced }) => displaced).length;
   const lost = gone > 0 ? ` That took ${count(gone, "earlier merge")} out of main.` : "";
   return {
-    text: `Main has moved, and now scores ${showScore(main.score)}: "${oneLine(last.title, 100)}" from ${from}${more}.${lost}`,
+    text: `Main has moved, and now scores ${showScore(main.score)}: "${oneLine(last.title, 100)}" from ${from}${more}${own}.${lost}`,
     files: [...new Set(fresh.flatMap(({ files }) => files))],
   };
 }

@@ -58,6 +58,7 @@ test("a design that is taken out late gives way to the one that it displaced, an
   const revert = await forge.server.event("main_moved", { how: "adoption" });
   expect([forge.costs()[0], revert.owner.restores]).toEqual([50, [forge.server.all("main_moved")[1].commit]]);
   expect((await forge.server.status()).counts).toMatchObject({ taken_out_by_pfc: 1 });
+  expect((await ada.pfc("history", "--lane", "pfc")).stdout).toContain("Revert #3");
 
   expect((await ada.propose({ note: "unmended" })).state).toBe("refused");
   expect((await ada.propose({ "lib.sh": `${FILES["lib.sh"]}# mended\n` })).state).toBe("merged");
