@@ -107,7 +107,7 @@ function withAgents(starter: Command): Command {
       repeat,
     )
     .option("-f, --flow <name>", "how the lanes work together: git-pr (the default), chase, mission or rounds")
-    .option("--lanes <number>", "how many agents work at once (default: 3)");
+    .option("--lanes <number>", "how many agents work at once (default: 1 in git-pr, otherwise 3)");
 }
 
 function starting(program: Command): void {

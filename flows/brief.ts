@@ -14,13 +14,13 @@ import { MOST_WORKLOADS } from "../score/patterns.ts";
 import { REVIEWER } from "../settings/agents.ts";
 import { milliseconds, showDuration } from "../text/units.ts";
 import { clip } from "../text/words.ts";
-import { betterPartsOf } from "./better-parts.ts";
 import { isActive, lanesOf } from "./lanes.ts";
 import planSkill from "./plan.md";
 import prepareSkill from "./prepare/prepare.md";
 import { flowOf } from "./registry.ts";
 import reviewSkill from "./review.md";
 import { needsEvaluator } from "./sessions.ts";
+import { hasPlanner } from "./unplanned.ts";
 
 // These keep a prompt the same size however long the run.
 const REPORTS = 24;
@@ -189,6 +189,7 @@ export function briefOf(state: State, session: Session): Brief {
     .slice(-GAINS)
     .map(({ commit, title, score, lane: by }) => ({ commit, title, score, lane: by }));
   const { run = "", other_policy = false, worked = [], lost = [] } = state.after ?? {};
+  const opensRun = purpose === "plan" || (purpose === "turn" && turn === 1 && !hasPlanner(state));
   return {
     purpose,
     flow: state.settings.flow,
@@ -208,7 +209,6 @@ export function briefOf(state: State, session: Session): Brief {
       .flatMap(({ id, lane: by, name, about }) => (about ? [{ id, lane: by, name, about }] : []))
       .slice(-ARTIFACTS),
     climbing: climbsOf(state).slice(-CLIMBS),
-    better_parts: betterPartsOf(state),
     gpus: state.settings.devices.length > 0,
     policy: state.policy,
     needs_evaluator: needsEvaluator(state),
@@ -243,7 +243,7 @@ export function briefOf(state: State, session: Session): Brief {
     ...triedOf(state, chosen, gains),
     gains,
     exhausted: lane && exhaustionOf(lane),
-    after: state.after && { run, other_policy, ...(purpose === "plan" ? { worked, lost } : { worked: [], lost: [] }) },
+    after: state.after && { run, other_policy, ...(opensRun ? { worked, lost } : { worked: [], lost: [] }) },
     budget: budgetLeft(state, lane),
     ...flowOf(state).brief?.(state, session),
   };

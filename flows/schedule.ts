@@ -13,6 +13,7 @@ import { isActive, lanesOf, worksInWorkspace } from "./lanes.ts";
 import { isRehearsing, preparerJobs } from "./prepare/sessions.ts";
 import { flowOf } from "./registry.ts";
 import { reviewAwaitsMoney, reviewEvents, reviewJobs } from "./review.ts";
+import { unplannedEvents } from "./unplanned.ts";
 
 /** Sessions that are spending are cut off once the run has cost this many times its budget. */
 export const COST_CEILING = 1.1;
@@ -131,6 +132,7 @@ function nextEvents(state: State, clock: Clock): NewEvent[] {
   const steps = [
     (): NewEvent[] => baselineEvents(state),
     (): NewEvent[] => holdoutEvents(state),
+    (): NewEvent[] => unplannedEvents(state),
     (): NewEvent[] => reviewEvents(state),
     (): NewEvent[] => (state.flow.gated ? healthEvents(state) : []),
     (): NewEvent[] => (isUnderWay(state) ? flowOf(state).events(state, clock) : []),

@@ -33,11 +33,15 @@ function labelled(label: string, values: string | string[] | undefined): Part {
 }
 
 function opening({ purpose, lane, lanes, turn }: Brief): string {
+  const team =
+    lanes.length > 1
+      ? `one of ${lanes.length} lanes of coding agents that work on one task in parallel`
+      : "the only lane of coding agents on this task";
   const who = {
     prepare:
       "You are the preparer of a run in which coding agents will work on one task. Write the benchmark and the checks by which their changes are judged.",
     plan: `You are the orchestrator of ${count(lanes.length, "lane")} of coding agents that will work on one task in parallel. Plan their missions.`,
-    turn: `You are ${lane}, one of ${count(lanes.length, "lane")} of coding agents that work on one task in parallel. This is your lane's turn ${turn}. You and a partner take turns, each in a fresh session, so the files and your report are all that the next turn will have.`,
+    turn: `You are ${lane}, ${team}. This is your lane's turn ${turn}. You and a partner take turns, each in a fresh session, so the files and your report are all that the next turn will have.`,
     audit:
       "You are the coordinator of a run in which lanes of coding agents work on one task in parallel. Audit the lanes named below.",
     review:
@@ -110,17 +114,6 @@ function teamSection({
     ...artifacts.map(({ id, lane: by, name, about }) =>
       item(`${by} shared ${oneLine(name, 60)}: ${clip(about, 160)}\npfc artifact get ${id}`),
     ),
-  );
-}
-
-function betterPartsSection({ better_parts = [] }: Brief): string {
-  return section(
-    "Where trees that lost are better than main",
-    better_parts.length > 0 && "These parts may be worth carrying over. `pfc history --show ID` has the code.\n",
-    ...better_parts.map(({ id, lane, title, workloads }) => {
-      const leads = workloads.map(({ name, lead }) => `${oneLine(name, 80)} by ${percent(lead)}`);
-      return item(`${id} from ${lane}, "${oneLine(title, 100)}": ${leads.join(", ")}`);
-    }),
   );
 }
 
@@ -438,7 +431,6 @@ export function promptOf(brief: Brief, skill: string, situation: string, toFile:
     ),
     purpose !== "audit" && earlierRunSection(brief),
     triedSection(brief),
-    betterPartsSection(brief),
     section(
       "Behind main, but getting better",
       ...(brief.climbing ?? []).map(({ id, lane, title, why }) => item(`${id} from ${lane}, "${title}": ${why}`)),

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { UsageError } from "../text/errors.ts";
-import { listSome, oneLine } from "../text/words.ts";
+import { count, listSome, oneLine } from "../text/words.ts";
 import { hasReviewer, laneNames, type Settings } from "./settings.ts";
 
 export const ORCHESTRATOR = "orchestrator";
@@ -65,7 +65,7 @@ function byPosition(agents: Agent[], roles: string[]): (Agent | undefined)[] {
   if (agents.length === roles.length) return agents;
   if (agents.length > 2) {
     throw new UsageError(
-      `${agents.length} agents do not fit ${(roles.length - 1) / 2} lanes. Give 1, 2 or ${roles.length}, or name their roles, as in lane_1_actor_a=claude/MODEL.`,
+      `${agents.length} agents do not fit ${count((roles.length - 1) / 2, "lane")}. Give 1, 2 or ${roles.length}, set --lanes, or name their roles, as in lane_1_actor_a=claude/MODEL.`,
     );
   }
   return roles.map((role) => (role.endsWith("_b") ? agents.at(-1) : agents[0]));
@@ -100,7 +100,7 @@ export function castFrom(
     }
     if (role && role !== REVIEWER && role !== PREPARER && !roles.includes(role))
       throw new UsageError(
-        `There is no role ${role} with ${lanes} lanes. The roles are ${listSome([REVIEWER, PREPARER, ...roles])}.`,
+        `There is no role ${role} with ${count(lanes, "lane")}. The roles are ${listSome([REVIEWER, PREPARER, ...roles])}. For more lanes, set --lanes.`,
       );
     if (role && named.has(role)) throw new UsageError(`The role ${role} is given twice. Keep one.`);
     if (role) named.set(role, agent);

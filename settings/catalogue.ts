@@ -9,6 +9,8 @@ export interface FlowEntry {
   /** Each, like the name, is also accepted after `official/`. */
   aliases: string[];
   settings: z.ZodRawShape;
+  /** Its own default for the number of lanes. */
+  lanes?: number;
   traits(settings: Settings): { gated: boolean; workspaceLane?: string };
 }
 

@@ -198,12 +198,14 @@ export function checkedSettings({ flows }: Catalogue, given: Settings): Settings
 export function settingsFrom(catalogue: Catalogue, given: Given[]): Settings {
   const { schema } = catalogue;
   for (const one of given) requireKnown(schema, one);
-  const parsed = schema.safeParse(assemble(schema, given));
+  const written = assemble(schema, given);
+  const parsed = schema.safeParse(written);
   if (!parsed.success)
     throw new UsageError(
       [...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"),
     );
-  const settings = Settings.parse(parsed.data);
+  const { lanes } = catalogue.flows.find(({ name }) => name === parsed.data.flow) ?? {};
+  const settings = Settings.parse(lanes && written.lanes === undefined ? { ...parsed.data, lanes } : parsed.data);
   requireOwnFlow(catalogue.flows, settings, given);
   return checkedSettings(catalogue, settings);
 }

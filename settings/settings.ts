@@ -226,7 +226,8 @@ export const COMMON = {
   pass_env: list(variableName)
     .default([])
     .describe("Variables that pfc would withhold as credentials, and that turns and evaluations need."),
-  lanes: number(1, 64, true).default(3).describe("How many lanes."),
+  lanes: number(1, 64, true).default(3).describe("How many lanes. The git-pr flow has one, unless this is set."),
+  plan: flag.optional().describe("Whether an agent plans the missions. One does, unless git-pr has a single lane."),
   turn_timeout: timeout.default("2h").describe("Limit for one turn."),
   idle_timeout: timeout
     .default("20m")

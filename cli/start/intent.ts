@@ -4,6 +4,7 @@ import type { Start } from "../../forge/server/create-run.ts";
 import type { EarlierRun } from "../../forge/server/inherit.ts";
 import { castAgents } from "../../lanes/backends/registry.ts";
 import type { Workspace } from "../../run/events.ts";
+import type { State } from "../../run/state.ts";
 import { allRuns, findRun, folderOf, type RunFolder, readJson } from "../../run/store/folder.ts";
 import { Journal } from "../../run/store/journal.ts";
 import { REVIEWER } from "../../settings/agents.ts";
@@ -87,9 +88,14 @@ function withBudget({ defaults: _, ...asked }: Layers): Layers {
   return hasBudget(resolveSettings(flatten(asked))) ? asked : { ...asked, defaults: USUAL_BUDGET_GIVEN };
 }
 
-function intentOf(task: string, asked: Layers, serving: boolean, resumes?: RunFolder): Intent {
-  const layers = serving || resumes ? asked : withBudget(asked);
-  const settings = resolveSettings(flatten(layers));
+/** The settings for picking up an earlier run. Unless they name a number of lanes, it keeps its own. */
+function settingsFor({ ownSettings }: State, layers: Layers): Settings {
+  return resolveSettings([{ path: ["lanes"], value: ownSettings.lanes, source: "the run" }, ...flatten(layers)]);
+}
+
+function intentOf(task: string, asked: Layers, serving: boolean, earlier?: EarlierRun): Intent {
+  const layers = serving || earlier ? asked : withBudget(asked);
+  const settings = earlier ? settingsFor(earlier.state, layers) : resolveSettings(flatten(layers));
   const { gated, audits } = flowNamed(settings.flow).traits(settings);
   if (serving && (settings.eval === undefined || !gated || audits)) {
     throw new UsageError(
@@ -101,7 +107,7 @@ function intentOf(task: string, asked: Layers, serving: boolean, resumes?: RunFo
     throw new UsageError(
       `A reviewer reads merges, and the ${settings.flow} flow has none. Remove it, or use -f git-pr.`,
     );
-  return { task, settings, layers, resumes, cast };
+  return { task, settings, layers, resumes: earlier?.folder, cast };
 }
 
 function resumed(
@@ -116,7 +122,10 @@ function resumed(
     throw new Refusal(`Run ${state.id} belongs to ${state.workspace.dir}. Resume it from there.`);
   if ((state.lanes.size === 0) !== serving)
     throw new UsageError(`Run ${state.id} is resumed with: pfc ${serving ? "run" : "serve"} --resume ${state.id}`);
-  const intent = intentOf(task ?? state.task, readLayers(options, readJson(folder.given, Layers)), serving, folder);
+  const intent = intentOf(task ?? state.task, readLayers(options, readJson(folder.given, Layers)), serving, {
+    folder,
+    state,
+  });
   const changed = frozenChange(state.ownSettings, intent.settings);
   if (changed) {
     const was = JSON.stringify(state.ownSettings[changed]) ?? "not set";
@@ -131,15 +140,17 @@ function resumed(
  * If the same command started a run that has not finished, returns the resume of that run. Otherwise returns `intent`.
  */
 function unlessUnfinished(intent: Intent, workspace: Workspace, serving: boolean): Intent {
-  const { task, settings, follows } = intent;
+  const { task, settings, layers, follows } = intent;
   for (const { state, folder } of settings.resume_mode === "fresh" ? [] : earlierRuns(workspace, serving)) {
     if (
       state.task !== task ||
-      frozenChange(state.ownSettings, settings) ||
+      frozenChange(state.ownSettings, settingsFor(state, layers)) ||
       (follows && state.after?.run !== follows.state.id)
     )
       continue;
-    return resumesByItself(state, settings.resume_mode) ? { ...intent, resumes: folder } : intent;
+    return resumesByItself(state, settings.resume_mode)
+      ? { ...intentOf(task, layers, serving, { folder, state }), follows }
+      : intent;
   }
   return intent;
 }

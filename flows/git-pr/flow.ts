@@ -16,6 +16,8 @@ function fixed(value: boolean): z.ZodType<boolean> {
 export const gitPr: Flow = {
   name: "git-pr",
   aliases: ["parallel_flame_chase:git_pr", "git_pr"],
+  // For the same agent time, one agent has got further than three: see docs/performance.md.
+  lanes: 1,
   settings: {
     git_pr_enabled: fixed(true),
     global_knowledge_enabled: fixed(false),

@@ -51,17 +51,6 @@ export const Brief = z.object({
   artifacts: z.array(z.object({ id: z.string(), lane: z.string(), name: z.string(), about: z.string() })).optional(),
   /** Work that is behind main, and got better with its last step. */
   climbing: z.array(Loser).optional(),
-  /** Trees that do not beat main, with the workloads on which they do. `lead` is a share of main's value. */
-  better_parts: z
-    .array(
-      z.object({
-        id: z.string(),
-        lane: z.string(),
-        title: z.string(),
-        workloads: z.array(z.object({ name: z.string(), lead: z.number() })),
-      }),
-    )
-    .optional(),
   /** The evaluator has GPUs of its own. */
   gpus: z.boolean().optional(),
   policy: Policy.optional(),

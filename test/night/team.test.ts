@@ -172,7 +172,6 @@ test("rival designs race: the displaced one keeps its line, grows past main, and
   const winner = promptOf(world, "lane-2-2");
   expect(winner).not.toContain("This is a rival design");
   expect(winner).toContain("Changed in its clone, and not merged: b.cost, table.c");
-  expect(winner).toMatch(/lost are better than main[\s\S]*from lane-1, "Design 20 \d+": load_a by 66\.7%\n/);
   expect(winner).toContain("Main's workloads: load_a 60 (-40%); load_b 30 (-70%)");
   expect((await project.status()).cost_unknown).toEqual([expect.stringMatching(/^cmd\//)]);
 });

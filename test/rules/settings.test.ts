@@ -55,6 +55,15 @@ test("-p wins over the file, and keeps commas that start no new pair", () => {
   expect(Settings.parse(JSON.parse(JSON.stringify(settings)))).toEqual(settings);
 });
 
+test.for([
+  ["", 1],
+  ["lanes: 3", 3],
+  ["flow: parallel_flame_chase:git_pr", 1],
+  ["flow: rounds", 3],
+])("with %j, a run has %i lanes", ([text, lanes]) => {
+  expect(read(text as string).lanes).toBe(lanes);
+});
+
 test("flows go by their other names too, and null turns portfolio audits off", () => {
   const names = [
     "official/parallel_flame_chase:git_pr",

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { contextOf, promptOf, runArgs } from "../support/agents.ts";
+import { agentProgram, contextOf, promptOf, runArgs } from "../support/agents.ts";
 import { redisTest, test } from "../support/test.ts";
 import { GATE } from "../support/world.ts";
 
@@ -153,6 +153,35 @@ test("a silent agent and an endless one are cut off, but not one that waits for 
     expect.stringContaining("turn_timeout"),
     "ok",
   ]);
+});
+
+test("by default one lane gets the whole task, and nobody is paid to plan", async ({ world }) => {
+  const project = world.project();
+  const args = runArgs(project, { plan: "false", turn: "improve; decided" }, ...GATE, ...turns(1), "--json");
+  const { json, stderr } = await project.pfc(...args, "-p", "lanes=,plan=");
+  expect(json, stderr).toMatchObject({ best: 290, lanes: [{ turns: 1 }] });
+  expect(promptOf(world, "lane-1-1")).toMatch(/the only lane[\s\S]*Title: The whole task/);
+  await project.pfc("run", "--after", json.run_id);
+  expect(promptOf(world, "lane-1-1")).toMatch(/The run before[\s\S]*What worked/);
+});
+
+test("a run that is picked up keeps its number of lanes, although today's default is another", async ({ world }) => {
+  const project = world.project({ "pfc.yaml": "lanes: 3\n" });
+  const args = [
+    "run",
+    "x",
+    ...GATE,
+    "-a",
+    `cmd/${agentProgram(world, { turn: "report progress done" })}`,
+    ...world.flags,
+    "--json",
+  ];
+  const { run_id } = (await project.pfc(...args, ...turns(1))).json;
+  project.write({ "pfc.yaml": "resume_mode: always\n" });
+  for (const [count, command] of [args, ["run", "--resume", "--json"]].entries()) {
+    const { json, stderr } = await project.pfc(...command, ...turns(count + 2));
+    expect(json, stderr).toMatchObject({ run_id, lanes: Array(3).fill({ turns: count + 2 }) });
+  }
 });
 
 test("cost and time budgets end the run, a resume can raise them, and a changed task is planned again", async ({

@@ -58,7 +58,8 @@ export function agentProgram(
 }
 
 export function runArgs(project: Folder, script: Script, ...args: string[]) {
-  return ["run", "lower the cost", "-a", `cmd/${agentProgram(project.world, script)}`, ...project.world.flags, ...args];
+  const agent = `cmd/${agentProgram(project.world, script)}`;
+  return ["run", "lower the cost", "-a", agent, "-p", "lanes=3", ...project.world.flags, ...args];
 }
 
 export function promptOf(world: World, name: string) {

@@ -17,7 +17,7 @@ export async function gitPrStory(world) {
     `cmd/${a},cmd/${b}`,
     ...world.flags,
     "-p",
-    "budget.turns=2",
+    "budget.turns=2,lanes=3",
   );
   expect(code).toBe(0);
   expect(stdout).toMatch(/300 at the baseline, 240 at best: 20% better\. 6 merges/);

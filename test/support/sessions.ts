@@ -15,7 +15,7 @@ export class Sessions {
 
   constructor(pairs = "") {
     const settings = resolveSettings(
-      readPairs([`agents=cmd/agent,lanes=1,eval=x,goal=min,repeats=1${pairs && `,${pairs}`}`]),
+      readPairs([`agents=cmd/agent,lanes=1,plan=true,eval=x,goal=min,repeats=1${pairs && `,${pairs}`}`]),
     );
     const start = {
       settings,

@@ -258,7 +258,7 @@ export class World {
   };
   pfc = [process.execPath, PFC];
   /** Added to every run that the helpers start. */
-  flags = ["-p", `rest_seconds=0.05,retry_pause=0.5s,writable=${this.shared.dir}`];
+  flags = ["-p", `plan=true,rest_seconds=0.05,retry_pause=0.5s,writable=${this.shared.dir}`];
   private folders = 0;
 
   constructor() {

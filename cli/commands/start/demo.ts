@@ -37,7 +37,7 @@ export async function demo(options: JsonOption & { port?: string; redis?: string
   say(`Workspace: ${workspace}`);
   // The demo's own agents are no danger to its hidden data, so it runs where there is no sandbox too.
   const param = [
-    `budget.turns=3,rest_seconds=0.2,holdout_tolerance=0.1%,sandbox=${sandboxProblem() ? "none" : "auto"}`,
+    `lanes=3,budget.turns=3,rest_seconds=0.2,holdout_tolerance=0.1%,sandbox=${sandboxProblem() ? "none" : "auto"}`,
   ];
   const gate = {
     eval: "node score.mjs",

@@ -64,6 +64,7 @@ ${setting("link", "[data, .venv]")}
 
 # One agent fills every role. Two take turns in each lane.
 ${setting("agents", "[claude/claude-opus-5:max, codex/gpt-5.6-sol:max]")}
+# One lane works by default. More lanes race rival designs, and each spends as fast as one.
 ${setting("lanes", "3")}
 
 # The run ends when any of these is used up. The cost is in US dollars.
