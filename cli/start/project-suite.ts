@@ -16,10 +16,11 @@ function goSuite({ has, find }: Project): Found | undefined {
   // grep fails where setup has built nothing, so that the check cannot pass with no test.
   const each = (flags: string): string =>
     `tests=$(find . -name pfc.test | sort | grep .) || exit; for test in $tests; do (cd "\${test%/*}" && ./pfc.test -test.paniconexit0${flags}) || exit; done`;
+  // A machine's speed drifts more than a short run scatters, so many short pairs decide sooner than a few long ones.
   const commands = {
     setup: `${GO_CACHE} go test -vet=off -exec 'sh -c "IFS=; cp $0 pfc.test"' ./...`,
     check: each(""),
-    eval: each(" -test.run '^$' -test.bench . -test.benchtime 50ms"),
+    eval: each(" -test.run '^$' -test.bench . -test.benchtime 20ms"),
   };
   return { tool: READERS.go.title, settings: { ...commands, protect: ["*_test.go"] } };
 }
