@@ -112,7 +112,7 @@ function teamSection({
       others.length > 0 &&
       item(`All lanes work in ${oneLine(one_file)}, so changes will conflict. Start each one from the newest main.`),
     ...artifacts.map(({ id, lane: by, name, about }) =>
-      item(`${by} shared ${oneLine(name, 60)}: ${clip(about, 160)}\npfc artifact get ${id}`),
+      item(`${by} shared ${oneLine(name, 60)}: ${clip(about, 160)}\npfc artifact get ${id} > FILE`),
     ),
   );
 }

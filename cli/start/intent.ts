@@ -122,10 +122,8 @@ function resumed(
     throw new Refusal(`Run ${state.id} belongs to ${state.workspace.dir}. Resume it from there.`);
   if ((state.lanes.size === 0) !== serving)
     throw new UsageError(`Run ${state.id} is resumed with: pfc ${serving ? "run" : "serve"} --resume ${state.id}`);
-  const intent = intentOf(task ?? state.task, readLayers(options, readJson(folder.given, Layers)), serving, {
-    folder,
-    state,
-  });
+  const layers = readLayers(options, readJson(folder.given, Layers));
+  const intent = intentOf(task ?? state.task, layers, serving, { folder, state });
   const changed = frozenChange(state.ownSettings, intent.settings);
   if (changed) {
     const was = JSON.stringify(state.ownSettings[changed]) ?? "not set";
