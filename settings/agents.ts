@@ -61,6 +61,14 @@ export function parseAgent(spec: string, forms: AgentForm[]): { role?: string; a
   return { role, agent: { cli, provider, model, effort } };
 }
 
+/** How many lanes the agents are meant for: up to the last that a role names, or two each after the orchestrator. */
+export function lanesImplied(agents: string[]): number {
+  const specs = agents.flatMap((flag) => flag.split(/,(?=\s*[\w-]+[=@/])/));
+  const named = specs.map((spec) => Number(/^\s*lane[-_](\d+)[\w-]*=/i.exec(spec)?.[1] ?? 1));
+  const unnamed = specs.filter((spec) => !/^\s*[\w-]+=/.test(spec));
+  return Math.max(1, Math.floor((unnamed.length - 1) / 2), ...named);
+}
+
 function byPosition(agents: Agent[], roles: string[]): (Agent | undefined)[] {
   if (agents.length === roles.length) return agents;
   if (agents.length > 2) {

@@ -5,6 +5,7 @@ import { isTimedByPfc } from "../score/metrics.ts";
 import { aggregateOf, isPattern } from "../score/patterns.ts";
 import { UsageError } from "../text/errors.ts";
 import { count, oneLine } from "../text/words.ts";
+import { lanesImplied } from "./agents.ts";
 import type { Catalogue, FlowEntry } from "./catalogue.ts";
 import { inner } from "./catalogue.ts";
 import type { Given } from "./input.ts";
@@ -205,7 +206,10 @@ export function settingsFrom(catalogue: Catalogue, given: Given[]): Settings {
       [...new Set(parsed.error.issues.map((issue) => explain(issue, given)))].slice(0, 5).join("\n"),
     );
   const { lanes } = catalogue.flows.find(({ name }) => name === parsed.data.flow) ?? {};
-  const settings = Settings.parse(lanes && written.lanes === undefined ? { ...parsed.data, lanes } : parsed.data);
+  const settings = Settings.parse(parsed.data);
+  // Agents imply no more lanes than the general default, so that a mistyped role cannot start thirty.
+  if (lanes && written.lanes === undefined)
+    settings.lanes = Math.min(settings.lanes, Math.max(lanes, lanesImplied(settings.agents)));
   requireOwnFlow(catalogue.flows, settings, given);
   return checkedSettings(catalogue, settings);
 }

@@ -60,6 +60,9 @@ test.for([
   ["lanes: 3", 3],
   ["flow: parallel_flame_chase:git_pr", 1],
   ["flow: rounds", 3],
+  ["agents: [claude/a, codex/b, reviewer=claude/a, preparer=claude/a]", 1],
+  ["agents: [claude/a, Lane_2_actor_b=codex/b]", 2],
+  [`agents: ${Array(7).fill("claude/a").join()}`, 3],
 ])("with %j, a run has %i lanes", ([text, lanes]) => {
   expect(read(text as string).lanes).toBe(lanes);
 });
