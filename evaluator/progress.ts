@@ -6,7 +6,7 @@ import { shareOf } from "../score/gain.ts";
 
 /** How far a comparison with main has come. It is worked out while a run is being timed, so it must stay cheap. */
 export function progressOf({ sampling, policy }: EvaluationOrder, executions: Execution[]): Progress | undefined {
-  if (sampling.kind !== "pairs" && sampling.kind !== "repeat") return undefined;
+  if (sampling.kind !== "pairs" && (sampling.kind !== "repeat" || !sampling.main)) return undefined;
   const fresh = { candidate: samplesOf(executions, "candidate"), main: samplesOf(executions, "main") };
   const all = sampling.kind === "pairs" ? joinSamples(sampling.earlier, fresh) : fresh;
   const margins = marginsOf(policy.goal, all);

@@ -2,6 +2,7 @@ import type { NewEvent } from "../run/events.ts";
 import { isBaselineKnown } from "../run/judging/metrics.ts";
 import type { State } from "../run/state.ts";
 import type { Mission } from "../run/team/replies.ts";
+import { needsEvaluator } from "./sessions.ts";
 
 // A run with no planning session. A single lane has nothing to divide, and has got further without a plan than with one.
 
@@ -13,8 +14,9 @@ const WHOLE_TASK: Mission = {
 };
 
 /** Whether an agent plans the missions. One always does if it has to name the evaluator too. */
-export function hasPlanner({ settings, lanes, flow, policy }: State): boolean {
-  return (flow.gated && !policy) || (settings.plan ?? (lanes.size > 1 || !flow.gated || flow.audits === true));
+export function hasPlanner(state: State): boolean {
+  const { settings, lanes, flow } = state;
+  return needsEvaluator(state) || (settings.plan ?? (lanes.size > 1 || !flow.gated || flow.audits === true));
 }
 
 export function unplannedEvents(state: State): NewEvent[] {

@@ -24,13 +24,14 @@ export const fixed: Method = {
 /** Welch's test: the one-sided p that the candidate is no better, and a 95% interval for its gain. */
 export function welch(goal: Bar["goal"], { candidate, main }: Samples): { p: number; interval: [number, number] } {
   const gained = gain(goal, mean(candidate), mean(main));
+  if (agree(candidate) && agree(main)) return { p: gained > 0 ? 0 : 1, interval: [gained, gained] };
   // The test squares its input, so scores near 1e308 or 1e-308 are first brought near 1.
   const unit = Math.max(...[...candidate, ...main].map(Math.abs));
   const scaled = (side: number[]): number[] => side.map((sample) => sample / unit);
   const [larger, smaller] = goal === "min" ? [main, candidate] : [candidate, main];
-  const test = agree(candidate) && agree(main) ? undefined : ttest2(scaled(larger), scaled(smaller));
-  const [p = Number.NaN, low = Number.NaN, high = Number.NaN] = [test?.pValue, ...(test?.ci ?? [])];
-  // There is no scatter, or one side's is too small to show beside the other side's size.
+  const { pValue: p, ci } = ttest2(scaled(larger), scaled(smaller));
+  const [low = Number.NaN, high = Number.NaN] = ci;
+  // One side's scatter can be too small to show beside the other side's size.
   if ([p, low, high].some(Number.isNaN)) return { p: gained > 0 ? 0 : 1, interval: [gained, gained] };
   return { p: gained > 0 ? p / 2 : 1 - p / 2, interval: [finite(low * unit), finite(high * unit)] };
 }

@@ -50,14 +50,15 @@ export function estimatingPairs(state: State, { worker, against }: Evaluation, m
     noise: calmNoise(residuals),
     usual: rootMeanSquare(residuals) || undefined,
   };
-  const limits = { least: Math.min(3, most), most, time_ms: milliseconds(state.settings.decide_time) };
   return {
     kind: "pairs",
     aim: "estimate",
     main: against?.commit,
     earlier: { candidate: [], main: [] },
     plan,
-    ...limits,
+    least: Math.min(3, most),
+    most,
+    time_ms: milliseconds(state.settings.decide_time),
   };
 }
 

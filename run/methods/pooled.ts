@@ -6,7 +6,7 @@ import { heldBack, testGuards } from "../../score/guards/guard-tests.ts";
 import { patternGuards } from "../../score/guards/guards.ts";
 import { tableOf } from "../../score/guards/table.ts";
 import { metricNamed, usualMetrics } from "../../score/metrics.ts";
-import type { Comparison, PairPlan, Samples, Side } from "../../score/schemas.ts";
+import type { Comparison, Noise, PairPlan, Samples, Side } from "../../score/schemas.ts";
 import { count } from "../../text/words.ts";
 import type { EvaluationRequest } from "../events.ts";
 import { hasChanged } from "../judging/context.ts";
@@ -27,9 +27,13 @@ const LEAST_ALLOWED = 6;
 const MOST_NOISE = 0.2;
 
 /** The verdict, and whether more runs are unlikely to change it. */
-function compare(bar: Bar, samples: Samples, plan: PairPlan): { verdict: Comparison; over: boolean } {
+function compare(
+  bar: Bar,
+  samples: Samples,
+  plan: PairPlan & { noise: Noise },
+): { verdict: Comparison; over: boolean } {
   const { goal } = bar;
-  const { sd = 0, df = 0 } = plan.noise ?? {};
+  const { sd, df } = plan.noise;
   const [score, main] = [mean(samples.candidate), mean(samples.main)];
   // Of one side's mean. That side's own scatter counts if it is larger than the run's usual noise.
   const variance = (runs: number[]): number =>
